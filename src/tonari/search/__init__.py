@@ -1,0 +1,1 @@
+"""Arrays in, neighbour lists out. This layer knows nothing of labels or scikit-learn."""

@@ -1,0 +1,33 @@
+"""The registry of search algorithms."""
+
+from tonari.search.algorithms.ball_tree import BallTree
+from tonari.search.algorithms.brute import Brute
+from tonari.search.algorithms.delegated import Delegated
+from tonari.search.algorithms.inverted import Inverted
+from tonari.search.algorithms.kd_tree import KdTree
+from tonari.search.algorithms.naive import Naive
+from tonari.search.algorithms.projection import Projection
+from tonari.search.algorithms.protocol import Algorithm
+from tonari.search.algorithms.sweep import Sweep
+from tonari.search.metrics import Metric
+
+# Each name runs as the first of its algorithms that serves the metric.
+DENSE: dict[str, tuple[type[Algorithm], ...]] = {
+    "naive": (Naive, Delegated),
+    "brute": (Brute, Naive, Delegated),
+    "projection": (Projection,),
+    "kd_tree": (KdTree,),
+    "ball_tree": (BallTree,),
+    "sweep": (Sweep,),
+}
+NAMES = ("auto", *DENSE)
+
+
+def serving(metric: Metric, *, is_sparse: bool) -> dict[str, type[Algorithm]]:
+    """What each name that can serve this metric and kind of rows would run."""
+    if is_sparse:
+        if Inverted.serves(metric):
+            return {"brute": Inverted}
+        return {"brute": Delegated} if metric.is_python or metric.is_precomputed else {}
+    able = {name: [a for a in chain if a.serves(metric)] for name, chain in DENSE.items()}
+    return {name: chain[0] for name, chain in able.items() if chain}

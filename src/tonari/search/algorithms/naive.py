@@ -1,0 +1,55 @@
+"""The one distance to every row."""
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.algorithms.protocol import Traceable
+from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
+from tonari.search.distances import Verifier, distance
+from tonari.search.intrinsics import is_set
+from tonari.search.jit import kernel
+from tonari.search.metrics import Metric
+from tonari.search.rows import Rows
+from tonari.search.trace import VERIFY_ROW, Log, Node, Step, record, steps_of
+from tonari.search.workers import Workers
+
+CACHED_BYTES = 1 << 15  # every query of a block meets this much of the rows before the next lot
+
+
+@kernel
+def _scan(verifier: Verifier, queries: Array, collector: Collector, log: Log | None) -> None:
+    count, row_size = verifier.row_bytes.shape
+    lot = max(1, CACHED_BYTES // row_size)
+    for first in range(0, count, lot):
+        for query in range(len(queries)):
+            if is_set(collector.stop):
+                return
+            limit = worst(collector, query)
+            for row in range(first, min(first + lot, count)):
+                found = distance(verifier, queries, query, row)
+                if log is not None:
+                    record(log, VERIFY_ROW, row, found, limit)
+                if not found > limit:
+                    offer(collector, query, found, row)
+                    limit = worst(collector, query)
+    collector.work[EXAMINED] += count * len(queries)
+    collector.work[VERIFIED] += count * len(queries)
+
+
+class Naive(Traceable):
+    def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
+        self._verifier = rows.verifier()
+        self.block_size = int(np.clip((1 << 22) // rows.values.size, 32, 4096))
+
+    @staticmethod
+    def serves(metric: Metric) -> bool:
+        return metric.function is not None
+
+    def search(self, queries: Array, collector: Collector) -> None:
+        _scan(self._verifier, queries, collector, None)
+
+    def explain(
+        self, query: Array, collector: Collector, log: Log
+    ) -> tuple[list[Step], dict[int, Node]]:
+        _scan(self._verifier, query, collector, log)
+        return steps_of(log), {}

@@ -1,0 +1,145 @@
+"""Screens rows on their leading principal components and the length of the rest.
+
+That distance is a lower bound on the whole. Rows are grouped into blocks by their first components,
+and each query skips the blocks whose box is out of its reach.
+"""
+
+import math
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.algorithms.protocol import Algorithm
+from tonari.search.codes import LARGEST_WORD, Coder, Codes, WordCoder, rounding_margin
+from tonari.search.collector import Collector
+from tonari.search.components import one_blas_thread
+from tonari.search.intrinsics import tile
+from tonari.search.jit import int32, int64, kernel
+from tonari.search.metrics import Metric
+from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, build_panels
+from tonari.search.partition import partition
+from tonari.search.rows import Rows
+from tonari.search.tile_scan import Blocks, TileScan
+from tonari.search.workers import Workers
+
+BOX_COLUMNS = 16
+BLOCK_ROWS = 128
+LEAF_SIZE = 32
+QUERIES_PER_BLOCK = 192
+
+
+@kernel
+def _project(
+    full: Codes,
+    axes: Panels,
+    scale: float,
+    scratch: tuple[Array, Array, Array, Array],
+    short: Codes,
+) -> None:
+    """Multiply codes by integer axes, exactly, and round the result with the length of the rest."""
+    members, no_limits, products, scores = scratch
+    count, height, values = len(full.words), axes.words.shape[2], short.words
+    width = values.shape[1]
+    for first in range(0, count, TILE_QUERIES):
+        for at in range(TILE_QUERIES):
+            members[at] = min(first + at, count - 1)
+        for panel in range(len(axes.words)):
+            tile(full.words, members, axes.words[panel], axes.biases[panel], no_limits, products)
+            for at in range(TILE_QUERIES):
+                for lane in range(height):
+                    scores[at, panel * height + lane] = products[at, lane]
+        for at in range(min(TILE_QUERIES, count - first)):
+            row, squares, size = first + at, 0, 0
+            for j in range(width - 1):
+                values[row, j] = value = int32(np.rint(scores[at, j] * scale))
+                squares += int64(scores[at, j]) * int64(scores[at, j])
+                size += value * value
+            rest = np.rint(math.sqrt(max(full.sizes[row] - squares * scale * scale, 0.0)))
+            values[row, width - 1] = rest
+            short.sizes[row] = size + rest * rest
+
+
+class ProjectingCoder(Coder):
+    """Word codes of the form (P x, √(‖x‖² − ‖P x‖²)). As ‖P‖ ≤ 1, no distance grows."""
+
+    def __init__(self, coder: WordCoder, axes: Array, workers: Workers) -> None:
+        self._coder = coder
+        self.width = len(axes) + 2 - len(axes) % 2
+        whole = np.zeros((self.width - 1, coder.columns + coder.columns % 2), np.int16)
+        length = LARGEST_WORD - coder.margin
+        whole[: len(axes), : coder.columns] = np.rint(
+            axes * (length / np.linalg.norm(axes, axis=1, keepdims=True))
+        )
+        # Gershgorin's bound on the largest singular value; sums of these integers are exact.
+        overlaps = whole.astype(np.float64) @ whole.T.astype(np.float64)
+        self._scale = (1 - 1e-9) / math.sqrt(np.abs(overlaps).sum(axis=1).max())
+        words, no_sizes = whole.view(np.int32), np.zeros(len(whole))
+        self._axes = build_panels(
+            lambda span: Codes(words[span], no_sizes[span]), *whole.shape, workers
+        )
+        self.reach, self.margin = coder.reach, coder.margin + rounding_margin(self.width)
+
+    def encode(self, rows: Array, picks: Array | None = None) -> Codes:
+        full = self._coder.encode(rows, picks)
+        count, (panels, _, height) = len(full.words), self._axes.words.shape
+        scratch = (
+            np.empty(TILE_QUERIES, np.int64),
+            np.full(count, ABSENT, np.int32),
+            np.empty((TILE_QUERIES, height), np.int32),
+            np.empty((TILE_QUERIES, panels * height), np.int32),
+        )
+        short = Codes(np.empty((count, self.width), np.int16), np.empty(count))
+        _project(full, self._axes, self._scale, scratch, short)
+        return Codes(short.words.view(np.int32), short.sizes)
+
+
+def _leading(codes: Codes) -> Array:
+    return codes.words.view(np.int16)[:, :BOX_COLUMNS].astype(np.float32)
+
+
+class Projection(Algorithm):
+    block_size = QUERIES_PER_BLOCK
+
+    def __init__(self, rows: Rows, workers: Workers) -> None:
+        with one_blas_thread():
+            coder = ProjectingCoder(rows.word_coder(), rows.components().axes, workers)
+        codes = Codes(np.empty((rows.count, coder.width // 2), np.int32), np.empty(rows.count))
+
+        def encode(span: slice) -> None:
+            codes.words[span], codes.sizes[span] = coder.encode(rows.values[span])
+
+        workers.each_piece(encode, rows.count, rows.columns, multiple=TILE_QUERIES)
+        leading = _leading(codes)
+        order = partition(leading, LEAF_SIZE, workers).order
+        panels = build_panels(
+            lambda span: Codes(codes.words.take(order[span], axis=0), codes.sizes[order[span]]),
+            rows.count,
+            coder.width,
+            workers,
+        )
+        leading, firsts = leading.take(order, axis=0), np.arange(0, rows.count, BLOCK_ROWS)
+        lows, highs = np.minimum.reduceat(leading, firsts), np.maximum.reduceat(leading, firsts)
+        blocks = Blocks(BLOCK_ROWS // panels.words.shape[2], lows, highs, order)
+        self._coder, self._middles = coder, (lows + highs) / 2
+        self._scan = TileScan(panels, blocks, coder, rows.verifier(), is_sharp=False)
+
+    @staticmethod
+    def serves(metric: Metric) -> bool:
+        return metric.embedding is not None and metric.embedding.p < math.inf
+
+    def arrange(self, queries: Array, workers: Workers) -> Array | None:
+        if len(queries) <= QUERIES_PER_BLOCK:
+            return None
+        leading = np.empty((len(queries), self._middles.shape[1]), np.float32)
+
+        def project(span: slice) -> None:
+            leading[span] = _leading(self._coder.encode(queries[span]))
+
+        workers.each_piece(project, *queries.shape, multiple=TILE_QUERIES)
+        return partition(leading, LEAF_SIZE, workers).order
+
+    def search(self, queries: Array, collector: Collector) -> None:
+        codes = self._coder.encode(queries)
+        gaps = self._middles - _leading(codes).mean(axis=0)
+        nearest_first = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
+        self._scan.search(queries, codes, nearest_first, collector)

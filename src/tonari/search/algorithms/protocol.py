@@ -1,0 +1,42 @@
+"""What every search algorithm provides: it builds, and it searches one block of queries."""
+
+from tonari.arrays import Array
+from tonari.search.checks import Table
+from tonari.search.collector import Collector
+from tonari.search.metrics import Metric
+from tonari.search.rows import Rows
+from tonari.search.trace import Log, Node, Step
+from tonari.search.workers import Workers
+
+
+class Algorithm:
+    """Holds only what can be rebuilt from the rows. `search` runs on many threads at once."""
+
+    block_size: int  # how many queries `search` likes to get
+
+    def __init__(self, rows: Rows, workers: Workers) -> None:
+        raise NotImplementedError
+
+    @staticmethod
+    def serves(metric: Metric) -> bool:
+        raise NotImplementedError
+
+    def arrange(self, queries: Table, workers: Workers) -> Array | None:
+        """An order of the queries in which they search faster, if there is one."""
+        return None
+
+    def search(self, queries: Table, collector: Collector) -> None:
+        """Offer each query all rows that could enter its list. Dense queries are float64."""
+        raise NotImplementedError
+
+
+class Traceable(Algorithm):
+    def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
+        """`for_picture` asks for small leaves and two-way splits, which a reader can follow."""
+        raise NotImplementedError
+
+    def explain(
+        self, query: Array, collector: Collector, log: Log
+    ) -> tuple[list[Step], dict[int, Node]]:
+        """Search for one query, of shape (1, columns), and say how."""
+        raise NotImplementedError

@@ -1,0 +1,114 @@
+"""Builds the kd-tree: leaves of points under nodes that hold up to 16 children's bounding boxes.
+
+A node stands for about four levels of two-way splits. One pass over its columns then gives the
+distance to all its children at once, with no branch to mispredict.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.jit import kernel
+from tonari.search.partition import STACK_SIZE, partition
+from tonari.search.space import Space
+from tonari.search.workers import Workers
+
+FAN_OUT = 16
+LEAF_LANES = 32  # points that a leaf scan measures at once
+LOW, HIGH = range(2)
+
+
+class BoxTree(NamedTuple):
+    """Cells are numbered leaves first, then nodes from the bottom up. The root is the last."""
+
+    order: Array  # (rows,) uint32: the row in each slot
+    starts: Array  # (leaves + 1,) int64: each leaf's first slot
+    points: Array  # flat float32: leaf after leaf, each column-major, and LEAF_LANES to spare
+    boxes: Array  # (nodes, columns, 2, FAN_OUT) float32; an absent child is at infinity
+    first_child: Array  # (nodes + 1,) int64: a node's children are consecutive cells
+
+
+@kernel
+def _fill_leaves(placed: Array, starts: Array, points: Array, bounds: Array) -> None:
+    """Write row-major `placed`, which begins at slot `starts[0]`, into leaves, and bound them."""
+    columns = placed.shape[1]
+    for leaf in range(len(starts) - 1):
+        members = placed[starts[leaf] - starts[0] : starts[leaf + 1] - starts[0]]
+        count = len(members)
+        for j in range(columns):
+            column = points[starts[leaf] * columns + j * count :]
+            low = high = members[0, j]
+            for at in range(count):
+                column[at] = value = members[at, j]
+                low, high = min(low, value), max(high, value)
+            bounds[leaf, j, LOW], bounds[leaf, j, HIGH] = low, high
+
+
+@kernel
+def _group(depths: Array, fan_out: int, stops: Array, firsts: Array) -> int:
+    """Group cells into the largest subtrees of at most `fan_out`. Returns the number of groups."""
+    start, stops[0], top, groups = 0, len(depths) - 1, 0, 0
+    while top >= 0:
+        stop = stops[top]
+        if stop - start > fan_out:
+            cut = start + 1
+            for at in range(cut, stop):
+                cut = at if depths[at] < depths[cut] else cut
+            top += 1
+            stops[top] = cut
+            continue
+        # Lopsided splits leave tiny groups, each of which would take a whole node.
+        if groups == 0 or stop - firsts[groups - 1] > fan_out // 2:
+            firsts[groups] = start
+            groups += 1
+        start, top = stop, top - 1
+    firsts[groups] = start
+    return groups
+
+
+@kernel
+def _fill_nodes(cell_bounds: Array, firsts: Array, boxes: Array, bounds: Array) -> None:
+    for node in range(len(boxes)):
+        children = cell_bounds[firsts[node] : firsts[node + 1]]
+        for j in range(boxes.shape[1]):
+            low, high = children[0, j, LOW], children[0, j, HIGH]
+            for child in range(FAN_OUT):
+                boxes[node, j, LOW, child] = boxes[node, j, HIGH, child] = np.inf
+            for child in range(len(children)):
+                boxes[node, j, LOW, child] = children[child, j, LOW]
+                boxes[node, j, HIGH, child] = children[child, j, HIGH]
+                low, high = min(low, children[child, j, LOW]), max(high, children[child, j, HIGH])
+            bounds[node, j, LOW], bounds[node, j, HIGH] = low, high
+
+
+def build_tree(
+    rows: Array, space: Space, leaf_size: int, fan_out: int, workers: Workers
+) -> BoxTree:
+    count, columns = len(rows), space.columns
+    points = np.empty(count * columns + LEAF_LANES, np.float32)
+    points[count * columns :] = 0
+    in_row_order = space.place_all(rows, workers, out=points[: count * columns].reshape(count, -1))
+    order, starts, depths = partition(in_row_order, leaf_size, workers)
+    bounds = np.empty((len(starts) - 1, columns, 2), np.float32)
+
+    # Placing the rows again lets the leaves overwrite the first copy, and so halves the memory.
+    def fill(leaves: slice) -> None:
+        placed = space.place(rows, order[starts[leaves.start] : starts[leaves.stop]])
+        _fill_leaves(placed, starts[leaves.start : leaves.stop + 1], points, bounds[leaves])
+
+    workers.each_piece(fill, len(bounds), leaf_size * columns)
+
+    levels: list[Array] = []
+    first_children, first_cell = [], 0
+    while not levels or len(bounds) > 1:
+        firsts = np.empty(len(depths), np.int64)
+        nodes = _group(depths, fan_out, np.empty(STACK_SIZE, np.int64), firsts)
+        cell_bounds, bounds = bounds, np.empty((nodes, columns, 2), np.float32)
+        levels.append(np.empty((nodes, columns, 2, FAN_OUT), np.float32))
+        _fill_nodes(cell_bounds, firsts, levels[-1], bounds)
+        first_children.append(first_cell + firsts[:nodes])
+        first_cell += len(cell_bounds)
+        depths = depths[firsts[: nodes + 1]]
+    first_child = np.concatenate([*first_children, [first_cell]])
+    return BoxTree(order, starts, points, np.concatenate(levels), first_child)

@@ -1,0 +1,175 @@
+"""Checks of users' arrays and options, and the form in which rows are stored."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+import scipy.sparse
+
+from tonari.arrays import Array
+from tonari.search.metrics import Metric
+from tonari.search.workers import Workers
+
+Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
+
+MOST_ROWS = 2**31 - 1
+# Each type is stored in the first of these that holds it exactly, or else in float64.
+STORED_TYPES = tuple(np.dtype(name) for name in ("uint8", "float32", "int32", "uint32", "float64"))
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}; use one of {', '.join(choices)}.")
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def check_count(name: str, value: Any) -> int:
+    if not is_whole(value) or value < 1:
+        raise ValueError(f"{name} is {value!r}; use a whole number of at least 1.")
+    return int(value)
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not is_whole(n_jobs) or n_jobs == 0):
+        raise ValueError(f"n_jobs is {n_jobs!r}; use a number of threads, or None for every core.")
+
+
+def check_not_negative(name: str, value: Any, *, allow_infinity: bool = False) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not value >= 0 or (value == math.inf and not allow_infinity):
+        raise ValueError(f"{name} is {value!r}; use a finite number of at least 0.")
+    return float(value)
+
+
+def as_table(data: Any, name: str) -> Table:
+    """View `data` as a real 2-D array, without copying an array that is one already."""
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked values; fill them first, or drop their rows.")
+    table = data
+    if not scipy.sparse.issparse(data):
+        try:
+            table = np.asarray(data)
+            if table.dtype.kind == "O":
+                table = table.astype(np.float64)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"{name} must be a table of numbers: {error}") from None
+    if table.dtype.kind not in "biuf":
+        raise ValueError(f"{name} holds values of type {table.dtype}; convert it to real numbers.")
+    if table.ndim != 2:
+        raise ValueError(
+            f"{name} has shape {table.shape}; it must be 2-D, rows × columns. "
+            f"Use {name}.reshape(1, -1) for one row, or {name}.reshape(-1, 1) for one column."
+        )
+    if not 0 < table.shape[1] <= MOST_ROWS:
+        raise ValueError(f"{name} has shape {table.shape}; it needs 1 to {MOST_ROWS:,} columns.")
+    return table
+
+
+def _refuse_value(name: str, metric: Metric, value: Any, row: int, column: int) -> NoReturn:
+    place = f"at row {row}, column {column}"
+    if np.isnan(value):
+        raise ValueError(
+            f"{name} contains NaN {place}. Fill in or drop missing values, "
+            "or use metric='nan_euclidean'."
+        )
+    if np.isinf(value):
+        raise ValueError(f"{name} contains infinity {place}. Replace it, or drop the row.")
+    if metric.is_precomputed:
+        raise ValueError(
+            f"Negative values in data: {name} has {value} {place}. Distances must be at least 0."
+        )
+    if metric.name == "haversine":
+        raise ValueError(
+            f"{name} has {value} {place}, but haversine takes radians; use np.radians."
+        )
+    raise ValueError(
+        f"{name} has {value} {place}, where {metric.name} distances could overflow. "
+        f"Rescale the data to within ±{metric.largest_value:.1e}."
+    )
+
+
+def _first_bad_value(values: Array, metric: Metric) -> int | None:
+    """The flat position of the first value that the metric cannot take."""
+    highest = np.float64(metric.largest_value)
+    lowest = np.float64(0) if metric.is_precomputed else -highest
+    if values.size == 0 or (lowest <= values.min() and values.max() <= highest):
+        return None
+    is_bad = (values < lowest) | (values > highest)
+    if not metric.allows_nan:
+        is_bad |= np.isnan(values)
+    return int(is_bad.argmax()) if is_bad.any() else None
+
+
+def _check_row_sizes(peaks: Array, name: str, metric: Metric, first_row: int) -> None:
+    for row in np.flatnonzero((peaks > 0) & (peaks < metric.smallest_row))[:1]:
+        raise ValueError(
+            f"Row {first_row + row} of {name} has no value above {peaks[row]:.1e}, so "
+            f"{metric.name} distances would underflow. Rescale it to above {metric.smallest_row}."
+        )
+
+
+def _check_piece(piece: Array, name: str, metric: Metric, first_row: int) -> None:
+    if (at := _first_bad_value(piece, metric)) is not None:
+        row, column = divmod(at, piece.shape[1])
+        _refuse_value(name, metric, piece[row, column], first_row + row, column)
+    if metric.smallest_row and piece.dtype.kind == "f" and piece.itemsize > 4:
+        _check_row_sizes(np.abs(piece).max(axis=1), name, metric, first_row)
+
+
+def _checked_sparse(table: Table, name: str, metric: Metric) -> Table:
+    """A float64 CSR copy, with each row's columns distinct and in order."""
+    if metric.is_precomputed and table.format not in ("csr", "csc", "coo", "lil"):
+        raise ValueError(
+            f"{name} is in {table.format} format, which is not supported for sparse distances "
+            "since it loses those of 0; build it as CSR."
+        )
+    rows = scipy.sparse.csr_matrix(table, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    if (at := _first_bad_value(rows.data, metric)) is not None:
+        row = int(np.searchsorted(rows.indptr, at, side="right")) - 1
+        _refuse_value(name, metric, rows.data[at], row, rows.indices[at])
+    if metric.smallest_row and rows.nnz:
+        _check_row_sizes(abs(rows).max(axis=1).toarray().ravel(), name, metric, 0)
+    return rows
+
+
+def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -> Table:
+    """Check every value before any search starts. Dense input is not copied."""
+    if scipy.sparse.issparse(table):
+        return _checked_sparse(table, name, metric)
+    workers.each_piece(
+        lambda span: _check_piece(table[span], name, metric, span.start), *table.shape
+    )
+    return table
+
+
+def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
+    """A checked copy of the training rows, in a type that kernels read."""
+    rows, columns = table.shape
+    if not 0 < rows <= MOST_ROWS:
+        raise ValueError(f"X has shape {table.shape}; it needs 1 to {MOST_ROWS:,} rows.")
+    is_sparse = scipy.sparse.issparse(table)
+    stored = (
+        _checked_sparse(table, "X", metric) if is_sparse else _dense_copy(table, metric, workers)
+    )
+    if metric.is_precomputed and rows != columns:
+        raise ValueError(f"X has shape {table.shape}; precomputed distances must be square.")
+    return stored
+
+
+def _dense_copy(table: Array, metric: Metric, workers: Workers) -> Array:
+    dtype = next((t for t in STORED_TYPES if np.can_cast(table.dtype, t)), STORED_TYPES[-1])
+    stored = np.empty(table.shape, dtype)
+
+    def copy(span: slice) -> None:
+        with np.errstate(over="ignore"):  # a long double that does not fit is refused as infinite
+            stored[span] = table[span]
+        _check_piece(stored[span], "X", metric, span.start)
+
+    workers.each_piece(copy, *table.shape)
+    return stored

@@ -1,0 +1,138 @@
+"""Collects each query's neighbours in the one order: by distance, then by row number.
+
+Searches and the collector meet only in `offer` and `worst`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.jit import helper, inline, int64, kernel
+
+NO_RADIUS = -1.0
+# Lists up to this long are kept sorted. Longer ones are heaps, with the worst entry first.
+SORTED_LIMIT = 32
+EXAMINED, VERIFIED = range(2)
+
+
+class Collector(NamedTuple):
+    """The lists of one block of queries, and what a search needs to know to fill them.
+
+    With a radius, a list takes rows within it in any order, and `counts` goes on past the list's
+    end, so that a second search can make room for all.
+    """
+
+    distances: Array  # (queries, k) float64
+    rows: Array  # (queries, k) int64
+    counts: Array  # (queries,) int64
+    radius: float
+    eps: float
+    work: Array  # how many rows were EXAMINED by any screen, and VERIFIED by the one distance
+    stop: Array  # set by another thread to abandon the search
+
+
+def new_collector(
+    queries: int, k: int, stop: Array, *, radius: float = NO_RADIUS, eps: float = 0.0
+) -> Collector:
+    return Collector(
+        np.empty((queries, k)),
+        np.empty((queries, k), np.int64),
+        np.zeros(queries, np.int64),
+        radius,
+        eps,
+        np.zeros(2, np.int64),
+        stop,
+    )
+
+
+@inline
+def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
+    if abs(distance - other_distance) > 0.0:
+        return distance < other_distance
+    is_undefined, other_is_undefined = math.isnan(distance), math.isnan(other_distance)
+    return row < other_row if is_undefined == other_is_undefined else other_is_undefined
+
+
+@helper
+def _sift_down(
+    distances: Array, rows: Array, size: int, at: int, distance: float, row: int
+) -> None:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        other = min(child + 1, size - 1)
+        child += _precedes(distances[child], rows[child], distances[other], rows[other])
+        if not _precedes(distance, row, distances[child], rows[child]):
+            break
+        distances[at], rows[at] = distances[child], rows[child]
+        at = child
+    distances[at], rows[at] = distance, row
+
+
+@inline
+def worst(collector: Collector, query: int) -> float:
+    """No row farther than this can enter the query's list."""
+    k = collector.distances.shape[1]
+    if collector.radius != NO_RADIUS:
+        return collector.radius
+    if collector.counts[query] < k:
+        return math.inf
+    last = float(collector.distances[query, k - 1 if k <= SORTED_LIMIT else 0])
+    return math.inf if math.isnan(last) else last
+
+
+@inline
+def needed(collector: Collector, query: int) -> float:
+    """A search may skip rows that are farther than this."""
+    return worst(collector, query) / (1.0 + collector.eps)
+
+
+@inline
+def offer(collector: Collector, query: int, distance: float, row: int) -> None:
+    """Put a row in the query's list if it belongs there. Offer each row at most once."""
+    distances, rows, count = (
+        collector.distances[query],
+        collector.rows[query],
+        collector.counts[query],
+    )
+    k = len(distances)
+    if collector.radius != NO_RADIUS:
+        if distance <= collector.radius:
+            if count < k:
+                distances[count], rows[count] = distance, row
+            collector.counts[query] = count + 1
+    elif k <= SORTED_LIMIT:
+        at = count
+        while at > 0 and _precedes(distance, row, distances[at - 1], rows[at - 1]):
+            if at < k:
+                distances[at], rows[at] = distances[at - 1], rows[at - 1]
+            at -= 1
+        if at < k:
+            distances[at], rows[at] = distance, row
+        collector.counts[query] = min(count + 1, k)
+    elif count < k:
+        distances[count], rows[count] = distance, row
+        collector.counts[query] = count + 1
+        if count + 1 == k:
+            for parent in range(k // 2 - 1, -1, -1):
+                _sift_down(distances, rows, k, parent, distances[parent], rows[parent])
+    elif _precedes(distance, row, distances[0], rows[0]):
+        _sift_down(distances, rows, k, int64(0), distance, row)
+
+
+@kernel
+def _sort_heaps(all_distances: Array, all_rows: Array) -> None:
+    for query in range(len(all_rows)):
+        distances, rows = all_distances[query], all_rows[query]
+        for last in range(len(rows) - 1, 0, -1):
+            distance, row = distances[last], rows[last]
+            distances[last], rows[last] = distances[0], rows[0]
+            _sift_down(distances, rows, last, int64(0), distance, row)
+
+
+def sorted_lists(collector: Collector) -> tuple[Array, Array]:
+    """The finished k-nearest lists: distances and rows, nearest first."""
+    if collector.rows.shape[1] > SORTED_LIMIT:
+        _sort_heaps(collector.distances, collector.rows)
+    return collector.distances, collector.rows

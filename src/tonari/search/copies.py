@@ -1,0 +1,103 @@
+"""Rows that repeat are searched once. No bound can tell copies apart, so each would be verified."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.collector import Collector, offer, worst
+from tonari.search.jit import inline, int64, kernel
+from tonari.search.space import sample_of
+
+FEWEST_ROWS = 2048
+# Among 4√n rows, this many repeats mean that a typical row has about two or more copies.
+FEWEST_REPEATS = 16
+# The distinct rows are a second copy of the data; past this size they must be much fewer.
+SPARE_BYTES = 1 << 27
+
+
+class Copies(NamedTuple):
+    """Distinct row i stands for `rows[starts[i]:starts[i + 1]]`. Both rise with row number."""
+
+    rows: Array
+    starts: Array
+
+
+@inline
+def _are_equal(a: Array, b: Array) -> bool:
+    for j in range(len(a)):  # noqa: SIM110 (kernels have no generators)
+        if a[j] != b[j]:
+            return False
+    return True
+
+
+@kernel
+def _number_distinct(words: Array, multipliers: Array, table: Array, groups: Array) -> int:
+    """Number equal rows alike, in order of first appearance, and return how many are distinct."""
+    distinct, mask = 0, len(table) - 1
+    for row in range(len(words)):
+        digest = np.uint64(0)
+        for j in range(words.shape[1]):
+            digest += np.uint64(words[row, j]) * multipliers[j]
+        at = int64(digest >> np.uint64(32)) & mask
+        while table[at] >= 0 and not _are_equal(words[table[at]], words[row]):
+            at = (at + 1) & mask
+        if table[at] < 0:
+            table[at], groups[row] = row, distinct
+            distinct += 1
+        else:
+            groups[row] = groups[table[at]]
+    return distinct
+
+
+@kernel
+def _gather(groups: Array, places: Array, rows: Array) -> None:
+    for row in range(len(groups)):
+        rows[places[groups[row]]] = row
+        places[groups[row]] += 1
+
+
+def _grouped(values: Array) -> tuple[Array, int]:
+    words = values.view(np.uint32) if values.itemsize >= 4 else values
+    multipliers = np.random.default_rng(0).bit_generator.random_raw(words.shape[1])
+    table = np.full(2 << len(values).bit_length(), -1, np.int32)
+    groups = np.empty(len(values), np.int32)
+    return groups, _number_distinct(words, multipliers, table, groups)
+
+
+def find_copies(values: Array) -> Copies | None:
+    """Group equal rows, if a sample shows that enough of them repeat to make it worth while."""
+    if len(values) < FEWEST_ROWS:
+        return None
+    sample = values.take(sample_of(len(values), 4 * math.isqrt(len(values))), axis=0)
+    if len(sample) - _grouped(sample)[1] < FEWEST_REPEATS:
+        return None
+    groups, distinct = _grouped(values)
+    if values.nbytes > SPARE_BYTES and distinct > 0.7 * len(values):
+        return None
+    starts = np.concatenate([[0], np.bincount(groups).cumsum()])
+    rows = np.empty(len(values), np.int32)
+    _gather(groups, starts.copy(), rows)
+    return Copies(rows, starts)
+
+
+@kernel
+def offer_copies(copies: Copies, distances: Array, groups: Array, collector: Collector) -> None:
+    """Turn sorted lists of distinct rows into lists of rows. The k nearest hold all that matter."""
+    k = collector.rows.shape[1]
+    for query in range(len(groups)):
+        for at in range(groups.shape[1]):
+            found, group = distances[query, at], groups[query, at]
+            if found > worst(collector, query):
+                break
+            for row in copies.rows[copies.starts[group] : copies.starts[group + 1]][:k]:
+                offer(collector, query, found, int64(row))
+
+
+def with_copies(copies: Copies, groups: Array) -> tuple[Array, Array]:
+    """All the rows that `groups` stand for, and how many each gave."""
+    firsts = copies.starts[groups]
+    sizes = copies.starts[groups + 1] - firsts
+    within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return copies.rows[np.repeat(firsts, sizes) + within].astype(np.int64), sizes

@@ -1,0 +1,83 @@
+"""The public search structure."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tonari.arrays import Array
+from tonari.search.searcher import Searcher
+
+
+class Index:
+    """Finds the nearest rows of `X`, exactly. It keeps its own copy of them.
+
+    Parameters
+    ----------
+    X : array or SciPy sparse matrix of shape (rows, columns)
+        Any real dtype and layout.
+    metric : str or callable
+        Any name that scikit-learn's neighbour estimators take, or a function of two rows.
+    p : float
+        The power of the Minkowski metric.
+    metric_params : dict, optional
+        The metric's own parameters, such as column weights `w`.
+    algorithm : {"auto", "naive", "brute", "projection", "kd_tree", "ball_tree", "sweep"}
+        Changes the speed, never an exact result.
+    n_jobs : int, optional
+        Threads. None means every core that the process may use.
+    device : {"cpu"}
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        metric: str | Callable[..., float] = "minkowski",
+        *,
+        p: float = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: str = "auto",
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        options: dict[str, Any] = {
+            "metric": metric,
+            "p": p,
+            "metric_params": copy.deepcopy(metric_params),
+            "algorithm": algorithm,
+            "n_jobs": n_jobs,
+            "device": device,
+        }
+        self.__setstate__({"rows": X, "options": options})
+        self._searcher.engine()
+
+    @property
+    def algorithm(self) -> str:
+        """The algorithm in use; never "auto"."""
+        return self._searcher.engine().name
+
+    def query(self, Q: Any, k: int, eps: float = 0.0) -> tuple[Array, Array]:
+        """Find each query's `k` nearest rows, ordered by distance and then by row number.
+
+        Parameters
+        ----------
+        Q : array or SciPy sparse matrix of shape (queries, columns), or None
+            None asks for each row of `X`, with that row left out.
+        k : int
+        eps : float
+            Above 0, the search may be approximate: the i-th distance returned is then at most
+            1 + eps times the true i-th.
+
+        Returns
+        -------
+        distances : float64 array of shape (queries, k)
+        indices : int64 array of shape (queries, k)
+        """
+        lists = self._searcher.nearest(self._searcher.checked_queries(Q), k, eps)
+        return lists.distances, lists.indices
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rows": self._searcher.rows, "options": self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._options = state["options"]
+        self._searcher = Searcher(state["rows"], **self._options)

@@ -1,0 +1,67 @@
+"""Codes laid out for the tile: in panels, each of which holds a few vectors' worth of rows."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search import host
+from tonari.search.codes import Codes
+from tonari.search.jit import kernel
+from tonari.search.workers import Workers
+
+TILE_QUERIES = host.UNIT.queries
+ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit
+ALIGNMENT = 64
+
+
+class Panels(NamedTuple):
+    words: Array  # (panels, depth, height): word j of `height` rows side by side
+    biases: Array  # (panels, height)
+
+
+def height_for(word_type: np.dtype[Any]) -> int:
+    return host.UNIT.bits // 8 // word_type.itemsize * host.UNIT.vectors
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A vector load that straddles two cache lines costs double."""
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.empty(size + ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@kernel
+def _interleave(codes: Codes, words: Array, biases: Array) -> None:
+    count, (_, depth, height) = len(codes.words), words.shape
+    for panel in range(len(words)):
+        for lane in range(height):
+            row = panel * height + lane
+            for j in range(depth):
+                words[panel, j, lane] = codes.words[row, j] if row < count else 0
+            if row >= count:
+                biases[panel, lane] = ABSENT
+            elif words.itemsize == 4:
+                biases[panel, lane] = math.floor(codes.sizes[row] / 2)
+            else:
+                biases[panel, lane] = -math.ceil(codes.sizes[row])
+
+
+def build_panels(
+    encode: Callable[[slice], Codes], count: int, columns: int, workers: Workers
+) -> Panels:
+    """Lay out `count` rows, asking `encode` for a piece at a time."""
+    like = encode(slice(0, 1)).words
+    height = height_for(like.dtype)
+    words = aligned_empty((-(-count // height), like.shape[1], height), like.dtype)
+    biases = aligned_empty((len(words), height), like.dtype)
+
+    def fill(span: slice) -> None:
+        some = slice(span.start // height, -(-span.stop // height))
+        _interleave(encode(span), words[some], biases[some])
+
+    workers.each_piece(fill, count, columns, multiple=height)
+    return Panels(words, biases)

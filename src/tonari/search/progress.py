@@ -1,0 +1,30 @@
+"""Lets a caller far above a search watch it, with no argument passed down through the layers."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+
+_WATCHER: ContextVar[Callable[[int, int], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextlib.contextmanager
+def watching(watcher: Callable[[int, int], None]) -> Iterator[None]:
+    """Searches on this thread call `watcher(queries done, queries in all)`."""
+    token = _WATCHER.set(watcher)
+    try:
+        yield
+    finally:
+        _WATCHER.reset(token)
+
+
+def reporter(total: int) -> Callable[[int], None]:
+    """A function to call with the number of queries in each finished block."""
+    watcher, done = _WATCHER.get(), 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if watcher:
+            watcher(done, total)
+
+    return advance

@@ -1,0 +1,173 @@
+"""Input checks, threads, blocks and progress, once for all algorithms.
+
+This is the search layer's face to the rest of Tonari; `Index` is its public part.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse
+
+from tonari.arrays import Array
+from tonari.search import algorithms, checks, metrics, progress
+from tonari.search.checks import Table
+from tonari.search.engine import LIST_ENTRIES, Engine, Lists, Pairs, check_algorithm, concatenated
+from tonari.search.workers import Workers, spans, thread_count
+
+# Gets (query numbers, their lists), on any thread and in any order.
+Consumer: TypeAlias = Callable[[Array, Lists], None]
+
+DEVICES = ("cpu",)
+BATCH_VALUES = 1 << 24  # queries are put in order this much at a time
+BLOCK_VALUES = 1 << 20
+# Up to this many columns' worth of distances take well under a second, even if none is skipped.
+BRIEF_WORK = 1 << 29
+SMALLEST_SHARED_WORK = 1 << 22
+
+
+class Searcher:
+    """Owns a checked copy of the rows, and builds its engine on first use."""
+
+    def __init__(
+        self,
+        X: Any,
+        metric: Any = "minkowski",
+        p: Any = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        *,
+        algorithm: str = "auto",
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        checks.check_choice("algorithm", algorithm, algorithms.NAMES)
+        checks.check_choice("device", device, DEVICES)
+        self.n_jobs = n_jobs
+        table = checks.as_table(X, "X")
+        self.metric = metrics.resolve(metric, p, metric_params, table.shape[1])
+        check_algorithm(algorithm, self.metric, is_sparse=scipy.sparse.issparse(table))
+        self.rows = checks.stored_copy(table, self.metric, self._workers())
+        self._algorithm = algorithm
+        self._engine: Engine | None = None
+
+    def _workers(self) -> Workers:
+        checks.check_n_jobs(self.n_jobs)
+        return Workers(thread_count(self.n_jobs))
+
+    def engine(self) -> Engine:
+        # With no lock, two threads may both build it; a lock could be left held by a fork.
+        if self._engine is None:
+            self._engine = Engine(self.rows, self.metric, self._algorithm, self._workers())
+        return self._engine
+
+    def checked_queries(self, Q: Any, name: str = "Q") -> Table | None:
+        """Queries for the methods below. None stands for each row, with that row left out."""
+        if Q is None:
+            return None
+        table = checks.as_table(Q, name)
+        if table.shape[1] != self.rows.shape[1]:
+            raise ValueError(
+                f"{name} has {table.shape[1]} columns, but the training rows have "
+                f"{self.rows.shape[1]}. Pass the same columns, in the same order."
+            )
+        return checks.checked_queries(table, name, self.metric, self._workers())
+
+    def count(self, queries: Table | None) -> int:
+        return int((self.rows if queries is None else queries).shape[0])
+
+    def checked_k(self, queries: Table | None, k: Any, name: str = "k") -> int:
+        rows = self.rows.shape[0] - (queries is None)
+        if checks.check_count(name, k) > rows:
+            others = " other" * (queries is None)
+            raise ValueError(
+                f"{name} is {k}, but there are only {rows}{others} training rows "
+                f"(n_samples = {self.rows.shape[0]}). Use a smaller {name}, or more rows."
+            )
+        return int(k)
+
+    def each_block(self, queries: Table | None, k: int, eps: float, consume: Consumer) -> None:
+        """Hand `consume` the k nearest rows of all queries, a block at a time."""
+        k, eps = self.checked_k(queries, k), checks.check_not_negative("eps", eps)
+        engine = self.engine()
+
+        def search(numbers: Array, block: Table, stop: Array) -> None:
+            lists = engine.nearest(block, k + (queries is None), eps, stop)
+            consume(numbers, _without_own_row(lists, numbers) if queries is None else lists)
+
+        self._run(queries, k, search)
+
+    def nearest(self, queries: Table | None, k: int, eps: float = 0.0) -> Lists:
+        shape = self.count(queries), self.checked_k(queries, k)
+        distances, indices, work = np.empty(shape), np.empty(shape, np.int64), []
+
+        def keep(numbers: Array, lists: Lists) -> None:
+            distances[numbers], indices[numbers] = lists.distances, lists.indices
+            work.append(lists.work)
+
+        self.each_block(queries, k, eps, keep)
+        return Lists(distances, indices, sum(work, np.zeros(2, np.int64)))
+
+    def within(self, queries: Table | None, radius: float) -> Pairs:
+        """All rows at most `radius` away, ordered by query, then distance, then row."""
+        radius = checks.check_not_negative("radius", radius, allow_infinity=True)
+        engine, parts = self.engine(), []
+
+        def search(numbers: Array, block: Table, stop: Array) -> None:
+            owners, distances, indices = engine.within(block, radius, stop)
+            order = np.lexsort((indices, distances, owners))
+            if queries is None:
+                order = order[indices[order] != numbers[owners[order]]]
+            parts.append(Pairs(numbers[owners[order]], distances[order], indices[order]))
+
+        self._run(queries, 1, search)
+        pairs = concatenated(parts)
+        order = np.argsort(pairs.queries, kind="stable")
+        return Pairs(*(field[order] for field in pairs))
+
+    def _run(
+        self, queries: Table | None, k: int, search: Callable[[Array, Table, Array], None]
+    ) -> None:
+        table = self.rows if queries is None else queries
+        engine, workers, (count, columns) = self.engine(), self._workers(), table.shape
+        is_dense = not scipy.sparse.issparse(table)
+        stays_sparse = not is_dense and scipy.sparse.issparse(self.rows)
+        width = 1 if stays_sparse else columns
+        work = count * (self.rows.size + 32 * self.rows.shape[0]) * self.metric.cost
+        threads = 1 if work < SMALLEST_SHARED_WORK else workers.threads
+        largest = max(1, min(engine.block_size, LIST_ENTRIES // k, BLOCK_VALUES // width))
+        advance = progress.reporter(count)
+
+        def search_block(numbers: Array) -> int:
+            is_plain = is_dense and table.flags.carray  # `take` would copy any other array whole
+            search(
+                numbers, table.take(numbers, axis=0) if is_plain else table[numbers], workers.stop
+            )
+            return len(numbers)
+
+        for batch in spans(count, max(largest, BATCH_VALUES // (width + 4))):
+            order = engine.arrange(table[batch], workers) if is_dense else None
+            numbers = (
+                np.arange(batch.start, batch.stop)
+                if order is None
+                else batch.start + order.astype(np.int64)
+            )
+            rounds = -(-len(numbers) // (largest * threads))
+            blocks = [
+                numbers[span]
+                for span in spans(len(numbers), -(-len(numbers) // (rounds * threads)))
+            ]
+            # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
+            is_brief = self.metric.is_python or (
+                work < BRIEF_WORK and min(threads, len(blocks)) == 1
+            )
+            workers.run(search_block, blocks, is_brief=is_brief, on_done=advance)
+
+
+def _without_own_row(lists: Lists, numbers: Array) -> Lists:
+    """Drop each query's own row or, where earlier copies have crowded it out, the last one."""
+    is_other = lists.indices != numbers[:, None]
+    is_other[:, -1] &= ~is_other.all(axis=1)
+    shape = len(numbers), -1
+    return Lists(
+        lists.distances[is_other].reshape(shape), lists.indices[is_other].reshape(shape), lists.work
+    )

@@ -1,0 +1,77 @@
+"""Rows that passed a screen and await the one distance.
+
+An entry is one int64: the screen's 32-bit key above the row's slot. Entries are thus distinct, and
+sort by key. Putting off the one distance until the k best keys are known saves most of its calls.
+"""
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.intrinsics import load, splat, store, where
+from tonari.search.jit import helper, inline, int64
+
+LANES = 16
+# Up to this many entries are sorted outright, by counting; that is quadratic, but has no branches.
+RANK_LIMIT = 64
+SPARE_SIZE = 2 * RANK_LIMIT
+
+
+def new_shortlists(lists: int, capacity: int) -> tuple[Array, Array]:
+    """Room for the entries of `lists` queries, and the spare room that `kth_key` works in."""
+    return np.empty((lists, capacity + LANES), np.int64), np.empty(SPARE_SIZE, np.int64)
+
+
+@inline
+def entry(key: int, slot: int) -> int:
+    return int64(key) << 32 | slot
+
+
+@inline
+def key_of(packed: int) -> int:
+    return packed >> 32
+
+
+@inline
+def slot_of(packed: int) -> int:
+    return packed & 0xFFFFFFFF
+
+
+@inline
+def _sort_few(entries: Array, spare: Array, start: int, stop: int) -> None:
+    for group in range(start, stop, LANES):
+        values, ranks = load(entries, group, LANES), splat(start, LANES)
+        for other in range(start, stop):
+            ranks = where(values > entries[other], ranks + 1, ranks)
+        store(spare, group - start, values)
+        store(spare, RANK_LIMIT + group - start, ranks)
+    for at in range(stop - start):
+        entries[spare[RANK_LIMIT + at]] = spare[at]
+
+
+@helper
+def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
+    """Move the k smallest of `count` entries to the front, and return the largest key of those."""
+    start, stop = 0, count
+    while stop - start > RANK_LIMIT:
+        quarter = (stop - start) // 4
+        a, b, c = entries[start + quarter], entries[start + 2 * quarter], entries[stop - quarter]
+        pivot = max(min(a, b), min(max(a, b), c))
+        cut = start
+        for at in range(start, stop):
+            value = entries[at]
+            entries[at] = entries[cut]
+            entries[cut] = value
+            cut += value <= pivot
+        start, stop = (start, cut) if cut >= k else (cut, stop)
+    _sort_few(entries, spare, start, stop)
+    return key_of(entries[k - 1])
+
+
+@inline
+def keep_within(entries: Array, count: int, k: int, limit: int) -> int:
+    """After `kth_key`, drop entries past the k-th with keys over `limit`; return the new count."""
+    kept = k
+    for at in range(k, count):
+        entries[kept] = entries[at]
+        kept += key_of(entries[at]) <= limit
+    return kept

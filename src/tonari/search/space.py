@@ -1,0 +1,131 @@
+"""Rows as float32 points, centred and scaled, which is all that screens ever see of them."""
+
+import math
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.distances import centred_lanes, mean_of
+from tonari.search.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
+from tonari.search.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, prefetch, splat
+from tonari.search.jit import kernel
+from tonari.search.metrics import Metric
+from tonari.search.workers import Workers
+
+# Coordinates are clipped to this, so that sums of their squares fit in float32. Clipping brings no
+# two points farther apart.
+LARGEST_COORDINATE = 1e14
+# Each coordinate is within this share of its exact value, plus UNDERFLOW.
+COORDINATE_ERROR = 2.0**-23
+UNDERFLOW = 1e-37
+
+CENTRE_SAMPLE = 512
+MEDIAN_SAMPLE = 31
+ROWS_AHEAD = 8
+
+
+def sample_of(count: int, size: int) -> Array:
+    """Up to `size` distinct numbers below `count`, in no order, and the same on every call."""
+    return np.random.default_rng(0).choice(count, min(size, count), replace=False)
+
+
+def upper_quantile(values: Array, share: float) -> float:
+    at = int(share * (len(values) - 1))
+    return float(np.partition(values, at)[at])
+
+
+@kernel
+def _place(
+    rows: Array, picks: Array, row_scaling: int, centre: Array, scales: Array, points: Array
+) -> None:
+    columns = rows.shape[1]
+    for at in range(len(picks)):
+        prefetch(rows, picks[min(at + ROWS_AHEAD, len(picks) - 1)] * columns)
+        row, point = rows[picks[at]], points[at]
+        mean, factor = 0.0, 1.0
+        if row_scaling != AS_GIVEN:
+            values = pointer_to(row, 0)
+            mean = mean_of(values, columns) if row_scaling == CENTRED_UNIT else 0.0
+            squares = splat(0.0, DISTANCE_LANES)
+            for first in range(0, columns, DISTANCE_LANES):
+                lanes = centred_lanes(values, first, columns, mean)
+                squares += lanes * lanes
+            factor = 1.0 / math.sqrt(lane_sum(squares)) if lane_sum(squares) > 0.0 else 0.0
+        for j in range(columns):
+            value = ((row[j] - mean) * factor - centre[j]) * scales[j]
+            point[j] = min(max(value, -LARGEST_COORDINATE), LARGEST_COORDINATE)
+
+
+class Space:
+    """A metric's embedding, moved and scaled so that the bulk of the training rows is near 1."""
+
+    def __init__(self, rows: Array, metric: Metric) -> None:
+        assert metric.embedding is not None and metric.rounding is not None  # noqa: PT018
+        self._embedding, self._rounding = metric.embedding, metric.rounding
+        self._row_type = rows.dtype
+        self.p = metric.embedding.p
+
+        sample = rows[sample_of(len(rows), CENTRE_SAMPLE)].astype(np.float64)
+        self._typical_row = _rough_median(sample)
+        if self._embedding.transform:
+            sample = self._embedding.transform(sample, self._typical_row)
+        self.columns: int = sample.shape[1]
+        self._centre, self._scales = np.zeros(self.columns), np.ones(self.columns)
+        if self._embedding.row_scaling != AS_GIVEN:
+            sample = self.place(sample).astype(np.float64)
+        if self._embedding.column_scales is not None:
+            self._scales = self._embedding.column_scales
+
+        with np.errstate(over="ignore"):
+            middle = _rough_median(sample)
+            sample -= middle
+            peaks = (np.abs(sample) * self._scales).max(axis=1)
+        spread = upper_quantile(peaks, 0.9) or float(peaks.max()) or 1.0
+        bulk = sample[peaks <= min(8 * spread, 1e300)]
+        self._centre = middle + (bulk / max(len(bulk), 1)).sum(axis=0)
+        self._scale = 1 / min(max(spread, 1e-150), 1e150)
+        self._scales = self._scales * self._scale
+
+    def place(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
+        """The points of `rows`, or of `rows[picks]`: (rows, self.columns) float32."""
+        is_native = rows.dtype in (self._row_type, np.float64) and rows.flags.carray
+        if self._embedding.transform or not is_native:
+            rows, picks = (
+                np.array(rows if picks is None else rows[picks], np.float64, order="C"),
+                None,
+            )
+            if self._embedding.transform:
+                rows = self._embedding.transform(rows, self._typical_row)
+        picks = np.arange(len(rows)) if picks is None else picks.astype(np.int64, copy=False)
+        points = np.empty((len(picks), self.columns), np.float32) if out is None else out
+        _place(rows, picks, self._embedding.row_scaling, self._centre, self._scales, points)
+        return points
+
+    def place_all(self, rows: Array, workers: Workers, out: Array | None = None) -> Array:
+        points = np.empty((len(rows), self.columns), np.float32) if out is None else out
+        workers.each_piece(lambda span: self.place(rows[span], out=points[span]), *points.shape)
+        return points
+
+    def reach(self, norm: float, units: float = 1.0) -> Reach:
+        """For a screen that measures points, multiplied by `units`, in the given norm."""
+        stretch = max(1.0, self.columns ** (1 / norm - 1 / self.p))
+        curve, pad, relative = self._rounding
+        gain = units * self._scale * self._embedding.factor * stretch * (1 + relative)
+        return Reach(curve, pad, gain, relative)
+
+    def shrinkage(self, eps: float) -> float:
+        """By about how much a radius shrinks when its distance is divided by 1 + eps."""
+        return float((1 + eps) ** (-0.5 if self._rounding.curve == ROOT else -1.0))
+
+    def in_row_units(self, points: Array) -> Array:
+        """Undo the centring and scaling, for pictures of a search."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(points / self._scales + self._centre)
+
+    def length_in_row_units(self, length: float) -> float:
+        return length / self._scale
+
+
+def _rough_median(sample: Array) -> Array:
+    few = np.sort(sample[:MEDIAN_SAMPLE], axis=0)
+    return np.asarray(few[len(few) // 2])

@@ -1,0 +1,256 @@
+"""Runs the tile over panels of rows, and verifies the rows that it cannot rule out.
+
+Rows that pass wait in a shortlist. A sharp screen, whose keys are nearly the distances, takes its
+limit from the k-th key and verifies only at the end; a query for which that turns out too tight is
+scanned again with proven limits. A loose screen verifies each time the shortlist fills.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search import shortlist
+from tonari.search.codes import Coder, Codes
+from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer
+from tonari.search.distances import Verifier, distance
+from tonari.search.geometry import Reach, likely_radius, radius_for
+from tonari.search.intrinsics import bits, is_set, load, lowest_bit, maximum, prefetch, splat, tile
+from tonari.search.jit import helper, inline, int64, kernel
+from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, aligned_empty
+
+NO_LIMIT = ABSENT - 1
+KEY_LANES = 4  # divides every panel's height
+BOX_LANES = 16
+BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
+CACHE_LINE = 64
+PREFETCHED_BYTES = 4096
+
+
+class Blocks(NamedTuple):
+    """Runs of panels that a query can skip whole, by a box around their leading code values."""
+
+    panels_each: int
+    lows: Array  # (blocks, box columns) float32; with no columns, nothing is skipped
+    highs: Array
+    order: Array  # (rows,) uint32: the row in each slot; empty if slots are row numbers
+
+
+class Screen(NamedTuple):
+    reach: Reach
+    is_squared: bool  # word codes, as opposed to byte codes
+    margin: float
+    blur: float  # how much more than a key shows its row's own rounding can add
+    is_sharp: bool
+
+
+class Probes(NamedTuple):
+    """One block of queries."""
+
+    values: Array  # (queries, columns) float64
+    words: Array  # (queries, depth); word codes are negated, so that the tile subtracts
+    sizes: Array
+    leading: Array  # (box columns, padded queries) float32
+    limits: Array  # (queries,) the largest key that passes
+    box_limits: Array  # (padded queries,) float32; negative for a query that is not being scanned
+    entries: Array  # (queries, room) shortlists
+    listed: Array  # (queries,) their lengths
+
+
+@inline
+def _key_limit(screen: Screen, size: float, radius: float) -> int:
+    """No row whose point is within `radius` of the query's has a larger key."""
+    length = radius + screen.margin
+    limit = (length * length - size) / 2 if screen.is_squared else length + size
+    return math.floor(min(limit + 1.0, NO_LIMIT))
+
+
+@inline
+def _likely_limit(screen: Screen, size: float, key: int) -> int:
+    length = math.sqrt(2.0 * key + 1.0 + size) if screen.is_squared else key + size
+    return _key_limit(
+        screen, size, likely_radius(screen.reach, length + screen.margin + screen.blur)
+    )
+
+
+@inline
+def _proven_limit(screen: Screen, probes: Probes, collector: Collector, query: int) -> int:
+    radius = radius_for(screen.reach, needed(collector, query))
+    return _key_limit(screen, probes.sizes[query], radius)
+
+
+@inline
+def _lower_limit(probes: Probes, query: int, limit: int) -> None:
+    probes.limits[query] = limit = min(limit, probes.limits[query])
+    squared_length = 2.0 * limit + 1.0 + probes.sizes[query]
+    probes.box_limits[query] = max(squared_length, 0.0) * BOX_SLACK
+
+
+@helper
+def _settle(
+    screen: Screen,
+    order: Array,
+    verifier: Verifier,
+    probes: Probes,
+    collector: Collector,
+    spare: Array,
+    query: int,
+    room: int,
+) -> None:
+    """Bring a query's shortlist down to at most `room` entries, and tighten its limit."""
+    entries, listed, k = probes.entries[query], probes.listed[query], collector.rows.shape[1]
+    if listed >= k and collector.radius == NO_RADIUS:
+        kth = shortlist.kth_key(entries, spare, listed, k)
+        if screen.is_sharp:
+            _lower_limit(probes, query, _likely_limit(screen, probes.sizes[query], kth))
+            listed = shortlist.keep_within(entries, listed, k, probes.limits[query])
+    if listed > room:
+        row_size = verifier.row_bytes.shape[1]
+        limit = _proven_limit(screen, probes, collector, query)
+        for at in range(listed):
+            if at + 1 < listed:
+                slot = shortlist.slot_of(entries[at + 1])
+                start = (order[slot] if len(order) else slot) * row_size
+                for offset in range(0, min(row_size, PREFETCHED_BYTES), CACHE_LINE):
+                    prefetch(verifier.row_bytes, start + offset)
+            if shortlist.key_of(entries[at]) <= limit and not is_set(collector.stop):
+                slot = shortlist.slot_of(entries[at])
+                row = int64(order[slot]) if len(order) else slot
+                offer(collector, query, distance(verifier, probes.values, query, row), row)
+                collector.work[VERIFIED] += 1
+                limit = _proven_limit(screen, probes, collector, query)
+        _lower_limit(probes, query, limit)
+        listed = 0
+    probes.listed[query] = listed
+
+
+@inline
+def _queries_near(blocks: Blocks, block: int, probes: Probes, members: Array) -> int:
+    """List the queries that cannot skip a block, padded to whole tiles. Returns how many."""
+    count, (columns, padded) = 0, probes.leading.shape
+    for first in range(0, padded, BOX_LANES):
+        sizes = splat(np.float32(0), BOX_LANES)
+        for j in range(columns):
+            values = load(probes.leading, j * padded + first, BOX_LANES)
+            below = splat(blocks.lows[block, j], BOX_LANES) - values
+            gaps = maximum(maximum(below, values - blocks.highs[block, j]), 0.0)
+            sizes += gaps * gaps
+        near = bits(sizes <= load(probes.box_limits, first, BOX_LANES))
+        while near:
+            members[count] = first + lowest_bit(near)
+            near &= near - 1
+            count += 1
+    for at in range(count, count + TILE_QUERIES):
+        members[at] = members[0]
+    return count
+
+
+@inline
+def _list_passing(probes: Probes, query: int, keys: Array, first_slot: int) -> int:
+    passing, limit = 0, probes.limits[query]
+    for first in range(0, len(keys), KEY_LANES):
+        passing |= bits(load(keys, first, KEY_LANES) <= limit) << first
+    listed = probes.listed[query]
+    while passing:
+        lane = lowest_bit(passing)
+        passing &= passing - 1
+        probes.entries[query, listed] = shortlist.entry(keys[lane], first_slot + lane)
+        listed += 1
+    probes.listed[query] = listed
+    return int(listed)
+
+
+@kernel
+def _scan(
+    panels: Panels,
+    blocks: Blocks,
+    block_order: Array,
+    screen: Screen,
+    verifier: Verifier,
+    probes: Probes,
+    collector: Collector,
+    room: int,
+    members: Array,
+    keys: Array,
+    spare: Array,
+) -> None:
+    """Scan for the queries whose box limit is not negative. Make it so for those that are done."""
+    count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
+    line = CACHE_LINE // panels.words.itemsize
+    for query in range(len(probes.values)):
+        if probes.box_limits[query] >= 0:
+            collector.counts[query], probes.listed[query], probes.limits[query] = 0, 0, NO_LIMIT
+            _lower_limit(probes, query, _proven_limit(screen, probes, collector, query))
+
+    for block in block_order:
+        near = _queries_near(blocks, block, probes, members)
+        lines_per_tile = min(depth * height // line * TILE_QUERIES // max(near, 1) + 1, 32)
+        first_panel = block * blocks.panels_each
+        for panel in range(first_panel, min(first_panel + blocks.panels_each, panel_count)):
+            if is_set(collector.stop):
+                return
+            collector.work[EXAMINED] += near * min(height, count - panel * height)
+            words, biases = panels.words[panel], panels.biases[panel]
+            ahead = (panel + 1) * depth * height
+            for first in range(0, near, TILE_QUERIES):
+                for _ in range(lines_per_tile):
+                    prefetch(panels.words, min(ahead, panels.words.size - 1))
+                    ahead += line
+                passing = tile(probes.words, members[first:], words, biases, probes.limits, keys)
+                passing &= (1 << min(near - first, TILE_QUERIES)) - 1
+                while passing:
+                    member = lowest_bit(passing)
+                    passing &= passing - 1
+                    query = members[first + member]
+                    if _list_passing(probes, query, keys[member], panel * height) > room:
+                        kept = room * 3 // 4 if screen.is_sharp else 0
+                        _settle(
+                            screen, blocks.order, verifier, probes, collector, spare, query, kept
+                        )
+
+    for query in range(len(probes.values)):
+        if probes.box_limits[query] >= 0:
+            _settle(screen, blocks.order, verifier, probes, collector, spare, query, int64(0))
+            if probes.limits[query] >= _proven_limit(screen, probes, collector, query):
+                probes.box_limits[query] = -1
+
+
+class TileScan:
+    """Searches one set of panels."""
+
+    def __init__(
+        self, panels: Panels, blocks: Blocks, coder: Coder, verifier: Verifier, *, is_sharp: bool
+    ) -> None:
+        self._panels, self._blocks, self._verifier = panels, blocks, verifier
+        is_squared = panels.words.itemsize == 4
+        blur = 0.0 if is_squared else -2.0 * float(panels.biases.min())
+        self._screen = Screen(coder.reach, is_squared, coder.margin, blur, is_sharp)
+
+    def search(
+        self, queries: Array, codes: Codes, block_order: Array, collector: Collector
+    ) -> None:
+        count, k = collector.rows.shape
+        word_type, height = self._panels.words.dtype, self._panels.words.shape[2]
+        box_columns, padded = self._blocks.lows.shape[1], -(-count // BOX_LANES) * BOX_LANES
+        screen = self._screen
+        if collector.radius != NO_RADIUS:
+            screen = screen._replace(is_sharp=False)
+
+        words, leading = codes.words, np.zeros((box_columns, padded), np.float32)
+        if screen.is_squared:
+            leading[:, :count] = words.view(np.int16)[:, :box_columns].T
+            words = np.negative(words.view(np.int16)).view(word_type)
+        box_limits = np.full(padded, -1, np.float32)
+        box_limits[:count] = 0
+        room = 2 * k + 24
+        entries, spare = shortlist.new_shortlists(count, room + height)
+        limits, listed = np.empty(count, word_type), np.empty(count, np.int64)
+        probes = Probes(queries, words, codes.sizes, leading, limits, box_limits, entries, listed)
+        members = np.zeros(count + TILE_QUERIES, np.int64)
+        keys = aligned_empty((TILE_QUERIES, height), word_type)
+
+        while box_limits.max() >= 0 and not collector.stop[0]:
+            layout = self._panels, self._blocks, block_order
+            _scan(*layout, screen, self._verifier, probes, collector, room, members, keys, spare)
+            screen = screen._replace(is_sharp=False)

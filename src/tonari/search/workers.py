@@ -1,0 +1,90 @@
+"""Threads for kernels that release the GIL. They last for one call, so forking is safe."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+import numpy as np
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Passes over rows go in pieces of about this many values, which stay in a core's cache.
+PIECE_VALUES = 1 << 17
+# Starting a thread costs about as much as a pass over this many values.
+THREAD_VALUES = 1 << 19
+
+
+def available_cores() -> int:
+    """The cores that this process may use, by its affinity and OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores or 1, int(asked)) if asked.isdecimal() and int(asked) else cores or 1
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every available core, -2 all but one, and so on."""
+    if n_jobs is None:
+        return available_cores()
+    return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
+
+
+def spans(count: int, size: int, start: int = 0) -> list[slice]:
+    """Cover `start` to `count` with slices of at most `size`."""
+    return [slice(at, min(at + size, count)) for at in range(start, count, size)]
+
+
+class Workers:
+    """Runs the tasks of one build or search.
+
+    The calling thread only waits, so that it can take Ctrl-C. It then sets `stop`, which long
+    kernels poll.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self.stop = np.zeros(1, np.uint8)
+
+    def run(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        *,
+        is_brief: bool = False,
+        on_done: Callable[[Result], None] = lambda _result: None,
+    ) -> list[Result]:
+        """Do every task, and return the results in order. Brief work stays on this thread."""
+        if is_brief:
+            results = []
+            for task in tasks:
+                results.append(work(task))
+                on_done(results[-1])
+            return results
+        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="tonari")
+        try:
+            futures = [pool.submit(work, task) for task in tasks]
+            for future in as_completed(futures):
+                on_done(future.result())
+        except BaseException:
+            self.stop[0] = 1
+            # Not joined: a thread may be deep in the compiler or in a user's function.
+            pool.shutdown(wait=False, cancel_futures=True)
+            raise
+        pool.shutdown()
+        return [future.result() for future in futures]
+
+    def each_piece(
+        self, work: Callable[[slice], object], rows: int, columns: int, *, multiple: int = 1
+    ) -> None:
+        """Pass over rows in cache-sized pieces, which start at multiples of `multiple`."""
+        pieces = spans(rows, max(1, PIECE_VALUES // (columns * multiple)) * multiple)
+
+        def work_through(some: Iterable[slice]) -> None:
+            for piece in some:
+                if not self.stop[0]:
+                    work(piece)
+
+        per_task = max(THREAD_VALUES // PIECE_VALUES, len(pieces) // (4 * self.threads))
+        tasks = [pieces[span] for span in spans(len(pieces), per_task)]
+        self.run(work_through, tasks, is_brief=len(tasks) <= 1)

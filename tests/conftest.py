@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("TONARI_DATA"):
+        pytest.skip("TONARI_DATA does not name the folder of public data sets")
+    return Path(os.environ["TONARI_DATA"]).resolve()
+
+
+def _uci_split(folder):
+    train, test = (
+        np.loadtxt(folder / f"{folder.name}.{part}", delimiter=",", dtype=np.int64)
+        for part in ("tra", "tes")
+    )
+    return train[:, :-1], train[:, -1], test[:, :-1], test[:, -1]
+
+
+@pytest.fixture(scope="session")
+def optdigits(data_folder):
+    """X, y, X_test, y_test."""
+    return _uci_split(data_folder / "optdigits")
+
+
+@pytest.fixture(scope="session")
+def pendigits(data_folder):
+    """X, y, X_test, y_test."""
+    return _uci_split(data_folder / "pendigits")
