@@ -1,0 +1,87 @@
+"""Labels of any type, as class numbers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.exceptions import DataConversionWarning
+
+from tonari.arrays import Array
+
+
+def as_label_array(y: Any, rows: int) -> Array:
+    """Shape (rows,), or (rows, outputs) for two or more outputs."""
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    labels = np.asarray(y.toarray() if scipy.sparse.issparse(y) else y)
+    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        # NumPy would quietly turn the 1 and NaN of [1, "a", NaN] into text.
+        as_given = np.array(y, dtype=object)
+        labels = labels if all(isinstance(label, str) for label in as_given.flat) else as_given
+    if labels.ndim not in (1, 2) or len(labels) != rows or labels.size == 0:
+        raise ValueError(
+            f"y has shape {labels.shape}, but X has {rows} rows; give one label a row."
+        )
+    if labels.shape[1:] == (1,):
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+            DataConversionWarning,
+            stacklevel=3,
+        )
+        return labels.ravel()
+    return labels
+
+
+def _check_present(labels: Array) -> None:
+    if labels.dtype.kind == "O":
+        import pandas as pd
+
+        is_missing = pd.isna(labels)
+    elif labels.dtype.kind in "fmM":
+        is_missing = ~np.isfinite(labels)
+    else:
+        return
+    for row in np.flatnonzero(is_missing)[:1]:
+        raise ValueError(
+            f"Input y contains NaN, infinity or no label ({labels[row]}) at row {row}; drop it."
+        )
+
+
+def encode(labels: Array) -> tuple[Array, Array]:
+    """The sorted distinct labels of one output, and each row's place among them, as int32."""
+    _check_present(labels)
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
+        is_used = (
+            np.bincount(labels.astype(np.intp, copy=False)) > 0
+        )  # many times faster than sorting
+        places = np.cumsum(is_used, dtype=np.int32) - 1
+        return np.flatnonzero(is_used).astype(labels.dtype), places[labels]
+    try:
+        classes, numbers = np.unique(labels, return_inverse=True)
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
+        raise ValueError(
+            f"y holds labels of type {kinds}, which cannot be sorted; convert them all to text."
+        ) from None
+    for label in classes if classes.dtype.kind in "fO" else ():
+        if isinstance(label, float | np.floating) and not label.is_integer():
+            raise ValueError(
+                f"Unknown label type: continuous. y holds {label}, which looks like a measurement; "
+                "if these are classes, pass y.astype(str)."
+            )
+    return classes, numbers.astype(np.int32)
+
+
+def matches(predicted: Array, truth: Array) -> Array:
+    """Per row, whether every output is right."""
+    if predicted.shape != truth.shape:
+        raise ValueError(f"y has shape {truth.shape}, but predictions have {predicted.shape}.")
+    _check_present(truth.ravel())
+    examples = predicted.flat[0], truth.flat[0]
+    if isinstance(examples[0], str) != isinstance(examples[1], str):
+        raise ValueError(
+            f"y mixes text and numbers with the training labels ({examples[1]!r} against "
+            f"{examples[0]!r}); give both the same type."
+        )
+    return np.asarray((predicted == truth).reshape(len(truth), -1).all(axis=1))
