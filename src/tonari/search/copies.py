@@ -60,7 +60,7 @@ def _gather(groups: Array, places: Array, rows: Array) -> None:
 
 def _grouped(values: Array) -> tuple[Array, int]:
     words = values.view(np.uint32) if values.itemsize >= 4 else values
-    multipliers = np.random.default_rng(0).bit_generator.random_raw(words.shape[1])
+    multipliers = np.random.default_rng(0).integers(2**64, size=words.shape[1:], dtype=np.uint64)
     table = np.full(2 << len(values).bit_length(), -1, np.int32)
     groups = np.empty(len(values), np.int32)
     return groups, _number_distinct(words, multipliers, table, groups)

@@ -1,0 +1,3 @@
+from tonari.cli import main
+
+main()
