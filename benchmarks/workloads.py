@@ -1,0 +1,108 @@
+"""The work that the search benchmarks time. Rows are float32 and k is 10 unless stated."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from benchmarks import data
+
+Problem = tuple[Any, Any, Any]  # X, y, queries
+
+BATCH, ONE_BY_ONE, OWN_ROWS = "batch", "one by one", "own rows"
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    load: Callable[[], Problem]
+    k: int = 10
+    metric: str = "euclidean"
+    mode: str = BATCH  # fit and predict; or the time per call after fitting; or `kneighbors(None)`
+
+
+def gaussian(rows: int, columns: int, queries: int, dtype: str = "float32") -> Problem:
+    rng = np.random.default_rng(0)
+    X, Q = (rng.standard_normal((count, columns), dtype) for count in (rows, queries))
+    return X, rng.integers(10, size=rows), Q
+
+
+def fashion(queries: int = 10_000, dtype: str = "float32") -> Problem:
+    X, y, Q, _ = data.fashion_mnist()
+    return X.astype(dtype), y, Q[:queries].astype(dtype)
+
+
+def clinc(queries: int = 5500) -> Problem:
+    X, y, Q, _ = data.clinc150()
+    return X.astype(np.float32), np.unique(y, return_inverse=True)[1], Q[:queries].astype(np.float32)
+
+
+def shuffled_split(X: Any, y: Any, queries: int) -> data.Split:
+    order = np.random.default_rng(0).permutation(len(X))
+    X, y = np.ascontiguousarray(X[order], np.float32), y[order]
+    return X[queries:], y[queries:], X[:queries], y[:queries]
+
+
+def standardised_covertype() -> data.Split:
+    X, y = data.covertype()
+    return shuffled_split((X - X.mean(axis=0)) / X.std(axis=0), y, 20_000)
+
+
+def zipf(rows: int = 50_000, columns: int = 50_000, values: int = 100, queries: int = 5000) -> Problem:
+    """Like TF-IDF text: each row has exactly `values` columns, drawn with odds 1 / rank."""
+    rng, count = np.random.default_rng(0), rows + queries
+    odds = 1 / np.arange(1, columns + 1)
+    draws = rng.choice(columns, (count, 3 * values), p=odds / odds.sum())
+    used = [row[np.sort(np.unique(row, return_index=True)[1])[:values]] for row in draws]
+    indices, starts = np.sort(used, axis=1).ravel(), np.arange(count + 1) * values
+    weights = rng.uniform(0.5, 1.5, len(indices)) * np.log(2 + indices)
+    X = scipy.sparse.csr_matrix((weights.astype(np.float32), indices, starts), (count, columns))
+    return X[:rows], rng.integers(10, size=rows), X[rows:]
+
+
+def _gaussian(rows: int, columns: int, queries: int, dtype: str = "float32") -> Workload:
+    title = f"Gaussian {rows:,} × {columns}, {queries:,} queries"
+    suffix = "" if dtype == "float32" else f", {dtype}"
+    return Workload(title + suffix, functools.partial(gaussian, rows, columns, queries, dtype))
+
+
+def _with_k(workload: Workload, k: int) -> Workload:
+    return replace(workload, title=f"{workload.title}, k = {k:,}", k=k)
+
+
+WORKLOADS = {
+    "fashion": Workload("Fashion-MNIST, 10,000 queries", fashion),
+    "gaussian384": _gaussian(100_000, 384, 5000),
+    "gaussian32": _gaussian(200_000, 32, 10_000),
+    "gaussian8": _gaussian(500_000, 8, 50_000),
+    "gaussian3": _gaussian(1_000_000, 3, 1_000_000),
+    "covertype": Workload(
+        "Covertype, standardised, 20,000 queries", lambda: standardised_covertype()[:3]
+    ),
+    "skin": Workload("Skin, 50,000 queries", lambda: shuffled_split(*data.skin(), 50_000)[:3]),
+    "clinc": Workload("CLINC150, cosine, 5,500 queries", clinc, metric="cosine"),
+    "manhattan": Workload(
+        "Fashion-MNIST, Manhattan, 1,000 queries", lambda: fashion(1000), metric="manhattan"
+    ),
+    "sparse": Workload("Sparse Zipf 50,000 × 50,000, cosine, 5,000 queries", zipf, metric="cosine"),
+    "fashion-one": Workload("Fashion-MNIST, one query a call", lambda: fashion(100), mode=ONE_BY_ONE),
+    "clinc-one": Workload(
+        "CLINC150, cosine, one query a call", lambda: clinc(200), metric="cosine", mode=ONE_BY_ONE
+    ),
+    **{
+        f"{name}-k{k}": _with_k(workload, k)
+        for name, workload in {
+            "gaussian32": _gaussian(200_000, 32, 10_000),
+            "gaussian3": _gaussian(1_000_000, 3, 50_000),
+            "fashion": Workload("Fashion-MNIST, 2,000 queries", lambda: fashion(2000)),
+        }.items()
+        for k in (1, 100, 1000)
+    },
+    "float64": _gaussian(100_000, 384, 5000, "float64"),
+    "uint8": Workload("Fashion-MNIST, uint8, 10,000 queries", lambda: fashion(dtype="uint8")),
+    "own-rows": Workload("CLINC150, cosine, `query(None, k)`", clinc, metric="cosine", mode=OWN_ROWS),
+    "small": _gaussian(1000, 10, 1000),
+}
