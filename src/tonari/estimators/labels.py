@@ -1,6 +1,8 @@
 """Labels of any type, as class numbers."""
 
+import numbers
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import scipy.sparse
 from sklearn.exceptions import DataConversionWarning
 
 from tonari.arrays import Array
+from tonari.search import checks
 
 
 def as_label_array(y: Any, rows: int) -> Array:
@@ -58,7 +61,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
         places = np.cumsum(is_used, dtype=np.int32) - 1
         return np.flatnonzero(is_used).astype(labels.dtype), places[labels]
     try:
-        classes, numbers = np.unique(labels, return_inverse=True)
+        classes, inverse = np.unique(labels, return_inverse=True)
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
         raise ValueError(
@@ -70,7 +73,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
                 f"Unknown label type: continuous. y holds {label}, which looks like a measurement; "
                 "if these are classes, pass y.astype(str)."
             )
-    return classes, numbers.astype(np.int32)
+    return classes, inverse.astype(np.int32)
 
 
 def matches(predicted: Array, truth: Array) -> Array:
@@ -85,3 +88,61 @@ def matches(predicted: Array, truth: Array) -> Array:
             f"{examples[0]!r}); give both the same type."
         )
     return np.asarray((predicted == truth).reshape(len(truth), -1).all(axis=1))
+
+
+def _are_numbers(classes: Array) -> bool:
+    if classes.dtype.kind == "O":
+        return all(isinstance(label, numbers.Number | np.bool_) for label in classes)
+    return classes.dtype.kind in "biuf"
+
+
+def _common_type(classes: Array, extra: Array) -> np.dtype[Any]:
+    kinds = {classes.dtype.kind, extra.dtype.kind}
+    if kinds <= set("biu"):
+        dtype = np.result_type(classes, np.min_scalar_type(extra))
+        return np.dtype(np.int64) if dtype.kind == "f" else dtype  # uint64 beside a negative number
+    if kinds <= set("biuf"):
+        return np.result_type(classes, extra.item())
+    # NumPy would join numbers and text by turning the numbers into text.
+    return np.result_type(classes, extra) if len(kinds) == 1 else np.dtype(object)
+
+
+def with_reject_label(classes: Array, reject_label: Any) -> Array:
+    """The classes and then the label of rejected rows, in a dtype that holds them all exactly."""
+    if reject_label is None:
+        reject_label = -1 if _are_numbers(classes) else "rejected"
+    extra = np.asarray(reject_label)
+    if extra.ndim:
+        raise ValueError(f"reject_label is {reject_label!r}; use one label, such as 'unknown'.")
+    given = [*classes.tolist(), extra.item()]
+    if given[-1] in set(given[:-1]):
+        raise ValueError(
+            f"The label for rejected rows, {reject_label!r}, is also a class in y. "
+            "Set reject_label to another value."
+        )
+    joined = np.empty(len(given), _common_type(classes, extra))
+    with np.errstate(all="ignore"):
+        joined[:-1], joined[-1:] = classes, extra
+    is_exact = joined.dtype.kind not in "iuf" or (
+        joined[:-1].tolist() == given[:-1] and (joined[-1].item() == given[-1] or np.isnan(extra))
+    )
+    return joined if is_exact else np.array(given, object)
+
+
+def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
+    """The weight of each class, 1 where the dict is silent."""
+    for label, weight in class_weight.items():
+        checks.check_not_negative(f"class_weight[{label!r}]", weight)
+    known = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    strangers = set(class_weight).difference(known)
+    # Spare keys beside a full set are no slip: a fold may lack a rare class.
+    if strangers and not all(label in class_weight for label in known):
+        shown = ", ".join(map(repr, known[:10])) + ", …" * (len(known) > 10)
+        raise ValueError(
+            f"class_weight names {min(strangers, key=repr)!r}, which is not a class in y. "
+            f"Use keys among {shown}."
+        )
+    factors = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
+    if not factors.any():
+        raise ValueError("class_weight is 0 for every class; give some class a weight above 0.")
+    return factors
