@@ -1,0 +1,1 @@
+"""Samplers that clean and shrink a training set."""

@@ -1,0 +1,21 @@
+"""The order of the "boundary" method: rows where the classes mix most come first."""
+
+import numpy as np
+
+from tonari import voting
+from tonari.arrays import Array
+from tonari.reduction.subsets import NO_ROW, TrainingRows
+
+
+def by_falling_risk(training: TrainingRows, voters: voting.Voters, k: int) -> Array:
+    """Row numbers by falling conditional Bayes error, 1 − max P(class | x), then by number.
+
+    P(class | x) is the class's share of the row's k nearest others, or of as many as all rows have.
+    """
+    rows = np.arange(training.count)
+    distances, found = training.among(rows).nearest_others(rows, k)
+    k = int((found != NO_ROW).all(axis=0).sum())
+    if k == 0:
+        return rows
+    ballots = voting.shortened(voting.Ballots(rows, distances, found), k)
+    return np.argsort(voting.vote(voting.Rule(), voters, ballots).confidence, kind="stable")

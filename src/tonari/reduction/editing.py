@@ -1,0 +1,172 @@
+"""Wilson's editing: drop the rows that their neighbours outvote."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari import voting
+from tonari.arrays import Array
+from tonari.reduction.base import Sampler, listed
+from tonari.reduction.subsets import NO_ROW, TrainingRows
+from tonari.search import checks
+
+# For under one row in this many, longer lists from the old index cost less than a new index.
+FEW_ROWS = 32
+SPARE_PER_NEIGHBOUR = 8
+
+
+class EditedNearestNeighbors(Sampler):
+    """Drops each row whose label loses the vote of its k nearest other rows.
+
+    The vote is that of `KNeighborsClassifier`, so equal votes go to the smallest label. A warning
+    names any class that loses all its rows.
+
+    Parameters
+    ----------
+    n_neighbors : int
+    max_rounds : int or None
+        Each round votes among the rows that the last one left. None repeats until a round drops
+        nothing. Rounds also end when no more than `n_neighbors` rows are left.
+    weights, temperature
+        As for `KNeighborsClassifier`. A row whose neighbours all have weight 0 is kept.
+    metric, p, metric_params, algorithm, n_jobs, device
+        As for `tonari.Index`.
+
+    Attributes
+    ----------
+    sample_indices_ : int64 array
+        The kept rows' numbers, rising.
+    dropped_indices_ : int64 array
+        The other rows, most suspect first: by round, by falling share, and then by number.
+    dropped_rounds_, suggested_labels_, suggested_shares_ : arrays
+        For each of those: its round, from 1; the label that won its vote; and that label's share.
+    lost_classes_ : array
+        The labels that no kept row has.
+    n_features_in_, feature_names_in_
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 3,
+        max_rounds: int | None = 1,
+        *,
+        weights: voting.Weighting = "uniform",
+        temperature: float = 0.07,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.max_rounds = max_rounds
+        self.weights = weights
+        self.temperature = temperature
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def _rule(self) -> voting.Rule:
+        # With a reject rule on, a row with no votes is marked instead of being an error.
+        return voting.Rule(self.weights, self.temperature, reject_confidence=0)
+
+    def _check_options(self) -> None:
+        checks.check_count("n_neighbors", self.n_neighbors)
+        rounds = self.max_rounds
+        if rounds is not None and not (checks.is_whole(rounds) and rounds >= 1):
+            raise ValueError(
+                f"max_rounds is {rounds!r}; use a whole number of at least 1, "
+                "or None to repeat until nothing changes."
+            )
+        self._rule()
+
+    def _choose(self, training: TrainingRows, classes: Array, names: Array) -> str | None:
+        k = training.searcher.checked_k(None, self.n_neighbors, "n_neighbors")
+        rounds = _rounds(training, self._rule(), voting.Voters(classes, len(names)), k)
+        done = list(itertools.islice(rounds, self.max_rounds))
+        rows, winners, shares = (np.concatenate(field) for field in zip(*done, strict=True))
+        if len(rows) == training.count:
+            raise ValueError(
+                f"Editing with n_neighbors={k} drops all {training.count:,} rows by round "
+                f"{len(done)}, since their neighbours' labels disagree with theirs. Check the "
+                "labels and the metric, or use fewer neighbours or rounds."
+            )
+        numbers = np.repeat(np.arange(1, len(done) + 1), [len(one.rows) for one in done])
+        ranking = np.lexsort((rows, -shares, numbers))
+        self.sample_indices_ = np.delete(np.arange(training.count), rows)
+        self.dropped_indices_, self.dropped_rounds_ = rows[ranking], numbers[ranking]
+        self.suggested_labels_, self.suggested_shares_ = names[winners[ranking]], shares[ranking]
+        sizes = np.bincount(classes[self.sample_indices_], minlength=len(names))
+        self.lost_classes_ = lost = names[sizes == 0]
+        if not len(lost):
+            return None
+        return (
+            f"Editing dropped every row of {len(lost):,} of the {len(names):,} classes "
+            f"(lost_classes_: {listed(lost)}), which a model fitted on the rest cannot predict. "
+            "If they are real, use fewer neighbours or rounds, or put their rows back."
+        )
+
+
+class Outvoted(NamedTuple):
+    """The rows that one round drops."""
+
+    rows: Array
+    winners: Array
+    shares: Array
+
+
+def _rounds(
+    training: TrainingRows, rule: voting.Rule, voters: voting.Voters, k: int
+) -> Iterator[Outvoted]:
+    """A row's vote can change only if it has lost a neighbour, so only those rows vote again."""
+    survivors, rows = Survivors(training, k), np.arange(training.count)
+    while len(rows) and survivors.is_present.sum() > k:
+        votes = voting.vote(rule, voters, survivors.ballots(rows))
+        is_wrong = (votes.winners != voters.classes[rows]) & (votes.reasons == voting.ACCEPTED)
+        yield Outvoted(rows[is_wrong], votes.winners[is_wrong], votes.confidence[is_wrong])
+        rows = survivors.drop(rows[is_wrong])
+
+
+class Survivors:
+    """The rows that are left, and their k nearest others."""
+
+    def __init__(self, training: TrainingRows, k: int) -> None:
+        self._training, self._k = training, k
+        self._subset = training.among(np.arange(training.count))
+        self._neighbours = np.empty((training.count, k), np.int64)
+        self.is_present = np.ones(training.count, bool)
+
+    def drop(self, rows: Array) -> Array:
+        """Returns the survivors that have lost a neighbour."""
+        self.is_present[rows] = False
+        return np.flatnonzero(self.is_present & ~self.is_present[self._neighbours].all(axis=1))
+
+    def ballots(self, rows: Array) -> voting.Ballots:
+        k = self._k
+        if len(rows) * FEW_ROWS < len(self._subset.members):
+            distances, found = self._subset.nearest_others(
+                rows, k, is_present=self.is_present, spare=SPARE_PER_NEIGHBOUR * k
+            )
+            if (is_short := found[:, -1] == NO_ROW).any():
+                distances[is_short], found[is_short] = self._search_afresh(rows[is_short])
+        else:
+            distances, found = self._search_afresh(rows)
+        self._neighbours[rows] = found
+        return voting.Ballots(rows, distances, found)
+
+    def _search_afresh(self, rows: Array) -> tuple[Array, Array]:
+        self._subset = self._training.among(np.flatnonzero(self.is_present))
+        distances, found = self._subset.nearest_others(rows, self._k)
+        for place in np.flatnonzero(found[:, -1] == NO_ROW)[:1]:
+            raise ValueError(
+                f"n_neighbors is {self._k}, but row {rows[place]} of the sparse distances stores "
+                f"only {(found[place] != NO_ROW).sum()} to other rows that are still kept. Compute "
+                "the graph with more neighbours, or use fewer neighbours or rounds."
+            )
+        return distances, found

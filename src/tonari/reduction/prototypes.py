@@ -1,0 +1,76 @@
+"""What all the condensing methods keep track of: the kept rows, and every row's nearest of them."""
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.reduction.subsets import NO_ROW, TrainingRows
+from tonari.search.collector import Collector, new_collector, offer
+from tonari.search.jit import inline, kernel
+
+
+@kernel
+def _offer_each(nearest: Collector, rows: Array, distances: Array, prototypes: Array) -> None:
+    for at in range(len(rows)):
+        if prototypes[at] != NO_ROW:
+            offer(nearest, rows[at], distances[at], prototypes[at])
+
+
+@inline
+def is_wanted(nearest: Collector, classes: Array, is_kept: Array, row: int) -> bool:
+    """Whether 1-NN gets the row wrong, and keeping it could put that right."""
+    owner = nearest.rows[row, 0]
+    if is_kept[row] or (owner != NO_ROW and classes[owner] == classes[row]):
+        return False
+    would_lose_tie = nearest.distances[row, 0] == 0.0 and owner < row
+    return not would_lose_tie
+
+
+@kernel
+def _list_wanted(
+    nearest: Collector, classes: Array, is_kept: Array, rows: Array, places: Array
+) -> int:
+    count = 0
+    for at in range(len(rows)):
+        places[count] = at
+        count += is_wanted(nearest, classes, is_kept, rows[at])
+    return count
+
+
+class Prototypes:
+    """A row's owner is its nearest kept row. Methods may put off a row's update until they read it.
+
+    `owners` and `distances` are views of `nearest`, which applies the one order.
+    """
+
+    def __init__(self, training: TrainingRows, classes: Array) -> None:
+        self.training, self.classes = training, classes
+        self.all_rows = np.arange(training.count)
+        self.is_kept = np.zeros(training.count, bool)
+        self.nearest = new_collector(training.count, 1, stop=np.zeros(1, np.uint8))
+        self.owners, self.distances = self.nearest.rows[:, 0], self.nearest.distances[:, 0]
+        self.owners[:], self.distances[:] = NO_ROW, np.nan
+
+    def offer(self, rows: Array, distances: Array, prototypes: Array) -> None:
+        """Make each prototype its row's owner, if it is nearer than the present one."""
+        _offer_each(self.nearest, *map(np.ascontiguousarray, (rows, distances, prototypes)))
+
+    def update(self, rows: Array, new: Array) -> None:
+        """Let the prototypes `new` compete for `rows`."""
+        if len(rows) and len(new):
+            distances, found = self.training.among(new).nearest(rows, 1)
+            self.offer(rows, distances[:, 0], found[:, 0])
+
+    def update_all(self, new: Array) -> None:
+        self.update(self.all_rows, new)
+
+    def wanted(self, rows: Array) -> Array:
+        """The places in `rows` of those that are wrong, and that keeping could put right."""
+        places = np.empty(len(rows), np.int64)
+        return places[: _list_wanted(self.nearest, self.classes, self.is_kept, rows, places)]
+
+    def agree(self, rows: Array, others: Array) -> Array:
+        """Whether each of `others` is a row, and of the same class as its partner in `rows`."""
+        return np.asarray((others != NO_ROW) & (self.classes[others] == self.classes[rows]))
+
+    def misclassified(self) -> Array:
+        return np.flatnonzero(~self.agree(self.all_rows, self.owners))
