@@ -60,7 +60,9 @@ def _check_against_scan(workload: Workload, model: Any, X: Any, Q: Any) -> None:
             scanned = pairwise_distances(asked.astype(float), X.astype(float), workload.metric)
         else:
             pieces = np.array_split(X, X.size // 2**16 + 1)
-            scanned = np.hstack([reference.distance_matrix(p, asked, workload.metric) for p in pieces])
+            scanned = np.hstack(
+                [reference.distance_matrix(p, asked, workload.metric) for p in pieces]
+            )
         if is_own:
             scanned[0, query] = np.inf
         expected = reference.nearest_in(scanned, workload.k)
@@ -142,7 +144,9 @@ def _compare(key: str, problem: Path, names: list[str], rounds: int, limit: floa
     with contextlib.closing(Runner(OURS, key, problem)) as compiling:
         compiling.take_turn(SETUP_SECONDS)
     with contextlib.ExitStack() as stack:
-        ours, *peers = (stack.enter_context(contextlib.closing(Runner(n, key, problem))) for n in names)
+        ours, *peers = (
+            stack.enter_context(contextlib.closing(Runner(n, key, problem))) for n in names
+        )
         for _ in range(rounds):
             ours.take_turn(limit)
             for peer in peers:

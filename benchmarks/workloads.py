@@ -37,7 +37,11 @@ def fashion(queries: int = 10_000, dtype: str = "float32") -> Problem:
 
 def clinc(queries: int = 5500) -> Problem:
     X, y, Q, _ = data.clinc150()
-    return X.astype(np.float32), np.unique(y, return_inverse=True)[1], Q[:queries].astype(np.float32)
+    return (
+        X.astype(np.float32),
+        np.unique(y, return_inverse=True)[1],
+        Q[:queries].astype(np.float32),
+    )
 
 
 def shuffled_split(X: Any, y: Any, queries: int) -> data.Split:
@@ -51,7 +55,9 @@ def standardised_covertype() -> data.Split:
     return shuffled_split((X - X.mean(axis=0)) / X.std(axis=0), y, 20_000)
 
 
-def zipf(rows: int = 50_000, columns: int = 50_000, values: int = 100, queries: int = 5000) -> Problem:
+def zipf(
+    rows: int = 50_000, columns: int = 50_000, values: int = 100, queries: int = 5000
+) -> Problem:
     """Like TF-IDF text: each row has exactly `values` columns, drawn with odds 1 / rank."""
     rng, count = np.random.default_rng(0), rows + queries
     odds = 1 / np.arange(1, columns + 1)
@@ -88,7 +94,9 @@ WORKLOADS = {
         "Fashion-MNIST, Manhattan, 1,000 queries", lambda: fashion(1000), metric="manhattan"
     ),
     "sparse": Workload("Sparse Zipf 50,000 × 50,000, cosine, 5,000 queries", zipf, metric="cosine"),
-    "fashion-one": Workload("Fashion-MNIST, one query a call", lambda: fashion(100), mode=ONE_BY_ONE),
+    "fashion-one": Workload(
+        "Fashion-MNIST, one query a call", lambda: fashion(100), mode=ONE_BY_ONE
+    ),
     "clinc-one": Workload(
         "CLINC150, cosine, one query a call", lambda: clinc(200), metric="cosine", mode=ONE_BY_ONE
     ),
@@ -103,6 +111,8 @@ WORKLOADS = {
     },
     "float64": _gaussian(100_000, 384, 5000, "float64"),
     "uint8": Workload("Fashion-MNIST, uint8, 10,000 queries", lambda: fashion(dtype="uint8")),
-    "own-rows": Workload("CLINC150, cosine, `query(None, k)`", clinc, metric="cosine", mode=OWN_ROWS),
+    "own-rows": Workload(
+        "CLINC150, cosine, `query(None, k)`", clinc, metric="cosine", mode=OWN_ROWS
+    ),
     "small": _gaussian(1000, 10, 1000),
 }

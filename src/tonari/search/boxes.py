@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari.arrays import Array, aligned_empty
 from tonari.search.jit import kernel
 from tonari.search.partition import STACK_SIZE, partition
 from tonari.search.space import Space
@@ -111,4 +111,5 @@ def build_tree(
         first_cell += len(cell_bounds)
         depths = depths[firsts[: nodes + 1]]
     first_child = np.concatenate([*first_children, [first_cell]])
-    return BoxTree(order, starts, points, np.concatenate(levels), first_child)
+    boxes = aligned_empty((len(first_child) - 1, columns, 2, FAN_OUT), np.float32)
+    return BoxTree(order, starts, points, np.concatenate(levels, out=boxes), first_child)

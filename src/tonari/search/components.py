@@ -64,14 +64,14 @@ def _principal_axes(sample: Array, count: int) -> Array:
     return axes if len(axes) else np.eye(1, sample.shape[1])
 
 
-def _squared_distances(a: Array, b: Array) -> Array:
+def squared_distances(a: Array, b: Array) -> Array:
     return np.asarray((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T)
 
 
 def _surviving_shares(trial: Array, axes: Array, counts: list[int], margin: float) -> list[float]:
     """The share of `trial` that a screen on so many axes cannot tell from a probe's nearest row."""
     probes = min(PROBES, len(trial) // 2)
-    nearest = _squared_distances(trial[:probes], trial[probes:]).min(axis=1)
+    nearest = squared_distances(trial[:probes], trial[probes:]).min(axis=1)
     limits = (np.sqrt(np.maximum(nearest, 0)) + margin)[:, None] ** 2
     scores, sizes = trial @ axes.T.astype(np.float32), (trial * trial).sum(axis=1)
     shares = []
@@ -79,9 +79,7 @@ def _surviving_shares(trial: Array, axes: Array, counts: list[int], margin: floa
         leading = scores[:, :count]
         rest = np.sqrt(np.maximum(sizes - (leading * leading).sum(axis=1), 0))
         points = np.column_stack([leading, rest])
-        shares.append(
-            float((_squared_distances(points[:probes], points[probes:]) <= limits).mean())
-        )
+        shares.append(float((squared_distances(points[:probes], points[probes:]) <= limits).mean()))
     return shares
 
 
@@ -90,8 +88,8 @@ def fit_components(coder: WordCoder, rows: Array) -> Components:
     fitting_size = int(np.clip(count // 32, 256, 2048))
     picks = sample_of(count, fitting_size + min(TRIAL_ROWS, fitting_size))
     sample = coder.encode(rows, picks).words.view(np.int16)[:, :columns].astype(np.float32)
-    widest = max(width for width in WIDTHS if width <= max(WIDTHS[0], columns, 0))
-    widest = min(widest, max(64, columns // 4))
+    # Few columns can all be kept, for the sake of the blocks alone.
+    widest = WIDTHS[-1] if columns < WIDTHS[-1] else int(np.clip(columns // 4, 64, WIDTHS[-1]))
     with one_blas_thread():
         axes = _principal_axes(sample[:fitting_size], widest - 1)
         if count < 2:
@@ -101,7 +99,7 @@ def fit_components(coder: WordCoder, rows: Array) -> Components:
         counts = sorted({min(width - 1, len(axes)) for width in WIDTHS})
         shares = _surviving_shares(trial, axes, counts, coder.margin)
     cost, best = min(
-        (costs.projection(count, columns, used + 1, share, len(trial)), used)
+        (costs.projection(count, columns, used + 1, (shares[0], share), len(trial)), used)
         for used, share in zip(counts, shares, strict=True)
     )
     return Components(axes[:best], cost)

@@ -58,7 +58,8 @@ def _gather(groups: Array, places: Array, rows: Array) -> None:
         places[groups[row]] += 1
 
 
-def _grouped(values: Array) -> tuple[Array, int]:
+def grouped(values: Array) -> tuple[Array, int]:
+    """Each row's number among the distinct rows, and how many of those there are."""
     words = values.view(np.uint32) if values.itemsize >= 4 else values
     multipliers = np.random.default_rng(0).integers(2**64, size=words.shape[1:], dtype=np.uint64)
     table = np.full(2 << len(values).bit_length(), -1, np.int32)
@@ -71,9 +72,9 @@ def find_copies(values: Array) -> Copies | None:
     if len(values) < FEWEST_ROWS:
         return None
     sample = values.take(sample_of(len(values), 4 * math.isqrt(len(values))), axis=0)
-    if len(sample) - _grouped(sample)[1] < FEWEST_REPEATS:
+    if len(sample) - grouped(sample)[1] < FEWEST_REPEATS:
         return None
-    groups, distinct = _grouped(values)
+    groups, distinct = grouped(values)
     if values.nbytes > SPARE_BYTES and distinct > 0.7 * len(values):
         return None
     starts = np.concatenate([[0], np.bincount(groups).cumsum()])

@@ -9,7 +9,7 @@ from tonari.arrays import Array
 from tonari.search import algorithms, planner
 from tonari.search.checks import Table
 from tonari.search.collector import new_collector, sorted_lists
-from tonari.search.copies import find_copies, offer_copies, with_copies
+from tonari.search.copies import find_copies, grouped, offer_copies, with_copies
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 from tonari.search.workers import Workers, spans
@@ -73,17 +73,25 @@ class Engine:
         return scipy.sparse.csr_matrix(block) if is_compressed else block
 
     def nearest(self, block: Table, k: int, eps: float, stop: Array) -> Lists:
-        count = block.shape[0]
-        collector = new_collector(count, min(k, self._distinct), stop, eps=eps)
-        self._algorithm.search(self._like_rows(block), collector)
+        queries = self._like_rows(block)
+        if not self._copies:
+            return self._search(queries, k, eps, stop)
+        # Where rows repeat, so do queries.
+        groups, count = grouped(queries)
+        members = np.empty(count, np.intp)
+        members[groups] = np.arange(len(groups))
+        lists = self._search(queries.take(members, axis=0), min(k, self._distinct), eps, stop)
+        collector = new_collector(count, k, stop)
+        offer_copies(self._copies, lists.distances, lists.indices, collector)
+        distances, indices = (part.take(groups, axis=0) for part in sorted_lists(collector))
+        return Lists(distances, indices, lists.work)
+
+    def _search(self, queries: Table, k: int, eps: float, stop: Array) -> Lists:
+        collector = new_collector(queries.shape[0], k, stop, eps=eps)
+        self._algorithm.search(queries, collector)
         if stop[0]:
             raise InterruptedError  # the lists are unfinished, and nobody is waiting for them
-        distances, indices = sorted_lists(collector)
-        if self._copies:
-            every_copy = new_collector(count, k, stop)
-            offer_copies(self._copies, distances, indices, every_copy)
-            distances, indices = sorted_lists(every_copy)
-        return Lists(distances, indices, collector.work)
+        return Lists(*sorted_lists(collector), collector.work)
 
     def within(self, block: Table, radius: float, stop: Array) -> Pairs:
         """Every row within `radius` of each query, in no order."""

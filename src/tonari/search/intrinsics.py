@@ -299,6 +299,19 @@ def bits(_typing: Any, mask: Any) -> Any:
     return types.int64(mask), lambda _context, builder, _signature, args: _bits(builder, args[0])
 
 
+@_intrinsic
+def mask_from(_typing: Any, _bits: Any, lanes: Any) -> Any:
+    """The reverse of `bits`."""
+    count = lanes.literal_value
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.bitcast(
+            builder.trunc(args[0], ir.IntType(count)), ir.VectorType(_BIT, count)
+        )
+
+    return _VectorType(types.boolean, count)(types.int64, lanes), emit
+
+
 # Scalars
 
 
@@ -407,7 +420,14 @@ def _add_byte_gaps(builder: Any, total: Any, query: Any, rows: Any) -> Any:
 
 @_intrinsic
 def tile(
-    _typing: Any, queries: Any, members: Any, panel: Any, biases: Any, limits: Any, keys: Any
+    _typing: Any,
+    queries: Any,
+    members: Any,
+    panel: Any,
+    biases: Any,
+    limits: Any,
+    keys: Any,
+    masks: Any,
 ) -> Any:
     """Compare a few queries with one panel of rows, in registers.
 
@@ -415,7 +435,8 @@ def tile(
     panel: (depth, height) words, one row down each column.  biases: (height,).
     A pair's key is its row's bias plus the sum over words: of products for int32 words, of byte
     gaps for int64 words. Bit i of the result says that some key of member i is at most
-    `limits[members[i]]`. Only if a bit is set are the keys written, to `keys` (members, height).
+    `limits[members[i]]`. Only if a bit is set does it write the `keys` (members, height), and in
+    `masks` (members,) a bit for each row that passed.
     """
     unit, width = host.UNIT, panel.dtype.bitwidth
     lanes = unit.bits // width
@@ -454,9 +475,13 @@ def tile(
             passing = builder.or_(passing, builder.shl(any_within, _I64(q)))
 
         with builder.if_then(builder.icmp_unsigned("!=", passing, _I64(0))):
-            for q, running in enumerate(totals):
-                for v, total in enumerate(running):
-                    _store(builder, address(5, q * height + v * lanes, lanes), builder.load(total))
+            for q, (member, running) in enumerate(zip(chosen, totals, strict=True)):
+                limit, mask = _splat(builder, builder.load(address(4, member)), lanes), _I64(0)
+                for v, total in enumerate(map(builder.load, running)):
+                    _store(builder, address(5, q * height + v * lanes, lanes), total)
+                    within = _bits(builder, _compare(builder, "<=", total, limit))
+                    mask = builder.or_(mask, builder.shl(within, _I64(v * lanes)))
+                builder.store(mask, address(6, q))
         return passing
 
-    return types.int64(queries, members, panel, biases, limits, keys), emit
+    return types.int64(queries, members, panel, biases, limits, keys, masks), emit

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari.arrays import Array, aligned_empty
 from tonari.search import host
 from tonari.search.codes import Codes
 from tonari.search.jit import kernel
@@ -14,7 +14,6 @@ from tonari.search.workers import Workers
 
 TILE_QUERIES = host.UNIT.queries
 ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit
-ALIGNMENT = 64
 
 
 class Panels(NamedTuple):
@@ -26,12 +25,10 @@ def height_for(word_type: np.dtype[Any]) -> int:
     return host.UNIT.bits // 8 // word_type.itemsize * host.UNIT.vectors
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """A vector load that straddles two cache lines costs double."""
-    size = math.prod(shape) * dtype.itemsize
-    memory = np.empty(size + ALIGNMENT, np.uint8)
-    start = -memory.ctypes.data % ALIGNMENT
-    return memory[start : start + size].view(dtype).reshape(shape)
+def new_tile_output(word_type: np.dtype[Any]) -> tuple[Array, Array]:
+    """Room for the keys and masks that the tile writes."""
+    keys = aligned_empty((TILE_QUERIES, height_for(word_type)), word_type)
+    return keys, np.empty(TILE_QUERIES, np.int64)
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari.arrays import Array
-from tonari.search.intrinsics import is_set
+from tonari.search.intrinsics import is_set, prefetch
 from tonari.search.jit import inline, int64, kernel
 from tonari.search.workers import Workers
 
@@ -14,6 +14,7 @@ DEEPEST_SPLIT = 100
 STACK_SIZE = DEEPEST_SPLIT + 34
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 12, 256
 GOLDEN_STEP = 0x9E3779B9  # spreads samples evenly, in step with no grid
+ROWS_AHEAD = 48
 SMALLEST_TASK = 16_384
 
 
@@ -51,10 +52,12 @@ def _widest_axis_and_mean(points: Array, members: Array, moments: Array) -> tupl
 
 
 @inline
-def _move_low_first(values: Array, middle: float, members: Array, spare: Array) -> int:
+def _move_low_first(points: Array, axis: int, middle: float, members: Array, spare: Array) -> int:
     """A stable partition with no branches. Returns how many values are at most `middle`."""
     low = high = np.uint64(0)
-    for member in members:
+    values, columns, last = points[:, axis], points.shape[1], len(members) - 1
+    for at, member in enumerate(members):
+        prefetch(points, int64(members[min(at + ROWS_AHEAD, last)]) * columns + axis)
         members[low] = spare[high] = member
         is_low = values[member] <= middle
         low += np.uint64(is_low)
@@ -89,7 +92,7 @@ def _split_down(
             members, low = order[start:stop], 0
             if depth <= DEEPEST_SPLIT:
                 axis, middle = _widest_axis_and_mean(points, members, moments)
-                low = _move_low_first(points[:, axis], middle, members, spare[start:stop])
+                low = _move_low_first(points, axis, middle, members, spare[start:stop])
             cut = start + (low if 0 < low < len(members) else len(members) // 2)
             depths[cut] = depth
             top += 1

@@ -5,8 +5,9 @@ from collections.abc import Collection
 import numpy as np
 
 from tonari.search import costs
-from tonari.search.algorithms.kd_tree import KdTree
-from tonari.search.collector import EXAMINED, new_collector
+from tonari.search.algorithms.kd_tree import LEAF_SIZE
+from tonari.search.components import one_blas_thread, squared_distances
+from tonari.search.partition import partition
 from tonari.search.rows import Rows
 from tonari.search.space import sample_of
 from tonari.search.workers import Workers
@@ -15,24 +16,27 @@ NAIVE_ROWS = 48  # so few that no screen repays the time to compile it
 ALWAYS_TREE_COLUMNS = 5
 NEVER_TREE_COLUMNS = 128
 FEWEST_ROWS_TO_SAMPLE = 8192
-FEWEST_PROJECTED_COLUMNS = 24
+FEWEST_PROJECTED_COLUMNS = 16
 TREE_SAMPLE = 4096
 PROBES = 32
 # Projecting takes longer to build, so it must promise a clear gain.
-PROJECTION_HANDICAP = 1.3
+PROJECTION_HANDICAP = 1.2
 
 
-def _examined_by_tree(rows: Rows) -> float:
-    """How many rows a query would examine, extrapolated from a tree on a sample."""
+def _share_in_near_leaves(rows: Rows) -> tuple[float, int]:
+    """Of a sample's rows, the share in leaves that a typical search must scan; and their number."""
     size = min(TREE_SAMPLE, rows.count // 4)
-    sample = rows.values.take(sample_of(rows.count, size + PROBES), axis=0)
-    workers = Workers(1)
-    collector = new_collector(PROBES, costs.TYPICAL_K, workers.stop)
-    KdTree(rows.subset(sample[:size]), workers).search(sample[size:].astype(np.float64), collector)
-    examined = collector.work[EXAMINED] / PROBES
-    # The less a tree prunes on the sample, the faster its work grows with more rows.
-    growth = min(1.0, (examined / size) ** 0.5)
-    return float(examined * (rows.count / size) ** growth)
+    sample = rows.space().place(rows.values, sample_of(rows.count, size + PROBES))
+    points, probes = sample[:size], sample[size:]
+    order, starts, _ = partition(points, LEAF_SIZE, Workers(1))
+    in_order = points.take(order, axis=0)
+    lows, highs = (side.reduceat(in_order, starts[:-1]) for side in (np.minimum, np.maximum))
+    with one_blas_thread():
+        squares = squared_distances(probes.astype(np.float64), points.astype(np.float64))
+    reaches = np.partition(squares, costs.TYPICAL_K - 1)[:, costs.TYPICAL_K - 1, None]
+    gaps = np.maximum(lows - probes[:, None], probes[:, None] - highs).clip(min=0)
+    is_near = np.einsum("plc,plc->pl", gaps, gaps) <= reaches
+    return max(float((is_near * np.diff(starts)).sum()), PROBES) / (PROBES * size), size
 
 
 def choose(rows: Rows, able: Collection[str]) -> str:
@@ -51,7 +55,7 @@ def choose(rows: Rows, able: Collection[str]) -> str:
 
     estimates = {"brute": costs.brute(rows.count, columns)}
     if columns <= NEVER_TREE_COLUMNS:
-        estimates["kd_tree"] = costs.kd_tree(_examined_by_tree(rows), columns)
+        estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_share_in_near_leaves(rows))
     if columns >= FEWEST_PROJECTED_COLUMNS and rows.space().p == 2:
         estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost
     return min(estimates, key=estimates.__getitem__)

@@ -19,12 +19,6 @@ class Rows:
         self._coder: WordCoder | None = None
         self._components: Components | None = None
 
-    def subset(self, values: Table) -> "Rows":
-        """Some of these rows, in the same space."""
-        some = Rows(values, self.metric)
-        some._space = self.space()
-        return some
-
     def verifier(self) -> Verifier:
         assert self.metric.function is not None
         return bind(self.metric.function, self.metric.parameters, self.values)

@@ -12,7 +12,7 @@ from tonari.search.jit import helper, inline, int64
 
 LANES = 16
 # Up to this many entries are sorted outright, by counting; that is quadratic, but has no branches.
-RANK_LIMIT = 64
+RANK_LIMIT = 32
 SPARE_SIZE = 2 * RANK_LIMIT
 
 
@@ -68,10 +68,9 @@ def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
 
 
 @inline
-def keep_within(entries: Array, count: int, k: int, limit: int) -> int:
-    """After `kth_key`, drop entries past the k-th with keys over `limit`; return the new count."""
-    kept = k
-    for at in range(k, count):
+def keep_within(entries: Array, kept: int, start: int, stop: int, limit: int) -> int:
+    """Keep the first `kept`, and those from `start` with keys up to `limit`. Returns the count."""
+    for at in range(start, stop):
         entries[kept] = entries[at]
         kept += key_of(entries[at]) <= limit
     return kept

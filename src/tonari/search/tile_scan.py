@@ -2,7 +2,8 @@
 
 Rows that pass wait in a shortlist. A sharp screen, whose keys are nearly the distances, takes its
 limit from the k-th key and verifies only at the end; a query for which that turns out too tight is
-scanned again with proven limits. A loose screen verifies each time the shortlist fills.
+scanned again with proven limits. A loose screen verifies its best k as the shortlist grows, and
+the rest in order of their keys, so that most are ruled out before their turn.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari.arrays import CACHE_LINE, Array
 from tonari.search import shortlist
 from tonari.search.codes import Coder, Codes
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer
@@ -18,13 +19,13 @@ from tonari.search.distances import Verifier, distance
 from tonari.search.geometry import Reach, likely_radius, radius_for
 from tonari.search.intrinsics import bits, is_set, load, lowest_bit, maximum, prefetch, splat, tile
 from tonari.search.jit import helper, inline, int64, kernel
-from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, aligned_empty
+from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, new_tile_output
 
 NO_LIMIT = ABSENT - 1
-KEY_LANES = 4  # divides every panel's height
+SETTLE_STEP = 16
+SPARE_ROOM = 512
 BOX_LANES = 16
 BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
-CACHE_LINE = 64
 PREFETCHED_BYTES = 4096
 
 
@@ -56,6 +57,8 @@ class Probes(NamedTuple):
     box_limits: Array  # (padded queries,) float32; negative for a query that is not being scanned
     entries: Array  # (queries, room) shortlists
     listed: Array  # (queries,) their lengths
+    due: Array  # (queries,) the lengths past which they are next settled
+    room: int  # the most that `due` may be
 
 
 @inline
@@ -87,6 +90,12 @@ def _lower_limit(probes: Probes, query: int, limit: int) -> None:
     probes.box_limits[query] = max(squared_length, 0.0) * BOX_SLACK
 
 
+@inline
+def _row_of(order: Array, packed: int) -> int:
+    slot = shortlist.slot_of(packed)
+    return int64(order[slot]) if len(order) else slot
+
+
 @helper
 def _settle(
     screen: Screen,
@@ -96,33 +105,35 @@ def _settle(
     collector: Collector,
     spare: Array,
     query: int,
-    room: int,
+    most_left: int,
 ) -> None:
-    """Bring a query's shortlist down to at most `room` entries, and tighten its limit."""
+    """Tighten a query's limit, and verify its best entries until at most `most_left` wait."""
     entries, listed, k = probes.entries[query], probes.listed[query], collector.rows.shape[1]
-    if listed >= k and collector.radius == NO_RADIUS:
+    batch = k if collector.radius == NO_RADIUS and not screen.is_sharp else listed
+    if screen.is_sharp and listed >= k:
         kth = shortlist.kth_key(entries, spare, listed, k)
-        if screen.is_sharp:
-            _lower_limit(probes, query, _likely_limit(screen, probes.sizes[query], kth))
-            listed = shortlist.keep_within(entries, listed, k, probes.limits[query])
-    if listed > room:
-        row_size = verifier.row_bytes.shape[1]
-        limit = _proven_limit(screen, probes, collector, query)
-        for at in range(listed):
-            if at + 1 < listed:
-                slot = shortlist.slot_of(entries[at + 1])
-                start = (order[slot] if len(order) else slot) * row_size
-                for offset in range(0, min(row_size, PREFETCHED_BYTES), CACHE_LINE):
-                    prefetch(verifier.row_bytes, start + offset)
-            if shortlist.key_of(entries[at]) <= limit and not is_set(collector.stop):
-                slot = shortlist.slot_of(entries[at])
-                row = int64(order[slot]) if len(order) else slot
-                offer(collector, query, distance(verifier, probes.values, query, row), row)
-                collector.work[VERIFIED] += 1
-                limit = _proven_limit(screen, probes, collector, query)
-        _lower_limit(probes, query, limit)
-        listed = 0
+        _lower_limit(probes, query, _likely_limit(screen, probes.sizes[query], kth))
+        listed = shortlist.keep_within(entries, k, k, listed, probes.limits[query])
+
+    must_verify, row_size = not screen.is_sharp, verifier.row_bytes.shape[1]
+    while listed > most_left or must_verify:
+        if batch < listed:
+            shortlist.kth_key(entries, spare, listed, batch)
+        batch = min(batch, listed)
+        for at in range(batch):
+            ahead = _row_of(order, entries[min(at + 1, batch - 1)]) * row_size
+            for offset in range(0, min(row_size, PREFETCHED_BYTES), CACHE_LINE):
+                prefetch(verifier.row_bytes, ahead + offset)
+            if is_set(collector.stop):
+                return
+            row = _row_of(order, entries[at])
+            offer(collector, query, distance(verifier, probes.values, query, row), row)
+        collector.work[VERIFIED] += batch
+        _lower_limit(probes, query, _proven_limit(screen, probes, collector, query))
+        listed = shortlist.keep_within(entries, int64(0), batch, listed, probes.limits[query])
+        must_verify, batch = False, max(batch, listed // 4)
     probes.listed[query] = listed
+    probes.due[query] = min(2 * listed + k + SETTLE_STEP, probes.room)
 
 
 @inline
@@ -147,18 +158,14 @@ def _queries_near(blocks: Blocks, block: int, probes: Probes, members: Array) ->
 
 
 @inline
-def _list_passing(probes: Probes, query: int, keys: Array, first_slot: int) -> int:
-    passing, limit = 0, probes.limits[query]
-    for first in range(0, len(keys), KEY_LANES):
-        passing |= bits(load(keys, first, KEY_LANES) <= limit) << first
-    listed = probes.listed[query]
+def _list_passing(probes: Probes, query: int, keys: Array, passing: int, first_slot: int) -> None:
+    entries, listed = probes.entries[query], probes.listed[query]
     while passing:
         lane = lowest_bit(passing)
         passing &= passing - 1
-        probes.entries[query, listed] = shortlist.entry(keys[lane], first_slot + lane)
+        entries[listed] = shortlist.entry(keys[lane], first_slot + lane)
         listed += 1
     probes.listed[query] = listed
-    return int(listed)
 
 
 @kernel
@@ -170,48 +177,51 @@ def _scan(
     verifier: Verifier,
     probes: Probes,
     collector: Collector,
-    room: int,
     members: Array,
-    keys: Array,
+    passed: tuple[Array, Array],
     spare: Array,
 ) -> None:
     """Scan for the queries whose box limit is not negative. Make it so for those that are done."""
     count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
-    line = CACHE_LINE // panels.words.itemsize
+    (keys, masks), line = passed, CACHE_LINE // panels.words.itemsize
+    order, most_left = blocks.order, probes.room * 3 // 4
     for query in range(len(probes.values)):
         if probes.box_limits[query] >= 0:
             collector.counts[query], probes.listed[query], probes.limits[query] = 0, 0, NO_LIMIT
+            probes.due[query] = collector.rows.shape[1] + SETTLE_STEP
             _lower_limit(probes, query, _proven_limit(screen, probes, collector, query))
 
     for block in block_order:
         near = _queries_near(blocks, block, probes, members)
-        lines_per_tile = min(depth * height // line * TILE_QUERIES // max(near, 1) + 1, 32)
+        # Each tile fetches its share of the next panel.
+        fetched = line * min(depth * height // line * TILE_QUERIES // max(near, 1) + 1, 32)
         first_panel = block * blocks.panels_each
         for panel in range(first_panel, min(first_panel + blocks.panels_each, panel_count)):
-            if is_set(collector.stop):
-                return
             collector.work[EXAMINED] += near * min(height, count - panel * height)
             words, biases = panels.words[panel], panels.biases[panel]
             ahead = (panel + 1) * depth * height
             for first in range(0, near, TILE_QUERIES):
-                for _ in range(lines_per_tile):
-                    prefetch(panels.words, min(ahead, panels.words.size - 1))
+                stop = min(ahead + fetched, panels.words.size)
+                while ahead < stop:
+                    prefetch(panels.words, ahead)
                     ahead += line
-                passing = tile(probes.words, members[first:], words, biases, probes.limits, keys)
-                passing &= (1 << min(near - first, TILE_QUERIES)) - 1
-                while passing:
-                    member = lowest_bit(passing)
-                    passing &= passing - 1
+                hits = tile(
+                    probes.words, members[first:], words, biases, probes.limits, keys, masks
+                )
+                hits &= (1 << min(near - first, TILE_QUERIES)) - 1
+                while hits:
+                    member = lowest_bit(hits)
+                    hits &= hits - 1
                     query = members[first + member]
-                    if _list_passing(probes, query, keys[member], panel * height) > room:
-                        kept = room * 3 // 4 if screen.is_sharp else 0
-                        _settle(
-                            screen, blocks.order, verifier, probes, collector, spare, query, kept
-                        )
+                    _list_passing(probes, query, keys[member], masks[member], panel * height)
+                    if probes.listed[query] > probes.due[query]:
+                        _settle(screen, order, verifier, probes, collector, spare, query, most_left)
+            if is_set(collector.stop):
+                return
 
     for query in range(len(probes.values)):
         if probes.box_limits[query] >= 0:
-            _settle(screen, blocks.order, verifier, probes, collector, spare, query, int64(0))
+            _settle(screen, order, verifier, probes, collector, spare, query, int64(0))
             if probes.limits[query] >= _proven_limit(screen, probes, collector, query):
                 probes.box_limits[query] = -1
 
@@ -243,14 +253,15 @@ class TileScan:
             words = np.negative(words.view(np.int16)).view(word_type)
         box_limits = np.full(padded, -1, np.float32)
         box_limits[:count] = 0
-        room = 2 * k + 24
+        room = 4 * k + SPARE_ROOM
         entries, spare = shortlist.new_shortlists(count, room + height)
-        limits, listed = np.empty(count, word_type), np.empty(count, np.int64)
-        probes = Probes(queries, words, codes.sizes, leading, limits, box_limits, entries, listed)
+        limits, (listed, due) = np.empty(count, word_type), np.empty((2, count), np.int64)
+        waiting = entries, listed, due, room
+        probes = Probes(queries, words, codes.sizes, leading, limits, box_limits, *waiting)
         members = np.zeros(count + TILE_QUERIES, np.int64)
-        keys = aligned_empty((TILE_QUERIES, height), word_type)
+        scratch = members, new_tile_output(word_type), spare
 
         while box_limits.max() >= 0 and not collector.stop[0]:
             layout = self._panels, self._blocks, block_order
-            _scan(*layout, screen, self._verifier, probes, collector, room, members, keys, spare)
+            _scan(*layout, screen, self._verifier, probes, collector, *scratch)
             screen = screen._replace(is_sharp=False)

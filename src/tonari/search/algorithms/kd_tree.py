@@ -1,17 +1,18 @@
 """Walks a tree of boxes in float32, and verifies the few rows that are left at the end.
 
-The first walk for a query trusts the k-th smallest float32 distance so far, slightly widened. The
-one distance then shows whether that was wide enough. If not, a second walk uses proven limits.
+A walk trusts the k-th smallest float32 distance so far, slightly widened. With few columns it also
+starts from a guess, made from the last queries. The one distance then shows whether the limits were
+wide enough. If not, the query walks again with no guess, and at last with proven limits alone.
 Distances here are "sizes": squared lengths under the 2-norm, and plain lengths otherwise.
 """
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari.arrays import Array, aligned_empty
 from tonari.search import shortlist
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.boxes import FAN_OUT, HIGH, LEAF_LANES, LOW, BoxTree, build_tree
@@ -29,7 +30,9 @@ from tonari.search.intrinsics import (
     lane_numbers,
     load,
     lowest_bit,
+    mask_from,
     maximum,
+    prefetch,
     splat,
     store,
     where,
@@ -55,9 +58,15 @@ from tonari.search.workers import Workers
 
 NO_LIMIT = float(np.finfo(np.float32).max)  # above every point's size, and below an absent child's
 UNDERFLOW = 1e-15  # a length whose square is far above all that float32 loses near zero
-PICTURE_LEAF_SIZE = 6
+FEW_COLUMNS = 4
+LEAF_SIZE, NARROW_LEAF_SIZE, PICTURE_LEAF_SIZE = 96, 64, 6
 QUERIES_PER_GROUP = 64
 SMALLEST_SORTED_TREE = 1 << 16  # values; a smaller tree stays in cache in any order of queries
+
+GUESSING, TRUSTING, PROVEN = range(3)
+# The order of cells. Under a good guess it does not matter. Approximate search takes the nearest
+# cell of all, so that it can stop at the first that is too far (Arya and Mount).
+ANY_ORDER, DEPTH_FIRST, BEST_FIRST = range(3)
 
 
 class Screen(NamedTuple):
@@ -65,13 +74,16 @@ class Screen(NamedTuple):
     norm: float  # 1, 2 or infinity
     slack: float  # 1 + the relative error of a float32 length
     shrinkage: float  # of the size at which cells are skipped, for eps > 0
+    may_trust: bool  # whether sizes rank rows as the one distance does, but for rounding
+    leeway: float  # a guess is this times the last queries' k-th size; 0 for no guessing
 
 
 class Scratch(NamedTuple):
-    """A frame is an opened node, with the sizes to those of its children that are still to do."""
+    """A frame is an opened node, with the size to each of its children."""
 
     frame_sizes: Array  # (frames, FAN_OUT) float32
     frame_children: Array  # (frames,) int64: the first child's cell
+    frame_waiting: Array  # (frames,) int64: a bit for each child that is still to do
     frame_fronts: Array  # (frames + FAN_OUT,) float32: the least size of each, for eps > 0
     leaf_sizes: Array  # (LEAF_LANES,) float32
     entries: Array
@@ -126,6 +138,7 @@ def _scan_leaf(
     point: Array,
     norm: float,
     limit: float,
+    verifier: Verifier,
     scratch: Scratch,
     listed: int,
     log: Log | None,
@@ -148,7 +161,9 @@ def _scan_leaf(
             lane = lowest_bit(passed)
             passed &= passed - 1
             key = float_to_bits(scratch.leaf_sizes[lane])
-            scratch.entries[listed] = shortlist.entry(key, start + first + lane)
+            row = int64(tree.order[start + first + lane])
+            prefetch(verifier.row_bytes, row * verifier.row_bytes.shape[1])
+            scratch.entries[listed] = shortlist.entry(key, row)
             listed += 1
     return listed
 
@@ -170,37 +185,47 @@ def _record_skips(scratch: Scratch, first: int, stop: int, limit: float, log: Lo
     for frame in range(first, stop):
         for child in range(FAN_OUT):
             size = scratch.frame_sizes[frame, child]
-            if size < np.inf:
+            if size < np.inf and scratch.frame_waiting[frame] >> child & 1:
                 record(log, SKIP_NODE, scratch.frame_children[frame] + child, size, limit)
 
 
 @inline
-def _next_cell(
-    scratch: Scratch, frames: int, limit: float, nearest_first: bool, log: Log | None
-) -> tuple[int, int]:
-    """Take the next cell within `limit`. Returns it, or −1, and the number of frames left.
+def _least(sizes: Vector, waiting: int) -> Any:
+    return lane_min(where(mask_from(waiting, FAN_OUT), sizes, np.inf))
 
-    Exact search goes depth first. Approximate search takes the nearest cell of all, so that it can
-    stop at the first that is too far (Arya and Mount).
-    """
+
+@inline
+def _next_cell(
+    scratch: Scratch, frames: int, limit: float, route: int, log: Log | None
+) -> tuple[int, int]:
+    """Take the next cell within `limit`. Returns it, or −1, and the number of frames left."""
     while frames:
-        frame = _nearest_frame(scratch.frame_fronts, frames) if nearest_first else frames - 1
+        is_best_first = route == BEST_FIRST
+        frame = _nearest_frame(scratch.frame_fronts, frames) if is_best_first else frames - 1
         sizes = load(scratch.frame_sizes, frame * FAN_OUT, FAN_OUT)
-        least = lane_min(sizes)
-        if least <= limit:
-            child = lowest_bit(bits(sizes == least))
-            sizes = where(lane_numbers(FAN_OUT) != child, sizes, np.inf)
-            store(scratch.frame_sizes, frame * FAN_OUT, sizes)
-            if nearest_first:
-                scratch.frame_fronts[frame] = lane_min(sizes)
+        waiting = scratch.frame_waiting[frame]
+        near = bits(sizes <= limit) & waiting
+        if near:
+            if route != ANY_ORDER:
+                near &= bits(sizes == _least(sizes, waiting))
+            child = lowest_bit(near)
+            cell = scratch.frame_children[frame] + child
             if log is not None:
-                record(log, VISIT_NODE, scratch.frame_children[frame] + child, least, limit)
-            return scratch.frame_children[frame] + child, frames
-        left = 0 if nearest_first else frame
+                record(log, VISIT_NODE, cell, scratch.frame_sizes[frame, child], limit)
+            scratch.frame_waiting[frame] = waiting ^ 1 << child
+            if is_best_first:
+                scratch.frame_fronts[frame] = _least(sizes, scratch.frame_waiting[frame])
+            return cell, frames
+        left = 0 if is_best_first else frame
         if log is not None:
             _record_skips(scratch, left, frames, limit, log)
         frames = left
     return -1, 0
+
+
+@inline
+def _proven_limit(screen: Screen, collector: Collector, query: int, error: float) -> float:
+    return _size_limit(screen, radius_for(screen.reach, needed(collector, query)), error)
 
 
 @inline
@@ -213,49 +238,55 @@ def _walk(
     point: Array,
     collector: Collector,
     scratch: Scratch,
+    guess: float,
     is_trusting: bool,
     log: Log | None,
-) -> bool:
-    """Fill one query's list. Returns whether every skip has turned out to be safe."""
+) -> float:
+    """Fill one query's list. Returns the proven limit, or −1 if a skip has turned out unsafe."""
     k, leaves, error = collector.rows.shape[1], len(tree.starts) - 1, _coordinate_error(point)
-    proven = _size_limit(screen, radius_for(screen.reach, needed(collector, query)), error)
-    row_limit = cell_limit = proven
+    collector.counts[query] = 0
+    proven = _proven_limit(screen, collector, query, error)
+    row_limit = cell_limit = min(guess, proven)
+    ordered = BEST_FIRST if collector.eps > 0.0 else DEPTH_FIRST
+    route, due = (ANY_ORDER, 3 * k + 2) if row_limit < NO_LIMIT else (ordered, k)
     cell, frames, listed = leaves + len(tree.boxes) - 1, 0, 0
-    while cell >= 0:
+    while True:
         if cell >= leaves:
             sizes = _sizes_to_children(tree.boxes, cell - leaves, point, screen.norm)
             store(scratch.frame_sizes, frames * FAN_OUT, sizes)
             scratch.frame_children[frames] = tree.first_child[cell - leaves]
-            if collector.eps > 0.0:
+            scratch.frame_waiting[frames] = -1
+            if route == BEST_FIRST:
                 scratch.frame_fronts[frames] = lane_min(sizes)
             frames += 1
-        else:
-            before = listed
-            listed = _scan_leaf(tree, cell, point, screen.norm, row_limit, scratch, listed, log)
+        elif cell >= 0:
+            listed = _scan_leaf(
+                tree, cell, point, screen.norm, row_limit, verifier, scratch, listed, log
+            )
             collector.work[EXAMINED] += tree.starts[cell + 1] - tree.starts[cell]
-            is_due = listed > before and listed >= k + (k >> 5 << 3)
-            if is_trusting and is_due:
-                kth = bits_to_float(shortlist.kth_key(scratch.entries, scratch.spare, listed, k))
-                row_limit = min(row_limit, _likely_limit(screen, kth, error))
-                shrunk = _likely_limit(screen, kth * screen.shrinkage, error)
-                cell_limit = min(cell_limit, shrunk if collector.eps > 0.0 else row_limit)
-                listed = shortlist.keep_within(scratch.entries, listed, k, float_to_bits(row_limit))
 
-        cell, frames = _next_cell(scratch, frames, cell_limit, collector.eps > 0.0, log)
-        if cell < 0 or listed > (2 * k + LEAF_LANES if is_trusting else 0):
+        if is_trusting and listed >= (due if cell >= 0 else k):
+            kth = bits_to_float(shortlist.kth_key(scratch.entries, scratch.spare, listed, k))
+            row_limit = min(row_limit, _likely_limit(screen, kth, error))
+            cell_limit = min(cell_limit, row_limit)
+            if route == BEST_FIRST:
+                cell_limit = min(cell_limit, _likely_limit(screen, kth * screen.shrinkage, error))
+            listed = shortlist.keep_within(scratch.entries, k, k, listed, float_to_bits(row_limit))
+            route, due = ordered, listed + 1 + k // 4
+
+        if cell < 0 or listed > (3 * k + LEAF_LANES if is_trusting else 0):
             for packed in scratch.entries[:listed]:
-                row = int64(tree.order[shortlist.slot_of(packed)])
+                row = shortlist.slot_of(packed)
                 found = distance(verifier, queries, query, row)
                 if log is not None:
                     record(log, VERIFY_ROW, row, found, worst(collector, query))
                 offer(collector, query, found, row)
             collector.work[VERIFIED] += listed
-            listed = 0
-            proven = _size_limit(screen, radius_for(screen.reach, needed(collector, query)), error)
+            listed, due, proven = 0, k, _proven_limit(screen, collector, query, error)
+            if cell < 0 or is_set(collector.stop):
+                return proven if cell_limit >= proven else -1.0
             row_limit, cell_limit = min(row_limit, proven), min(cell_limit, proven)
-            if is_set(collector.stop):
-                return True
-    return cell_limit >= proven
+        cell, frames = _next_cell(scratch, frames, cell_limit, route, log)
 
 
 @kernel
@@ -267,17 +298,33 @@ def _search(
     points: Array,
     collector: Collector,
     scratch: Scratch,
-    may_trust: bool,
     log: Log | None,
 ) -> None:
+    typical = 0.0  # of the last few queries' k-th sizes
     for query in range(len(queries)):
-        is_trusting, point = may_trust, points[query]
-        while not _walk(
-            tree, screen, verifier, queries, query, point, collector, scratch, is_trusting, log
-        ):
-            is_trusting, collector.counts[query] = False, 0
-        if is_set(collector.stop):
-            return
+        attempt = PROVEN if not screen.may_trust else GUESSING if typical > 0.0 else TRUSTING
+        size, point = -1.0, points[query]
+        while size < 0.0:
+            if is_set(collector.stop):
+                return
+            guess = float(np.float32(typical * screen.leeway)) if attempt == GUESSING else NO_LIMIT
+            trusts = attempt < PROVEN
+            size = _walk(
+                tree,
+                screen,
+                verifier,
+                queries,
+                query,
+                point,
+                collector,
+                scratch,
+                guess,
+                trusts,
+                log,
+            )
+            attempt += 1
+        if screen.leeway > 0.0 and size < NO_LIMIT:
+            typical = min(0.75 * typical + 0.25 * size, 4 * size) if typical > 0.0 else size
 
 
 def _norm_for(space: Space) -> float:
@@ -291,7 +338,7 @@ class KdTree(Traceable):
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._space, self._verifier = rows.space(), rows.verifier()
         self._norm = _norm_for(self._space)
-        self._leaf_size = 32 if self._space.columns <= 4 else 128
+        self._leaf_size = NARROW_LEAF_SIZE if self._space.columns <= FEW_COLUMNS else LEAF_SIZE
         fan_out = FAN_OUT
         if for_picture:
             self._leaf_size, fan_out = PICTURE_LEAF_SIZE, 2
@@ -308,22 +355,26 @@ class KdTree(Traceable):
 
     def search(self, queries: Array, collector: Collector, log: Log | None = None) -> None:
         space, tree, k = self._space, self._tree, collector.rows.shape[1]
-        slack = 1 + (space.columns + 16) * COORDINATE_ERROR
-        shrinkage = space.shrinkage(collector.eps) ** (2 if self._norm == 2 else 1)
-        screen = Screen(space.reach(self._norm), self._norm, slack, shrinkage)
+        slack, power = 1 + (space.columns + 16) * COORDINATE_ERROR, 2 if self._norm == 2 else 1
+        shrinkage = space.shrinkage(collector.eps) ** power
+        may_trust = collector.radius == NO_RADIUS and space.p == self._norm
+        # The volume that holds k rows varies by about 1 / √k of itself.
+        leeway = (1 + 3 / math.sqrt(k)) ** (power / space.columns)
+        if collector.eps or space.columns > FEW_COLUMNS:
+            leeway = 0.0
+        screen = Screen(space.reach(self._norm), self._norm, slack, shrinkage, may_trust, leeway)
         frames = len(tree.boxes) if collector.eps else min(len(tree.boxes), STACK_SIZE)
-        entries, spare = shortlist.new_shortlists(1, 2 * k + LEAF_LANES + self._leaf_size)
+        entries, spare = shortlist.new_shortlists(1, 3 * k + LEAF_LANES + self._leaf_size)
         scratch = Scratch(
-            np.empty((frames, FAN_OUT), np.float32),
-            np.empty(frames, np.int64),
+            aligned_empty((frames, FAN_OUT), np.float32),
+            *np.empty((2, frames), np.int64),
             np.empty(frames + FAN_OUT, np.float32),
-            np.empty(LEAF_LANES, np.float32),
+            aligned_empty((LEAF_LANES,), np.float32),
             entries[0],
             spare,
         )
-        may_trust = collector.radius == NO_RADIUS and space.p == self._norm
         points = space.place(queries)
-        _search(tree, screen, self._verifier, queries, points, collector, scratch, may_trust, log)
+        _search(tree, screen, self._verifier, queries, points, collector, scratch, log)
 
     def explain(
         self, query: Array, collector: Collector, log: Log

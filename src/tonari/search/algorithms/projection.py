@@ -13,50 +13,58 @@ from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.codes import LARGEST_WORD, Coder, Codes, WordCoder, rounding_margin
 from tonari.search.collector import Collector
 from tonari.search.components import one_blas_thread
-from tonari.search.intrinsics import tile
-from tonari.search.jit import int32, int64, kernel
+from tonari.search.intrinsics import load, store, tile
+from tonari.search.jit import inline, int32, int64, kernel
 from tonari.search.metrics import Metric
-from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, build_panels
+from tonari.search.panels import (
+    ABSENT,
+    TILE_QUERIES,
+    Panels,
+    build_panels,
+    height_for,
+    new_tile_output,
+)
 from tonari.search.partition import partition
 from tonari.search.rows import Rows
 from tonari.search.tile_scan import Blocks, TileScan
 from tonari.search.workers import Workers
 
+WORD_HEIGHT = height_for(np.dtype(np.int32))
 BOX_COLUMNS = 16
 BLOCK_ROWS = 128
 LEAF_SIZE = 32
 QUERIES_PER_BLOCK = 192
 
 
+@inline
+def _round_scores(scores: Array, scale: float, full_size: float, code: Array) -> float:
+    """Write the scaled scores, then the length of the rest. Returns the code's squared length."""
+    squares = size = 0
+    for j in range(len(code) - 1):
+        code[j] = value = int32(np.rint(scores[j] * scale))
+        squares += int64(scores[j]) * int64(scores[j])
+        size += value * value
+    code[-1] = rest = np.rint(math.sqrt(max(full_size - squares * scale * scale, 0.0)))
+    return float(size + rest * rest)
+
+
 @kernel
 def _project(
-    full: Codes,
-    axes: Panels,
-    scale: float,
-    scratch: tuple[Array, Array, Array, Array],
-    short: Codes,
+    full: Codes, axes: Panels, scale: float, scratch: tuple[Array, ...], short: Codes
 ) -> None:
-    """Multiply codes by integer axes, exactly, and round the result with the length of the rest."""
-    members, no_limits, products, scores = scratch
-    count, height, values = len(full.words), axes.words.shape[2], short.words
-    width = values.shape[1]
+    """Multiply codes by integer axes, exactly. `short.words` is int16 here."""
+    members, no_limits, scores, keys, masks = scratch
+    count, height = len(full.words), axes.words.shape[2]
     for first in range(0, count, TILE_QUERIES):
         for at in range(TILE_QUERIES):
             members[at] = min(first + at, count - 1)
         for panel in range(len(axes.words)):
-            tile(full.words, members, axes.words[panel], axes.biases[panel], no_limits, products)
+            tile(full.words, members, axes.words[panel], axes.biases[panel], no_limits, keys, masks)
             for at in range(TILE_QUERIES):
-                for lane in range(height):
-                    scores[at, panel * height + lane] = products[at, lane]
-        for at in range(min(TILE_QUERIES, count - first)):
-            row, squares, size = first + at, 0, 0
-            for j in range(width - 1):
-                values[row, j] = value = int32(np.rint(scores[at, j] * scale))
-                squares += int64(scores[at, j]) * int64(scores[at, j])
-                size += value * value
-            rest = np.rint(math.sqrt(max(full.sizes[row] - squares * scale * scale, 0.0)))
-            values[row, width - 1] = rest
-            short.sizes[row] = size + rest * rest
+                store(scores[at], panel * height, load(keys[at], 0, WORD_HEIGHT))
+        for row in range(first, min(first + TILE_QUERIES, count)):
+            code = short.words[row]
+            short.sizes[row] = _round_scores(scores[row - first], scale, full.sizes[row], code)
 
 
 class ProjectingCoder(Coder):
@@ -85,8 +93,8 @@ class ProjectingCoder(Coder):
         scratch = (
             np.empty(TILE_QUERIES, np.int64),
             np.full(count, ABSENT, np.int32),
-            np.empty((TILE_QUERIES, height), np.int32),
             np.empty((TILE_QUERIES, panels * height), np.int32),
+            *new_tile_output(full.words.dtype),
         )
         short = Codes(np.empty((count, self.width), np.int16), np.empty(count))
         _project(full, self._axes, self._scale, scratch, short)
