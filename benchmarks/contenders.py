@@ -77,7 +77,7 @@ def _is_dense(_workload: Workload, X: Any) -> bool:
 
 
 def _suits_a_tree(workload: Workload, X: Any) -> bool:
-    return workload.metric == "euclidean" and X.shape[1] <= 64
+    return workload.metric == "euclidean" and (X.shape[1] <= 16 or workload.has_structure)
 
 
 @dataclass(frozen=True)

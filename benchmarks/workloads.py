@@ -21,6 +21,7 @@ class Workload:
     load: Callable[[], Problem]
     k: int = 10
     metric: str = "euclidean"
+    has_structure: bool = False  # kd-trees have a chance, despite many columns
     mode: str = BATCH  # fit and predict; or the time per call after fitting; or `kneighbors(None)`
 
 
@@ -86,7 +87,9 @@ WORKLOADS = {
     "gaussian8": _gaussian(500_000, 8, 50_000),
     "gaussian3": _gaussian(1_000_000, 3, 1_000_000),
     "covertype": Workload(
-        "Covertype, standardised, 20,000 queries", lambda: standardised_covertype()[:3]
+        "Covertype, standardised, 20,000 queries",
+        lambda: standardised_covertype()[:3],
+        has_structure=True,
     ),
     "skin": Workload("Skin, 50,000 queries", lambda: shuffled_split(*data.skin(), 50_000)[:3]),
     "clinc": Workload("CLINC150, cosine, 5,500 queries", clinc, metric="cosine"),

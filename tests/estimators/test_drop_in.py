@@ -34,7 +34,12 @@ def problem(rng):
         KNeighborsClassifier(weights="distance", metric="cosine"),
         KNeighborsClassifier(metric="precomputed"),
         NearestNeighbors(),
-    ]
+    ],
+    expected_failed_checks=lambda estimator: (
+        {"check_estimators_nan_inf": "its queries also have the wrong shape, which is named first"}
+        if estimator.metric == "precomputed"
+        else {}
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

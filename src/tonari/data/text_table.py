@@ -108,6 +108,8 @@ def read_text_table(path: Path, label: str | None) -> Labelled:
     notices = [f"Skipped the first {skipped + titles} line(s) of {path}."] * (skipped + titles > 0)
 
     has_header = _has_header(cells)
+    if has_header and cells.iat[0, 1].isdecimal():
+        notices.append(f"Took the first row of {path} as column names.")
     if has_header and not cells.iat[0, 0]:
         notices.append(f"Left out the first column of {path}: it has no name, like a row index.")
         cells = cells.iloc[:, 1:]

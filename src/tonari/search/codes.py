@@ -15,7 +15,7 @@ from tonari.search.space import COORDINATE_ERROR, Space, sample_of, upper_quanti
 RANGE_SAMPLE = 512
 BULK_SHARE = 0.98
 # Points this much farther out than the bulk are still told apart; the rest are pulled in.
-HEADROOM = 2.5
+HEADROOM = 4
 LARGEST_WORD = 32_767
 
 

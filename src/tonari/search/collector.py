@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari.arrays import Array
-from tonari.search.jit import helper, inline, int64, kernel
+from tonari.search.jit import helper, inline, int64
 
 NO_RADIUS = -1.0
 # Lists up to this long are kept sorted. Longer ones are heaps, with the worst entry first.
@@ -121,18 +121,17 @@ def offer(collector: Collector, query: int, distance: float, row: int) -> None:
         _sift_down(distances, rows, k, int64(0), distance, row)
 
 
-@kernel
-def _sort_heaps(all_distances: Array, all_rows: Array) -> None:
-    for query in range(len(all_rows)):
-        distances, rows = all_distances[query], all_rows[query]
-        for last in range(len(rows) - 1, 0, -1):
-            distance, row = distances[last], rows[last]
-            distances[last], rows[last] = distances[0], rows[0]
-            _sift_down(distances, rows, last, int64(0), distance, row)
-
-
 def sorted_lists(collector: Collector) -> tuple[Array, Array]:
     """The finished k-nearest lists: distances and rows, nearest first."""
-    if collector.rows.shape[1] > SORTED_LIMIT:
-        _sort_heaps(collector.distances, collector.rows)
-    return collector.distances, collector.rows
+    queries, k = collector.rows.shape
+    if k <= SORTED_LIMIT:
+        return collector.distances, collector.rows
+    # NumPy's SIMD sorts are many times faster than its stable ones, so ties get a second sort.
+    order = np.argsort(collector.distances, axis=1) + k * np.arange(queries)[:, None]
+    distances, rows = collector.distances.take(order), collector.rows.take(order)
+    is_step = (distances[:, 1:] != distances[:, :-1]) & ~np.isnan(distances[:, :-1])
+    if not is_step.all():
+        rows[:, 1:] |= np.cumsum(is_step, axis=1) << 32
+        rows.sort(axis=1)
+        rows &= 0xFFFFFFFF
+    return distances, rows

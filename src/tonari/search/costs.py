@@ -25,7 +25,7 @@ def brute(rows: int, columns: int) -> float:
 def projection(
     rows: int, columns: int, width: int, shares: tuple[float, float], sample: int
 ) -> float:
-    """`shares` of `sample` rows passed at a probe's nearest distance: on a few axes, and on `width`."""
+    """`shares` of `sample` rows passed a screen on the fewest axes, and one of `width`."""
     scanned = rows * min(1.0, 1.3 * shares[0] ** 0.4)
     tiles = 1.2 * scanned * (width + _TILE_OVERHEAD_COLUMNS) + 4 * columns * width
     # A power law through two fixed points: a perfect screen passes k rows, a useless one all.
@@ -38,4 +38,4 @@ def kd_tree(rows: int, columns: int, share: float, sample: int) -> float:
     """A search of a tree on `sample` rows scanned this `share` of them."""
     # The less a tree prunes on the sample, the faster its work grows with more rows.
     growth = 0.15 + 0.4 * share + 0.45 * share**20
-    return 1000 + share * sample * (rows / sample) ** growth * 0.2 * columns
+    return 1000 + share * sample * math.pow(rows / sample, growth) * 0.2 * columns

@@ -30,6 +30,12 @@ LARGEST = sys.float_info.max
 EPSILON = sys.float_info.epsilon
 UNDERFLOW = 1e-322  # more than one product can lose near zero
 LARGEST_WHOLE_P = 16
+# p: its name, its function, and its function with column weights
+NAMED_POWERS: dict[float, tuple[str, distances.Distance, distances.Distance]] = {
+    1.0: ("manhattan", distances.manhattan, distances.weighted_manhattan),
+    2.0: ("euclidean", distances.euclidean, distances.weighted_euclidean),
+    math.inf: ("chebyshev", distances.chebyshev, distances.weighted_chebyshev),
+}
 
 
 @dataclass(frozen=True)
@@ -94,36 +100,35 @@ def _weights(w: Any, columns: int) -> Array:
 def _minkowski(columns: int, *, p: Any, w: Any = None) -> Metric:
     if not isinstance(p, numbers.Real) or not float(p) > 0:
         raise ValueError(f"p is {p!r}; use a number above 0, such as 1, 2 or float('inf').")
-    p, weights = float(p), _weights(w, columns)
-    named: dict[float, tuple[str, distances.Distance, distances.Distance]] = {
-        1.0: ("manhattan", distances.manhattan, distances.weighted_manhattan),
-        2.0: ("euclidean", distances.euclidean, distances.weighted_euclidean),
-        math.inf: ("chebyshev", distances.chebyshev, distances.weighted_chebyshev),
-    }
-    name, cost = "minkowski", 1.0
-    if p in named:
-        name, function = named[p][:2] if w is None else (name, named[p][2])
-    elif p.is_integer() and p <= LARGEST_WHOLE_P:
-        function, cost = distances.whole_minkowski, p
-    else:
-        function, cost = distances.minkowski, 100.0
-
+    p = float(p)
     power = 1.0 if p == math.inf else p
-    if p == math.inf:
-        weights = (weights > 0).astype(np.float64)  # the limit as p grows, as in SciPy
-    total_weight = columns * max(1.0, float(weights.max()))
+    name, cost, scales, total_weight = "minkowski", 1.0, None, float(columns)
+    if w is None and p in NAMED_POWERS:
+        (name, function, _), parameters = NAMED_POWERS[p], np.zeros(1)
+    else:
+        weights = _weights(w, columns)
+        if p == math.inf:
+            weights = (weights > 0).astype(np.float64)  # the limit as p grows, as in SciPy
+        parameters, total_weight = np.append(weights, p), columns * max(1.0, float(weights.max()))
+        with np.errstate(over="ignore", under="ignore"):
+            scales = np.minimum(weights ** (1 / power), 1e150)
+        scales[scales < 1e-150] = 0
+        if p in NAMED_POWERS:
+            function = NAMED_POWERS[p][2]
+        elif p.is_integer() and p <= LARGEST_WHOLE_P:
+            function, cost = distances.whole_minkowski, p
+        else:
+            function, cost = distances.minkowski, 100.0
+
     with np.errstate(over="ignore", under="ignore"):
-        scales = np.minimum(weights ** (1 / power), 1e150)
         largest = (LARGEST ** min(power, 1.0) / total_weight) ** np.float64(1 / power) / 4
         pad = np.float64(total_weight * UNDERFLOW) ** (1 / power) + 1e-300
     return Metric(
         name,
         function,
-        np.append(weights, p),
+        parameters,
         rounding=Rounding(LINEAR, float(pad), _relative_error(columns, p)),
-        embedding=Embedding(
-            p, column_scales=None if w is None else np.where(scales < 1e-150, 0.0, scales)
-        ),
+        embedding=Embedding(p, column_scales=scales),
         largest_value=min(float(largest), LARGEST / 4),
         cost=cost,
     )

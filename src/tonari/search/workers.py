@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -64,7 +64,7 @@ class Workers:
         pool = ThreadPoolExecutor(self.threads, thread_name_prefix="tonari")
         try:
             futures = [pool.submit(work, task) for task in tasks]
-            for future in as_completed(futures):
+            for future in futures:  # in order, so that the same fault is always reported first
                 on_done(future.result())
         except BaseException:
             self.stop[0] = 1

@@ -3,11 +3,11 @@
 from tonari.search.algorithms.ball_tree import BallTree
 from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.delegated import Delegated
-from tonari.search.algorithms.inverted import Inverted
 from tonari.search.algorithms.kd_tree import KdTree
 from tonari.search.algorithms.naive import Naive
 from tonari.search.algorithms.projection import Projection
 from tonari.search.algorithms.protocol import Algorithm
+from tonari.search.algorithms.sparse import Sparse
 from tonari.search.algorithms.sweep import Sweep
 from tonari.search.metrics import Metric
 
@@ -26,8 +26,8 @@ NAMES = ("auto", *DENSE)
 def serving(metric: Metric, *, is_sparse: bool) -> dict[str, type[Algorithm]]:
     """What each name that can serve this metric and kind of rows would run."""
     if is_sparse:
-        if Inverted.serves(metric):
-            return {"brute": Inverted}
+        if Sparse.serves(metric):
+            return {"brute": Sparse}
         return {"brute": Delegated} if metric.is_python or metric.is_precomputed else {}
     able = {name: [a for a in chain if a.serves(metric)] for name, chain in DENSE.items()}
     return {name: chain[0] for name, chain in able.items() if chain}

@@ -367,7 +367,8 @@ class KdTree(Traceable):
         entries, spare = shortlist.new_shortlists(1, 3 * k + LEAF_LANES + self._leaf_size)
         scratch = Scratch(
             aligned_empty((frames, FAN_OUT), np.float32),
-            *np.empty((2, frames), np.int64),
+            np.empty(frames, np.int64),
+            np.empty(frames, np.int64),
             np.empty(frames + FAN_OUT, np.float32),
             aligned_empty((LEAF_LANES,), np.float32),
             entries[0],

@@ -12,7 +12,7 @@ from tonari.search.workers import Workers
 class Algorithm:
     """Holds only what can be rebuilt from the rows. `search` runs on many threads at once."""
 
-    block_size: int  # how many queries `search` likes to get
+    block_size: int  # the most queries that `search` gets at once
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         raise NotImplementedError

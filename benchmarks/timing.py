@@ -1,0 +1,28 @@
+"""Timing for the benchmarks that compare Tonari with itself."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+Name = TypeVar("Name")
+
+
+def best_times(jobs: Mapping[Name, Callable[[], object]], rounds: int = 4) -> dict[Name, float]:
+    """Each job's best time in seconds. They take turns, so that a slow spell hits all alike."""
+    times: dict[Name, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: min(taken) for name, taken in times.items()}
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|---" * len(titles) + "|")

@@ -1,0 +1,198 @@
+"""Screens sparse rows by their overlap with a query: a sum over the columns that both use.
+
+Where queries use rare columns, each column's list of rows gives the overlaps. Where they share
+common ones, as text does, one pass over the rows serves a whole vector of queries.
+"""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from tonari.arrays import Array, aligned_empty
+from tonari.search.algorithms.protocol import Algorithm
+from tonari.search.checks import Table
+from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
+from tonari.search.intrinsics import DISTANCE_LANES, absolute, bits, is_set, load, lowest_bit, splat
+from tonari.search.jit import inline, kernel
+from tonari.search.metrics import Metric
+from tonari.search.rows import Rows
+from tonari.search.sparse_distances import (
+    COSINE,
+    EUCLIDEAN,
+    MANHATTAN,
+    METRICS,
+    Compressed,
+    compressed,
+    sparse_distance,
+)
+from tonari.search.workers import Workers
+
+QUERY_LANES = 32
+ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column's list
+UNDERFLOW = 1e-300
+
+
+class Side(NamedTuple):
+    """The training rows, or a block of queries."""
+
+    matrix: Compressed
+    places: Array  # uint32: for each stored value, its column's place among those in use
+    sizes: Array  # per row: the 1-norm, the squared 2-norm, or for cosine 1 / the 2-norm
+
+
+class Screen(NamedTuple):
+    kind: int
+    error: float  # relative, of any of the sums
+
+
+@inline
+def _bound(screen: Screen, overlap: Any, query_size: Any, row_size: float) -> Any:
+    """Below the distance (its square, if Euclidean). The first two may be vectors."""
+    if screen.kind == COSINE:
+        return overlap * query_size * -row_size + (1.0 - screen.error)
+    return (query_size + row_size) * (1.0 - screen.error) - overlap * 2.0
+
+
+@inline
+def _limit(screen: Screen, collector: Collector, query: int) -> float:
+    limit = worst(collector, query) * (1 + screen.error)
+    return (limit * limit if screen.kind == EUCLIDEAN else limit) + UNDERFLOW
+
+
+@inline
+def _sum_overlaps(
+    kind: int, queries: Side, query: int, columns: Compressed, overlaps: Array
+) -> None:
+    """Per row: the sum of products or, for Manhattan, of what both values have in common."""
+    for row in range(len(overlaps)):
+        overlaps[row] = -0.0  # stays so only if every product is zero
+    for at in range(queries.matrix.starts[query], queries.matrix.starts[query + 1]):
+        a, place = queries.matrix.values[at], queries.places[at]
+        start, stop = columns.starts[place], columns.starts[place + 1]
+        rows, values = columns.positions[start:stop], columns.values[start:stop]
+        if kind == MANHATTAN:
+            for i in range(len(rows)):
+                overlaps[rows[i]] += (abs(a) + abs(values[i]) - abs(a - values[i])) * 0.5
+        else:
+            for i in range(len(rows)):
+                overlaps[rows[i]] += a * values[i]
+
+
+@kernel
+def _search_by_column(
+    screen: Screen,
+    rows: Side,
+    columns: Compressed,
+    queries: Side,
+    collector: Collector,
+    overlaps: Array,
+    lanes: Array,
+) -> None:
+    for query in range(len(queries.sizes)):
+        _sum_overlaps(screen.kind, queries, query, columns, overlaps)
+        size, limit = queries.sizes[query], _limit(screen, collector, query)
+        for row, overlap in enumerate(overlaps):
+            if _bound(screen, overlap, size, rows.sizes[row]) > limit:
+                continue
+            if is_set(collector.stop):
+                return
+            if screen.kind == COSINE and overlap == 0.0 and math.copysign(1.0, overlap) < 0:
+                found = 1.0  # no column in common: such ties would otherwise all be verified
+            else:
+                found = sparse_distance(screen.kind, queries.matrix, query, rows.matrix, row, lanes)
+                collector.work[VERIFIED] += 1
+            offer(collector, query, found, row)
+            limit = _limit(screen, collector, query)
+
+
+@kernel
+def _search_by_row(
+    screen: Screen,
+    rows: Side,
+    queries: Side,
+    lines: Array,
+    table: Array,
+    sizes: Array,
+    limits: Array,
+    collector: Collector,
+    lanes: Array,
+) -> None:
+    """`table[lines[place]]` holds that column of every query, a query to a lane."""
+    for query in range(len(queries.sizes)):
+        sizes[query], limits[query] = queries.sizes[query], _limit(screen, collector, query)
+    for row in range(len(rows.sizes)):
+        start, stop = rows.matrix.starts[row], rows.matrix.starts[row + 1]
+        places, values = rows.places[start:stop], rows.matrix.values[start:stop]
+        overlaps = splat(0.0, QUERY_LANES)
+        for i in range(len(places)):
+            a, b = load(table, lines[places[i]] * QUERY_LANES, QUERY_LANES), values[i]
+            if screen.kind == MANHATTAN:
+                overlaps += (absolute(a) + abs(b) - absolute(a - b)) * 0.5
+            else:
+                overlaps += a * b
+        bounds = _bound(screen, overlaps, load(sizes, 0, QUERY_LANES), rows.sizes[row])
+        passed = bits(bounds <= load(limits, 0, QUERY_LANES))
+        while passed:
+            if is_set(collector.stop):
+                return
+            query = lowest_bit(passed)
+            passed &= passed - 1
+            found = sparse_distance(screen.kind, queries.matrix, query, rows.matrix, row, lanes)
+            collector.work[VERIFIED] += 1
+            offer(collector, query, found, row)
+            limits[query] = _limit(screen, collector, query)
+
+
+class Sparse(Algorithm):
+    block_size = QUERY_LANES
+
+    def __init__(self, rows: Rows, workers: Workers) -> None:
+        matrix, self._kind = rows.values, METRICS.index(rows.metric.name)
+        # Hashed text can have a billion columns, so only those in use get a place.
+        if rows.columns > matrix.nnz:
+            used, places = np.unique(matrix.indices, return_inverse=True)
+        else:
+            used, places = np.arange(rows.columns), matrix.indices
+        self._used = np.append(used, rows.columns)  # the last place is for all other columns
+        shape = rows.count, len(self._used)
+        narrowed = scipy.sparse.csr_matrix((matrix.data, places, matrix.indptr), shape)
+        self._rows, self._columns = self._side(matrix, places), compressed(narrowed.tocsc())
+        self._longest = int(np.diff(matrix.indptr).max())
+
+    @staticmethod
+    def serves(metric: Metric) -> bool:
+        return metric.name in METRICS
+
+    def _side(self, matrix: Table, places: Array) -> Side:
+        terms = np.abs(matrix.data) if self._kind == MANHATTAN else matrix.data**2
+        sizes, is_filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
+        sizes[is_filled] = np.add.reduceat(terms, matrix.indptr[:-1][is_filled])
+        if self._kind == COSINE:
+            np.divide(1, np.sqrt(sizes), out=sizes, where=sizes > 0)
+        return Side(compressed(matrix), places.astype(np.int32, copy=False).view(np.uint32), sizes)
+
+    def search(self, queries: Table, collector: Collector) -> None:
+        rows, count, lengths = self._rows, queries.shape[0], np.diff(queries.indptr)
+        places = np.searchsorted(self._used, queries.indices)
+        places[self._used[places] != queries.indices] = len(self._used) - 1
+        asked, lanes = self._side(queries, places), np.empty((3, DISTANCE_LANES))
+        terms = self._longest + int(lengths.max())
+        screen = Screen(self._kind, 4 * (terms + 16) * sys.float_info.epsilon)
+        collector.work[EXAMINED] += count * len(rows.sizes)
+
+        listed = (self._columns.starts[places + 1] - self._columns.starts[places]).sum()
+        if listed <= ROW_PASS_COST * len(rows.places):
+            overlaps = np.empty(len(rows.sizes))
+            _search_by_column(screen, rows, self._columns, asked, collector, overlaps, lanes)
+            return
+        distinct, line_of_value = np.unique(places, return_inverse=True)
+        lines = np.full(len(self._used), len(distinct), np.uint32)  # the last line stays zero
+        lines[distinct] = np.arange(len(distinct))
+        table = aligned_empty((len(distinct) + 1, QUERY_LANES), np.float64)
+        table[:] = 0
+        table[line_of_value, np.repeat(np.arange(count), lengths)] = queries.data
+        sizes, limits = np.zeros(QUERY_LANES), np.full(QUERY_LANES, -np.inf)
+        _search_by_row(screen, rows, asked, lines, table, sizes, limits, collector, lanes)

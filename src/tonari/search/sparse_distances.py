@@ -1,0 +1,61 @@
+"""The one distance, between sparse rows."""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.checks import Table
+from tonari.search.distances import cosine_from_sums
+from tonari.search.intrinsics import DISTANCE_LANES, lane_sum, load, splat, store
+from tonari.search.jit import helper, int64
+
+METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
+EUCLIDEAN, SQEUCLIDEAN, COSINE, MANHATTAN = range(len(METRICS))
+
+
+class Compressed(NamedTuple):
+    """CSR or CSC: line i has `values[starts[i]:starts[i + 1]]` at those `positions`, rising."""
+
+    starts: Array  # int64
+    positions: Array  # uint32
+    values: Array  # float64
+
+
+def compressed(matrix: Table) -> Compressed:
+    positions = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return Compressed(matrix.indptr.astype(np.int64), positions, matrix.data)
+
+
+@helper
+def sparse_distance(
+    kind: int, queries: Compressed, query: int, rows: Compressed, row: int, lanes: Array
+) -> float:
+    """The one distance, bit for bit: a column that both rows lack would add nothing to its lane."""
+    for sums in range(len(lanes)):
+        store(lanes[sums], 0, splat(0.0, DISTANCE_LANES))
+    i, j = queries.starts[query], rows.starts[row]
+    query_stop, row_stop = queries.starts[query + 1], rows.starts[row + 1]
+    while i < query_stop or j < row_stop:
+        query_column = int64(queries.positions[i]) if i < query_stop else sys.maxsize
+        row_column = int64(rows.positions[j]) if j < row_stop else sys.maxsize
+        a = queries.values[i] if query_column <= row_column else 0.0
+        b = rows.values[j] if row_column <= query_column else 0.0
+        i, j = i + (query_column <= row_column), j + (row_column <= query_column)
+        lane = min(query_column, row_column) % DISTANCE_LANES
+        if kind == COSINE:
+            lanes[0, lane] += a * b
+            lanes[1, lane] += a * a
+            lanes[2, lane] += b * b
+        else:
+            lanes[0, lane] += abs(a - b) if kind == MANHATTAN else (a - b) * (a - b)
+    total = float(lane_sum(load(lanes, 0, DISTANCE_LANES)))
+    if kind == COSINE:
+        aa, bb = (
+            lane_sum(load(lanes[1], 0, DISTANCE_LANES)),
+            lane_sum(load(lanes[2], 0, DISTANCE_LANES)),
+        )
+        return cosine_from_sums(total, aa, bb)
+    return math.sqrt(total) if kind == EUCLIDEAN else total

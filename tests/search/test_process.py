@@ -1,0 +1,159 @@
+"""Threads, forks, interrupts, pickles and the kernel cache."""
+
+import multiprocessing
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+from cases import ALL
+
+import tonari
+from tonari.search import progress, workers
+from tonari.search.searcher import Searcher
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+SEARCH = """
+import tonari
+from tonari.search import jit
+with jit.on_first_compile(lambda: print("compiled")):
+    print(tonari.Index([[0.0], [3.0]]).query([[1.0]], 2)[0].tolist())
+"""
+
+
+def run_python(code, **environment):
+    variables = {name: value for name, value in (os.environ | environment).items() if value}
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(tonari.__file__).parent, tmp_path / "site/tonari", ignore=ignored)
+
+
+@pytest.mark.parametrize("algorithm", ALL)
+def test_many_threads_share_an_index_even_before_it_is_built(algorithm, rng):
+    X, Q = rng.random((3000, 9)), rng.random((8, 300, 9))
+    index = pickle.loads(pickle.dumps(tonari.Index(X, algorithm=algorithm)))
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda block: index.query(block, 4), Q))
+    for lists, block in zip(found, Q, strict=True):
+        reference.assert_same([part[:20] for part in lists], reference.nearest(X, block[:20], 4))
+
+
+def test_an_index_owns_its_rows_and_leaves_its_input_alone(rng):
+    X, Q = rng.random((500, 4)), rng.random((50, 4))
+    expected, before = reference.nearest(X, Q, 3, "cosine"), (X.copy(), Q.copy())
+    index = tonari.Index(X, "cosine")
+    index.query(Q, 3)
+    np.testing.assert_equal((X, Q), before)
+    X[:] = 0
+    reference.assert_same(index.query(Q, 3), expected)
+    assert len(pickle.dumps(index)) < X.nbytes + 500
+
+
+def _search_in_child(index, X, results):
+    results.put((index.query(X, 3)[1], tonari.Index(X, algorithm="projection").query(X, 3)[1]))
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_build_and_search(rng):
+    X = rng.random((3000, 40))
+    index = tonari.Index(X, algorithm="projection", n_jobs=2)
+    expected, context = index.query(X, 3)[1], multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(target=_search_in_child, args=(index, X, results), daemon=True)
+    child.start()
+    np.testing.assert_equal(results.get(timeout=120), (expected, expected))
+    child.join()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "algorithm", ["naive", "brute", "projection", "kd_tree", "ball_tree", "sweep"]
+)
+def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
+    """No screen can prune for such far queries, so a block would verify every row for each."""
+    X = rng.standard_normal((100_000, 8)) * 1e-20
+    searcher, Q = Searcher(X, algorithm=algorithm, n_jobs=1), rng.standard_normal((4000, 8))
+    searcher.nearest(X[:1], 1)
+    search, finished, blocks = searcher.engine()._algorithm.search, threading.Event(), []
+
+    def interrupted_search(queries, collector):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while not collector.stop[0]:
+            finished.wait(0.001)
+        search(queries, collector)
+        blocks.append(collector.work[1])
+        finished.set()
+
+    monkeypatch.setattr(searcher.engine()._algorithm, "search", interrupted_search)
+    with pytest.raises(KeyboardInterrupt):
+        searcher.nearest(Q, 1)
+    assert finished.wait(120)
+    assert sum(blocks) < len(X)
+    monkeypatch.undo()
+    assert searcher.nearest(X[5:6], 1).indices.tolist() == [[5]]
+
+
+def test_progress_counts_every_query(rng):
+    seen = []
+    with progress.watching(lambda done, total: seen.append((done, total))):
+        tonari.Index(rng.random((500, 2))).query(rng.random((10_000, 2)), 1)
+    assert len(seen) > 1
+    assert seen == sorted(seen)
+    assert seen[-1] == (10_000, 10_000)
+
+
+@pytest.mark.parametrize(
+    ("variable", "n_jobs", "expected"),
+    [
+        ("", None, 6),
+        ("2", None, 2),
+        ("4,1", -1, 4),
+        ("99", None, 6),
+        ("x", -2, 5),
+        ("2", 9, 9),
+        ("", -99, 1),
+    ],
+)
+def test_thread_counts(variable, n_jobs, expected, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert workers.thread_count(n_jobs) == expected
+
+
+def test_the_cache_is_reused_until_a_callee_changes(package_copy, tmp_path):
+    where = {"PYTHONPATH": str(package_copy.parent), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert run_python(SEARCH, **where) == ["compiled", "[[1.0, 2.0]]"]
+    assert run_python(SEARCH, **where) == ["[[1.0, 2.0]]"]
+    callee = package_copy / "search/collector.py"
+    order = "return distance < other_distance"
+    callee.write_text(callee.read_text("utf-8").replace(order, order.replace("<", ">")), "utf-8")
+    assert run_python(SEARCH, **where) == ["compiled", "[[2.0, 1.0]]"]
+
+
+def test_searching_needs_no_writable_folder(package_copy, tmp_path):
+    # A file in a folder's place stops even root from writing there.
+    for folder in [package_copy, *(path for path in package_copy.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
+    found = run_python(SEARCH, PYTHONPATH=str(package_copy.parent), **home)
+    assert found == ["compiled", "[[1.0, 2.0]]"]
+    assert not list(tmp_path.rglob("*.nbi"))
