@@ -4,27 +4,51 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tonari import datasets as datasets
+    from tonari import plot as plot
     from tonari.estimators.classifier import KNeighborsClassifier
+    from tonari.estimators.classifier_cv import KNeighborsClassifierCV
     from tonari.estimators.nearest_neighbors import NearestNeighbors
+    from tonari.evaluation.bayes_bounds import bayes_bounds
+    from tonari.evaluation.decision_map import decision_map
+    from tonari.evaluation.error_curve import error_curve
+    from tonari.evaluation.learning_curve import learning_curve
+    from tonari.evaluation.reject_curve import reject_curve
     from tonari.search.index import Index
 
 __version__ = "0.1.0"
 __all__ = [
     "Index",
     "KNeighborsClassifier",
+    "KNeighborsClassifierCV",
     "NearestNeighbors",
+    "bayes_bounds",
+    "decision_map",
+    "error_curve",
+    "learning_curve",
+    "reject_curve",
 ]
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
 _HOMES = {
     "Index": "tonari.search.index",
     "KNeighborsClassifier": "tonari.estimators.classifier",
+    "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",
+    "bayes_bounds": "tonari.evaluation.bayes_bounds",
+    "decision_map": "tonari.evaluation.decision_map",
+    "error_curve": "tonari.evaluation.error_curve",
+    "learning_curve": "tonari.evaluation.learning_curve",
+    "reject_curve": "tonari.evaluation.reject_curve",
 }
+# Not in __all__, so that `from tonari import *` does not load Matplotlib.
+_MODULES = ("datasets", "plot")
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
     def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return importlib.import_module(f"tonari.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'tonari' has no attribute {name!r}")
         globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
@@ -32,4 +56,4 @@ if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, "__version__"})
+    return sorted({*__all__, *_MODULES, "__version__"})

@@ -16,6 +16,7 @@ from tonari.search import checks
 from tonari.search.checks import Table
 from tonari.search.engine import Lists
 from tonari.search.searcher import Searcher
+from tonari.selection.splits import Sample
 from tonari.voting import Ballots, Rule, Voters, Votes
 
 
@@ -235,6 +236,21 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
             consume(np.arange(searcher.count(queries)), searcher.nearest(queries, k, self.eps))
         else:
             searcher.each_block(queries, k, self.eps, consume)
+
+    def _sample(self) -> Sample:
+        """The training rows, for cross-validation."""
+        if self.outputs_2d_:
+            raise ValueError(
+                f"y has {len(self.classes_)} columns, but cross-validation takes one label a row. "
+                "Pass each column in turn."
+            )
+        return Sample(
+            self._searcher(),
+            lambda table: self._new_searcher(table, self._fit_metric),
+            self._voters()[0],
+            self.eps,
+            self._seed() if self.ties == "random" else None,
+        )
 
     def _k(self, searcher: Searcher, queries: Table | None) -> int:
         return searcher.checked_k(queries, self.n_neighbors, "n_neighbors")

@@ -36,6 +36,13 @@ def as_label_array(y: Any, rows: int) -> Array:
     return labels
 
 
+def as_one_output(y: Any, rows: int) -> Array:
+    labels = as_label_array(y, rows)
+    if labels.ndim != 1:
+        raise ValueError(f"y has shape {labels.shape}; give one label a row, a column at a time.")
+    return labels
+
+
 def _check_present(labels: Array) -> None:
     if labels.dtype.kind == "O":
         import pandas as pd

@@ -1,0 +1,96 @@
+"""From users' `cv`, `groups`, `validation` and lists of k to what `selection` takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from tonari.arrays import Array
+from tonari.search import checks
+from tonari.selection.splits import Sample, Split, held_out, leave_one_out
+
+MOST_GROUP_FOLDS = 100
+
+
+def rising_counts(name: str, values: Any) -> Array:
+    """One whole number or several, sorted and distinct."""
+    listed = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+    if not listed:
+        raise ValueError(f"{name} is empty; give at least one value, such as range(1, 31).")
+    counts = {min(checks.check_count(f"A value of {name}", v), checks.MOST_ROWS) for v in listed}
+    return np.array(sorted(counts), np.int64)
+
+
+def _group_numbers(groups: Any, rows: int) -> Array:
+    import pandas as pd
+
+    if np.shape(groups) != (rows,):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}, but X has {rows} rows; give one group a row."
+        )
+    numbers = pd.factorize(pd.Series(groups), sort=True)[0]
+    for row in np.flatnonzero(numbers < 0)[:1]:
+        raise ValueError(f"groups has no value at row {row}; give that row a group, or drop it.")
+    return np.asarray(numbers)
+
+
+def _folds(count: int, sample: Sample, groups: Array | None) -> Iterable[tuple[Array, Array]]:
+    classes = sample.voters.classes
+    available, what = (sample.size, "rows") if groups is None else (groups.max() + 1, "groups")
+    if not 2 <= count <= available:
+        raise ValueError(
+            f"Cannot make {count} folds of {available} {what} (n_samples = {sample.size}); "
+            f"it takes at least 2 folds, and as many {what} as folds."
+        )
+    if groups is not None:
+        splitter = model_selection.GroupKFold(count)
+    elif np.bincount(classes).max() < count:  # too few of any class to stratify
+        splitter = model_selection.KFold(count)
+    else:
+        splitter = model_selection.StratifiedKFold(count)
+    return list(splitter.split(classes, classes, groups))
+
+
+def _row_numbers(rows: Array, part: Any, what: str, number: int) -> Array:
+    try:
+        chosen = rows[np.asarray(part)] if len(part) else rows[:0]
+    except IndexError as error:
+        raise ValueError(f"The {what} rows of split {number} are not rows of X: {error}.") from None
+    if not len(chosen):
+        raise ValueError(f"Split {number} has no {what} rows; use a cv whose splits have both.")
+    return np.asarray(chosen)
+
+
+def is_leave_one_out(cv: Any) -> bool:
+    return cv is None or type(cv) is model_selection.LeaveOneOut
+
+
+def make_splits(cv: Any, sample: Sample, X: Any, y: Any, groups: Any) -> list[Split]:
+    """Leave-one-out is a single split, in which every row is tested against all the others."""
+    numbers = None if groups is None else _group_numbers(groups, sample.size)
+    if is_leave_one_out(cv):
+        if numbers is None:
+            return [leave_one_out(sample.size)]
+        cv = int(np.clip(numbers.max() + 1, 2, MOST_GROUP_FOLDS))
+    if checks.is_whole(cv):
+        pairs = _folds(cv, sample, numbers)
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+        raise ValueError(
+            f"cv is {cv!r}; use None to leave one out, a number of folds, a scikit-learn "
+            "splitter, or pairs of training and test row numbers."
+        )
+    else:
+        pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
+    rows = np.arange(sample.size)
+    splits = [
+        held_out(
+            sample.size,
+            _row_numbers(rows, train, "training", number),
+            _row_numbers(rows, test, "test", number),
+        )
+        for number, (train, test) in enumerate(pairs)
+    ]
+    if not splits:
+        raise ValueError("cv gave no splits. A generator serves only once; pass a list instead.")
+    return splits

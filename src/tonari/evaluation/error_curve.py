@@ -1,0 +1,76 @@
+"""Error against k."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tonari.arrays import Array
+from tonari.estimators.cross_validation import rising_counts
+from tonari.evaluation.trial import fitted_copy, splits_for
+from tonari.selection.outcomes import best_place, outcomes, spread
+from tonari.selection.splits import fitting_ks, on_itself
+
+DEFAULT_KS = range(1, 51)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorCurve:
+    """One entry for each k. An error is a wrong answer, as a share of all rows; a reject is none.
+
+    Attributes
+    ----------
+    ks : rising int array
+    train_error : of the model of all rows, on those same rows
+    cv_error, reject_rate : on held-out rows, as means over the splits
+    cv_std : the standard deviation of the splits' errors; for leave-one-out or a single split,
+        the binomial standard error
+    best_k : the k with most right answers on held-out rows, and the largest of equals
+    """
+
+    ks: Array
+    train_error: Array
+    cv_error: Array
+    cv_std: Array
+    reject_rate: Array
+    best_k: int
+
+
+def error_curve(
+    classifier: Any,
+    X: Any,
+    y: Any,
+    ks: Any = None,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    validation: Any = None,
+) -> ErrorCurve:
+    """The training error and the cross-validated error for every k, from one search.
+
+    With eps=0, the result is that of refitting for each k on each split's training rows.
+
+    Parameters
+    ----------
+    classifier : KNeighborsClassifier
+        Gives every option but k. It is not changed, and need not be fitted.
+    X, y : rows and their labels
+    ks : ints, optional
+        1 to 50 by default. Any that is too large for the smallest split is dropped.
+    cv, groups
+        As for `KNeighborsClassifierCV` and its `fit`. By default, leave one out.
+    validation : (rows, labels), optional
+        Test on these, in place of splitting X.
+    """
+    asked = rising_counts("ks", DEFAULT_KS if ks is None else ks)
+    model = fitted_copy(classifier, X, y)
+    sample, splits = model._sample(), splits_for(model, X, y, cv, groups, validation)
+    ks = fitting_ks(asked, splits, "k")
+    found = outcomes(sample, [*splits, on_itself(sample.size)], ks, [model._rule()])
+    errors = found.error[:-1, :, 0]
+    return ErrorCurve(
+        ks=ks,
+        train_error=found.error[-1, :, 0],
+        cv_error=errors.mean(axis=0),
+        cv_std=spread(errors, splits),
+        reject_rate=found.reject_rate[:-1, :, 0].mean(axis=0),
+        best_k=int(ks[best_place(found.accuracy[:-1].mean(axis=0))[0]]),
+    )

@@ -1,0 +1,120 @@
+"""Error among accepted rows, against the share of rows that is rejected."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonari import voting
+from tonari.arrays import Array
+from tonari.evaluation.trial import fitted_copy, splits_for
+from tonari.search import checks
+from tonari.selection.outcomes import each_ballot
+from tonari.selection.splits import fitting_ks
+from tonari.voting import Ballots
+
+
+@dataclass(frozen=True, eq=False)
+class Tradeoff:
+    """Every threshold that makes a difference, from the mildest to the strictest.
+
+    Attributes
+    ----------
+    thresholds : values for `reject_distance`, or for `reject_confidence`
+    reject_rate : the share of all rows that each rejects
+    accepted_error : wrong answers, as a share of the rows that each accepts
+    """
+
+    thresholds: Array
+    reject_rate: Array
+    accepted_error: Array
+
+    def threshold(self, *, error: float | None = None, reject_rate: float | None = None) -> float:
+        """The mildest threshold with at most this `error` among accepted rows, or the strictest
+        with at most this `reject_rate`."""
+        if (error is None) == (reject_rate is None):
+            raise ValueError("Give one target: either error or reject_rate, such as error=0.01.")
+        name, target, reached = (
+            ("reject_rate", reject_rate, self.reject_rate)
+            if error is None
+            else ("error", error, self.accepted_error)
+        )
+        if checks.check_not_negative(name, target) > 1:
+            raise ValueError(f"{name} is {target!r}; use a share from 0 to 1.")
+        good = np.flatnonzero(reached <= target)
+        if not len(good):
+            raise ValueError(
+                f"No threshold brings {name} down to {target}; the lowest is {reached.min():.4g}. "
+                "Raise the target."
+            )
+        return float(self.thresholds[good[-1 if error is None else 0]])
+
+
+@dataclass(frozen=True, eq=False)
+class RejectCurve:
+    """What each reject rule achieves, with the other one off."""
+
+    by_distance: Tradeoff
+    by_confidence: Tradeoff
+
+
+def _steps(doubts: Array, is_wrong: Array, rows: int) -> tuple[Array, Array, Array]:
+    """On accepting rows up to each distinct doubt, falling: it, the reject rate and the error."""
+    if not len(doubts):
+        raise ValueError(
+            "Every row is rejected before any threshold applies, for a tie, zero weights or an "
+            "undefined distance. Change ties, the weights or the metric."
+        )
+    levels, places = np.unique(doubts, return_inverse=True)
+    accepted, wrong = np.cumsum(np.bincount(places)), np.cumsum(np.bincount(places, is_wrong))
+    return levels[::-1], (rows - accepted[::-1]) / rows, (wrong / accepted)[::-1]
+
+
+def reject_curve(
+    classifier: Any,
+    X: Any,
+    y: Any,
+    validation: Any = None,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+) -> RejectCurve:
+    """How the error among accepted rows falls as more are rejected, by distance or confidence.
+
+    Parameters
+    ----------
+    classifier : KNeighborsClassifier
+        It is not changed, and need not be fitted. Its own two thresholds are ignored; ties that it
+        rejects count as rejected all along the curve.
+    X, y : training rows and their labels
+    validation : (rows, labels), optional
+        The rows to test. One whose label is no class in y is wrong unless it is rejected.
+    cv, groups
+        Without `validation`, these split X as for `KNeighborsClassifierCV`, and the test rows of
+        all splits are pooled. By default, leave one out.
+    """
+    model = fitted_copy(classifier, X, y)
+    sample, splits = model._sample(), splits_for(model, X, y, cv, groups, validation)
+    k = checks.check_count("n_neighbors", model.n_neighbors)
+    fitting_ks(np.array([k]), splits, "n_neighbors")
+    # A limit of 0 rejects no vote, but lets a query with no votes be rejected.
+    rule = dataclasses.replace(model._rule(), reject_distance=None, reject_confidence=0)
+    voters = [split.voters(sample) for split in splits]
+    blocks = []
+
+    def note(number: int, ballots: Ballots) -> None:
+        votes = voting.vote(rule, voters[number], ballots)
+        is_wrong = votes.winners != splits[number].truth(sample)[ballots.queries]
+        stands = votes.reasons == voting.ACCEPTED
+        blocks.append((ballots.distances[stands, 0], votes.confidence[stands], is_wrong[stands]))
+
+    each_ballot(sample, splits, k, [rule], note)
+    nearest, confidence, is_wrong = map(np.concatenate, zip(*blocks, strict=True))
+    rows, is_finite = sum(len(split.test) for split in splits), np.isfinite(nearest)
+    distances, *by_distance = _steps(nearest[is_finite], is_wrong[is_finite], rows)
+    doubts, *by_confidence = _steps(-confidence, is_wrong, rows)
+    # A row at exactly `reject_distance` is rejected, so each step takes the distance before it.
+    return RejectCurve(
+        Tradeoff(np.append(np.inf, distances[:-1]), *by_distance), Tradeoff(-doubts, *by_confidence)
+    )

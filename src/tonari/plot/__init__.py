@@ -1,0 +1,15 @@
+"""Pictures of Tonari's results. Each is drawn on `ax`, or the current axis, which is returned."""
+
+from tonari.plot.confusion import confusion_matrix
+from tonari.plot.curves import error_chain, error_curve, learning_curve, reject_curve
+from tonari.plot.maps import decision_map, voronoi
+
+__all__ = [
+    "confusion_matrix",
+    "decision_map",
+    "error_chain",
+    "error_curve",
+    "learning_curve",
+    "reject_curve",
+    "voronoi",
+]

@@ -1,0 +1,119 @@
+"""Pictures of errors."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from tonari.arrays import Array
+from tonari.evaluation.bayes_bounds import BayesBounds
+from tonari.evaluation.error_curve import ErrorCurve
+from tonari.evaluation.learning_curve import LearningCurve
+from tonari.evaluation.reject_curve import RejectCurve
+from tonari.plot import style
+
+MOST_MARKED_POINTS = 30
+MOST_DRAWN_POINTS = 2000
+LOG_RANGE = 12  # an axis whose ends are further apart than this factor is logarithmic
+MOST_REJECTED = 0.95  # past it, too few rows are left for their error to mean much
+
+
+def _line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **options: Any) -> None:
+    marker = marker if len(xs) <= MOST_MARKED_POINTS else ""
+    ax.plot(xs, ys, label=label, marker=marker, markersize=4, **options)
+
+
+def _percent() -> ticker.Formatter:
+    return ticker.FuncFormatter(lambda share, _place: f"{100 * share:.4g}%")
+
+
+def _count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
+    if may_be_log and counts[-1] > LOG_RANGE * counts[0]:
+        ax.set_xscale("log")
+        steps = (1, 2, 5) if counts[-1] <= 1000 * counts[0] and counts[-1] < 10_000 else (1,)
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
+
+
+def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None) -> Axes:
+    if bayes_error is not None:
+        ax.axhline(bayes_error, color=style.INK, linestyle=":", label="Bayes error")
+    top = max(ax.dataLim.y1, bayes_error or 0, 0.001)
+    ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02 * top, 1.12 * top))
+    ax.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(_percent())
+    ax.grid(color="#E4E4E4", linewidth=0.6)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _errors(ax: Axes, counts: Array, curve: ErrorCurve | LearningCurve) -> str:
+    """Returns the name of what is drawn."""
+    low, high = np.maximum(curve.cv_error - curve.cv_std, 0), curve.cv_error + curve.cv_std
+    ax.fill_between(counts, low, high, color=style.BLUE, alpha=0.18, linewidth=0)
+    _line(ax, counts, curve.cv_error, "held-out error, ± spread", "o", color=style.BLUE)
+    _line(ax, counts, curve.train_error, "training error", "^", color=style.RED, linestyle="--")
+    _count_axis(ax, counts)
+    if not curve.reject_rate.any():
+        return "error"
+    _line(ax, counts, curve.reject_rate, "rejected", "s", color=style.GREY, linestyle="-.")
+    return "share of all rows"
+
+
+def error_curve(
+    curve: ErrorCurve, *, bayes_error: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a `tonari.error_curve`, with a ring on its best k."""
+    ax = style.axis_or_current(ax)
+    ylabel = _errors(ax, curve.ks, curve)
+    best = curve.cv_error[curve.ks == curve.best_k]
+    ring: dict[str, Any] = {"markersize": 10, "fillstyle": "none", "color": style.INK}
+    ax.plot([curve.best_k], best, "o", label=f"best: k = {curve.best_k}", **ring)
+    return _finish(ax, "neighbours, k", ylabel, bayes_error)
+
+
+def learning_curve(
+    curve: LearningCurve, *, bayes_error: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a `tonari.learning_curve`."""
+    ax = style.axis_or_current(ax)
+    return _finish(ax, "training rows", _errors(ax, curve.sizes, curve), bayes_error)
+
+
+def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
+    """Draw a `tonari.reject_curve`: both rules, up to 95% rejected."""
+    ax = style.axis_or_current(ax)
+    for tradeoff, label, marker, colour, dashes in (
+        (curve.by_confidence, "by confidence", "o", style.BLUE, "-"),
+        (curve.by_distance, "by distance", "^", style.RED, "--"),
+    ):
+        count = max(1, int(np.sum(tradeoff.reject_rate <= MOST_REJECTED)))
+        drawn = np.linspace(0, count - 1, min(count, MOST_DRAWN_POINTS)).round().astype(int)
+        points = tradeoff.reject_rate[drawn], tradeoff.accepted_error[drawn]
+        _line(ax, *points, label, marker, color=colour, linestyle=dashes)
+    ax.xaxis.set_major_formatter(_percent())
+    return _finish(ax, "rows rejected", "error among accepted rows")
+
+
+def error_chain(
+    bounds: BayesBounds, *, bayes_error: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a `tonari.bayes_bounds`: the errors for each k, and the bracket that they give."""
+    ax = style.axis_or_current(ax)
+    ks, errors = bounds.ks, bounds.errors
+    label = f"bracket: {bounds.lower:.1%} to {bounds.upper:.1%}"
+    label += " (see its warnings)" * bool(bounds.warnings)
+    ax.axhspan(bounds.lower, bounds.upper, color=style.GREEN, alpha=0.2, linewidth=0, label=label)
+    if bounds.class_count == 2:
+        _line(ax, ks[::2], errors[::2], "odd k", "v", color=style.RED)
+        _line(ax, ks[1::2], errors[1::2], "even k, ties rejected", "^", color=style.BLUE)
+    else:
+        _line(ax, ks, errors, "ties rejected", "o", color=style.BLUE)
+    _count_axis(ax, ks, may_be_log=False)
+    return _finish(ax, "neighbours, k", "leave-one-out error", bayes_error)

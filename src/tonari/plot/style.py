@@ -1,0 +1,65 @@
+"""What all pictures share: colours, shapes and the handling of users' text."""
+
+import colorsys
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from tonari.arrays import Array
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, RED, GREEN, ORANGE, PINK, SKY, YELLOW = PALETTE = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+    "#F0E442",
+)
+INK, GREY, REJECT_GREY = "#222222", "#666666", "#A6A6A6"
+# Their number shares no factor with the palette's, so 56 classes get a pair of their own.
+MARKERS = "o^sDvPX*"
+LONGEST_LABEL = 24
+
+
+def axis_or_current(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # only here: it picks a window system
+
+    return pyplot.gca()
+
+
+def class_colours(count: int) -> Array:
+    """RGB, (count, 3). Past the palette, the same hues return darker."""
+    colours = []
+    for number in range(count):
+        lap, place = divmod(number, len(PALETTE))
+        hue, lightness, saturation = colorsys.rgb_to_hls(*to_rgb(PALETTE[place]))
+        colours.append(colorsys.hls_to_rgb(hue, lightness * (1, 0.55, 1.35)[lap % 3], saturation))
+    return np.array(colours)
+
+
+def tints(colours: Array) -> Array:
+    """Pale enough for points of the full colour to stand out."""
+    return np.asarray(1 - 0.3 * (1 - colours))
+
+
+def shown(label: Any) -> str:
+    text = " ".join(str(label).split())
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+# Keeps a "$" or "\" in a user's label from being read as a formula.
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def plain_legend(ax: Axes, entries: list[tuple[Artist, str]], **options: Any) -> None:
+    # The texts are set afterwards, since Matplotlib hides labels that start with "_".
+    legend = ax.legend([artist for artist, _ in entries], ["-"] * len(entries), **options)
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, **PLAIN_TEXT)
