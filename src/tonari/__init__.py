@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     from tonari.evaluation.error_curve import error_curve
     from tonari.evaluation.learning_curve import learning_curve
     from tonari.evaluation.reject_curve import reject_curve
+    from tonari.reduction.condensing import CondensedNearestNeighbors
+    from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
 
 __version__ = "0.1.0"
 __all__ = [
+    "CondensedNearestNeighbors",
+    "EditedNearestNeighbors",
     "Index",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
@@ -31,6 +35,8 @@ __all__ = [
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
 _HOMES = {
+    "CondensedNearestNeighbors": "tonari.reduction.condensing",
+    "EditedNearestNeighbors": "tonari.reduction.editing",
     "Index": "tonari.search.index",
     "KNeighborsClassifier": "tonari.estimators.classifier",
     "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
