@@ -1,0 +1,88 @@
+"""Every example in the manual runs, and every link in it leads somewhere.
+
+A page's `python` and `sh` blocks run in order, in one empty folder. `console` and `text` blocks
+are only shown.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- needs: gpu -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+RUN, SHOWN = {"python", "sh"}, {"console", "text", "json"}
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def blocks_of(page):
+    return BLOCK.findall(page.read_text("utf-8"))
+
+
+def prose_of(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def has_gpu():
+    try:
+        import torch
+    except ImportError:
+        return False
+    return torch.cuda.is_available()
+
+
+@each([page for page in PAGES if any(kind in RUN for _, kind, _ in blocks_of(page))])
+def test_examples_run(page, request, tmp_path, monkeypatch):
+    examples = [
+        (kind, code)
+        for needs_gpu, kind, code in blocks_of(page)
+        if kind in RUN and (not needs_gpu or has_gpu())
+    ]
+    if not examples:
+        pytest.skip("its examples need a GPU")
+    if any("TONARI_DATA" in code for _, code in examples):
+        monkeypatch.setenv("TONARI_DATA", str(request.getfixturevalue("data_folder")))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    request.addfinalizer(lambda: plt.close("all"))  # noqa: PT021
+
+    namespace = {"__name__": "__main__"}
+    for number, (kind, code) in enumerate(examples, 1):
+        if kind == "python":
+            exec(compile(code, f"{page.name}, example {number}", "exec"), namespace)
+        else:
+            done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@each(PAGES)
+def test_every_block_says_whether_it_runs(page):
+    assert {kind for _, kind, _ in blocks_of(page)} <= RUN | SHOWN
+
+
+@each(PAGES)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = PAGES
+    assert [page.name for page in pages if f"(docs/{page.name})" not in prose_of(readme)] == []
