@@ -58,7 +58,7 @@ def test_examples_run(page, request, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
-    request.addfinalizer(lambda: plt.close("all"))  # noqa: PT021
+    request.addfinalizer(lambda: plt.close("all"))
 
     namespace = {"__name__": "__main__"}
     for number, (kind, code) in enumerate(examples, 1):

@@ -24,7 +24,7 @@ _BLAS_LOCK = threading.Lock()
 
 class Components(NamedTuple):
     axes: Array  # (components, columns) float64, close to orthonormal
-    cost: float  # the estimated time of one query
+    cost: costs.Cost
 
 
 @functools.cache
@@ -93,13 +93,15 @@ def fit_components(coder: WordCoder, rows: Array) -> Components:
     with one_blas_thread():
         axes = _principal_axes(sample[:fitting_size], widest - 1)
         if count < 2:
-            return Components(axes, math.inf)
+            return Components(axes, costs.Cost(math.inf, 0))
         # The rows that the axes were fitted to would flatter them.
         trial = sample[-min(TRIAL_ROWS, fitting_size) :]
         counts = sorted({min(width - 1, len(axes)) for width in WIDTHS})
         shares = _surviving_shares(trial, axes, counts, coder.margin)
-    cost, best = min(
-        (costs.projection(count, columns, used + 1, (shares[0], share), len(trial)), used)
+    choices = (
+        Components(
+            axes[:used], costs.projection(count, columns, used + 1, (shares[0], share), len(trial))
+        )
         for used, share in zip(counts, shares, strict=True)
     )
-    return Components(axes[:best], cost)
+    return min(choices, key=lambda choice: choice.cost.total)

@@ -47,3 +47,5 @@ def _unit_name() -> str:
 
 
 UNIT = UNITS[_unit_name()]
+# Whether one instruction multiplies and adds four pairs of bytes in each lane (VNNI).
+HAS_BYTE_PRODUCTS = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and UNIT.bits <= 256)

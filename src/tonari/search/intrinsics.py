@@ -395,6 +395,20 @@ def _add_pair_products(builder: Any, total: Any, query: Any, rows: Any) -> Any:
     return builder.add(builder.add(even, odd), total)
 
 
+def _add_byte_products(builder: Any, total: Any, query: Any, rows: Any) -> Any:
+    """Each 32-bit word holds four uint8 of the query, or four int8 of a row."""
+    lanes = total.type.count
+    if host.HAS_BYTE_PRODUCTS:
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
+        return _call(builder, name, total.type, total, query, rows)
+    narrow, wide = (ir.VectorType(element, 4 * lanes) for element in (_I8, _I32))
+    a, b = (builder.bitcast(words, narrow) for words in (query, rows))
+    products = builder.mul(builder.zext(a, wide), builder.sext(b, wide))
+    for first in range(4):
+        total = builder.add(total, _pick(builder, products, range(first, 4 * lanes, 4)))
+    return total
+
+
 # LLVM does not find psadbw in generic code, so x86 names it: (CPU feature, intrinsic) by width.
 _PSADBW = {
     128: ("sse2", "llvm.x86.sse2.psad.bw"),
@@ -418,6 +432,13 @@ def _add_byte_gaps(builder: Any, total: Any, query: Any, rows: Any) -> Any:
     return builder.add(total, gaps)
 
 
+_ACCUMULATE = {
+    types.int32: _add_pair_products,
+    types.uint32: _add_byte_products,
+    types.int64: _add_byte_gaps,
+}
+
+
 @_intrinsic
 def tile(
     _typing: Any,
@@ -433,15 +454,15 @@ def tile(
 
     queries: (any, depth) words.  members: which `host.UNIT.queries` of them to take.
     panel: (depth, height) words, one row down each column.  biases: (height,).
-    A pair's key is its row's bias plus the sum over words: of products for int32 words, of byte
-    gaps for int64 words. Bit i of the result says that some key of member i is at most
-    `limits[members[i]]`. Only if a bit is set does it write the `keys` (members, height), and in
-    `masks` (members,) a bit for each row that passed.
+    A pair's key is its row's bias plus the sum over words, whose type in `queries` says of what.
+    Bit i of the result says that some key of member i is at most `limits[members[i]]`. Only if a
+    bit is set does it write the `keys` (members, height), and in `masks` (members,) a bit for each
+    row that passed.
     """
     unit, width = host.UNIT, panel.dtype.bitwidth
     lanes = unit.bits // width
     height = lanes * unit.vectors
-    accumulate = _add_pair_products if width == 32 else _add_byte_gaps
+    accumulate = _ACCUMULATE[queries.dtype]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def address(argument: int, at: Any, count: int = 1) -> Any:

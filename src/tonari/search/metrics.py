@@ -307,6 +307,7 @@ MAKERS: dict[str, Callable[..., Metric]] = {
     "precomputed": lambda _columns: Metric("precomputed"),
     "pyfunc": _from_pyfunc,
 }
+_signature = functools.cache(inspect.signature)
 
 
 def resolve(metric: Any, p: Any, metric_params: Mapping[str, Any] | None, columns: int) -> Metric:
@@ -322,7 +323,7 @@ def resolve(metric: Any, p: Any, metric_params: Mapping[str, Any] | None, column
     if name == "minkowski":
         options.setdefault("p", p)
     try:
-        inspect.signature(MAKERS[name]).bind(columns, **options)
+        _signature(MAKERS[name]).bind(columns, **options)
     except TypeError as error:
         raise ValueError(f"metric_params does not suit metric={metric!r}: {error}.") from None
     return MAKERS[name](columns, **options)

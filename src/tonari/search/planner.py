@@ -53,9 +53,9 @@ def choose(rows: Rows, able: Collection[str]) -> str:
     if not has_tile:
         return "kd_tree"  # even with nothing pruned, its float32 scan beats the one distance
 
-    estimates = {"brute": costs.brute(rows.count, columns)}
+    estimates = {"brute": rows.brute_cost().total}
     if columns <= NEVER_TREE_COLUMNS:
         estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_share_in_near_leaves(rows))
     if columns >= FEWEST_PROJECTED_COLUMNS and rows.space().p == 2:
-        estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost
+        estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost.total
     return min(estimates, key=estimates.__getitem__)

@@ -1,6 +1,8 @@
 """The training rows with their metric, and what the planner and the algorithms derive from both."""
 
+from tonari.search import costs
 from tonari.search.checks import Table
+from tonari.search.coarse import Coarse, fit_coarse
 from tonari.search.codes import WordCoder
 from tonari.search.components import Components, fit_components
 from tonari.search.distances import Verifier, bind
@@ -18,6 +20,7 @@ class Rows:
         self._space: Space | None = None
         self._coder: WordCoder | None = None
         self._components: Components | None = None
+        self._coarse: list[Coarse | None] = []  # empty until it has been tried
 
     def verifier(self) -> Verifier:
         assert self.metric.function is not None
@@ -34,3 +37,12 @@ class Rows:
     def components(self) -> Components:
         self._components = self._components or fit_components(self.word_coder(), self.values)
         return self._components
+
+    def coarse(self) -> Coarse | None:
+        self._coarse = self._coarse or [fit_coarse(self.space(), self.values)]
+        return self._coarse[0]
+
+    def brute_cost(self) -> costs.Cost:
+        coarse = self.coarse()
+        is_coarse = coarse is not None and coarse.longest_list >= costs.TYPICAL_K
+        return costs.brute(self.count, self.space().columns, is_coarse=is_coarse)

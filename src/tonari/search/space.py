@@ -1,5 +1,6 @@
 """Rows as float32 points, centred and scaled, which is all that screens ever see of them."""
 
+import functools
 import math
 
 import numpy as np
@@ -24,9 +25,14 @@ MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
 
 
+@functools.lru_cache(maxsize=16)
+def _drawn(count: int, size: int) -> Array:
+    return np.random.default_rng(0).choice(count, min(size, count), replace=False)
+
+
 def sample_of(count: int, size: int) -> Array:
     """Up to `size` distinct numbers below `count`, in no order, and the same on every call."""
-    return np.random.default_rng(0).choice(count, min(size, count), replace=False)
+    return _drawn(count, size).copy()
 
 
 def upper_quantile(values: Array, share: float) -> float:

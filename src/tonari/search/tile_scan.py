@@ -24,6 +24,8 @@ from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, new_tile_output
 NO_LIMIT = ABSENT - 1
 SETTLE_STEP = 16
 SPARE_ROOM = 512
+# Coarse codes' errors are nearly at right angles to a pair's gap, so they change it by about this.
+COARSE_BLUR = 3.0
 BOX_LANES = 16
 BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
 PREFETCHED_BYTES = 4096
@@ -40,9 +42,9 @@ class Blocks(NamedTuple):
 
 class Screen(NamedTuple):
     reach: Reach
-    is_squared: bool  # word codes, as opposed to byte codes
+    is_squared: bool  # codes for the 2-norm, as opposed to the 1-norm
     margin: float
-    blur: float  # how much more than a key shows its row's own rounding can add
+    blur: float  # how much farther than its key shows a row is taken to be, until verified
     is_sharp: bool
 
 
@@ -56,6 +58,7 @@ class Probes(NamedTuple):
     limits: Array  # (queries,) the largest key that passes
     box_limits: Array  # (padded queries,) float32; negative for a query that is not being scanned
     entries: Array  # (queries, room) shortlists
+    spare: Array
     listed: Array  # (queries,) their lengths
     due: Array  # (queries,) the lengths past which they are next settled
     room: int  # the most that `due` may be
@@ -72,9 +75,7 @@ def _key_limit(screen: Screen, size: float, radius: float) -> int:
 @inline
 def _likely_limit(screen: Screen, size: float, key: int) -> int:
     length = math.sqrt(2.0 * key + 1.0 + size) if screen.is_squared else key + size
-    return _key_limit(
-        screen, size, likely_radius(screen.reach, length + screen.margin + screen.blur)
-    )
+    return _key_limit(screen, size, likely_radius(screen.reach, length + screen.blur))
 
 
 @inline
@@ -103,7 +104,6 @@ def _settle(
     verifier: Verifier,
     probes: Probes,
     collector: Collector,
-    spare: Array,
     query: int,
     most_left: int,
 ) -> None:
@@ -111,14 +111,14 @@ def _settle(
     entries, listed, k = probes.entries[query], probes.listed[query], collector.rows.shape[1]
     batch = k if collector.radius == NO_RADIUS and not screen.is_sharp else listed
     if screen.is_sharp and listed >= k:
-        kth = shortlist.kth_key(entries, spare, listed, k)
+        kth = shortlist.kth_key(entries, probes.spare, listed, k)
         _lower_limit(probes, query, _likely_limit(screen, probes.sizes[query], kth))
         listed = shortlist.keep_within(entries, k, k, listed, probes.limits[query])
 
     must_verify, row_size = not screen.is_sharp, verifier.row_bytes.shape[1]
     while listed > most_left or must_verify:
         if batch < listed:
-            shortlist.kth_key(entries, spare, listed, batch)
+            shortlist.kth_key(entries, probes.spare, listed, batch)
         batch = min(batch, listed)
         for at in range(batch):
             ahead = _row_of(order, entries[min(at + 1, batch - 1)]) * row_size
@@ -179,7 +179,6 @@ def _scan(
     collector: Collector,
     members: Array,
     passed: tuple[Array, Array],
-    spare: Array,
 ) -> None:
     """Scan for the queries whose box limit is not negative. Make it so for those that are done."""
     count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
@@ -215,13 +214,13 @@ def _scan(
                     query = members[first + member]
                     _list_passing(probes, query, keys[member], masks[member], panel * height)
                     if probes.listed[query] > probes.due[query]:
-                        _settle(screen, order, verifier, probes, collector, spare, query, most_left)
+                        _settle(screen, order, verifier, probes, collector, query, most_left)
             if is_set(collector.stop):
                 return
 
     for query in range(len(probes.values)):
         if probes.box_limits[query] >= 0:
-            _settle(screen, order, verifier, probes, collector, spare, query, int64(0))
+            _settle(screen, order, verifier, probes, collector, query, int64(0))
             if probes.limits[query] >= _proven_limit(screen, probes, collector, query):
                 probes.box_limits[query] = -1
 
@@ -234,34 +233,46 @@ class TileScan:
     ) -> None:
         self._panels, self._blocks, self._verifier = panels, blocks, verifier
         is_squared = panels.words.itemsize == 4
-        blur = 0.0 if is_squared else -2.0 * float(panels.biases.min())
+        blur = coder.margin - (0.0 if is_squared else 2.0 * float(panels.biases.min()))
         self._screen = Screen(coder.reach, is_squared, coder.margin, blur, is_sharp)
 
     def search(
-        self, queries: Array, codes: Codes, block_order: Array, collector: Collector
+        self, queries: Array, codes: Codes, collector: Collector, is_waiting: Array | bool = True
     ) -> None:
-        count, k = collector.rows.shape
-        word_type, height = self._panels.words.dtype, self._panels.words.shape[2]
+        """Fill the lists of the queries that are waiting."""
+        screen, loose = self._screen, self._screen._replace(is_sharp=False)
+        probes = self._probes(queries, codes, collector, is_waiting)
+        while probes.box_limits.max() >= 0 and not collector.stop[0]:
+            self._run(screen if collector.radius == NO_RADIUS else loose, probes, collector)
+            screen = loose
+
+    def attempt(self, queries: Array, codes: Codes, collector: Collector, error: float) -> Array:
+        """Scan once, with codes that are `error` further off. Returns which queries still wait."""
+        margin, blur = self._screen.margin + error, self._screen.blur + COARSE_BLUR
+        probes = self._probes(queries, codes, collector, True)
+        self._run(self._screen._replace(margin=margin, blur=blur), probes, collector)
+        return probes.box_limits[: len(queries)] >= 0
+
+    def _probes(
+        self, queries: Array, codes: Codes, collector: Collector, is_waiting: Array | bool
+    ) -> Probes:
+        (count, k), panel_words = collector.rows.shape, self._panels.words
         box_columns, padded = self._blocks.lows.shape[1], -(-count // BOX_LANES) * BOX_LANES
-        screen = self._screen
-        if collector.radius != NO_RADIUS:
-            screen = screen._replace(is_sharp=False)
-
         words, leading = codes.words, np.zeros((box_columns, padded), np.float32)
-        if screen.is_squared:
+        if words.dtype == np.int32:
             leading[:, :count] = words.view(np.int16)[:, :box_columns].T
-            words = np.negative(words.view(np.int16)).view(word_type)
+            words = np.negative(words.view(np.int16)).view(np.int32)
         box_limits = np.full(padded, -1, np.float32)
-        box_limits[:count] = 0
+        box_limits[:count] += is_waiting
         room = 4 * k + SPARE_ROOM
-        entries, spare = shortlist.new_shortlists(count, room + height)
-        limits, (listed, due) = np.empty(count, word_type), np.empty((2, count), np.int64)
-        waiting = entries, listed, due, room
-        probes = Probes(queries, words, codes.sizes, leading, limits, box_limits, *waiting)
-        members = np.zeros(count + TILE_QUERIES, np.int64)
-        scratch = members, new_tile_output(word_type), spare
+        entries, spare = shortlist.new_shortlists(count, room + panel_words.shape[2])
+        limits, (listed, due) = np.empty(count, panel_words.dtype), np.empty((2, count), np.int64)
+        waiting = entries, spare, listed, due, room
+        return Probes(queries, words, codes.sizes, leading, limits, box_limits, *waiting)
 
-        while box_limits.max() >= 0 and not collector.stop[0]:
-            layout = self._panels, self._blocks, block_order
-            _scan(*layout, screen, self._verifier, probes, collector, *scratch)
-            screen = screen._replace(is_sharp=False)
+    def _run(self, screen: Screen, probes: Probes, collector: Collector) -> None:
+        blocks, count = self._blocks, len(probes.values)
+        gaps = (blocks.lows + blocks.highs) / 2 - probes.leading[:, :count].mean(axis=1)
+        layout = self._panels, blocks, np.argsort(np.einsum("ij,ij->i", gaps, gaps))
+        scratch = np.zeros(count + TILE_QUERIES, np.int64), new_tile_output(probes.limits.dtype)
+        _scan(*layout, screen, self._verifier, probes, collector, *scratch)

@@ -1,20 +1,25 @@
 """Screens rows on their leading principal components and the length of the rest.
 
 That distance is a lower bound on the whole. Rows are grouped into blocks by their first components,
-and each query skips the blocks whose box is out of its reach.
+and each query skips the blocks whose box is out of its reach. A long list would let so many rows
+through that it is searched on all columns instead.
 """
 
+import functools
 import math
 
 import numpy as np
 
 from tonari.arrays import Array
+from tonari.search import costs
+from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.codes import LARGEST_WORD, Coder, Codes, WordCoder, rounding_margin
-from tonari.search.collector import Collector
+from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.components import one_blas_thread
 from tonari.search.intrinsics import load, store, tile
 from tonari.search.jit import inline, int32, int64, kernel
+from tonari.search.lazy import Lazy
 from tonari.search.metrics import Metric
 from tonari.search.panels import (
     ABSENT,
@@ -128,7 +133,9 @@ class Projection(Algorithm):
         leading, firsts = leading.take(order, axis=0), np.arange(0, rows.count, BLOCK_ROWS)
         lows, highs = np.minimum.reduceat(leading, firsts), np.maximum.reduceat(leading, firsts)
         blocks = Blocks(BLOCK_ROWS // panels.words.shape[2], lows, highs, order)
-        self._coder, self._middles = coder, (lows + highs) / 2
+        self._coder, self._box_columns = coder, leading.shape[1]
+        self._longest_list = costs.longest_projected_list(rows.components().cost, rows.brute_cost())
+        self._unprojected = Lazy(functools.partial(Brute, rows), workers)
         self._scan = TileScan(panels, blocks, coder, rows.verifier(), is_sharp=False)
 
     @staticmethod
@@ -138,7 +145,7 @@ class Projection(Algorithm):
     def arrange(self, queries: Array, workers: Workers) -> Array | None:
         if len(queries) <= QUERIES_PER_BLOCK:
             return None
-        leading = np.empty((len(queries), self._middles.shape[1]), np.float32)
+        leading = np.empty((len(queries), self._box_columns), np.float32)
 
         def project(span: slice) -> None:
             leading[span] = _leading(self._coder.encode(queries[span]))
@@ -147,7 +154,8 @@ class Projection(Algorithm):
         return partition(leading, LEAF_SIZE, workers).order
 
     def search(self, queries: Array, collector: Collector) -> None:
-        codes = self._coder.encode(queries)
-        gaps = self._middles - _leading(codes).mean(axis=0)
-        nearest_first = np.argsort(np.einsum("ij,ij->i", gaps, gaps))
-        self._scan.search(queries, codes, nearest_first, collector)
+        is_exact_list = collector.radius == NO_RADIUS and not collector.eps
+        if is_exact_list and collector.rows.shape[1] > self._longest_list:
+            self._unprojected.get().search(queries, collector)
+        else:
+            self._scan.search(queries, self._coder.encode(queries), collector)

@@ -1,0 +1,25 @@
+"""A part of an index that few searches need."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from tonari.search.workers import Workers
+
+Part = TypeVar("Part")
+
+
+class Lazy(Generic[Part]):
+    """The first thread that asks for the part builds it, and the others wait."""
+
+    def __init__(self, build: Callable[[Workers], Part], workers: Workers) -> None:
+        self._build, self._threads = build, workers.threads
+        self._part: Part | None = None
+        self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one that is held
+
+    def get(self) -> Part:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self._part is None:
+                self._part = self._build(Workers(self._threads))
+            return self._part
