@@ -59,8 +59,8 @@ def test_is_consistent_under_every_metric(method, label, rng):
     D = plain.distance_matrix(X, **options)
     sampler = CondensedNearestNeighbors(method, **options).fit(X, y)
     assert_consistent(sampler, D, y)
-    if label not in ("asymmetric", "precomputed"):
-        assert set(plain.CONDENSERS[method](D, y)) <= set(sampler.sample_indices_)
+    if (D == D.T).all() and (D.diagonal() == 0).all():
+        assert sampler.sample_indices_.tolist() == plain.CONDENSERS[method](D, y)
 
 
 @each_method
@@ -111,6 +111,13 @@ def test_a_row_that_is_not_its_own_nearest_gets_the_row_that_is(method):
     sampler = CondensedNearestNeighbors(method, metric="precomputed").fit(D, y)
     assert 3 in sampler.sample_indices_
     assert sampler.conflict_indices_.size == 0
+
+
+def test_fcnn_spends_no_round_on_each_empty_document():
+    X, y = np.vstack([np.eye(3), np.zeros((90, 3))]), np.arange(93) % 3
+    sampler = CondensedNearestNeighbors(metric="cosine").fit(scipy.sparse.csr_array(X), y)
+    assert sampler.conflict_indices_.tolist() == [row for row in range(3, 93) if row % 3]
+    assert len(sampler.sample_indices_) <= 4
 
 
 def test_boundary_keeps_rows_nearer_to_the_boundary_than_hart(rng):

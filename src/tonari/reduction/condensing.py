@@ -107,7 +107,7 @@ def _rescuers(prototypes: Prototypes) -> Array:
     wrong = prototypes.misclassified()
     if not len(wrong):
         return wrong
-    nearest = prototypes.training.among(prototypes.all_rows).nearest(wrong, 1)[1][:, 0]
+    nearest = prototypes.true_nearest(wrong)
     rescuers = np.unique(nearest[prototypes.agree(wrong, nearest)])
     # Only a function that answers differently each time can name a kept row here.
     return np.asarray(rescuers[~prototypes.is_kept[rescuers]])

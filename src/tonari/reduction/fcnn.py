@@ -17,12 +17,23 @@ CENTRE_SAMPLE = 32
 
 
 def condense(prototypes: Prototypes) -> None:
-    new = _nominees(prototypes) if prototypes.is_kept.any() else _centres(prototypes)
     updater = Landmarks(prototypes) if Landmarks.suit(prototypes.training) else prototypes
+    is_hopeless: Array | None = None  # 1-NN on all rows gets them wrong; found only if needed
+    new = _nominees(prototypes, is_hopeless) if prototypes.is_kept.any() else _centres(prototypes)
     while len(new):
         prototypes.is_kept[new] = True
         updater.update_all(new)
-        new = _nominees(prototypes)
+        if is_hopeless is None and _has_stranded_row(prototypes, new):
+            # Such rows share an owner, so each would take a round of its own, to no purpose.
+            rows = prototypes.all_rows
+            is_hopeless = ~prototypes.agree(rows, prototypes.true_nearest(rows))
+        new = _nominees(prototypes, is_hopeless)
+
+
+def _has_stranded_row(prototypes: Prototypes, kept: Array) -> bool:
+    """Whether a kept row is wrong and not at distance 0, as a zero vector can be under cosine."""
+    is_wrong = ~prototypes.agree(kept, prototypes.owners[kept])
+    return bool((prototypes.distances[kept[is_wrong]] != 0).any())
 
 
 def _evenly_spaced(rows: Array, most: int) -> Array:
@@ -51,18 +62,19 @@ def _centres(prototypes: Prototypes) -> Array:
 
 
 @kernel
-def _nominate(nearest: Collector, classes: Array, is_kept: Array, nominees: Collector) -> None:
+def _nominate(nearest: Collector, classes: Array, is_out: Array, nominees: Collector) -> None:
     for row in range(len(classes)):
-        if is_wanted(nearest, classes, is_kept, row) and nearest.rows[row, 0] != NO_ROW:
+        if is_wanted(nearest, classes, is_out, row) and nearest.rows[row, 0] != NO_ROW:
             offer(nominees, nearest.rows[row, 0], nearest.distances[row, 0], row)
 
 
-def _nominees(prototypes: Prototypes) -> Array:
+def _nominees(prototypes: Prototypes, is_hopeless: Array | None) -> Array:
+    is_out = prototypes.is_kept if is_hopeless is None else prototypes.is_kept | is_hopeless
     nominees = new_collector(prototypes.training.count, 1, prototypes.nearest.stop)
-    _nominate(prototypes.nearest, prototypes.classes, prototypes.is_kept, nominees)
+    _nominate(prototypes.nearest, prototypes.classes, is_out, nominees)
     new = nominees.rows[nominees.counts > 0, 0]
     if prototypes.training.is_graph:
         # Nobody nominates a row with no stored distance to a kept one. Doubling bounds the rounds.
-        unowned = np.flatnonzero((prototypes.owners == NO_ROW) & ~prototypes.is_kept)
+        unowned = np.flatnonzero((prototypes.owners == NO_ROW) & ~is_out)
         new = np.append(new, _evenly_spaced(unowned, int(prototypes.is_kept.sum())))
     return np.asarray(new)

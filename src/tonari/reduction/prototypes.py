@@ -72,5 +72,9 @@ class Prototypes:
         """Whether each of `others` is a row, and of the same class as its partner in `rows`."""
         return np.asarray((others != NO_ROW) & (self.classes[others] == self.classes[rows]))
 
+    def true_nearest(self, rows: Array) -> Array:
+        """The nearest of all rows, kept or not."""
+        return self.training.among(self.all_rows).nearest(rows, 1)[1][:, 0]
+
     def misclassified(self) -> Array:
         return np.flatnonzero(~self.agree(self.all_rows, self.owners))
