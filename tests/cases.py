@@ -1,8 +1,11 @@
 """Every way to search, as cases for the conformance suite, and the hard data that they all meet."""
 
+import importlib.util
+import os
 from dataclasses import dataclass, field
 
 import numpy as np
+import pytest
 import reference
 
 import tonari
@@ -92,7 +95,20 @@ class Case:
                 reference.assert_same(index.query(Q, k), (distances[:, :k], indices[:, :k]))
 
 
+def _can_run_gpu_kernels():
+    if not all(map(importlib.util.find_spec, ("torch", "triton"))):
+        return False
+    return IS_INTERPRETED or importlib.import_module("torch").cuda.is_available()
+
+
+IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+HAS_CUDA = _can_run_gpu_kernels()
+needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU, or TRITON_INTERPRET=1")
+CARD = "cpu" if IS_INTERPRETED else "cuda"  # where PyTorch keeps what the kernels read
+CUDA_CASES = [Case(label, "auto", {"device": "cuda"}) for label in ("euclidean", "cosine")]
+
 CASES = [Case(label, algorithm) for label, (*_, able) in METRICS.items() for algorithm in able]
+CASES += CUDA_CASES if HAS_CUDA else []
 MAIN_CASES = [case for case in CASES if case.label in ("euclidean", "cosine", "manhattan")]
 
 

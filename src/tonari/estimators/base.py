@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tonari.arrays import Array
 from tonari.search import checks
 from tonari.search.checks import Table
+from tonari.search.cuda import tensors
 from tonari.search.searcher import Searcher
 
 GRAPH_MODES = ("connectivity", "distance")
@@ -45,9 +46,16 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
 
     def _as_table(self, X: Any, *, reset: bool) -> Table:
         """Values are checked later, by the searcher, which can name the row and column."""
-        is_ready = isinstance(X, np.ma.MaskedArray) or (
-            type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
+        if tensors.is_tensor(X):
+            X = tensors.as_table(X, "X", self.device)
+        is_ready = (
+            tensors.is_tensor(X)
+            or isinstance(X, np.ma.MaskedArray)
+            or (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf")
         )
+        is_unnamed_query = not (reset or hasattr(self, "feature_names_in_"))
+        if is_ready and is_unnamed_query and X.shape[1:] == (self.n_features_in_,):
+            return tensors.as_table(X, "X", self.device)  # the checks below outlast a small search
         table = validate_data(
             self,
             X,
@@ -56,7 +64,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
             accept_sparse=True,
             ensure_all_finite=False,
         )
-        return checks.as_table(table, "X")
+        return tensors.as_table(table, "X", self.device)
 
     def _fit_rows(self, table: Table) -> None:
         if self.n_neighbors is not None:
@@ -65,7 +73,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         metric = self.metric, self.p, copy.deepcopy(self.metric_params)
         searcher = self._new_searcher(table, metric)
         searcher.engine()
-        self._fit_metric, self._fit_X = metric, searcher.rows
+        self._fit_metric, self._fit_X = metric, searcher.stored
         self._searchers = {(self.algorithm, self.device): searcher}
         self.n_samples_fit_ = table.shape[0]
 
@@ -87,7 +95,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         searcher = self._searchers.get((self.algorithm, self.device))
         if searcher is None:
             searcher = self._new_searcher(self._fit_X, self._fit_metric)
-            self._fit_X = searcher.rows
+            self._fit_X = searcher.stored
             self._searchers = {(self.algorithm, self.device): searcher}
         searcher.n_jobs = self.n_jobs
         return searcher
@@ -151,7 +159,8 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_searchers"}
+        kept = (item for item in vars(self).items() if item[0] != "_searchers")
+        return {name: tensors.on_host(value) for name, value in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An option that is newer than the pickle takes its default.

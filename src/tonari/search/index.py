@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tonari.arrays import Array
+from tonari.search.cuda.tensors import on_host
 from tonari.search.searcher import Searcher
 
 
@@ -13,7 +14,7 @@ class Index:
 
     Parameters
     ----------
-    X : array or SciPy sparse matrix of shape (rows, columns)
+    X : array, PyTorch tensor or SciPy sparse matrix of shape (rows, columns)
         Any real dtype and layout.
     metric : str or callable
         Any name that scikit-learn's neighbour estimators take, or a function of two rows.
@@ -25,7 +26,9 @@ class Index:
         Changes the speed, never an exact result.
     n_jobs : int, optional
         Threads. None means every core that the process may use.
-    device : {"cpu"}
+    device : {"cpu", "cuda"}
+        "cuda" gives the same results from an NVIDIA GPU, for Euclidean and cosine distance on
+        dense rows. It needs the `gpu` extra.
     """
 
     def __init__(
@@ -60,7 +63,7 @@ class Index:
 
         Parameters
         ----------
-        Q : array or SciPy sparse matrix of shape (queries, columns), or None
+        Q : array, PyTorch tensor or SciPy sparse matrix of shape (queries, columns), or None
             None asks for each row of `X`, with that row left out.
         k : int
         eps : float
@@ -76,7 +79,7 @@ class Index:
         return lists.distances, lists.indices
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"rows": self._searcher.rows, "options": self._options}
+        return {"rows": on_host(self._searcher.stored), "options": self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._options = state["options"]

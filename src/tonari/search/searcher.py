@@ -3,31 +3,43 @@
 This is the search layer's face to the rest of Tonari; `Index` is its public part.
 """
 
+import functools
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 from tonari.arrays import Array
-from tonari.search import algorithms, checks, metrics, progress
+from tonari.search import algorithms, checks, cuda, metrics, progress
 from tonari.search.checks import Table
+from tonari.search.cuda import tensors
 from tonari.search.engine import LIST_ENTRIES, Engine, Lists, Pairs, check_algorithm, concatenated
 from tonari.search.workers import Workers, spans, thread_count
 
+if TYPE_CHECKING:
+    from tonari.search.cuda.engine import CudaEngine
+
 # Gets (query numbers, their lists), on any thread and in any order.
 Consumer: TypeAlias = Callable[[Array, Lists], None]
+# Gets (query numbers, those queries, the flag that asks it to stop).
+BlockSearch: TypeAlias = Callable[[Array, Table, Array], None]
 
-DEVICES = ("cpu",)
+DEVICES = ("cpu", "cuda")
 BATCH_VALUES = 1 << 24  # queries are put in order this much at a time
 BLOCK_VALUES = 1 << 20
 # Up to this many columns' worth of distances take well under a second, even if none is skipped.
 BRIEF_WORK = 1 << 29
-SMALLEST_SHARED_WORK = 1 << 22
+SMALLEST_SHARED_WORK = 1 << 26
+SMALLEST_SHARED_LISTS = 1 << 18  # entries
 
 
 class Searcher:
-    """Owns a checked copy of the rows, and builds its engine on first use."""
+    """Owns a checked copy of the rows, and builds its engine on first use.
+
+    `stored` is that copy. It, and checked queries, are tensors where they came on a GPU and the
+    device is "cuda"; `rows` and all results are always on the host.
+    """
 
     def __init__(
         self,
@@ -42,57 +54,80 @@ class Searcher:
     ) -> None:
         checks.check_choice("algorithm", algorithm, algorithms.NAMES)
         checks.check_choice("device", device, DEVICES)
-        self.n_jobs = n_jobs
-        table = checks.as_table(X, "X")
+        self.n_jobs, self._algorithm, self._device = n_jobs, algorithm, device
+        table = tensors.as_table(X, "X", device)
         self.metric = metrics.resolve(metric, p, metric_params, table.shape[1])
-        check_algorithm(algorithm, self.metric, is_sparse=scipy.sparse.issparse(table))
-        self.rows = checks.stored_copy(table, self.metric, self._workers())
-        self._algorithm = algorithm
-        self._engine: Engine | None = None
+        check = cuda.check_request if device == "cuda" else check_algorithm
+        check(algorithm, self.metric, is_sparse=scipy.sparse.issparse(table))
+        self.stored = self._stored_copy(table)
+        self._engine: Engine | CudaEngine | None = None
+
+    def _stored_copy(self, table: Table) -> Table:
+        if not tensors.is_tensor(table):
+            return checks.stored_copy(table, self.metric, self._workers())
+        from tonari.search.cuda.engine import owned_copy
+
+        return owned_copy(tensors.checked(table, "X", self.metric, self._workers()))
+
+    @functools.cached_property
+    def rows(self) -> Table:
+        return tensors.on_host(self.stored)
 
     def _workers(self) -> Workers:
         checks.check_n_jobs(self.n_jobs)
         return Workers(thread_count(self.n_jobs))
 
-    def engine(self) -> Engine:
+    def engine(self) -> "Engine | CudaEngine":
         # With no lock, two threads may both build it; a lock could be left held by a fork.
         if self._engine is None:
-            self._engine = Engine(self.rows, self.metric, self._algorithm, self._workers())
+            self._engine = self._new_engine()
         return self._engine
+
+    def _new_engine(self) -> "Engine | CudaEngine":
+        if self._device == "cpu":
+            return Engine(self.rows, self.metric, self._algorithm, self._workers())
+        from tonari.search.cuda.engine import CudaEngine
+
+        return CudaEngine(self.stored, self.metric)
 
     def checked_queries(self, Q: Any, name: str = "Q") -> Table | None:
         """Queries for the methods below. None stands for each row, with that row left out."""
         if Q is None:
             return None
-        table = checks.as_table(Q, name)
-        if table.shape[1] != self.rows.shape[1]:
+        table = tensors.as_table(Q, name, self._device)
+        if table.shape[1] != self.stored.shape[1]:
             raise ValueError(
                 f"{name} has {table.shape[1]} columns, but the training rows have "
-                f"{self.rows.shape[1]}. Pass the same columns, in the same order."
+                f"{self.stored.shape[1]}. Pass the same columns, in the same order."
             )
-        return checks.checked_queries(table, name, self.metric, self._workers())
+        return tensors.checked(table, name, self.metric, self._workers())
 
     def count(self, queries: Table | None) -> int:
-        return int((self.rows if queries is None else queries).shape[0])
+        return int((self.stored if queries is None else queries).shape[0])
 
     def checked_k(self, queries: Table | None, k: Any, name: str = "k") -> int:
-        rows = self.rows.shape[0] - (queries is None)
+        rows = self.stored.shape[0] - (queries is None)
         if checks.check_count(name, k) > rows:
             others = " other" * (queries is None)
             raise ValueError(
                 f"{name} is {k}, but there are only {rows}{others} training rows "
-                f"(n_samples = {self.rows.shape[0]}). Use a smaller {name}, or more rows."
+                f"(n_samples = {self.stored.shape[0]}). Use a smaller {name}, or more rows."
             )
         return int(k)
 
     def each_block(self, queries: Table | None, k: int, eps: float, consume: Consumer) -> None:
         """Hand `consume` the k nearest rows of all queries, a block at a time."""
         k, eps = self.checked_k(queries, k), checks.check_not_negative("eps", eps)
-        engine = self.engine()
+        engine, length = self.engine(), k + (queries is None)
+
+        def hand_over(numbers: Array, lists: Lists) -> None:
+            consume(numbers, _without_own_row(lists, numbers) if queries is None else lists)
 
         def search(numbers: Array, block: Table, stop: Array) -> None:
-            lists = engine.nearest(block, k + (queries is None), eps, stop)
-            consume(numbers, _without_own_row(lists, numbers) if queries is None else lists)
+            if isinstance(engine, Engine):
+                hand_over(numbers, engine.nearest(block, length, eps, stop))
+            else:
+                _share_out(numbers, engine.nearest(block, length), hand_over, self._workers())
 
         self._run(queries, k, search)
 
@@ -113,7 +148,11 @@ class Searcher:
         engine, parts = self.engine(), []
 
         def search(numbers: Array, block: Table, stop: Array) -> None:
-            owners, distances, indices = engine.within(block, radius, stop)
+            owners, distances, indices = (
+                engine.within(block, radius, stop)
+                if isinstance(engine, Engine)
+                else engine.within(block, radius)
+            )
             order = np.lexsort((indices, distances, owners))
             if queries is None:
                 order = order[indices[order] != numbers[owners[order]]]
@@ -124,11 +163,19 @@ class Searcher:
         order = np.argsort(pairs.queries, kind="stable")
         return Pairs(*(field[order] for field in pairs))
 
-    def _run(
-        self, queries: Table | None, k: int, search: Callable[[Array, Table, Array], None]
-    ) -> None:
-        table = self.rows if queries is None else queries
-        engine, workers, (count, columns) = self.engine(), self._workers(), table.shape
+    def _run(self, queries: Table | None, k: int, search: BlockSearch) -> None:
+        table, engine = self.stored if queries is None else queries, self.engine()
+        if isinstance(engine, Engine):
+            self._run_on_threads(engine, table, k, search)
+            return
+        # One thread keeps a GPU busy, and on this one the caller's CUDA stream and Ctrl-C apply.
+        stop, advance = self._workers().stop, progress.reporter(table.shape[0])
+        for span in spans(table.shape[0], engine.block_queries(k + 1)):
+            search(np.arange(span.start, span.stop), table[span], stop)
+            advance(span.stop - span.start)
+
+    def _run_on_threads(self, engine: Engine, table: Table, k: int, search: BlockSearch) -> None:
+        workers, (count, columns) = self._workers(), table.shape
         is_dense = not scipy.sparse.issparse(table)
         stays_sparse = not is_dense and scipy.sparse.issparse(self.rows)
         width = 1 if stays_sparse else columns
@@ -161,6 +208,17 @@ class Searcher:
                 work < BRIEF_WORK and min(threads, len(blocks)) == 1
             )
             workers.run(search_block, blocks, is_brief=is_brief, on_done=advance)
+
+
+def _share_out(numbers: Array, lists: Lists, consume: Consumer, workers: Workers) -> None:
+    """A GPU's lists come faster than one thread can take them."""
+
+    def consume_part(span: slice) -> None:
+        work = lists.work * (span.start == 0)
+        consume(numbers[span], Lists(lists.distances[span], lists.indices[span], work))
+
+    parts = spans(len(numbers), max(1, SMALLEST_SHARED_LISTS // lists.indices.shape[1]))
+    workers.run(consume_part, parts, is_brief=len(parts) == 1)
 
 
 def _without_own_row(lists: Lists, numbers: Array) -> Lists:

@@ -1,0 +1,117 @@
+"""Training rows that are on the card together, and the search of them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+
+from tonari.search.cuda import revisit, screen, verify
+from tonari.search.cuda.budget import Budget
+from tonari.search.cuda.codes import Coder, Codes
+from tonari.search.cuda.margin import Margin
+from tonari.search.cuda.revisit import PANEL_ROWS, Survivors
+from tonari.search.cuda.tensors import Tensor
+from tonari.search.metrics import Metric
+from tonari.search.workers import spans
+
+SPARE_ROOM = 1024
+
+
+class Queries(NamedTuple):
+    values: Tensor
+    codes: Codes
+
+    def part(self, which: slice | Tensor) -> "Queries":
+        return Queries(self.values[which], Codes(*(field[which] for field in self.codes)))
+
+
+class Found(NamedTuple):
+    """Some queries' survivors, by distance and then by row. Infinite distances pad the lists."""
+
+    queries: Tensor  # their numbers
+    distances: Tensor
+    rows: Tensor  # int32, counted from the shard's first
+    verified: int
+
+
+class Shard:
+    def __init__(self, values: Tensor, coder: Coder, metric: Metric, budget: Budget) -> None:
+        self._values, self._is_cosine, self._budget = values, coder.is_cosine, budget
+        self.count = len(values)
+        # Shuffled, since neighbours that share a group count as one towards the k-th score.
+        generator = torch.Generator(values.device).manual_seed(0)
+        self._row_at = torch.randperm(
+            self.count, generator=generator, device=values.device, dtype=torch.int32
+        )
+        codes = coder.encode(values, self._row_at, screen.ROW_MULTIPLE)
+        self._codes, self._margin = codes.values, Margin(coder, metric, codes)
+        self._biases = values.new_full((len(self._codes),), -torch.inf, dtype=torch.float32)
+        self._biases[: self.count] = codes.squares / -2
+
+    def candidates(self, queries: Queries, k: int, radius: float | None) -> Iterator[Found]:
+        """Lists that hold each query's k nearest rows or, given a radius, all within it."""
+        group, room = screen.group_size(self.count, k), min(2 * k + SPARE_ROOM, self.count)
+        count = len(queries.values)
+        passes = -(-count // self._budget.pass_queries(len(self._codes) // group, room))
+        for span in spans(count, -(-count // passes)):
+            some = queries.part(span)
+            thresholds, wanted = self._screen(some.codes, group, k, radius)
+            numbers = torch.arange(span.start, span.stop, device=thresholds.device)
+            yield from self._sift(some, numbers, thresholds, wanted, room)
+
+    def _screen(
+        self, queries: Codes, group: int, k: int, radius: float | None
+    ) -> tuple[Tensor, Tensor]:
+        """The score that a row needs for each query, and which panels have one that reaches it."""
+        best = screen.best_scores(queries.values, self._codes, self._biases, group)
+        if radius is None:
+            scores = screen.kth_score(best[: -(-self.count // group)], k)
+            lengths = self._margin.longest_length(queries, scores)
+        else:
+            lengths = self._margin.length_of(radius)
+        thresholds = self._margin.lowest_score(queries, lengths)
+        if group < PANEL_ROWS:
+            best = best.view(-1, PANEL_ROWS // group, len(thresholds)).amax(dim=1)
+        return thresholds, best >= thresholds
+
+    def _sift(
+        self, queries: Queries, numbers: Tensor, thresholds: Tensor, wanted: Tensor, room: int
+    ) -> Iterator[Found]:
+        """Queries whose survivors overflow the room go round again, with as much as they need."""
+        survivors = revisit.survivors(
+            queries.codes.values, self._codes, self._biases, thresholds, wanted, room
+        )
+        counts = survivors.counts.cpu().numpy()
+        fits = counts <= room
+        if fits.all():
+            yield self._ranked(queries.values, numbers, survivors, counts.max(), counts.sum())
+            return
+        by_need = counts.argsort()
+        order, needs = torch.from_numpy(by_need).to(numbers.device), counts[by_need]
+        stop, fitting = len(needs), int(fits.sum())
+        if fitting:
+            some, sizes = order[:fitting], needs[:fitting]
+            kept = Survivors(survivors.places[some], survivors.counts[some])
+            yield self._ranked(queries.values[some], numbers[some], kept, sizes[-1], sizes.sum())
+        del survivors
+        while stop > fitting:
+            room = int(needs[stop - 1])
+            alike = int(needs.searchsorted(room // 2))  # so that at most half the room is wasted
+            start = max(fitting, alike, stop - self._budget.verified_queries(room))
+            some, stop = order[start:stop], start
+            yield from self._sift(
+                queries.part(some), numbers[some], thresholds[some], wanted[:, some], room
+            )
+
+    def _ranked(
+        self, queries: Tensor, numbers: Tensor, survivors: Survivors, longest: int, total: int
+    ) -> Found:
+        slots = torch.arange(max(1, int(longest)), device=numbers.device)
+        is_filled = slots < survivors.counts[:, None]
+        places = survivors.places[:, : len(slots)].where(is_filled, 0)
+        # Rows in order first, so that the stable sort by distance breaks ties by row.
+        rows = self._row_at[places].where(is_filled, self.count).sort(dim=1).values
+        distances, order = verify.distances_to(
+            queries, self._values, rows, survivors.counts, is_cosine=self._is_cosine
+        ).sort(dim=1, stable=True)
+        return Found(numbers, distances, rows.gather(1, order), int(total))

@@ -1,0 +1,89 @@
+"""The one distance on a GPU: `search.distances`, operation for operation."""
+
+import torch
+import triton
+import triton.language as tl
+
+from tonari.search.cuda import card
+from tonari.search.cuda.jit import kernel
+from tonari.search.cuda.tensors import Tensor
+
+PAIRS_A_PROGRAM = 16
+LOADS_IN_FLIGHT = 8
+
+
+@kernel()
+def _lane_sum(lanes: tl.tensor) -> tl.tensor:
+    """((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7)). A sum of two has only one order."""
+    halves = tl.reshape(lanes, (lanes.shape[0], 2, 2, 2))
+    return tl.sum(tl.sum(tl.sum(halves, 1), 1), 1)
+
+
+@kernel("count", "room")
+def _measure(
+    queries: tl.tensor,
+    rows: tl.tensor,
+    picks: tl.tensor,
+    counts: tl.tensor,
+    distances: tl.tensor,
+    count: tl.tensor,
+    room: tl.tensor,
+    columns: tl.tensor,
+    IS_COSINE: tl.constexpr,
+    PAIRS: tl.constexpr,
+    LOADS: tl.constexpr,
+) -> None:
+    pairs = tl.program_id(0) * PAIRS + tl.arange(0, PAIRS)
+    query = pairs // room
+    is_real = pairs % room < tl.load(counts + query, query < count, 0)
+    if tl.max(is_real.to(tl.int32)) == 0:
+        return
+    query_starts = queries + tl.where(is_real, query, 0).to(tl.int64)[:, None] * columns
+    row_starts = rows + tl.load(picks + pairs, is_real, 0).to(tl.int64)[:, None] * columns
+
+    total = tl.zeros((PAIRS, 8), tl.float64)
+    aa = tl.zeros((PAIRS, 8), tl.float64)
+    bb = tl.zeros((PAIRS, 8), tl.float64)
+    for first in range(0, columns, 8 * LOADS):
+        for load in tl.static_range(LOADS):
+            at = first + 8 * load + tl.arange(0, 8)[None, :]
+            a = tl.load(query_starts + at, at < columns, 0).to(tl.float64)
+            b = tl.load(row_starts + at, at < columns, 0).to(tl.float64)
+            if IS_COSINE:
+                total, aa, bb = total + a * b, aa + a * a, bb + b * b
+            else:
+                total += (a - b) * (a - b)
+
+    if IS_COSINE:
+        aa_sum, bb_sum = _lane_sum(aa), _lane_sum(bb)
+        has_zero = (aa_sum == 0) | (bb_sum == 0)
+        cosine = _lane_sum(total) / tl.sqrt(tl.where(has_zero, 1.0, aa_sum * bb_sum))
+        distance = tl.where(has_zero, 1.0, tl.minimum(tl.maximum(1.0 - cosine, 0.0), 2.0))
+    else:
+        distance = tl.sqrt(_lane_sum(total))
+    tl.store(distances + pairs, distance, is_real)
+
+
+def distances_to(
+    queries: Tensor, rows: Tensor, picks: Tensor, counts: Tensor, *, is_cosine: bool
+) -> Tensor:
+    """From query i to `rows[picks[i, :counts[i]]]`; infinity fills the rest of `picks`' shape."""
+    count, room = picks.shape
+    distances = torch.full_like(picks, torch.inf, dtype=torch.float64)
+    batch = card.batch(rows.device, PAIRS_A_PROGRAM)
+    _measure[(triton.cdiv(count * room, batch),)](
+        queries,
+        rows,
+        picks,
+        counts,
+        distances,
+        count,
+        room,
+        rows.shape[1],
+        IS_COSINE=is_cosine,
+        PAIRS=batch,
+        LOADS=LOADS_IN_FLIGHT,
+        num_warps=1,
+        enable_fp_fusion=False,  # an FMA rounds once where the contract rounds twice
+    )
+    return distances

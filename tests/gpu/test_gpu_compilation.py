@@ -1,0 +1,77 @@
+"""Compiles the kernels for real cards, which the interpreter cannot stand in for. Needs no GPU.
+
+Run as a script, this prints each kernel's PTX and shared memory for one kind of card.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+pytest.importorskip("torch")
+pytest.importorskip("triton")
+
+# Compute capability, and the most shared memory for one program: A100, RTX 4090, H100.
+CARDS = {80: 163 << 10, 89: 99 << 10, 90: 227 << 10}
+
+
+def compiled_kernels(capability):
+    import torch
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    from tonari.search.cuda import card, codes, revisit, screen, verify
+
+    driver = SimpleNamespace(
+        get_current_device=lambda: 0,
+        get_current_stream=lambda _device: 0,
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+    )
+    triton.runtime.driver.set_active(driver)
+    card.batch = lambda _card, items: items
+    card.shared_bytes = lambda _card: CARDS[capability]
+    kernels, launch = [], triton.JITFunction.run
+
+    def only_compile(function, *arguments, **options):
+        kernel = launch(function, *arguments, **options | {"warmup": True})
+        kernels.append((kernel.name, kernel.metadata.shared, kernel.asm["ptx"]))
+
+    triton.JITFunction.run = only_compile
+    rows, picks = torch.ones(256, 768), torch.zeros(256, 256, dtype=torch.int32)
+    halves, numbers = rows.half(), torch.zeros(256)
+    for width in (128, 768):
+        some = halves[:, :width].contiguous()
+        screen.best_scores(some, some, numbers, 128)
+    revisit.survivors(halves, halves, numbers, numbers, picks[:2] == 0, 9)
+    for is_cosine in (False, True):
+        codes.Coder(rows, is_cosine=is_cosine).encode(rows, picks[0])
+        verify.distances_to(rows, rows, picks, picks[0], is_cosine=is_cosine)
+    return kernels
+
+
+@pytest.mark.parametrize("capability", CARDS)
+def test_kernels_fit_the_card_and_round_as_the_contract_says(capability):
+    environment = {**os.environ, "TRITON_INTERPRET": "0"}
+    command = [sys.executable, __file__, str(capability)]
+    kernels = json.loads(subprocess.check_output(command, env=environment))
+    assert {name for name, *_ in kernels} == {"_best_scores", "_collect", "_encode", "_measure"}
+    for name, shared, ptx in kernels:
+        assert shared <= CARDS[capability], name
+        if name == "_measure":
+            # The assembler may fuse a product and a sum unless they name their rounding.
+            arithmetic = set(re.findall(r"\b(?:add|sub|mul|mad|fma|div|rcp|r?sqrt)\S*\.f64", ptx))
+            assert arithmetic - {"sub.rn.f64", "div.rn.f64"} == {
+                "add.rn.f64",
+                "mul.rn.f64",
+                "sqrt.rn.f64",
+            }
+        elif name != "_encode":
+            assert re.search(r"mma\S*\.f32\.f16\.f16", ptx), name
+
+
+if __name__ == "__main__":
+    print(json.dumps(compiled_kernels(int(sys.argv[1]))))

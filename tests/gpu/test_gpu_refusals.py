@@ -1,0 +1,74 @@
+"""What `device="cuda"` says when it cannot serve. These need neither PyTorch nor a GPU."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import tonari
+
+ROWS = np.eye(3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": "manhattan"}, "metric manhattan.*use euclidean or cosine"),
+        ({"p": 3}, "metric minkowski.*device='cpu'"),
+        ({"metric_params": {"w": [1, 2, 3]}}, "with no weights"),
+        ({"metric": max}, "a callable"),
+        ({"algorithm": "kd_tree"}, "algorithm='kd_tree'; use auto or brute"),
+    ],
+)
+def test_what_a_gpu_cannot_serve_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        tonari.Index(ROWS, device="cuda", **options)
+
+
+def test_sparse_rows_and_unknown_devices_are_refused():
+    with pytest.raises(ValueError, match=r"sparse training rows; pass X.toarray\(\)"):
+        tonari.Index(scipy.sparse.csr_matrix(ROWS), device="cuda")
+    with pytest.raises(ValueError, match="device is 'gpu'; use one of cpu, cuda"):
+        tonari.Index(ROWS, device="gpu")
+
+
+def test_a_missing_extra_gives_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    with pytest.raises(ValueError, match=r"pip install '\.\[gpu\]'"):
+        tonari.NearestNeighbors(device="cuda").fit(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("build", "capability", "message"),
+    [
+        (None, None, "built without CUDA. Install a CUDA build"),
+        ("13.0", None, "finds none. Check the driver"),
+        ("13.0", (7, 5), r"Old card has \(7, 5\). Use a newer one"),
+    ],
+)
+def test_a_missing_or_old_gpu_is_named(build, capability, message, monkeypatch):
+    pytest.importorskip("torch")
+    pytest.importorskip("triton")
+    from tonari.search.cuda import card
+
+    cuda = SimpleNamespace(
+        is_available=lambda: capability is not None,
+        get_device_capability=lambda: capability,
+        get_device_name=lambda: "Old card",
+    )
+    torch = SimpleNamespace(__version__="2", version=SimpleNamespace(cuda=build), cuda=cuda)
+    monkeypatch.setattr(card, "torch", torch)
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    with pytest.raises(ValueError, match=message):
+        tonari.Index(ROWS, device="cuda")
+
+
+def test_the_cpu_never_imports_pytorch():
+    script = (
+        "import sys, tonari; tonari.NearestNeighbors(n_neighbors=1).fit([[0], [1]]).kneighbors(); "
+        "print(sorted({'torch', 'triton'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
