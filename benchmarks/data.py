@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tonari.arrays import Array
-from tonari.data.sources import read_sources
+from tonari.data.reading import read
 
 Split = tuple[Array, Array, Array, Array]  # X, y, X_test, y_test
 
@@ -21,9 +21,8 @@ def _public(name: str) -> Path:
 
 
 def _idx_folder(folder: Path) -> Split:
-    train, test = read_sources(str(folder), None, None)
-    assert test is not None
-    return train.X, train.y, test.X, test.y
+    train = read(folder)
+    return train.features, train.labels, train.test.features, train.test.labels
 
 
 def fashion_mnist() -> Split:

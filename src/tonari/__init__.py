@@ -4,7 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tonari import dask as dask
     from tonari import datasets as datasets
+    from tonari import images as images
     from tonari import plot as plot
     from tonari.estimators.classifier import KNeighborsClassifier
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
@@ -14,9 +16,12 @@ if TYPE_CHECKING:
     from tonari.evaluation.error_curve import error_curve
     from tonari.evaluation.learning_curve import learning_curve
     from tonari.evaluation.reject_curve import reject_curve
+    from tonari.model.model import Model, load
     from tonari.reduction.condensing import CondensedNearestNeighbors
     from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
+    from tonari.workflow.assessing import evaluate
+    from tonari.workflow.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,12 +30,16 @@ __all__ = [
     "Index",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
+    "Model",
     "NearestNeighbors",
     "bayes_bounds",
     "decision_map",
     "error_curve",
+    "evaluate",
     "learning_curve",
+    "load",
     "reject_curve",
+    "train",
 ]
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
@@ -40,15 +49,19 @@ _HOMES = {
     "Index": "tonari.search.index",
     "KNeighborsClassifier": "tonari.estimators.classifier",
     "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
+    "Model": "tonari.model.model",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",
     "bayes_bounds": "tonari.evaluation.bayes_bounds",
     "decision_map": "tonari.evaluation.decision_map",
     "error_curve": "tonari.evaluation.error_curve",
+    "evaluate": "tonari.workflow.assessing",
     "learning_curve": "tonari.evaluation.learning_curve",
+    "load": "tonari.model.model",
     "reject_curve": "tonari.evaluation.reject_curve",
+    "train": "tonari.workflow.training",
 }
 # Not in __all__, so that `from tonari import *` does not load Matplotlib.
-_MODULES = ("datasets", "plot")
+_MODULES = ("dask", "datasets", "images", "plot")
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
@@ -62,4 +75,4 @@ if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_MODULES, "__version__"})
+    return sorted({*__all__, *_MODULES, "__version__"} - {"dask"})  # it may lack its extra

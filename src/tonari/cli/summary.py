@@ -1,62 +1,109 @@
-"""The result of `tonari evaluate`, for people."""
+"""The results of `tonari evaluate` and `tonari train`, for people."""
 
-import heapq
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tonari.assessment import Assessment
 from tonari.cli.terminal import printable
+from tonari.report import wording
+from tonari.report.wording import Facts, Line
+from tonari.workflow.evaluation import Evaluation
 
-MOST_MATRIX_CLASSES = 30
-LISTED_CONFUSIONS = 15
+MOST_CLASSES = 30
+LISTED = 15
 UNBOUNDED_WIDTH = 10_000
 
 
-def _matrix(names: list[Text], confusion: list[list[int]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("true", style="bold")
-    for name in names:
-        table.add_column(name, justify="right")
-    for row, (name, counts) in enumerate(zip(names, confusion, strict=True)):
-        styles = (
-            "bold" if at == row else "" if count else "dim" for at, count in enumerate(counts)
-        )
-        table.add_row(name, *map(Text, map(str, counts), styles))
-    return table
+class _Page:
+    """Everything is printed as `Text`, which Rich does not read as markup."""
+
+    def __init__(self) -> None:
+        self.console = Console(highlight=False)
+        if not self.console.is_terminal:
+            self.console.width = UNBOUNDED_WIDTH
+
+    def _print(self, table: Table) -> None:
+        with self.console.capture() as captured:
+            self.console.print(table)
+        encoding = self.console.encoding
+        for line in (
+            captured.get().encode(encoding, "backslashreplace").decode(encoding).splitlines()
+        ):
+            print(line.rstrip())
+
+    def lines(self, lines: Iterable[Line]) -> None:
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(style="bold", no_wrap=True)
+        grid.add_column(overflow="fold")
+        for heading, text in lines:
+            grid.add_row(Text(heading), Text(printable(text)))
+        self._print(grid)
+
+    def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> bool:
+        """Prints nothing, and returns False, if the table is too wide."""
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for at, name in enumerate(header):
+            table.add_column(
+                Text(printable(name)), justify="right" if at else "left", overflow="fold"
+            )
+        for row in rows:
+            table.add_row(*(Text(printable(str(cell)), "dim" if cell == 0 else "") for cell in row))
+        unbounded = self.console.options.update_width(UNBOUNDED_WIDTH)
+        if (
+            len(header) > 4
+            and self.console.measure(table, options=unbounded).maximum > self.console.width
+        ):
+            return False
+        print(f"\n{title}")
+        self._print(table)
+        return True
+
+    def warnings(self, warnings: Sequence[str]) -> None:
+        if warnings:
+            print()
+            self.lines(("Warning", text) for text in warnings)
 
 
-def _commonest_mistakes(names: list[Text], confusion: list[list[int]]) -> Table:
-    table = Table("true", "predicted", "rows", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    mistakes = (
-        (-count, true, predicted)
-        for true, counts in enumerate(confusion)
-        for predicted, count in enumerate(counts)
-        if count and true != predicted
-    )
-    for count, true, predicted in heapq.nsmallest(LISTED_CONFUSIONS, mistakes):
-        table.add_row(names[true], names[predicted], str(-count))
-    return table
-
-
-def print_summary(result: Assessment) -> None:
-    print(f"Accuracy   {result.accuracy:.2%} of {result.n_test:,} test rows")
-    print(f"Model      k = {result.k}, {result.n_train:,} training rows")
-    print(f"Algorithm  {result.algorithm}")
-    print(f"Time       {result.seconds:.3f} s to fit and predict\n")
-
-    console = Console()
-    if not console.is_terminal:
-        console.width = UNBOUNDED_WIDTH
-    names = [Text(printable(label)) for label in result.classes]
-    if len(names) <= MOST_MATRIX_CLASSES:
-        matrix = _matrix(names, result.confusion)
-        unbounded = console.options.update_width(UNBOUNDED_WIDTH)
-        if console.measure(matrix, options=unbounded).maximum <= console.width:
-            print("Confusion matrix (columns are predictions)")
-            console.print(matrix)
+def _print_confusions(page: _Page, facts: Facts) -> None:
+    names = [str(name) for name in facts["classes"]]
+    if len(names) <= MOST_CLASSES:
+        rows = ([name, *counts] for name, counts in zip(names, facts["confusion"], strict=True))
+        if page.table("Confusion matrix (columns are predictions)", ["true", *names], rows):
             return
-    print("The commonest confusions (the matrix is too wide to show; --json has it)")
-    console.print(_commonest_mistakes(names, result.confusion))
+    listed = (
+        [str(c["label"]), str(c["prediction"]), c["rows"]] for c in facts["confusions"][:LISTED]
+    )
+    page.table("The commonest confusions", ["true", "predicted", "rows"], listed)
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    page, facts = _Page(), evaluation.to_dict()
+    timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
+    page.lines([*wording.result_lines(facts), *wording.model_lines(facts), ("Algorithm", timing)])
+    is_cut = len(facts["classes"]) > MOST_CLASSES
+    page.table(
+        f"The {LISTED} classes with the lowest recall (--json has all)" if is_cut else "Classes",
+        ["class", "rows", "precision", "recall"],
+        wording.class_cells(facts, LISTED if is_cut else MOST_CLASSES),
+    )
+    _print_confusions(page, facts)
+    if facts["comparison"]:
+        header = ["model", "rows", "accuracy", "per prediction"]
+        page.table(
+            "On the same split, with nothing rejected", header, wording.comparison_cells(facts)
+        )
+    page.warnings(wording.warnings_of(facts))
+
+
+def print_training(facts: Facts, output: str) -> None:
+    page, lines = _Page(), list(wording.model_lines(facts))
+    if trial := facts["validation"]:
+        found = wording.score(trial["scoring"], trial["score"])
+        lines.append(
+            ("Tuning", f"{found} on {trial['rows']:,} held-out rows; evaluate gives a fair test")
+        )
+    page.lines([*lines, ("Saved", f"{output}, which contains the training rows")])
+    page.warnings(facts["warnings"])

@@ -1,13 +1,18 @@
 """Notices, errors and progress, all on standard error."""
 
 import contextlib
+import logging
+import shutil
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
+
+from tonari.notices import LOGGER
 
 QUIET_SECONDS = 0.3  # work that ends sooner gets no progress bar
 
@@ -21,35 +26,57 @@ def notify(message: str) -> None:
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
+def print_file(path: Path) -> None:
+    """Byte for byte, unless a terminal would see it."""
+    if sys.stdout.isatty():
+        with path.open(encoding="utf-8") as lines:
+            for line in lines:
+                print(printable(line.removesuffix("\n")))
+    else:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        sys.stdout.flush()
+
+
 @contextlib.contextmanager
 def errors_as_messages() -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, MemoryError) as error:
+    except BrokenPipeError:
+        raise  # as after `| head`; Typer ends quietly
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
         notify(f"Error: {str(error) or 'out of memory.'}")
         raise typer.Exit(1) from None
 
 
+class _Notifier(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notify(record.getMessage())
+
+
 @contextlib.contextmanager
-def activity() -> Iterator[None]:
-    """Say when kernels compile, and show a bar for a long search."""
+def activity(*, has_bar: bool = True) -> Iterator[None]:
+    """Pass on the library's notices, say when kernels compile, and show a bar for a long search."""
     from tonari.search import jit, progress
 
-    console, start = Console(stderr=True), time.monotonic()
+    console, start, notifier = Console(stderr=True), time.monotonic(), _Notifier()
     bar = Progress(console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("Searching")
 
     def advance(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        if console.is_terminal and done < total and time.monotonic() - start > QUIET_SECONDS:
+        is_long = done < total and time.monotonic() - start > QUIET_SECONDS
+        if has_bar and is_long and console.is_terminal:
             bar.start()
 
     def say_compiling() -> None:
         notify("Compiling search kernels for this processor; later runs reuse them.")
 
+    LOGGER.addHandler(notifier)
     try:
         with jit.on_first_compile(say_compiling), progress.watching(advance):
             yield
     finally:
+        LOGGER.removeHandler(notifier)
         if bar.live.is_started:
             bar.stop()

@@ -1,1 +1,1 @@
-"""Readers of labelled rows."""
+"""Readers of users' files. Each format's library loads only when that format is read."""

@@ -1,6 +1,7 @@
-"""Problems whose class distributions are known, so that errors can be compared with the truth."""
+"""Problems whose class distributions are known, and a teaching set of degraded digits."""
 
+from tonari.datasets.digits import noisy_digits
 from tonari.datasets.named import NAMES, problem, two_gaussians
 from tonari.datasets.problems import Problem
 
-__all__ = ["NAMES", "Problem", "problem", "two_gaussians"]
+__all__ = ["NAMES", "Problem", "noisy_digits", "problem", "two_gaussians"]

@@ -171,20 +171,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
 
         X=None decides each training row from the others.
         """
-        searcher, queries = self._queries(X)
-        rule, all_voters = self._rule(), self._voters()
-        shape = searcher.count(queries), self._k(searcher, queries)
-        distances, indices = np.empty(shape), np.empty(shape, np.int64)
-        votes = Votes.empty(len(all_voters), shape[0])
-
-        def count(ballots: Ballots) -> None:
-            at = ballots.queries
-            distances[at], indices[at] = ballots.distances, ballots.indices
-            for output, voters in enumerate(all_voters):
-                for field, found in zip(votes, voting.vote(rule, voters, ballots), strict=True):
-                    field[output, at] = found
-
-        self._each_block(searcher, queries, count)
+        votes, distances, indices = self._poll(X)
         reasons = self._by_query(votes.reasons)
         return Decisions(
             self._as_labels(votes.choices()),
@@ -205,6 +192,24 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
         is_right = labels.matches(winners, labels.as_label_array(y, len(winners)))
         is_accepted = (choices != voting.REJECTED).all(axis=0)
         return float(np.average(is_right & is_accepted, weights=sample_weight))
+
+    def _poll(self, X: Any) -> tuple[Votes, Array, Array]:
+        """The votes, (outputs, queries), with the neighbours' distances and row numbers."""
+        searcher, queries = self._queries(X)
+        rule, all_voters = self._rule(), self._voters()
+        shape = searcher.count(queries), self._k(searcher, queries)
+        distances, indices = np.empty(shape), np.empty(shape, np.int64)
+        votes = Votes.empty(len(all_voters), shape[0])
+
+        def count(ballots: Ballots) -> None:
+            at = ballots.queries
+            distances[at], indices[at] = ballots.distances, ballots.indices
+            for output, voters in enumerate(all_voters):
+                for field, found in zip(votes, voting.vote(rule, voters, ballots), strict=True):
+                    field[output, at] = found
+
+        self._each_block(searcher, queries, count)
+        return votes, distances, indices
 
     def _choices(self, X: Any) -> Array:
         """Class numbers, or REJECTED: (outputs, queries)."""

@@ -83,7 +83,8 @@ def _largest_k(class_sizes: Array) -> int:
 def _leave_one_out(sample: Sample, splits: list[Split], ks: Array) -> tuple[Array, Array]:
     """Shares of rows, (3, ks): wrong and rejected if ties are, and wrong if ties go to the nearest
     row. Also the distances from the first rows to their neighbours, (rows, ks)."""
-    counts, distances = [], np.empty((min(sample.size, MEASURED_ROWS), len(ks)))
+    tested = sum(len(split.test) for split in splits)
+    counts, distances = [], np.empty((min(tested, MEASURED_ROWS), len(ks)))
     truth = sample.voters.classes
 
     def count(_split: int, ballots: Ballots) -> None:
@@ -96,7 +97,7 @@ def _leave_one_out(sample: Sample, splits: list[Split], ks: Array) -> tuple[Arra
         distances[ballots.queries[is_measured]] = ballots.distances[is_measured]
 
     sharing.each_block(sample, splits, len(ks), count)
-    return np.sum(counts, axis=0) / sample.size, distances
+    return np.sum(counts, axis=0) / tested, distances
 
 
 def _typical_distance(sample: Sample) -> float:
@@ -182,16 +183,24 @@ def bayes_bounds(
     new_searcher = functools.partial(
         Searcher, metric=metric, p=p, metric_params=metric_params, **options
     )
-    sample, splits = _shuffled(new_searcher, X, y, groups)
+    return bracket(*shuffled(new_searcher, X, y, groups), confidence)
+
+
+def bracket(
+    sample: Sample, splits: list[Split], confidence: float, most_tested: int | None = None
+) -> BayesBounds:
+    """For `shuffled` rows. All serve as neighbours, but only the first `most_tested` are tested."""
+    tested = min(sample.size, most_tested or sample.size)
+    splits = [split._replace(test=split.test[split.test < tested]) for split in splits]
     sizes = np.bincount(sample.voters.classes)
     ks = np.arange(1, min(_largest_k(sizes) + 1, *(split.largest_k for split in splits)) + 1)
     (errors, rejected, forced_errors), distances = _leave_one_out(sample, splits, ks)
     ratios, risk = _distance_ratios(sample, distances), (1 - confidence) / 2
 
     accuracies = np.append(1 - forced_errors, sizes.max() / sample.size)  # the last needs no X
-    upper = min(1 - _at_least(accuracies, sample.size, risk).max(), 1 - 1 / len(sizes))
+    upper = min(1 - _at_least(accuracies, tested, risk).max(), 1 - 1 / len(sizes))
     is_lower = (len(sizes) == 2) & (ks % 2 == 0) & ((ratios <= NEAR_RATIO) | (ks == 2))
-    nearest_error, *even_errors = _at_least(errors[is_lower | (ks == 1)], sample.size, risk)
+    nearest_error, *even_errors = _at_least(errors[is_lower | (ks == 1)], tested, risk)
     lower = max([cover_hart(nearest_error, len(sizes)), *even_errors])
     copied = float(np.mean(distances[:, 0] == 0))
     return BayesBounds(
@@ -206,8 +215,8 @@ def bayes_bounds(
     )
 
 
-def _shuffled(
-    new_searcher: Callable[[Any], Searcher], X: Any, y: Any, groups: Any
+def shuffled(
+    new_searcher: Callable[[Any], Searcher], X: Any, y: Any, groups: Any, cv: int | None = None
 ) -> tuple[Sample, list[Split]]:
     """Equal distances go to the earlier row, which in a file sorted by class would favour one."""
     searcher = new_searcher(X)
@@ -221,7 +230,7 @@ def _shuffled(
     places = np.argsort(order)
     splits = [
         split._replace(copies=split.copies[order], test=np.sort(places[split.test]))
-        for split in make_splits(None, given, X, y, groups)
+        for split in make_splits(cv, given, X, y, groups)
     ]
     searcher = new_searcher(given.seen_from(order, order))
     return Sample(searcher, new_searcher, Voters(by_row[order], len(classes))), splits

@@ -7,7 +7,8 @@ from tonari.arrays import Array
 from tonari.estimators.cross_validation import rising_counts
 from tonari.evaluation.trial import fitted_copy, splits_for
 from tonari.selection.outcomes import best_place, outcomes, spread
-from tonari.selection.splits import fitting_ks, on_itself
+from tonari.selection.splits import Sample, Split, fitting_ks, on_itself
+from tonari.voting import Rule
 
 DEFAULT_KS = range(1, 51)
 
@@ -63,8 +64,15 @@ def error_curve(
     asked = rising_counts("ks", DEFAULT_KS if ks is None else ks)
     model = fitted_copy(classifier, X, y)
     sample, splits = model._sample(), splits_for(model, X, y, cv, groups, validation)
-    ks = fitting_ks(asked, splits, "k")
-    found = outcomes(sample, [*splits, on_itself(sample.size)], ks, [model._rule()])
+    return curve_over(sample, splits, on_itself(sample.size), asked, model._rule())
+
+
+def curve_over(
+    sample: Sample, splits: list[Split], training: Split, ks: Array, rule: Rule
+) -> ErrorCurve:
+    """`training` tests rows that it also trains on."""
+    ks = fitting_ks(ks, splits, "k")
+    found = outcomes(sample, [*splits, training], ks, [rule])
     errors = found.error[:-1, :, 0]
     return ErrorCurve(
         ks=ks,

@@ -15,6 +15,7 @@ from tonari.search.workers import Workers
 Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
 
 MOST_ROWS = 2**31 - 1
+FEWEST_SHRUNK_VALUES = 1 << 22  # fewer would save less time than compiling for one more type takes
 # Each type is stored in the first of these that holds it exactly, or else in float64.
 STORED_TYPES = tuple(np.dtype(name) for name in ("uint8", "float32", "int32", "uint32", "float64"))
 
@@ -162,7 +163,28 @@ def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
     return stored
 
 
+def _as_bytes(table: Array, workers: Workers) -> Array | None:
+    """A uint8 copy, if that loses nothing. Pixels often come as floats, at four times the size."""
+    stored, misfits = np.empty(table.shape, np.uint8), []
+
+    def copy(span: slice) -> None:
+        if not misfits:
+            with np.errstate(invalid="ignore"):
+                stored[span] = table[span]
+            if not np.array_equal(stored[span], table[span]):
+                misfits.append(span)
+
+    copy(slice(0, 1))
+    if not misfits:
+        workers.each_piece(copy, *table.shape)
+    return None if misfits else stored
+
+
 def _dense_copy(table: Array, metric: Metric, workers: Workers) -> Array:
+    may_shrink = table.size >= FEWEST_SHRUNK_VALUES and table.itemsize > 1
+    takes_any_byte = metric.function is not None and metric.largest_value >= 255
+    if may_shrink and takes_any_byte and (shrunk := _as_bytes(table, workers)) is not None:
+        return shrunk
     dtype = next((t for t in STORED_TYPES if np.can_cast(table.dtype, t)), STORED_TYPES[-1])
     stored = np.empty(table.shape, dtype)
 

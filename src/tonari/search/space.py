@@ -94,7 +94,7 @@ class Space:
 
     def place(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
         """The points of `rows`, or of `rows[picks]`: (rows, self.columns) float32."""
-        is_native = rows.dtype in (self._row_type, np.float64) and rows.flags.carray
+        is_native = rows.dtype in (self._row_type, np.float32, np.float64) and rows.flags.carray
         if self._embedding.transform or not is_native:
             rows, picks = (
                 np.array(rows if picks is None else rows[picks], np.float64, order="C"),

@@ -1,0 +1,51 @@
+"""The `tonari evaluate` command."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import tonari
+from tonari.cli import flags, terminal
+from tonari.writing import check_output
+
+
+@flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)
+def evaluate(
+    data: flags.Data,
+    test: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DATA", help="Rows to test on. By default, DATA's own, or some of it."
+        ),
+    ] = None,
+    test_size: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="How much to hold out; 0.25 by default.")
+    ] = None,
+    compare: Annotated[
+        str | None, typer.Option(metavar="svm", help="Also try linear and RBF SVMs.")
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Write a page of charts and examples.")
+    ] = None,
+    as_json: flags.Json = False,
+    **options: Any,
+) -> None:
+    """Train on some rows, and report how the model does on rows that it has not seen."""
+    with terminal.errors_as_messages():
+        if report is not None:
+            check_output(report, [data, test])
+        with terminal.activity():
+            found = tonari.evaluate(
+                data, test=test, test_size=test_size, compare=compare, **options
+            )
+            if report is not None:
+                found.save_report(report, Path(data).name or data)
+                terminal.notify(f"Wrote the report to {report}.")
+        if as_json:
+            print(json.dumps(found.to_dict()))
+        else:
+            from tonari.cli.summary import print_evaluation
+
+            print_evaluation(found)

@@ -1,0 +1,51 @@
+"""The `tonari explore` command."""
+
+import contextlib
+import threading
+import webbrowser
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import tonari
+from tonari.cli import flags, terminal
+
+DEFAULT_PORT = 8707
+
+
+@flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)
+def explore(
+    data: Annotated[
+        str | None, typer.Argument(metavar="[DATA]", help="Anything that evaluate reads.")
+    ] = None,
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, metavar="N", help="Where to listen; 0 takes any free port."),
+    ] = DEFAULT_PORT,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Print the address, and open nothing.")
+    ] = False,
+    test: Annotated[str | None, typer.Option(metavar="DATA", help="As for evaluate.")] = None,
+    **options: Any,
+) -> None:
+    """See and play with k-NN in a browser, on made-up points or on your own data."""
+    from tonari.explorer import server
+
+    with terminal.errors_as_messages(), server.listen(port) as listener:
+        from tonari.explorer.app import new_app
+        from tonari.explorer.views.data import Data
+
+        own = None
+        if data is None:
+            flags.refuse(options | ({"test": test} if test else {}), "needs DATA to apply to.")
+        else:
+            with terminal.activity():
+                own = Data(Path(data).name or data, tonari.evaluate(data, test=test, **options))
+        app, address = new_app(own), server.address(listener)
+        print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
+        if not no_browser:
+            # On a thread, since `open` waits for a text-mode browser to end.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            server.serve(app, listener)

@@ -1,0 +1,101 @@
+"""The `tonari predict` command."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import tonari
+from tonari.cli import flags, terminal
+from tonari.writing import check_output, replacing
+
+
+def _predict_here(
+    path: str, data: str, output: str | None, as_json: bool, extras: Any, options: dict[str, Any]
+) -> dict[str, int]:
+    from tonari.data.rows import ReadOptions
+    from tonari.model import tables
+    from tonari.model.predictions import predictions
+
+    write = tables.writer_for(output or (".json" if as_json else ".csv"))
+    reading = ReadOptions(**flags.split_off(options, flags.READING))
+    model, counts = tonari.load(path, **options), {"rows": 0, "rejected": 0}
+
+    def batches() -> Iterator[dict[str, Any]]:
+        for batch in predictions(model, data, reading, extras):
+            counts["rows"] += len(batch["rejected"])
+            counts["rejected"] += int(batch["rejected"].sum())
+            yield batch
+
+    if output is not None:
+        with replacing(output) as draft:
+            write(batches(), draft)
+        return counts
+    # By way of a file, so that a fault in a late row prints no partial table.
+    with tempfile.TemporaryDirectory() as folder:
+        write(batches(), Path(folder, "draft"))
+        terminal.print_file(Path(folder, "draft"))
+    return counts
+
+
+@flags.with_flags(flags.DECIDING, flags.SEARCHING, flags.READING)
+def predict(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file from tonari train.")],
+    data: flags.Data,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .parquet or .json file. By default, CSV goes to standard output.",
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to carry through. Repeat it for more."),
+    ] = None,
+    proba: Annotated[
+        bool, typer.Option("--proba", help="Add each class's share of the vote.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the vote in words, and the neighbours.")
+    ] = False,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS|local",
+            help="Run on a Dask cluster. DATA and -o are then folders of Parquet files.",
+        ),
+    ] = None,
+    as_json: flags.Json = False,
+    **options: Any,
+) -> None:
+    """Write a prediction, its confidence and whether it was rejected, for each row."""
+    with terminal.errors_as_messages():
+        if output is not None and scheduler is None:
+            check_output(output, [model, data])
+        with terminal.activity(has_bar=False):
+            from tonari.model.predictions import Extras
+
+            extras = Extras(keep or (), proba, explain)
+            if scheduler is None:
+                counts = _predict_here(model, data, output, as_json, extras, options)
+            else:
+                from tonari.dask.folders import predict_folder
+
+                if output is None:
+                    raise ValueError(
+                        "--scheduler writes a folder of Parquet files; name it with -o."
+                    )
+                flags.refuse(flags.split_off(options, flags.READING), "is not for --scheduler.")
+                counts = predict_folder(model, data, output, scheduler, extras, options)
+        if output is not None and as_json:
+            print(json.dumps(counts | {"output": output}))
+        elif output is not None:
+            terminal.notify(
+                "Wrote {rows:,} predictions, of which {rejected:,} are rejects.".format(**counts)
+            )

@@ -1,0 +1,152 @@
+"""A small model and a huge table: a task for each part of a Parquet folder."""
+
+import contextlib
+import logging
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import distributed
+
+from tonari.data import parquet
+from tonari.data.names import find_column
+from tonari.data.rows import Request
+from tonari.data.tables import table_rows
+from tonari.model import storage, tables
+from tonari.model.model import Model, with_changes
+from tonari.model.predictions import Extras, answered, beside
+from tonari.notices import Notices
+from tonari.search.workers import spans, thread_count
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+PART_ROWS = 1 << 20  # a larger file is shared among tasks, by its row groups
+
+
+class _Job(NamedTuple):
+    model: Model
+    running: dict[str, Any]  # a pickled model has neither a device nor a number of threads
+    schema: Any
+    extras: Extras
+
+
+class _Worker:
+    """What every task needs. Dask sends it to a worker once, and its index is built there once."""
+
+    def __init__(self, job: _Job) -> None:
+        self.job, self.model = job, job.model._with_options(**job.running)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Worker, (self.job,)
+
+
+def _predict_part(
+    worker: _Worker, file: Any, groups: list[int], path: Path
+) -> tuple[int, int, list[str]]:
+    """Returns the numbers of rows and of rejects, and any notices."""
+    model, (*_, schema, extras) = worker.model, worker.job
+    request = Request(is_labelled=False, like=model._contents.layout, is_streamed=True)
+    part, counts = file.subset(row_group_ids=groups), [0, 0]
+    notices: list[str] = []
+
+    def batches() -> Iterator[dict[str, Any]]:
+        # Straight from Arrow, so that every part's kept columns have the input's own types.
+        kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
+        for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
+            notices.extend(rows.notices)
+            for _, answers in answered(model, rows, extras):
+                done, count = counts[0], len(answers["rejected"])
+                counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
+                yield beside(
+                    {name: kept[name].slice(done, count) for name in extras.keep if kept}, answers
+                )
+
+    if not path.parent.is_dir():
+        raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
+    tables.write_parquet(batches(), path)
+    return counts[0], counts[1], notices
+
+
+def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:
+    for file in files:
+        groups = [group.id for group in file.row_groups if group.num_rows]
+        each = len(groups) * PART_ROWS // max(1, file.metadata.num_rows)
+        yield from ((file, groups[span]) for span in spans(len(groups), max(1, each)))
+
+
+@contextlib.contextmanager
+def _connected(address: str, jobs: int | None) -> Iterator[Any]:
+    with contextlib.ExitStack() as stack:
+        place = address
+        if address == "local":
+            options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+            cluster = distributed.LocalCluster(
+                n_workers=thread_count(jobs), silence_logs=logging.CRITICAL, **options
+            )
+            place = stack.enter_context(cluster)
+        try:
+            client = distributed.Client(place, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ValueError(
+                f"No Dask scheduler answers at {address} ({error}). Check the address, such as "
+                "tcp://HOST:8786, or use --scheduler local."
+            ) from None
+        stack.enter_context(client)
+        try:
+            client.wait_for_workers(1, WORKER_SECONDS)
+        except TimeoutError:
+            raise ValueError(f"The scheduler at {address} has no workers. Start some.") from None
+        yield client
+
+
+@contextlib.contextmanager
+def _new_folder(output: Path, source: Path) -> Iterator[Path]:
+    """Yield a folder that takes the name `output` only if all goes well."""
+    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+        raise ValueError(f"{output} exists already. Name a new folder, or an empty one.")
+    if source in output.parents:
+        raise ValueError(f"{output} is in the input folder, and would join it. Name another.")
+    if not output.parent.is_dir():
+        raise ValueError(f"Cannot write {output}, since the folder {output.parent} does not exist.")
+    draft = output.with_name(f".tonari-{secrets.token_hex(6)}.part")
+    draft.mkdir()
+    try:
+        yield draft
+        draft.replace(output)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def predict_folder(
+    path: str, data: str, output: str, address: str, extras: Extras, options: dict[str, Any]
+) -> dict[str, int]:
+    """The parts sort by name in the order of the input. Workers must see both folders."""
+    running = {"jobs": 1, "device": options.pop("device", "cpu")}
+    jobs, source = options.pop("jobs", None), Path(data).resolve()
+    model = with_changes(Model(storage.read_file(path)), options)
+    schema, files = parquet.open_files(source)
+    keep = dict.fromkeys(find_column(schema.names, name, "--keep", data) for name in extras.keep)
+    job, parts = (
+        _Job(model, running, schema, extras._replace(keep=tuple(keep))),
+        list(_parts(files)),
+    )
+    if not parts:
+        raise ValueError(f"{data} has no Parquet files with rows in them.")
+
+    with _new_folder(Path(output).resolve(), source) as draft, _connected(address, jobs) as client:
+        shared = client.scatter([_Worker(job)], broadcast=True, hash=False)[0]
+        digits = max(5, len(str(len(parts))))
+        futures = [
+            client.submit(
+                _predict_part, shared, *part, draft / f"part-{at:0{digits}}.parquet", pure=False
+            )
+            for at, part in enumerate(parts)
+        ]
+        try:
+            rows, rejected, notices = zip(*client.gather(futures), strict=True)
+        except distributed.KilledWorker as error:
+            raise ValueError(f"Workers keep dying; give them more memory. {error}") from None
+    Notices().add(*(notice for some in notices for notice in some))
+    return {"rows": sum(rows), "rejected": sum(rejected)}

@@ -1,0 +1,81 @@
+"""Dates as people type them. Those with a time zone are brought to UTC."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tonari.arrays import Array
+
+DATETIME = "datetime64[us]"
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = (
+    r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<offset>[-+]\d\d(?::?\d\d)?))?)?"
+)
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_FORMS = [
+    re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
+    for form in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        # With dots the day comes first everywhere. 1.2.10 is more likely a version.
+        r"(?=\d\d\.\d\d\.|\d+\.\d+\.\d{4})(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|\d\d)",
+        r"(?P<first>\d\d?)(?P<mark>[-/])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
+        _DAY + r"\.?[- ](?P<month>[a-z]{3,9})\.?,?[- ](?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9})\.? " + _DAY + r",? (?P<year>\d{4})",
+    )
+]
+
+
+class Date(NamedTuple):
+    """In ISO 8601, under either order of day and month: None where that order cannot be."""
+
+    dmy: str | None
+    mdy: str | None
+
+    @property
+    def order(self) -> str | None:
+        """The order that it proves."""
+        return None if self.dmy and self.mdy else "dmy" if self.dmy else "mdy"
+
+
+def _iso(parts: dict[str, str], month: str, day: str) -> str | None:
+    month_number = int(month) if month.isdecimal() else _MONTHS.get(month.lower(), 0)
+    if not (1 <= month_number <= 12 and 1 <= int(day) <= 31):
+        return None
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # as POSIX does
+    hour, _, rest = (parts["time"] or "0:00").partition(":")
+    hours = int(hour) % 12 + 12 * (parts["half"].upper() == "PM") if parts["half"] else int(hour)
+    return f"{year:04}-{month_number:02}-{int(day):02}T{hours:02}:{rest}{parts['offset'] or 'Z'}"
+
+
+def parse_date(text: str) -> Date | None:
+    for form in _FORMS:
+        if found := form.fullmatch(text):
+            parts = found.groupdict()
+            if "first" in parts:
+                first, second = parts["first"], parts["second"]
+                date = Date(_iso(parts, second, first), _iso(parts, first, second))
+            else:
+                iso = _iso(parts, parts["month"], parts["day"])
+                date = Date(iso, iso)
+            return date if any(date) else None
+    return None
+
+
+def as_datetimes(values: Sequence[str | None] | pd.Series) -> Array:
+    """From ISO 8601 text or pandas' own times. A day that does not exist gives NaT."""
+    times = pd.to_datetime(pd.Series(values), format="ISO8601", utc=True, errors="coerce")
+    return np.asarray(times.dt.tz_localize(None).to_numpy(DATETIME))

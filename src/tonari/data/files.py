@@ -1,0 +1,128 @@
+"""Opening files, packed or not, and turning their libraries' failures into messages."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from tonari.data import limits
+
+_UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+IMAGE_EXTENSIONS = frozenset(
+    [
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".jfif",
+        ".bmp",
+        ".gif",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".pgm",
+        ".ppm",
+        ".pbm",
+    ]
+)
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+
+
+@contextmanager
+def reading(name: object, *faults: type[Exception]) -> Iterator[None]:
+    """Name the file in any error that means it is unreadable or damaged."""
+    try:
+        yield
+    except (*DAMAGE, *faults) as error:
+        cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
+        raise ValueError(f"Cannot read {name}: {cause.rstrip('. ')}.") from None
+
+
+def extension(path: PurePath) -> str:
+    """In lower case, and under any compression: that of `a.CSV.gz` is `.csv`."""
+    return (PurePath(path.stem) if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a path within a folder is one that a file manager or editor leaves behind."""
+    return any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
+
+
+def natural_order(name: str) -> tuple[list[Any], str]:
+    """A sort key that puts 2.png before 10.png."""
+    parts = re.split(r"([0-9]{1,30})", name)
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
+
+
+@contextmanager
+def open_archive(path: Path, most_bytes: int | None = None) -> Iterator[zipfile.ZipFile]:
+    """zipfile yields no more of a member than its stated size, so the sum of those is a bound."""
+    with reading(path), zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        limits.check(path, len(members), limits.ARCHIVE_FILES, "files")
+        unpacked = sum(member.file_size for member in members)
+        limits.check(path, unpacked, most_bytes or limits.BYTES, "bytes when unpacked")
+        if any(member.flag_bits & 1 for member in members):
+            raise ValueError(f"{path} needs a password. Unpack it first.")
+        yield archive
+
+
+def visible_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not is_hidden(member.filename.removeprefix("./"))
+    ]
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The content of a file, of a compressed file, or of the one file in a zip."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with open_archive(path) as archive:
+            members = visible_members(archive)
+            if len(members) != 1:
+                raise ValueError(f"{path} holds {len(members)} files. Unpack it, and name one.")
+            with archive.open(members[0]) as member:
+                yield member
+    else:
+        with (
+            reading(path),
+            _UNPACKERS[suffix](path) if suffix in _UNPACKERS else path.open("rb") as file,
+        ):
+            yield file
+
+
+def text_lines(path: Path, encoding: str, *, is_streamed: bool = False) -> Iterator[str]:
+    """Each line, ending in a line feed whatever the file has there."""
+    with open_bytes(path) as content, io.TextIOWrapper(content, encoding) as file:
+        try:
+            line = file.readline(limits.LINE_CHARACTERS + 1).removeprefix("\ufeff")
+            if "\0" in line:
+                raise UnicodeError
+            room = float("inf") if is_streamed else limits.BYTES
+            while line:
+                if len(line) > limits.LINE_CHARACTERS:
+                    raise ValueError(
+                        f"{path} has a line past the limit of {limits.LINE_CHARACTERS:,} characters."
+                    )
+                if (room := room - len(line)) < 0:
+                    raise ValueError(f"{path} is past the limit of {limits.BYTES:,} characters.")
+                yield line
+                line = file.readline(limits.LINE_CHARACTERS + 1)
+        except UnicodeError:
+            raise ValueError(
+                f"{path} is not {encoding.upper()} text. Name its encoding with --encoding (Windows "
+                "programs often save cp1252 or utf-16) or, if it is not text, its --format."
+            ) from None

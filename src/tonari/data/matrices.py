@@ -1,0 +1,162 @@
+"""Sources that are arrays already, with their labels beside them."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.data import limits
+from tonari.data.names import Finder, names_by_position
+from tonari.data.rows import Kept, Layout, Request, Rows
+
+BATCH_CELLS = 1 << 23
+_PIECE_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Matrix:
+    name: str
+    count: int
+    layout: Layout
+    blocks: Callable[[int], Iterator[Array]]  # of at most so many rows, each of them flat
+    labels: Array | None = None
+    extras: Mapping[str, Callable[[], Array]] = field(default_factory=dict)  # what can be kept
+    file_names: Array | None = None
+    notices: tuple[str, ...] = ()
+
+
+def layout_of(shape: tuple[int, ...]) -> Layout:
+    """For an array whose first axis is its rows. Two more axes, and any channels, are an image."""
+    is_image = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
+    image_shape = (shape[1:3] if shape[3:] == (1,) else shape[1:]) if is_image else None
+    return Layout(has_header=False, width=math.prod(shape[1:]), image_shape=image_shape)
+
+
+def in_memory(name: str, X: Any, labels: Array | None) -> Matrix:
+    """X is an array whose first axis is its rows, or a CSR matrix."""
+    count = X.shape[0]
+    flat = X.reshape(count, math.prod(X.shape[1:]))
+
+    def blocks(rows: int) -> Iterator[Array]:
+        return (flat[start : start + rows] for start in range(0, count, rows))
+
+    return Matrix(name, count, layout_of(X.shape), blocks, labels)
+
+
+def check_claim(name: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    """The bytes that a header claims, if they are within the limits."""
+    size = math.prod(shape) * dtype.itemsize
+    limits.check(name, size, limits.BYTES, "bytes, as its header claims")
+    return size
+
+
+def read_blocks(
+    file: IO[bytes], name: object, shape: tuple[int, ...], dtype: np.dtype[Any], rows: int
+) -> Iterator[Array]:
+    """The rest of a file as flat rows. Memory is taken only as bytes come, whatever the claim."""
+    size, width = check_claim(name, shape, dtype), math.prod(shape[1:])
+    for start in range(0, shape[0], rows):
+        count = min(rows, shape[0] - start)
+        due = count * width * dtype.itemsize
+        content = bytearray()
+        while piece := file.read(min(_PIECE_BYTES, due - len(content))):
+            content += piece
+        if len(content) < due or (start + count == shape[0] and file.read(1)):
+            side = "shorter" if len(content) < due else "longer"
+            raise ValueError(
+                f"{name} is {side} than the {size:,} bytes that its header claims. "
+                "Get a fresh copy."
+            )
+        block = np.frombuffer(content, dtype).reshape(count, width)
+        yield block.astype(dtype.newbyteorder("="), copy=False)
+
+
+def check_options(name: object, request: Request) -> None:
+    if request.like is None:
+        if request.label is not None:
+            raise ValueError(
+                f"--label {request.label!r} is for tables, but {name} has labels of its own."
+            )
+        if dropped := [column for column in request.drop if column not in request.keep]:
+            raise ValueError(f"--drop {dropped[0]!r} is for tables, but {name} is not one.")
+
+
+def as_trained(name: str, X: Any, like: Layout | None) -> Any:
+    """An array as a model's own kind of features: a DataFrame, if it learnt from a table."""
+    if like is None:
+        return X
+    if not like.kinds:
+        if X.shape[1] != like.width:
+            raise ValueError(
+                f"{name} has {X.shape[1]} columns of features, "
+                f"but the training rows had {like.width}."
+            )
+        return X
+
+    import pandas as pd
+
+    from tonari.data import frames
+    from tonari.data.tables import table_rows
+
+    features = replace(like, columns=tuple(c for c in like.columns if c != like.label), label=None)
+    names = names_by_position(X.shape[1], features, False, name)
+    frame = pd.DataFrame(X if isinstance(X, np.ndarray) else X.toarray(), columns=names)
+    request = Request(is_labelled=False, like=replace(like, has_header=True))
+    return next(table_rows(replace(frames.open_table(frame, request), name=name), request)).features
+
+
+def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
+    name, width = matrix.name, matrix.layout.width or 0
+    check_options(name, request)
+    if not matrix.count or not width:
+        raise ValueError(f"{name} has no {'columns' if matrix.count else 'rows of data'}.")
+    limits.check(name, width, limits.ARRAY_COLUMNS, "columns")
+    keep = [c for c in request.keep if c in matrix.extras or not request.may_lack_kept]
+    if keep and not matrix.extras:
+        raise ValueError(f"{name} has no named columns, so no {request.keep[0]!r} to keep.")
+    finder = Finder(list(matrix.extras))
+    found = {column: finder.names[finder.named_by_user(column, "Column", name)] for column in keep}
+    kept = {column: Kept(own, matrix.extras[own]()) for column, own in found.items()}
+
+    step = request.rows_at_once(width, BATCH_CELLS) if request.is_streamed else matrix.count
+    start = 0
+    for block in matrix.blocks(step):
+        span = slice(start, start + block.shape[0])
+        layout = request.like or matrix.layout
+        if not request.like and layout.image_shape and block.dtype.kind in "fb":
+            layout = replace(layout, white=1 if block.max() <= 1 else layout.white)
+        yield Rows(
+            as_trained(name, block, request.like),
+            None if matrix.labels is None or not request.is_labelled else matrix.labels[span],
+            np.arange(span.start, span.stop) + 1,
+            layout,
+            {column: Kept(own, values[span]) for column, (own, values) in kept.items()},
+            None if matrix.file_names is None else matrix.file_names[span],
+            () if start else matrix.notices,
+        )
+        start = span.stop
+
+
+def split_rows(
+    train: Callable[[Request], Matrix] | None,
+    test: Callable[[Request], Matrix] | None,
+    request: Request,
+) -> Iterator[Rows]:
+    """For a source that may have a test split of its own. It has at least one of the two."""
+    if test and (request.is_test or not train):
+        yield from matrix_rows(test(request), request)
+        return
+    assert train
+    matrix = train(request)
+    if test and request.is_streamed:
+        notice = f"Read the training rows of {matrix.name}, and not the test rows beside them."
+        matrix = replace(matrix, notices=(*matrix.notices, notice))
+    for rows in matrix_rows(matrix, request):
+        if test and not request.is_streamed:
+            matching = replace(request, like=rows.layout, may_lack_kept=True)
+            (held_out,) = matrix_rows(test(matching), matching)
+            rows = replace(rows, test=held_out)
+        yield rows

@@ -1,0 +1,103 @@
+"""Column names: made unique, and found however the user spells them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from tonari.data.rows import Layout
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with accents in one form: macOS stores é as two characters."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+
+
+def fold(name: str) -> str:
+    """What remains of a name when letter case and the way that words are joined do not matter."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(plain.replace("_", " ").split())
+
+
+def listed(names: Iterable[object], most: int = 20) -> str:
+    shown = [str(name) for name in names]
+    if len(shown) > most:
+        shown = [*shown[: most // 2], "…", *shown[-most // 2 :]]
+    return ", ".join(shown)
+
+
+def numbered(count: int) -> list[str]:
+    return [str(number) for number in range(1, count + 1)]
+
+
+def unique_names(given: Sequence[str], source: str, notices: list[str]) -> list[str]:
+    """A column with no name gets its number; one with an earlier one's name gets both."""
+    taken: set[str] = set()
+    reserved = set(given)
+    names, renamed = [], []
+    for number, typed in enumerate(given, 1):
+        name = typed or str(number)
+        while name in taken or (name != typed and name in reserved):
+            name = f"{name} ({number})"
+        if name != typed:
+            renamed.append(repr(name))
+        taken.add(name)
+        names.append(name)
+    if renamed:
+        notices.append(
+            f"{source} has columns with no name, or the name of another. "
+            f"They are called {listed(renamed)}."
+        )
+    return names
+
+
+class Finder:
+    """Finds a name as it is spelt or, failing that, folded, if only one column then fits."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self._exact = {name: at for at, name in enumerate(names)}
+        self._folded: dict[str, int | None] = {}
+
+    def place(self, wanted: str) -> int | None:
+        if wanted in self._exact:
+            return self._exact[wanted]
+        if not self._folded:
+            for at, name in enumerate(self.names):
+                self._folded[fold(name)] = None if fold(name) in self._folded else at
+        return self._folded.get(fold(wanted))
+
+    def named_by_user(self, wanted: str, option: str, source: str) -> int:
+        found = self.place(wanted)
+        if found is not None:
+            return found
+        if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(self.names):
+            return int(wanted) - 1
+        raise ValueError(
+            f"{option} {wanted!r} is not in {source}. Its columns are: {listed(self.names)}."
+        )
+
+
+def find_column(
+    names: Sequence[str], wanted: str, option: str = "--label", source: str = "the data"
+) -> str:
+    """The column that a user means: by its name in any letter case, or its number from 1."""
+    return names[Finder(names).named_by_user(wanted, option, source)]
+
+
+def names_by_position(width: int, like: Layout, is_labelled: bool, source: str) -> list[str]:
+    """The training columns that a table with no names of its own must hold, given its width."""
+    everything = list(like.columns or like.kinds)
+    if like.label is not None and like.label not in everything:
+        everything.append(like.label)
+    used = [name for name in everything if name in like.kinds or name == like.label]
+    choices = [everything, used]
+    if not is_labelled:
+        choices = [[name for name in names if name != like.label] for names in choices]
+        choices = [everything, *choices]
+    for names in choices:
+        if len(names) == width:
+            return names
+    expected = " or ".join(str(count) for count in dict.fromkeys(map(len, choices)))
+    raise ValueError(
+        f"{source} has {width} columns, and must be matched by position, which takes {expected}. "
+        f"The training columns were: {listed(everything)}."
+    )

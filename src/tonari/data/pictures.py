@@ -1,0 +1,156 @@
+"""A folder or zip of images, with a subfolder for each class. Nothing is extracted to disk."""
+
+import contextlib
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.data import files, limits, pixels
+from tonari.data.matrices import Matrix, split_rows
+from tonari.data.names import listed, tidy
+from tonari.data.rows import Layout, Request, Rows
+
+LONGEST_SIDE = 64  # by default. Finer detail seldom helps a comparison of pixels.
+_SURVEYED = 500
+
+
+class _Album(NamedTuple):
+    path: Path
+    names: list[str]  # of the images, with "/" between folders
+    open: Callable[[str], IO[bytes]]
+    notices: tuple[str, ...]
+
+    def opened(self, name: str) -> contextlib.AbstractContextManager[pixels.Picture]:
+        return pixels.opened(functools.partial(self.open, name), f"{name} in {self.path}")
+
+
+def _names_in(folder: Path) -> Iterator[str]:
+    """Links to class folders are followed, but no deeper ones, which could go round in a loop."""
+    for entry in folder.iterdir():
+        for path in entry.rglob("*") if entry.is_dir() else [entry]:
+            if path.is_file():
+                yield path.relative_to(folder).as_posix()
+
+
+@contextlib.contextmanager
+def _album(path: Path) -> Iterator[_Album]:
+    opener: Callable[[str], IO[bytes]]
+    with contextlib.ExitStack() as stack:
+        if path.suffix.lower() == ".zip" and path.is_file():
+            archive = stack.enter_context(files.open_archive(path))
+            members = {m.filename.replace("\\", "/"): m for m in files.visible_members(archive)}
+            names, opener = list(members), lambda name: archive.open(members[name])
+        else:
+            folder = path if path.is_dir() else path.parent
+            names = (
+                [n for n in _names_in(path) if not files.is_hidden(n)]
+                if path.is_dir()
+                else [path.name]
+            )
+            opener = lambda name: (folder / name).open("rb")  # noqa: E731
+        images = {n for n in names if PurePosixPath(n).suffix.lower() in files.IMAGE_EXTENSIONS}
+        if not images:
+            raise ValueError(
+                f"{path} holds no images, IDX files or Parquet files. Name a file in it."
+            )
+        others = sorted(set(names) - images)
+        notice = f"Skipped the files in {path} that are not images: {listed(others, 6)}."
+        yield _Album(
+            path, sorted(images, key=files.natural_order), opener, (notice,) * bool(others)
+        )
+
+
+def _shared_depth(names: list[str]) -> int:
+    """How many folders wrap all the images, short of the one that they lie in."""
+    folders = [name.split("/")[:-2] for name in names]
+    levels = enumerate(zip(*folders, strict=False))
+    return next((at for at, level in levels if len(set(level)) > 1), min(map(len, folders)))
+
+
+def _shape(album: _Album, size: int | None) -> tuple[int, ...]:
+    """The commonest shape among a sample, and in colour if any of the sample is."""
+    sizes: Counter[tuple[int, int]] = Counter()
+    has_colour = False
+    for name in album.names[:: math.ceil(len(album.names) / _SURVEYED)]:
+        with album.opened(name) as picture:
+            sizes[pixels.upright_size(picture)] += 1
+            has_colour = has_colour or pixels.has_colour(picture)
+    (width, height), count = sizes.most_common(1)[0]
+    if 2 * count < sizes.total():
+        width, height = np.median(list(sizes.elements()), axis=0)
+    factor = (size or min(LONGEST_SIDE, max(width, height))) / max(width, height)
+    return max(1, round(height * factor)), max(1, round(width * factor)), *(3,) * has_colour
+
+
+def _labelled(album: _Album, depth: int) -> tuple[_Album, Array]:
+    names = [name for name in album.names if name.count("/") > depth]
+    if not names:
+        raise ValueError(
+            f"The images in {album.path} have no labels. Put each in a subfolder named for its class."
+        )
+    loose = sorted(set(album.names) - set(names))
+    notice = (
+        f"Skipped the images in {album.path} that are in no class's folder: {listed(loose, 6)}."
+    )
+    labels = np.array([tidy(name.split("/")[depth]) for name in names], object)
+    return album._replace(names=names, notices=album.notices + (notice,) * bool(loose)), labels
+
+
+def _matrix(album: _Album, depth: int, request: Request) -> Matrix:
+    labels, layout = None, request.like
+    if request.is_labelled:
+        album, labels = _labelled(album, depth)
+    if layout is None:
+        shape = _shape(album, request.options.image_size)
+        layout = Layout(has_header=False, width=math.prod(shape), image_shape=shape)
+        shown = f"{shape[1]} × {shape[0]} pixels, in {'colour' if shape[2:] else 'grey'}"
+        notice = f"Read the images as {shown}; see --image-size."
+        album = album._replace(notices=(*album.notices, notice))
+    elif layout.image_shape is None:
+        raise ValueError(f"{album.path} holds images, but the training rows were not images.")
+    shape, white, width = (
+        layout.image_shape or (),
+        layout.white,
+        math.prod(layout.image_shape or ()),
+    )
+
+    def blocks(rows: int) -> Iterator[Array]:
+        limits.check(album.path, rows * width, limits.BYTES, "bytes of pixels")
+        for start in range(0, len(album.names), rows):
+            names = album.names[start : start + rows]
+            block = np.empty((len(names), width), np.uint8)
+            for row, name in zip(block, names, strict=True):
+                with album.opened(name) as picture:
+                    row[:] = pixels.as_array(picture, shape).ravel()
+            yield block if white == 255 else block * np.float32(white / 255)
+
+    names = np.array(album.names, object)
+    own = Layout(has_header=False, width=width, image_shape=shape)
+    extras = {"file": lambda: names}
+    return Matrix(str(album.path), len(names), own, blocks, labels, extras, names, album.notices)
+
+
+def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    with _album(path) as album:
+        depth = _shared_depth([name for name in album.names if "/" in name] or album.names)
+        nested = [name for name in album.names if name.count("/") > depth + 1]
+        train, test = (
+            album._replace(
+                names=[name for name in nested if name.split("/")[depth].lower() == part]
+            )
+            for part in ("train", "test")
+        )
+        if not (request.is_labelled and train.names):
+            yield from split_rows(functools.partial(_matrix, album, depth), None, request)
+            return
+        if unused := len(album.names) - len(train.names) - len(test.names):
+            notice = f"Skipped {unused:,} images in {path} that are outside train and test."
+            train = train._replace(notices=(*train.notices, notice))
+        own_test = functools.partial(_matrix, test, depth + 1) if test.names else None
+        yield from split_rows(functools.partial(_matrix, train, depth + 1), own_test, request)

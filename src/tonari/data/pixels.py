@@ -1,0 +1,64 @@
+"""One image file, of any size and colour mode, as pixels of a given shape."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+from typing import IO, TypeAlias
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from tonari.arrays import Array
+from tonari.data import limits
+from tonari.data.files import reading
+
+Picture: TypeAlias = Image.Image
+
+# Only these decoders run, whatever a file holds. Others, such as that of EPS, start programs.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_TURNED = range(5, 9)  # the EXIF orientations that swap the sides
+
+
+@contextlib.contextmanager
+def opened(open_file: Callable[[], IO[bytes]], name: str) -> Iterator[Picture]:
+    """Only the header has been read when the size is checked."""
+    faults = Image.DecompressionBombError, SyntaxError, ValueError
+    with reading(name, *faults), open_file() as file, warnings.catch_warnings(action="ignore"):
+        try:
+            picture = Image.open(file, formats=_FORMATS)
+        except Image.UnidentifiedImageError:
+            raise ValueError("it is damaged, or is not an image") from None
+        limits.check("it", picture.width * picture.height, limits.IMAGE_PIXELS, "pixels")
+        yield picture
+
+
+def upright_size(picture: Picture) -> tuple[int, int]:
+    is_turned = picture.getexif().get(ExifTags.Base.Orientation) in _TURNED
+    return (picture.height, picture.width) if is_turned else picture.size
+
+
+def has_colour(picture: Picture) -> bool:
+    """Grey images are often saved in a colour mode."""
+    if Image.getmodebase(picture.mode) == "L" and picture.mode != "P":
+        return False
+    small = as_array(picture, (16, 16, 3))
+    return bool((small.max(axis=2) != small.min(axis=2)).any())
+
+
+def _in_eight_bits(picture: Picture) -> Picture:
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    values = np.nan_to_num(np.asarray(picture, np.float32))
+    factor = 1 / 257 if picture.mode != "F" else 255 if values.max() <= 1 else 1
+    return Image.fromarray(np.rint(values * factor).clip(0, 255).astype(np.uint8))
+
+
+def as_array(picture: Picture, shape: tuple[int, ...]) -> Array:
+    """uint8, upright, stretched to `shape`, and on white where it is transparent."""
+    picture.draft(None, (2 * max(shape[:2]),) * 2)  # a large JPEG decodes far faster at low detail
+    picture = _in_eight_bits(ImageOps.exif_transpose(picture))
+    mode = "L" if len(shape) == 2 else {2: "LA", 3: "RGB", 4: "RGBA"}[shape[2]]
+    if picture.has_transparency_data and "A" not in mode:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return np.asarray(picture.convert(mode).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

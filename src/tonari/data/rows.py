@@ -1,0 +1,124 @@
+"""What a reader is asked for, and what it returns."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from tonari.arrays import Array
+
+Kind: TypeAlias = Literal["number", "date", "text"]
+
+FORMATS = ("csv", "tsv", "text", "parquet", "excel", "arff", "libsvm", "idx", "npz", "images")
+MOST_BATCH_ROWS = 1 << 16
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_DECIMAL_NAMES = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says of a file. None leaves it to the reader."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None  # " " stands for any run of spaces and tabs
+    header: bool | None = None
+    skip_rows: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | None = None
+    image_size: int | None = None  # the longer side, in pixels
+
+    def __post_init__(self) -> None:
+        for name, spellings in (("separator", _SEPARATOR_NAMES), ("decimal", _DECIMAL_NAMES)):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, spellings.get(given.lower(), given))
+        for name, choices in (
+            ("format", FORMATS),
+            ("decimal", (".", ",")),
+            ("date_order", ("dmy", "mdy")),
+        ):
+            if (given := getattr(self, name)) is not None:
+                if given.lower() not in choices:
+                    flag, shown = name.replace("_", "-"), ", ".join(map(repr, choices))
+                    raise ValueError(f"--{flag} is {given!r}; use one of {shown}.")
+                object.__setattr__(self, name, given.lower())
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError(
+                f"--separator is {self.separator!r}; use one character, 'tab' or 'space'."
+            )
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise ValueError(f"--skip-rows is {self.skip_rows}; use 0 or more.")
+        if self.image_size is not None and self.image_size < 1:
+            raise ValueError(f"--image-size is {self.image_size}; use 1 or more.")
+        try:
+            "".encode(codecs.lookup(self.encoding).name)
+        except (LookupError, UnicodeError):
+            raise ValueError(
+                f"--encoding is {self.encoding!r}; use a name such as utf-8, cp1252 or utf-16."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How training rows were laid out, so that later files can be read to match.
+
+    A table has `kinds`; an array has `width`. Every field is plain, for the model file.
+    """
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # the columns wanted, in order
+    columns: tuple[str, ...] = ()  # all of the file's columns, label included, in its order
+    label: str | None = None
+    has_header: bool = True  # if not, the columns are named "1", "2" and so on
+    width: int | None = None
+    image_shape: tuple[int, ...] | None = None  # (height, width) or (height, width, channels)
+    white: float = 255  # the value of a full pixel
+    first_index: int = 1  # the LIBSVM index of the first column
+
+
+class Kept(NamedTuple):
+    """A column as typed, under the source's own name for it."""
+
+    name: str
+    values: Array
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of a source, or one batch of them.
+
+    `features` is a 2-D array, a CSR matrix, or a DataFrame whose columns are float64 (NaN for
+    missing), datetime64[us] (NaT) or objects that are `str` (None).
+    """
+
+    features: Any
+    labels: Array | None  # as typed; in an object array, None is a missing label
+    row_numbers: Array  # from 1; headers, titles and blank rows are not counted
+    layout: Layout
+    kept: Mapping[str, Kept] = field(default_factory=dict)  # by the name that was asked for
+    file_names: Array | None = None  # of images, within their folder or archive
+    notices: tuple[str, ...] = ()  # what the reader assumed or left out
+    test: "Rows | None" = None  # the source's own test split
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that the caller of a reader wants."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    is_labelled: bool = True
+    label: str | None = None
+    keep: tuple[str, ...] = ()  # columns that also come back as typed
+    drop: tuple[str, ...] = ()  # columns that are not features
+    like: Layout | None = None  # asks for the training rows' features
+    is_test: bool = False  # prefer the source's own test split
+    may_lack_kept: bool = False
+    is_streamed: bool = False  # in batches, and in bounded memory
+    batch_rows: int | None = None
+
+    def rows_at_once(self, width: int, cells: int) -> int:
+        """How many rows of this width go in a batch of about so many cells."""
+        return self.batch_rows or max(1, min(MOST_BATCH_ROWS, cells // max(1, width)))

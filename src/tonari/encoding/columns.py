@@ -1,0 +1,106 @@
+"""Which of a table's columns are of use, and which categories each text column has."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tonari.arrays import Array
+from tonari.notices import Notices, joined, quoted
+
+MOST_CATEGORIES = 100  # each becomes a feature
+FEWEST_ID_ROWS = 10  # fewer rows may all differ by chance
+FEW_VALUES = 20
+SENTENCE_WORDS = 4
+WORD_SAMPLE = 1000
+ID_DIGITS = 7
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: \d+$|^(index|row|no|nr)\.?$)|[a-z]I[dD]$"
+)
+
+
+class Column(NamedTuple):
+    name: str
+    kind: str  # "number", "date" or "text"
+    categories: tuple[str | None, ...] = ()  # None stands for a missing cell
+
+
+def survey(
+    frame: Any, forced: Collection[str], notices: Notices
+) -> tuple[list[Column], dict[str, str]]:
+    """The columns to use, and why each other one is dropped. `forced` ones are always used."""
+    used, dropped = [], {}
+    for name, cells in frame.items():
+        kind = {"f": "number", "M": "date"}.get(cells.dtype.kind, "text")
+        sizes = cells.value_counts() if kind == "text" else None
+        if not cells.notna().any():
+            dropped[name] = "empty"
+        elif name not in forced and (reason := _why_useless(name, cells, sizes)):
+            dropped[name] = reason
+        elif sizes is None:
+            used.append(Column(name, kind))
+        else:
+            used.append(Column(name, kind, _categories(name, sizes, len(cells), notices)))
+    reasons = joined((f"{quoted(name)} ({reason})" for name, reason in dropped.items()), 20)
+    if not used:
+        raise ValueError(
+            f"No column is left to classify by: {reasons}. To keep one, name it with --use."
+            if dropped
+            else "There is no column to classify by, beside the label and those set aside."
+        )
+    if dropped:
+        notices.add(f"Dropped the columns {reasons}. To keep one, name it with --use.")
+    return used, dropped
+
+
+def _why_useless(name: str, cells: Any, sizes: Any) -> str | None:
+    """A column with one value and some gaps is not constant: the gaps tell rows apart."""
+    if sizes is not None:
+        if len(sizes) == 1 and sizes.sum() == len(cells):
+            return "constant"
+        return _why_useless_text(name, sizes, len(cells))
+    values = cells.to_numpy()
+    if (values == values[0]).all():
+        return "constant"
+    return "ID-like" if values.dtype.kind == "f" and _are_serial_numbers(name, values) else None
+
+
+def _are_serial_numbers(name: str, cells: Array) -> bool:
+    """Differing in every row is not enough: incomes do too."""
+    values = cells[~np.isnan(cells)]
+    if len(values) < len(cells) / 2 or values.min() < 0 or (values != np.floor(values)).any():
+        return False
+    count = len(pd.unique(values))
+    if _ID_NAME.search(name):
+        return count == len(values) or count > FEW_VALUES
+    if count < max(len(values), FEWEST_ID_ROWS):
+        return False
+    is_dense = values.max() - values.min() < 2 * count  # with gaps where test rows were
+    is_rising = count > FEW_VALUES and (np.diff(values) > 0).all()
+    fewest, most = (len(str(int(value))) for value in (values.min(), values.max()))
+    return bool(is_dense or is_rising or fewest == most >= ID_DIGITS)
+
+
+def _why_useless_text(name: str, sizes: Any, rows: int) -> str | None:
+    present, count, singles = sizes.sum(), len(sizes), int((sizes == 1).sum())
+    words = np.mean([len(text.split()) for text in sizes.index[:WORD_SAMPLE]])
+    if words >= SENTENCE_WORDS and singles >= max(3, count / 2):
+        return "free text"
+    if count == present >= min(rows, FEWEST_ID_ROWS):
+        return "ID-like"
+    if count > FEW_VALUES and (count > present / 2 or _ID_NAME.search(name)):
+        return "ID-like"
+    return None
+
+
+def _categories(name: str, sizes: Any, rows: int, notices: Notices) -> tuple[str | None, ...]:
+    commonest = sizes.sort_index().sort_values(ascending=False, kind="stable")[:MOST_CATEGORIES]
+    if len(sizes) > MOST_CATEGORIES:
+        notices.add(
+            f"Column {quoted(name)} has {len(sizes):,} categories. The {MOST_CATEGORIES} commonest "
+            "are told apart, and the rest count as one."
+        )
+    missing = (None,) * bool(sizes.sum() < rows)
+    return (*sorted(commonest.index), *missing)

@@ -1,0 +1,149 @@
+"""From original values to features. A row's features never depend on the rows beside it."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from tonari.arrays import Array
+from tonari.encoding.product import product
+from tonari.encoding.schema import Schema, Values
+from tonari.search.checks import Table
+from tonari.search.workers import Workers, thread_count
+
+SCALES = ("none", "standard", "range", "whiten")
+LEARNT_ARRAYS = ("fill", "marked", "mark_sizes", "centre", "spread", "axes", "origin")
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The steps, in the order of the fields; one whose arrays are None is skipped.
+
+    Before any projection, the features are the numbers, then a mark for each number that was ever
+    missing, then a 0 or 1 for each category.
+    """
+
+    schema: Schema
+    fill: Array | None = None  # (numbers,): takes the place of a missing one
+    marked: Array | None = None  # the places of the numbers that have a mark
+    mark_sizes: Array | None = None  # the value of each mark, before scaling
+    image_shape: tuple[int, ...] | None = None
+    denoise: bool = False
+    deskew: bool = False
+    scale: str = "none"  # the name of what the remaining steps do
+    centre: Array | None = None  # (numbers,)
+    spread: Array | None = None  # (numbers,)
+    axes: Array | None = None  # (features, components)
+    origin: Array | None = None  # (components,)
+    dtype: str = "float64"  # of features that are computed, and not just passed on
+
+    @functools.cached_property
+    def owners(self) -> Array:
+        """For each feature before projection, the place of its column; see `Schema.name_of`."""
+        count, marked = self.schema.number_count, [] if self.marked is None else self.marked
+        sizes = [len(column.categories) for column in self.schema.textual]
+        texts = np.repeat(count + np.arange(len(sizes)), sizes)
+        return np.concatenate([np.arange(count), marked, texts]).astype(np.int64)
+
+    def feature_names(self) -> list[str]:
+        if self.axes is not None:
+            return [f"component {number + 1}" for number in range(self.axes.shape[1])]
+        name_of, marked = self.schema.name_of, [] if self.marked is None else self.marked
+        return [
+            *map(name_of, range(self.schema.number_count)),
+            *(f"{name_of(place)} is missing" for place in marked),
+            *(
+                f"{name} is {'missing' if category is None else category}"
+                for name, _, categories in self.schema.textual
+                for category in categories
+            ),
+        ]
+
+    def encode(self, values: Values, n_jobs: int | None = None) -> Table:
+        return self.placed(self.cleaned(values, n_jobs), n_jobs)
+
+    def cleaned(self, values: Values, n_jobs: int | None = None) -> Values:
+        """With images denoised and deskewed. These steps learn nothing."""
+        if not ((self.denoise or self.deskew) and values.size):
+            return values
+        from tonari import images
+
+        pixels = values.numbers
+        for step, is_on in ((images.Denoise, self.denoise), (images.Deskew, self.deskew)):
+            if is_on:
+                pixels = step(self.image_shape, n_jobs=n_jobs).transform(pixels)
+        return values._replace(numbers=pixels)
+
+    def placed(self, cleaned: Values, n_jobs: int | None = None) -> Table:
+        """The features of rows that are `cleaned` already."""
+        if self.schema.is_sparse:
+            rows = self.unprojected(cleaned)
+            return rows if self.axes is None else np.asarray(rows @ self.axes) - self.origin
+        steps = self.fill, self.spread, self.axes
+        if all(step is None for step in steps) and not self.schema.textual:
+            return cleaned.numbers
+        inner = len(self.owners)
+        width = inner if self.axes is None else self.axes.shape[1]
+        features = np.empty((cleaned.size, width), self.dtype)
+
+        def work(span: slice) -> None:
+            rows = self.unprojected(cleaned.take(span))
+            with np.errstate(over="ignore"):  # the search refuses what is then infinite
+                features[span] = (
+                    rows if self.axes is None else product(rows, self.axes) - self.origin
+                )
+
+        Workers(thread_count(n_jobs)).each_piece(work, cleaned.size, inner)
+        return features
+
+    def unprojected(self, cleaned: Values) -> Table:
+        """Filled, scaled and with categories spread out; float64."""
+        if self.schema.is_sparse:
+            rows = cleaned.numbers.astype(np.float64)
+            if self.spread is not None:
+                rows.data /= self.spread[rows.indices]
+            return scipy.sparse.csr_matrix(rows)
+        features = np.zeros((cleaned.size, len(self.owners)))
+        start = self.schema.number_count
+        numbers = features[:, :start]
+        numbers[:] = cleaned.numbers
+        if self.fill is not None:
+            is_missing = np.isnan(numbers)
+            np.copyto(numbers, self.fill, where=is_missing)
+            if self.marked is not None:
+                sizes = self.mark_sizes / (1 if self.spread is None else self.spread[self.marked])
+                features[:, start : start + len(sizes)] = is_missing[:, self.marked] * sizes
+                start += len(sizes)
+        with np.errstate(over="ignore"):
+            if self.centre is not None:
+                numbers -= self.centre
+            if self.spread is not None:
+                numbers /= self.spread
+        for cells, column in zip(cleaned.texts.T, self.schema.textual, strict=True):
+            places = _places(cells, column.categories)
+            known = np.flatnonzero(places >= 0)
+            features[known, start + places[known]] = 1
+            start += len(column.categories)
+        return features
+
+
+@functools.lru_cache(maxsize=1024)
+def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
+    """Another letter case will do, where it could mean only one category."""
+    exact = {category: place for place, category in enumerate(categories)}
+    loose: dict[Any, int] = {}
+    for category, place in exact.items():
+        if category is not None:
+            loose[category.casefold()] = -1 if category.casefold() in loose else place
+    return loose | exact
+
+
+def _places(cells: Array, categories: tuple[str | None, ...]) -> Array:
+    """-1 for a category that training did not see, which is then equally far from all others."""
+    lookup = _lookup(categories)
+    numbers, found = pd.factorize(cells)
+    places = [lookup.get(text, lookup.get(text.casefold(), -1)) for text in found]
+    return np.asarray(np.array([*places, lookup.get(None, -1)])[numbers])

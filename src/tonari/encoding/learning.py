@@ -1,0 +1,117 @@
+"""Learns an encoder's steps from training rows."""
+
+import dataclasses
+import math
+import warnings
+
+import numpy as np
+import scipy.sparse
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
+
+from tonari.arrays import Array
+from tonari.encoding.encoder import Encoder
+from tonari.encoding.schema import Values, dense
+from tonari.search.checks import Table
+from tonari.search.workers import spans
+
+MANY_VALUES = 1 << 24  # past this, scaled features are kept in float32
+PIECE_VALUES = 1 << 20
+MOST_PCA_VALUES = 1 << 25  # the components of more rows come from a sample
+LARGEST_VALUE = 1e140
+MOST_WHITENED = 4096
+FLAT = 1e-10  # a component with less of the first one's variance than this is rounding noise
+
+
+def _check_sizes(encoder: Encoder, numbers: Array) -> None:
+    peaks = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)).astype(np.float64)
+    for place in np.flatnonzero(peaks > LARGEST_VALUE)[:1]:
+        raise ValueError(
+            f"Column {encoder.schema.name_of(place)!r} has a value of size {peaks[place]:g}, where "
+            f"distances could overflow. Correct it, or rescale to within ±{LARGEST_VALUE:g}."
+        )
+
+
+def with_fill(encoder: Encoder, values: Values) -> Encoder:
+    """A gap gets the column's median, and a mark as large as the column's standard deviation.
+
+    A row with a gap is then about as far from the others as its unknown value would put it.
+    """
+    numbers = values.numbers
+    if encoder.image_shape or encoder.schema.is_sparse or numbers.dtype.kind != "f":
+        return encoder
+    _check_sizes(encoder, numbers)
+    marked = np.flatnonzero(np.isnan(numbers).any(axis=0))
+    if encoder.schema.width and not len(marked):
+        return encoder  # a NaN in an embedding is a fault, and is refused
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # an array's column may be all NaN
+        fill = np.nan_to_num([np.nanmedian(column.astype(np.float64)) for column in numbers.T])
+        sizes = np.nanstd(numbers[:, marked], axis=0, dtype=np.float64)
+    sizes[~(sizes > 0)] = 1
+    return dataclasses.replace(encoder, fill=fill, marked=marked, mark_sizes=sizes)
+
+
+def _standard(numbers: Table) -> tuple[Array, Array]:
+    scaler = StandardScaler(with_mean=not scipy.sparse.issparse(numbers))
+    is_sparse, (rows, columns) = scipy.sparse.issparse(numbers), numbers.shape
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for span in spans(rows, rows if is_sparse else 1 + PIECE_VALUES // columns):
+            scaler.partial_fit(numbers[span].astype(np.float64))
+    return scaler.mean_, scaler.scale_
+
+
+def _range(numbers: Table) -> tuple[Array, Array]:
+    if scipy.sparse.issparse(numbers):
+        low, high = (dense(end).ravel() for end in (numbers.min(axis=0), numbers.max(axis=0)))
+    else:
+        low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    return low.astype(np.float64), high.astype(np.float64) - low
+
+
+def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None) -> Encoder:
+    """Only numbers are scaled, but a projection takes in the categories too."""
+    encoder = dataclasses.replace(encoder, scale=scale)
+    # Pixels share a unit, and standardising would blow up the rare ones at the border.
+    is_scaled = scale != "none" and not (scale == "whiten" and encoder.image_shape)
+    if is_scaled and encoder.schema.number_count:
+        centre, spread = (_range if scale == "range" else _standard)(cleaned.numbers)
+        encoder = dataclasses.replace(
+            encoder,
+            centre=None if encoder.schema.is_sparse else np.nan_to_num(centre),
+            spread=np.where(spread > 0, spread, 1.0),
+        )
+    if pca is not None or scale == "whiten":
+        encoder = _with_axes(encoder, cleaned, pca, whiten=scale == "whiten")
+    if cleaned.size * len(encoder.owners) > MANY_VALUES and scale != "none":
+        encoder = dataclasses.replace(encoder, dtype="float32")
+    return encoder
+
+
+def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: bool) -> Encoder:
+    width, is_sparse = len(encoder.owners), encoder.schema.is_sparse
+    most = min(width, cleaned.size) - is_sparse
+    if count is None and (most > MOST_WHITENED or is_sparse):
+        raise ValueError(
+            f"--scale whiten cannot take all {width:,} features; add --pca N, such as --pca 100."
+        )
+    if count is not None and count > most:
+        raise ValueError(
+            f"--pca is {count}, but {cleaned.size:,} rows of {width:,} features allow 1 to {most:,}."
+        )
+    wanted = max(MOST_PCA_VALUES // width, 4 * (count or width))
+    if cleaned.size > wanted and not is_sparse:
+        cleaned = cleaned.take(np.linspace(0, cleaned.size - 1, wanted).astype(np.int64))
+    rows = encoder.unprojected(cleaned)
+    if not is_sparse:  # scikit-learn's quickest solver loses precision far from the origin
+        middle = rows.mean(axis=0)
+        rows -= middle
+    with np.errstate(invalid="ignore"):
+        found = PCA(count, random_state=0).fit(rows)
+    variances = found.explained_variance_
+    is_kept = variances > FLAT * variances[0] if whiten else np.ones(len(variances), bool)
+    if not (is_kept.any() and math.isfinite(variances[0])):
+        raise ValueError("All rows are the same, so there is nothing to whiten or to project.")
+    axes = found.components_[is_kept].T / (np.sqrt(variances[is_kept]) if whiten else 1)
+    origin = (found.mean_ if is_sparse else middle) @ axes
+    return dataclasses.replace(encoder, axes=np.ascontiguousarray(axes), origin=origin)

@@ -1,0 +1,23 @@
+"""A matrix product whose rounding, unlike BLAS's, does not depend on how many rows it is given."""
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.search.jit import kernel
+
+
+@kernel
+def _add_product(rows: Array, matrix: Array, sums: Array) -> None:
+    for row in range(rows.shape[0]):
+        for inner in range(rows.shape[1]):
+            factor = rows[row, inner]
+            if factor != 0:
+                for column in range(matrix.shape[1]):
+                    sums[row, column] += factor * matrix[inner, column]
+
+
+def product(rows: Array, matrix: Array) -> Array:
+    sums = np.zeros((len(rows), matrix.shape[1]))
+    rows, matrix = (np.require(each, np.float64, ("C", "W")) for each in (rows, matrix))
+    _add_product(rows, matrix, sums)
+    return sums

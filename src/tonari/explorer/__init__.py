@@ -1,0 +1,1 @@
+"""The server and the page behind `tonari explore`. All of it is private, the routes included."""

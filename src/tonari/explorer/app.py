@@ -1,0 +1,68 @@
+"""The routes, and the guards around them."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from tonari.explorer import endpoints
+from tonari.explorer.compiling import Compiling
+from tonari.explorer.views import classify, digits, limits, search
+from tonari.explorer.views.data import Data
+
+STATIC = Path(__file__).with_name("static")
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+# Another name means that some site has pointed its own at this machine, to read the answers.
+OWN_NAMES = "127.0.0.1", "localhost"
+PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",  # or an upgrade would leave old modules beside new ones
+}
+
+
+def _page_routes() -> list[Route]:
+    """One route for each file, listed once, so that no request's text ever becomes a path."""
+    files = {f"/{path.relative_to(STATIC).as_posix()}": path for path in STATIC.rglob("*.*")}
+    files["/"] = files.pop("/index.html")
+
+    def serving(path: Path) -> Callable[[Request], Response]:
+        media_type = MEDIA_TYPES[path.suffix]
+        return lambda _request: Response(path.read_bytes(), 200, PAGE_HEADERS, media_type)
+
+    return [Route(url, serving(path)) for url, path in files.items() if path.suffix in MEDIA_TYPES]
+
+
+def new_app(data: Data | None = None) -> Starlette:
+    answerers = {**classify.ROUTES, **search.ROUTES, **digits.ROUTES, **limits.ROUTES}
+    answerers |= data.routes() if data else {}
+    compiler = Compiling()
+
+    async def status(_request: Request) -> Response:
+        return JSONResponse({**compiler.status(), "has_data": data is not None})
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_app: Starlette) -> AsyncIterator[None]:
+        with compiler.watched():
+            yield
+
+    return Starlette(
+        routes=[
+            *(endpoints.route(f"/_api/{name}", answer) for name, answer in answerers.items()),
+            Route("/_api/status", status),
+            *_page_routes(),
+        ],
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=OWN_NAMES)],
+        lifespan=lifespan,
+    )

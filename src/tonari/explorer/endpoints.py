@@ -1,0 +1,86 @@
+"""Turns a function from a question to an answer into a route that checks what it is sent."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from tonari.explorer.questions import Question
+from tonari.explorer.wire import Answer, plain
+from tonari.search import progress
+
+Answerer: TypeAlias = Callable[[Any], Answer]  # its one parameter is annotated with a Question
+
+MOST_BODY_BYTES = 1 << 16
+SHOWN_FAULTS = 3
+NOBODY_WAITS = 499
+
+
+async def _body(request: Request) -> bytes:
+    # A page of another site can post a form here, but JSON only with this server's consent.
+    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+        raise HTTPException(415, "Send the request as application/json.")
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BODY_BYTES:
+            raise HTTPException(413, f"A request may hold at most {MOST_BODY_BYTES:,} bytes.")
+    return body
+
+
+def _parsed(kind: type[Question], body: bytes) -> Question:
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        reasons = []
+        for fault in error.errors()[:SHOWN_FAULTS]:
+            names = [part for part in fault["loc"] if isinstance(part, str)] or ["The request"]
+            reason = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+            reasons.append(f"{names[-1]}: {reason}.")
+        raise HTTPException(422, " ".join(reasons)) from None
+
+
+def _reply(answer: Answerer, question: Question, is_abandoned: threading.Event) -> Response:
+    def stop_if_abandoned(_done: int, _total: int) -> None:
+        if is_abandoned.is_set():
+            raise ClientDisconnect
+
+    try:
+        with progress.watching(stop_if_abandoned):
+            return JSONResponse(plain(answer(question)))
+    except ValueError as error:  # the library's refusals name their cause
+        raise HTTPException(422, str(error)) from None
+
+
+async def _reply_unless_abandoned(
+    request: Request, answer: Answerer, question: Question
+) -> Response:
+    """The page hangs up on a question that it no longer needs, which frees the cores."""
+    is_abandoned = threading.Event()
+    hang_up = asyncio.ensure_future(request.receive())  # the body is read, so nothing else comes
+    hang_up.add_done_callback(lambda _: is_abandoned.set())
+    try:
+        return await run_in_threadpool(_reply, answer, question, is_abandoned)
+    finally:
+        hang_up.cancel()
+
+
+def route(path: str, answer: Answerer) -> Route:
+    (parameter,) = inspect.signature(answer).parameters.values()
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            question = _parsed(parameter.annotation, await _body(request))
+            return await _reply_unless_abandoned(request, answer, question)
+        except ClientDisconnect:
+            return Response(status_code=NOBODY_WAITS)
+
+    return Route(path, endpoint, methods=["POST"])

@@ -1,0 +1,38 @@
+// Paints a decision map: each class's region in a tint of its colour, and rejected ones in grey.
+
+import { unpacked } from "./bytes.js";
+import { html } from "./dom.js";
+import { colourOf, INK, tint } from "./marks.js";
+
+const REJECTED = 0; // any other cell holds 1 + its class
+
+function pixel([red, green, blue]) {
+  return new Uint32Array(Uint8Array.of(red, green, blue, 255).buffer)[0];
+}
+
+const PIXELS = Uint32Array.from({ length: 256 }, (_, cell) =>
+  pixel(cell === REJECTED ? tint(INK, 0.3) : tint(colourOf(cell - 1), 0.27)),
+);
+
+export class Regions {
+  #bounds;
+  #image;
+
+  constructor({ bounds, width, height, cells }) {
+    const pixels = Uint32Array.from(unpacked(cells), (cell) => PIXELS[cell]);
+    const data = new ImageData(new Uint8ClampedArray(pixels.buffer), width, height);
+    this.#bounds = bounds;
+    this.#image = html("canvas", { width, height });
+    this.#image.getContext("2d").putImageData(data, 0, 0);
+  }
+
+  paint(context, plane) {
+    const [left, right, bottom, top] = this.#bounds;
+    const [x, y] = plane.pixelOf([left, bottom]);
+    const [farX, farY] = plane.pixelOf([right, top]);
+    context.save();
+    context.transform(farX - x, 0, 0, farY - y, x, y); // the first row of cells is the lowest
+    context.drawImage(this.#image, 0, 0, 1, 1);
+    context.restore();
+  }
+}

@@ -1,0 +1,55 @@
+// A view's settings. Those that differ from their defaults are kept in the address.
+
+// Browsers refuse to change the address as often as a slider moves.
+const ADDRESS_DELAY_MILLISECONDS = 300;
+
+function parsed(text, like) {
+  if (typeof like === "boolean") return text === "true";
+  return typeof like === "number" ? Number(text) : text;
+}
+
+export class Settings {
+  #tab;
+  #defaults;
+  #watchers = [];
+  #timer;
+
+  /** `tab` is the view's link, which remembers the settings while another view is shown. */
+  constructor(tab, defaults) {
+    this.#tab = tab;
+    this.#defaults = defaults;
+    this.values = { ...defaults };
+  }
+
+  watch(watcher) {
+    this.#watchers.push(watcher);
+  }
+
+  /** Take all values from an address's query. The server judges them. */
+  load(query) {
+    const given = new URLSearchParams(query);
+    const entries = Object.entries(this.#defaults).map(([name, value]) => [
+      name,
+      given.has(name) ? parsed(given.get(name), value) : value,
+    ]);
+    this.set(Object.fromEntries(entries));
+  }
+
+  set(changes) {
+    Object.assign(this.values, changes);
+    this.#remember();
+    for (const watcher of this.#watchers) watcher(this.values);
+  }
+
+  #remember() {
+    const isChanged = ([name, value]) => value !== this.#defaults[name];
+    const query = String(new URLSearchParams(Object.entries(this.values).filter(isChanged)));
+    this.#tab.hash = this.#tab.dataset.view + (query && `?${query}`);
+    const address = location.href;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      const hasLeft = location.href !== address || !this.#tab.ariaCurrent;
+      if (!hasLeft) history.replaceState(null, "", this.#tab.hash);
+    }, ADDRESS_DELAY_MILLISECONDS);
+  }
+}

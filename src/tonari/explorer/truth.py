@@ -1,0 +1,79 @@
+"""The known problems behind the made-up points: their draws, ideal boundaries and true errors."""
+
+import functools
+
+import contourpy
+import numpy as np
+
+from tonari import datasets, voting
+from tonari.arrays import Array
+from tonari.estimators.classifier import KNeighborsClassifier
+from tonari.evaluation.decision_map import Bounds, as_bounds, grid
+from tonari.explorer.questions import MOST_POINTS
+from tonari.lots import draw_lots
+
+ASPECT = 4 / 3  # of every picture of the plane
+BOUNDARY_GRID = 200, 150
+FRESH_DRAWS = 10_000
+FRESH_STREAM = np.random.SeedSequence(0, spawn_key=[1])  # no seed of training points gives it
+
+
+@functools.lru_cache(maxsize=32)
+def known_problem(name: str, overlap: float) -> datasets.Problem:
+    """Kept, since a problem remembers its Bayes error."""
+    return datasets.problem(name, overlap=overlap)
+
+
+def first_points(problem: datasets.Problem, count: int, seed: int) -> tuple[Array, Array]:
+    """The start of one long draw, so that asking for more points keeps those already there."""
+    X, y = problem.sample(MOST_POINTS, seed)
+    return X[:count], y[:count]
+
+
+def frame(name: str, overlap: float) -> Bounds:
+    """The part of the plane to show. It does not shrink with the clouds, so that they visibly do."""
+    ends = np.reshape(known_problem(name, max(overlap, 1.0)).bounds, (2, 2))
+    width, height = np.ptp(ends, axis=1)
+    half = max(width / ASPECT, height) / 2 * np.array([ASPECT, 1])
+    return as_bounds(ends.mean(axis=1)[:, None] + half[:, None] * [-1, 1])
+
+
+@functools.lru_cache(maxsize=32)
+def bayes_boundary(name: str, overlap: float) -> list[Array]:
+    """Lines, each (corners, 2), along which the likeliest class changes."""
+    problem = known_problem(name, overlap)
+    xs, ys, points = grid(frame(name, overlap), BOUNDARY_GRID)
+    chances = problem.posterior(points).T.reshape(-1, len(ys), len(xs))
+    lines: list[Array] = []
+    for number, own in enumerate(chances[:-1]):
+        others = np.delete(chances, number, axis=0)
+        # A border with an earlier class has its line already.
+        lead = np.ma.masked_where(others.argmax(axis=0) < number, own - others.max(axis=0))
+        lines += map(np.asarray, contourpy.contour_generator(xs, ys, lead).lines(0))
+    return lines
+
+
+@functools.lru_cache(maxsize=8)
+def _fresh_rows(problem: datasets.Problem) -> tuple[Array, Array]:
+    X = problem.sample(FRESH_DRAWS, FRESH_STREAM)[0]
+    return X, problem.posterior(X)
+
+
+def true_errors(
+    problem: datasets.Problem, classifier: KNeighborsClassifier, ks: Array
+) -> tuple[Array, Array]:
+    """`Problem.generalisation_error` and `reject_rate` for each of the rising `ks`, in one search.
+
+    Only the excess over the Bayes rule is sampled. That needs far fewer draws, and luck cannot put
+    a classifier that rejects nothing below the Bayes error.
+    """
+    X, chances = _fresh_rows(problem)
+    lots = draw_lots(X, classifier._seed(), is_precomputed=False)
+    ballots = voting.Ballots(np.arange(len(X)), *classifier.kneighbors(X, ks[-1]), lots=lots)
+    choices = voting.vote_at(ks, classifier._rule(), classifier._voters()[0], ballots).choices()
+    is_accepted, best = choices != voting.REJECTED, chances.max(axis=1)
+    regrets = best[:, None] - chances[:, classifier.classes_]
+    excess = (np.take_along_axis(regrets, choices, axis=1) * is_accepted).mean(axis=0)
+    risks = 1 - best + np.finfo(np.float64).tiny  # classes may lie so far apart that all are 0
+    accepted_risk = np.einsum("r,rk->k", risks / risks.sum(), is_accepted)
+    return problem.bayes_error() * accepted_risk + excess, 1 - is_accepted.mean(axis=0)

@@ -1,0 +1,152 @@
+"""Classify: the vote at one place, the decision map, and the errors against k."""
+
+import functools
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+from sklearn.model_selection import KFold
+
+from tonari.estimators.classifier import KNeighborsClassifier
+from tonari.evaluation.decision_map import decision_map
+from tonari.evaluation.error_curve import error_curve
+from tonari.evaluation.voronoi import voronoi_cells
+from tonari.explorer import truth
+from tonari.explorer.questions import Coordinate, Question
+from tonari.explorer.scene import Scene, points_of, thinned
+from tonari.explorer.wire import Answer, packed
+
+LARGEST_K = 200
+WIDEST_MAP = 800
+FOLDS = 10
+DRAWN_DECIMALS = 4  # of lines that are only drawn
+
+
+class Rule(Question):
+    weights: Literal["uniform", "distance"] = "uniform"
+    ties: Literal["smallest", "nearest", "random", "reject"] = "nearest"
+    threshold: Annotated[float, Field(gt=0, le=100)] | None = None
+
+
+class PointsQuestion(Question):
+    scene: Scene
+    voronoi: bool = False
+
+
+class ErrorsQuestion(Question):
+    scene: Scene
+    rule: Rule
+
+
+class _AtOneK(ErrorsQuestion):
+    k: Annotated[int, Field(ge=1, le=LARGEST_K)]
+
+
+class MapQuestion(_AtOneK):
+    resolution: Annotated[int, Field(ge=4, le=WIDEST_MAP)]  # cells from left to right
+
+
+class VoteQuestion(_AtOneK):
+    x: Coordinate
+    y: Coordinate
+
+
+@functools.lru_cache(maxsize=16)
+def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
+    """Where fewer than k points are kept, all of them vote."""
+    X, y, _, kept = points_of(scene)
+    return KNeighborsClassifier(
+        min(k, len(kept)),
+        metric=scene.metric,
+        weights=rule.weights,
+        ties=rule.ties,
+        reject_distance=rule.threshold,
+    ).fit(X[kept], y[kept])
+
+
+def points(question: PointsQuestion) -> Answer:
+    scene = question.scene
+    found, bounds = points_of(scene), truth.frame(scene.problem, scene.overlap)
+    has_cells = question.voronoi and scene.metric == "euclidean"
+    cells = voronoi_cells(found.X[found.kept], bounds) if has_cells else []
+    boundary = truth.bayes_boundary(scene.problem, scene.overlap)
+    return {
+        "bounds": bounds,
+        "class_count": scene.source.class_count,
+        "points": found.X,
+        "labels": found.y,
+        "drawn": found.drawn,
+        "kept": found.kept,
+        "boundary": [line.round(DRAWN_DECIMALS) for line in boundary],
+        "cells": [cell.round(DRAWN_DECIMALS) for cell in cells if len(cell)],
+    }
+
+
+def vote(question: VoteQuestion) -> Answer:
+    scene, query = question.scene, np.array([[question.x, question.y]])
+    classifier, found = _classifier(scene, question.rule, question.k), points_of(scene)
+    decision, shares = classifier.decide(query), np.zeros(scene.source.class_count)
+    shares[classifier.classes_] = classifier.predict_proba(query)[0]
+    rows = found.kept[decision.indices[0]]
+    return {
+        "rows": rows,
+        "points": found.X[rows],
+        "labels": found.y[rows],
+        "distances": decision.distances[0],
+        "shares": shares,
+        "verdict": None if decision.rejected[0] else decision.label[0],
+        "reason": decision.reason[0],
+    }
+
+
+def regions(question: MapQuestion) -> Answer:
+    """The cells go from the bottom row up. Each holds 1 + its class, or 0 if it is rejected."""
+    scene, width = question.scene, question.resolution
+    classifier = _classifier(scene, question.rule, question.k)
+    bounds, height = truth.frame(scene.problem, scene.overlap), round(width / truth.ASPECT)
+    found = decision_map(classifier, bounds, (width, height))
+    return {
+        "k": classifier.n_neighbors,
+        "bounds": bounds,
+        "width": width,
+        "height": height,
+        "cells": packed(np.where(found.rejected, 0, found.label + 1)),
+    }
+
+
+def _folds(scene: Scene) -> list[Any] | None:
+    """Samplers see the labels, so each fold is thinned without its test points."""
+    if not (scene.edit or scene.condense):
+        return None
+    X, y, _, _ = points_of(scene)
+    splitter = KFold(min(FOLDS, len(y)), shuffle=True, random_state=0)
+    return [(thinned(scene, X, y, train), test) for train, test in splitter.split(X)]
+
+
+def errors(question: ErrorsQuestion) -> Answer:
+    """Each list starts at k = 1, and ends where the points run out."""
+    scene = question.scene
+    (X, y, _, kept), folds = points_of(scene), _folds(scene)
+    classifier = _classifier(scene, question.rule, 1)
+    ks = np.arange(1, min(LARGEST_K, len(kept)) + 1)
+    held_out = error_curve(classifier, X, y, ks, cv=folds)
+    # Dropped points are training points too: a sampler is judged on all that it was given.
+    training = error_curve(classifier, X[kept], y[kept], ks, validation=(X, y)).cv_error
+    true_error, reject_rate = truth.true_errors(scene.source, classifier, ks)
+    return {
+        "training": training,
+        "cross_validated": held_out.cv_error,
+        "folds": len(folds) if folds else None,
+        "best_k": held_out.best_k,
+        "true": true_error,
+        "rejected": reject_rate,
+        "bayes": scene.source.bayes_error(),
+    }
+
+
+ROUTES = {
+    "classify/points": points,
+    "classify/vote": vote,
+    "classify/regions": regions,
+    "classify/errors": errors,
+}

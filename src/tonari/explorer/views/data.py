@@ -1,0 +1,218 @@
+"""Your data: an evaluation's rows in two dimensions, and their true neighbours in all of them.
+
+Rows are numbered through the model's training rows, and on through the test rows.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+import scipy.sparse
+from pydantic import Field
+from sklearn.decomposition import PCA
+
+from tonari import voting
+from tonari.arrays import Array
+from tonari.encoding.schema import dense, stacked
+from tonari.estimators.classifier import KNeighborsClassifier
+from tonari.evaluation.decision_map import decision_map
+from tonari.explorer.questions import Question
+from tonari.explorer.wire import Answer, packed
+from tonari.lots import draw_lots
+from tonari.model.model import Poll
+from tonari.report import cases, wording
+from tonari.search.space import sample_of
+from tonari.workflow import classes, curves
+from tonari.workflow.evaluation import Evaluation
+
+MOST_TRAINING_POINTS, MOST_TEST_POINTS, MOST_MISTAKES = 2000, 700, 300
+MOST_COLUMNS = 200
+MOST_NEIGHBOURS = 30
+MOST_MAPPED_CLASSES = 255  # a cell is one byte
+MAP_CELLS = 320, 240
+COMPONENTS = ("principal component 1", "principal component 2")
+MARGIN = 0.08
+
+Axis = Annotated[int, Field(ge=0, lt=len(COMPONENTS) + MOST_COLUMNS)]
+
+
+class Nothing(Question):
+    pass
+
+
+class Axes(Question):
+    x: Axis
+    y: Axis
+
+
+class ScatterQuestion(Axes):
+    with_map: bool
+
+
+class RowQuestion(Axes):
+    row: Annotated[int, Field(ge=0)]
+
+
+class Data:
+    def __init__(self, name: str, evaluation: Evaluation) -> None:
+        self._name, self._evaluation = name, evaluation
+        self._model, evidence = evaluation.model, evaluation._evidence
+        contents = self._model._contents
+        self._trained = len(contents.numbers)
+        self._values = contents.values.followed_by(evidence.values)
+        self._features = stacked(self._model._classifier()._searcher().rows, evidence.features)
+        self._ids = [*contents.ids.tolist(), *evidence.test.ids.tolist()]
+        labels = classes.joined_labels(self._model.classes[contents.numbers], evidence.test.labels)
+        self._names, self._labels = classes.encode(labels)
+        self._places = classes.places_among(self._names, self._model.classes)  # of its classes
+
+        self._wrong = self._trained + cases.wrong_rows(evaluation)
+        tested = self._trained + sample_of(len(evidence.test), MOST_TEST_POINTS)
+        some = sample_of(self._trained, MOST_TRAINING_POINTS), tested, self._wrong[:MOST_MISTAKES]
+        self._drawn = np.unique(np.concatenate(some))
+        schema = contents.encoder.schema
+        count = 0 if contents.encoder.image_shape else min(schema.number_count, MOST_COLUMNS)
+        prefix = "column " * bool(schema.width)
+        self._axes = [*COMPONENTS, *(prefix + schema.name_of(place) for place in range(count))]
+
+    def routes(self) -> dict[str, Callable[[Any], Answer]]:
+        return {
+            "data/overview": self.overview,
+            "data/errors": self.errors,
+            "data/scatter": self.scatter,
+            "data/row": self.row,
+        }
+
+    @functools.cached_property
+    def _components(self) -> Any:
+        rows = self._features[self._drawn[self._drawn < self._trained]].astype(np.float64)
+        is_sparse = scipy.sparse.issparse(rows)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return PCA(min(2, *(size - is_sparse for size in rows.shape)), random_state=0).fit(rows)
+
+    def _coordinates(self, rows: Array, axes: Axes) -> Array:
+        if max(axes.x, axes.y) >= len(self._axes):
+            raise ValueError(f"There are only {len(self._axes)} axes, numbered from 0.")
+        scores = np.zeros((len(rows), len(COMPONENTS)))
+        if min(axes.x, axes.y) < len(COMPONENTS):
+            found = self._components.transform(self._features[rows].astype(np.float64))
+            scores[:, : found.shape[1]] = found
+        columns = dense(self._values.numbers[rows][:, : len(self._axes) - len(COMPONENTS)])
+        return np.column_stack([scores, columns])[:, [axes.x, axes.y]]
+
+    def overview(self, _question: Nothing) -> Answer:
+        facts, evidence = self._evaluation.to_dict(), self._evaluation._evidence
+        winners, schema = (
+            self._places[evidence.poll.votes.winners],
+            self._model._contents.encoder.schema,
+        )
+        return {
+            "name": self._name,
+            "lines": [*wording.result_lines(facts), *wording.model_lines(facts)],
+            "warnings": wording.warnings_of(facts),
+            "classes": classes.texts_of(self._names),
+            "axes": self._axes,
+            "dates": [
+                len(COMPONENTS) + at for at, c in enumerate(schema.numeric) if c.kind == "date"
+            ],
+            "features": self._features.shape[1],
+            "mistake_count": len(self._wrong),
+            "mistakes": [
+                {
+                    "row": row,
+                    "id": str(self._ids[row]),
+                    "label": self._labels[row],
+                    "verdict": winners[row - self._trained],
+                }
+                for row in self._wrong[:MOST_MISTAKES]
+            ],
+        }
+
+    @functools.cached_property
+    def _errors(self) -> Answer:
+        training = self._evaluation._evidence.training
+        curve = curves.error_curve_of(training, curves.unreduced_classifier(training))
+        return {
+            "ks": curve.ks,
+            "training": curve.train_error,
+            "held_out": curve.cv_error,
+            "k": self._evaluation.k,
+        }
+
+    def errors(self, _question: Nothing) -> Answer:
+        return self._errors
+
+    def _map(self, points: Array, rows: Array, bounds: Array) -> Answer | None:
+        """Of another classifier, which sees only these two axes, each stretched as it is drawn."""
+        is_trained = rows < self._trained
+        if len(self._names) > MOST_MAPPED_CLASSES or not is_trained.any():
+            return None
+        drawn = (points[is_trained] - bounds[:, 0]) / np.ptp(bounds, axis=1) * MAP_CELLS
+        classifier = KNeighborsClassifier(min(self._evaluation.k, len(drawn)), ties="nearest")
+        classifier.fit(drawn, self._labels[rows[is_trained]])
+        width, height = MAP_CELLS
+        cells = decision_map(classifier, (0, width, 0, height), MAP_CELLS).label + 1
+        return {"bounds": bounds.ravel(), "width": width, "height": height, "cells": packed(cells)}
+
+    def scatter(self, question: ScatterQuestion) -> Answer:
+        points = self._coordinates(self._drawn, question)
+        has_place = np.isfinite(points).all(axis=1)
+        if not has_place.any():
+            raise ValueError("No row has values in both of these columns.")
+        points, rows = points[has_place], self._drawn[has_place]
+        low, high = points.min(axis=0), points.max(axis=0)
+        margin = MARGIN * np.where(high > low, high - low, np.abs(high) + 1)
+        bounds = np.column_stack([low - margin, high + margin])
+        return {
+            "bounds": bounds.ravel(),
+            "rows": rows,
+            "points": points,
+            "labels": self._labels[rows],
+            "is_wrong": np.isin(rows, self._wrong),
+            "total": len(self._labels),
+            "map": self._map(points, rows, bounds) if question.with_map else None,
+        }
+
+    def _poll(self, row: int) -> Poll:
+        """A training row is left out of its own neighbours."""
+        query, classifier = self._features[[row]], self._model._classifier()
+        if row >= self._trained:
+            return self._model._poll(query)
+        distances, indices = classifier.kneighbors(
+            query, min(classifier.n_neighbors + 1, self._trained)
+        )
+        others = np.flatnonzero(indices[0] != row)[: classifier.n_neighbors]
+        lots = draw_lots(query, classifier._seed(), is_precomputed=False)
+        ballots = voting.Ballots(
+            np.array([row]), distances[:, others], indices[:, others], True, lots
+        )
+        votes = voting.vote(classifier._rule(), classifier._voters()[0], ballots)
+        return Poll(votes, ballots.distances, ballots.indices)
+
+    def row(self, question: RowQuestion) -> Answer:
+        row = question.row
+        if row >= len(self._labels):
+            raise ValueError(f"There are only {len(self._labels):,} rows, numbered from 0.")
+        poll, itself = self._poll(row), (self._ids[row], self._names[self._labels[row]])
+        summary, shown = cases.beside_neighbours(
+            self._model, self._values.take([row]), *itself, poll, MOST_NEIGHBOURS
+        )
+        rows = np.append(row, poll.indices[0])
+        return {
+            "summary": summary,
+            "is_test": row >= self._trained,
+            "rows": rows,
+            "points": self._coordinates(rows, question),
+            "labels": self._labels[rows],
+            "shown": [
+                {
+                    "id": str(each.id),
+                    "distance": each.distance,
+                    "cells": list(each.cells.items()),
+                    "differing": sorted(each.differing),
+                    "picture": each.picture,
+                }
+                for each in shown
+            ],
+        }

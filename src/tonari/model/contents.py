@@ -1,0 +1,22 @@
+"""Everything that a model knows. It is all plain, and the index is rebuilt from it."""
+
+from typing import Any, NamedTuple
+
+from tonari.arrays import Array
+from tonari.data.rows import Layout
+from tonari.encoding.encoder import Encoder
+from tonari.encoding.schema import Values
+from tonari.workflow.options import Options
+
+
+class Contents(NamedTuple):
+    layout: Layout
+    encoder: Encoder
+    options: Options  # with k, the weighting and any reject distance settled
+    values: Values  # of the training rows
+    classes: Array
+    numbers: Array  # (rows,) int32: each row's place among the classes
+    ids: Array
+    id_column: str | None
+    rows_read: int  # further rows are numbered on from this
+    history: dict[str, Any]  # dropped_columns, reduce, validation and warnings

@@ -1,0 +1,146 @@
+"""Why a model answered as it did, in terms of the rows as they were given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonari import voting
+from tonari.arrays import Array
+from tonari.encoding.schema import Values, dense, plain_number
+from tonari.model.contents import Contents
+from tonari.notices import quoted
+
+DIFFERENCES = 3
+MOST_SHOWN_VALUES = 30
+
+
+def shown(value: Any) -> str:
+    return (
+        "missing" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbor:
+    """One training row.
+
+    Attributes
+    ----------
+    id, label, distance
+    values : a dict of its original values by column, or its row of an array
+    differences : list of dicts, with `column`, `query` and `neighbor`
+        The columns in which it is farthest from the query, once they are scaled. Empty for images.
+    """
+
+    id: Any
+    label: Any
+    distance: float
+    values: Any
+    differences: list[dict[str, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        is_array = isinstance(self.values, np.ndarray)
+        values = [plain_number(value) for value in self.values] if is_array else self.values
+        distance = self.distance if np.isfinite(self.distance) else None
+        return vars(self) | {"values": values, "distance": distance}
+
+    def __str__(self) -> str:
+        text = f"{self.id}: {quoted(self.label)} at distance {self.distance:.4g}."
+        if self.differences:
+            gaps = (
+                f"{d['column']} ({shown(d['neighbor'])}, not {shown(d['query'])})"
+                for d in self.differences
+            )
+            text += f" Differs most in {', '.join(gaps)}."
+        if isinstance(self.values, dict) and len(self.values) <= MOST_SHOWN_VALUES:
+            text += f" [{', '.join(f'{name}: {shown(v)}' for name, v in self.values.items())}]"
+        return text
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One row's answer. `summary` gives the vote in words, and printing gives everything."""
+
+    prediction: Any
+    confidence: float
+    rejected: bool
+    summary: str
+    neighbors: list[Neighbor]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"neighbors": [neighbor.to_dict() for neighbor in self.neighbors]}
+
+    def __str__(self) -> str:
+        return "\n  ".join([self.summary, *map(str, self.neighbors)])
+
+
+def _summary(
+    contents: Contents, winner: int, confidence: float, reason: int, nearest: float, rows: Array
+) -> str:
+    options, label = contents.options, quoted(contents.classes[winner])
+    count, k = int((contents.numbers[rows] == winner).sum()), len(rows)
+    text = f"{count} of the {k} most similar rows {'is' if count == 1 else 'are'} {label}"
+    if k == 1:
+        text = f"The most similar row is {label}"
+    elif options.weights != "uniform" or options.class_weight:
+        text += f", with {confidence:.0%} of the weighted vote"
+    if reason == voting.TOO_FAR:
+        why = f"the nearest is at {nearest:.4g}, and the limit is {options.reject_distance:.4g}"
+    elif reason == voting.UNSURE:
+        why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
+    else:
+        why = {voting.TIED: "the vote is tied", voting.NO_VOTES: "no vote has any weight"}.get(
+            reason, ""
+        )
+    return f"{text}. Rejected: {why}." if why else f"{text}."
+
+
+def _cell(row: Any, name: str, place: int) -> Any:
+    return row[name] if isinstance(row, dict) else plain_number(row[place])
+
+
+def _differences(contents: Contents, query: Values, rows: Array, originals: list[Any]) -> list[Any]:
+    encoder, schema = contents.encoder, contents.encoder.schema
+    if encoder.image_shape:
+        return [[] for _ in rows]
+    theirs, own = (dense(encoder.unprojected(each)) for each in (contents.values.take(rows), query))
+    asked, found = schema.row(query, 0), []
+    for gaps, original in zip(np.square(theirs - own), originals, strict=True):
+        by_column = np.bincount(encoder.owners, gaps)
+        widest = [at for at in np.argsort(-by_column, kind="stable")[:DIFFERENCES] if by_column[at]]
+        names = [(schema.name_of(place), place) for place in widest]
+        found.append(
+            [
+                {"column": c[0], "query": _cell(asked, *c), "neighbor": _cell(original, *c)}
+                for c in names
+            ]
+        )
+    return found
+
+
+def explanations(
+    contents: Contents,
+    values: Values,
+    labels: Array,
+    votes: voting.Votes,
+    distances: Array,
+    indices: Array,
+) -> list[Explanation]:
+    found, schema = [], contents.encoder.schema
+    each = zip(labels.tolist(), *(field.tolist() for field in votes), indices, strict=True)
+    for at, (label, winner, confidence, reason, rows) in enumerate(each):
+        originals = [schema.row(contents.values, row) for row in rows]
+        neighbors = map(
+            Neighbor,
+            contents.ids[rows].tolist(),
+            contents.classes[contents.numbers[rows]].tolist(),
+            distances[at].tolist(),
+            originals,
+            _differences(contents, values.take([at]), rows, originals),
+        )
+        summary = _summary(contents, winner, confidence, reason, distances[at, 0], rows)
+        found.append(
+            Explanation(label, confidence, reason != voting.ACCEPTED, summary, list(neighbors))
+        )
+    return found

@@ -1,0 +1,198 @@
+"""The model file: a zip of one JSON description and plain arrays. See docs/model-file.md."""
+
+import dataclasses
+import functools
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from tonari import __version__
+from tonari.arrays import Array
+from tonari.data import limits
+from tonari.data.files import DAMAGE, reading
+from tonari.data.npz import StoredArray
+from tonari.data.rows import Layout
+from tonari.encoding.columns import Column
+from tonari.encoding.encoder import LEARNT_ARRAYS, Encoder
+from tonari.encoding.schema import Schema, Values
+from tonari.model.contents import Contents
+from tonari.workflow.options import DECIDING, Options
+
+FORMAT, VERSION = "tonari-model", 1
+DESCRIPTION = "model.json"
+MOST_DESCRIPTION_BYTES = 1 << 28
+_ENCODER_SETTINGS = ("denoise", "deskew", "scale", "dtype")
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+def _packed(name: str, cells: Array) -> dict[str, Array]:
+    """Texts go as their distinct values' UTF-8, end to end, and a code a cell: -1 for missing."""
+    if cells.dtype != object:
+        return {name: cells}
+    places = {
+        text: at for at, text in enumerate(t for t in dict.fromkeys(cells.flat) if t is not None)
+    }
+    encoded = [text.encode("utf-8", "surrogatepass") for text in places]
+    codes = np.array([places.get(text, -1) for text in cells.flat], np.int32)
+    return {
+        f"{name}.codes": codes.reshape(cells.shape),
+        f"{name}.utf8": np.frombuffer(b"".join(encoded), np.uint8),
+        f"{name}.ends": np.cumsum([len(text) for text in encoded], dtype=np.int64),
+    }
+
+
+def _unpacked(name: str, arrays: dict[str, Array]) -> Array:
+    if name in arrays:
+        return arrays[name]
+    content, ends = arrays[f"{name}.utf8"].tobytes(), arrays[f"{name}.ends"].tolist()
+    texts = [
+        content[a:b].decode("utf-8", "surrogatepass")
+        for a, b in zip([0, *ends], ends, strict=False)
+    ]
+    return np.asarray(np.array([*texts, None], object)[arrays[f"{name}.codes"]])
+
+
+def write(contents: Contents, file: IO[bytes]) -> None:
+    encoder, numbers = contents.encoder, contents.values.numbers
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": __version__,
+        "options": {name: getattr(contents.options, name) for name in ("metric", *DECIDING)},
+        "layout": dataclasses.asdict(contents.layout),
+        "columns": [column._asdict() for column in encoder.schema.columns],
+        "encoder": {name: getattr(encoder, name) for name in _ENCODER_SETTINGS},
+        "id_column": contents.id_column,
+        "rows_read": contents.rows_read,
+        "history": contents.history,
+    }
+    learnt = {f"encoder.{name}": getattr(encoder, name) for name in LEARNT_ARRAYS}
+    arrays = {
+        **{name: array for name, array in learnt.items() if array is not None},
+        **(
+            {f"numbers.{part}": getattr(numbers, part) for part in _SPARSE_PARTS}
+            if encoder.schema.is_sparse
+            else {"numbers": numbers}
+        ),
+        **_packed("texts", contents.values.texts),
+        **_packed("classes", contents.classes),
+        "labels": contents.numbers,
+        **_packed("ids", contents.ids),
+    }
+    # A ZipInfo carries no time of day, so one model always gives the same bytes.
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(description, indent=1))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def _check_shapes(contents: Contents) -> None:
+    """Kernels check no bounds, so the arrays must fit each other."""
+    encoder, values, rows = contents.encoder, contents.values, len(contents.numbers)
+    count, marks = encoder.schema.number_count, np.shape(encoder.marked)
+    components = np.shape(encoder.origin)
+    expected = {
+        **dict.fromkeys(("fill", "centre", "spread"), (count,)),
+        "mark_sizes": marks,
+        "axes": (len(encoder.owners), *components),
+    }
+    fits = [
+        values.numbers.shape == (rows, count),
+        values.texts.shape == (rows, len(encoder.schema.textual)),
+        contents.ids.shape == (rows,),
+        np.array_equal(np.unique(contents.numbers), np.arange(len(contents.classes))),
+        not pd.isna(contents.classes).any(),
+        all(
+            getattr(encoder, n) is None or getattr(encoder, n).shape == s
+            for n, s in expected.items()
+        ),
+        not marks or set(encoder.owners[count : count + marks[0]]) <= set(range(count)),
+        (encoder.axes is None) == (encoder.origin is None),
+    ]
+    if not all(fits):
+        raise ValueError("its arrays do not fit each other")
+    if encoder.schema.is_sparse:
+        values.numbers.check_format()
+
+
+def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
+    stored = description["layout"]
+    shape = stored["image_shape"] and tuple(stored["image_shape"])
+    layout = Layout(**stored | {"columns": tuple(stored["columns"]), "image_shape": shape})
+    columns = (Column(c["name"], c["kind"], tuple(c["categories"])) for c in description["columns"])
+    schema = Schema(tuple(columns), layout.width, "numbers" not in arrays)
+    learnt: dict[str, Any] = {name: arrays.get(f"encoder.{name}") for name in LEARNT_ARRAYS}
+    numbers = arrays.get("numbers")
+    if numbers is None:
+        parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
+        numbers = scipy.sparse.csr_matrix(parts, shape=(len(arrays["labels"]), layout.width))
+    history = description["history"]
+    contents = Contents(
+        layout,
+        Encoder(schema, image_shape=shape, **learnt, **description["encoder"]),
+        Options(**description["options"]),
+        Values(numbers, _unpacked("texts", arrays)),
+        _unpacked("classes", arrays),
+        arrays["labels"].astype(np.int32),
+        _unpacked("ids", arrays),
+        description["id_column"],
+        int(description["rows_read"]),
+        {key: history[key] for key in ("dropped_columns", "reduce", "validation", "warnings")},
+    )
+    _check_shapes(contents)
+    return contents
+
+
+class _RefusalError(Exception):
+    """The file is whole, but not one to open."""
+
+
+def _read(archive: zipfile.ZipFile) -> Contents:
+    if DESCRIPTION not in archive.namelist():
+        raise _RefusalError("is not a Tonari model. Make one with tonari train.")
+    sizes = [member.file_size for member in archive.infolist()]
+    limits.check("it", sum(sizes), limits.BYTES, "bytes when unpacked")
+    size = archive.getinfo(DESCRIPTION).file_size
+    limits.check("its description", size, MOST_DESCRIPTION_BYTES, "bytes")
+    description = json.loads(archive.read(DESCRIPTION))
+    if description["format"] != FORMAT:
+        raise _RefusalError("is not a Tonari model. Make one with tonari train.")
+    if description["version"] > VERSION:
+        raise _RefusalError(
+            f"has format version {description['version']}, from a newer Tonari, and this one reads "
+            f"up to version {VERSION}. Upgrade Tonari."
+        )
+    arrays = {
+        name.removesuffix(".npy"): StoredArray(name, functools.partial(archive.open, name)).whole()
+        for name in archive.namelist()
+        if name != DESCRIPTION
+    }
+    return _contents(description, arrays)
+
+
+def read(file: IO[bytes], name: object) -> Contents:
+    if file.read(2) != b"PK":
+        raise ValueError(f"{name} is not a Tonari model. Make one with tonari train.")
+    faults = ValueError, LookupError, TypeError, AttributeError, RuntimeError
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _read(archive)
+    except _RefusalError as refusal:
+        raise ValueError(f"{name} {refusal}") from None
+    except (*DAMAGE, *faults) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(
+            f"{name} is damaged or cut short ({cause}). Copy it again, or train again."
+        ) from None
+
+
+def read_file(path: str | os.PathLike[str]) -> Contents:
+    with reading(path), Path(path).open("rb") as file:
+        return read(file, path)

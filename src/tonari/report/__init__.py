@@ -1,0 +1,1 @@
+"""An evaluation for people: in words, and as one HTML page."""

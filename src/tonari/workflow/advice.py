@@ -1,0 +1,59 @@
+"""What is wrong with a model's answers, and which option to try."""
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.notices import joined, quoted
+from tonari.workflow import scores
+from tonari.workflow.options import Options
+
+POOR_RECALL = 0.5
+FEWEST_ROWS = 4  # of a class, for its recall to be worth a warning
+
+
+def baseline(truth: Array, trained: Array) -> tuple[int, float]:
+    """The commonest training class, and the accuracy of always answering it."""
+    commonest = int(np.bincount(trained).argmax())
+    return commonest, float(np.mean(truth == commonest))
+
+
+def on_answers(
+    truth: Array,
+    winners: Array,
+    classes: Array,
+    trained: Array,
+    options: Options,
+    groups: Array | None = None,
+) -> list[str]:
+    """For held-out rows' votes, before any is rejected. `trained` are the training rows' classes."""
+    found = []
+    rows, _, right = scores.class_counts(truth, winners, len(classes))
+    recalls = right / np.maximum(rows, 1)
+    poor = np.flatnonzero((rows >= FEWEST_ROWS) & (recalls < POOR_RECALL))
+    if len(poor):
+        shown = (
+            f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"
+            for at in poor[np.argsort(recalls[poor], kind="stable")]
+        )
+        remedy = (
+            f"more weight for it, as in --class-weight {quoted(f'{classes[poor[0]]}=5')}, or more rows"
+            if options.class_weight
+            else "--class-weight balanced --scoring balanced-accuracy"
+        )
+        found.append(f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}.")
+
+    commonest, plain = baseline(truth, trained)
+    accuracy, lowest = (
+        np.mean(truth == winners),
+        scores.accuracy_interval(truth == winners, groups)[0],
+    )
+    # Weighted classes give up accuracy on purpose, so then only chance itself is a warning.
+    is_near_chance = recalls[rows > 0].mean() < 1.2 / max(2, np.count_nonzero(rows))
+    if lowest <= plain and (is_near_chance or not options.class_weight):
+        found.append(
+            f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "
+            f"of always answering {quoted(classes[commonest])} ({accuracy:.1%} against "
+            f"{plain:.1%}). Try --drop on columns that say little, --class-weight balanced if a "
+            "rare class matters, or --compare svm in evaluate to see if another model does better."
+        )
+    return found

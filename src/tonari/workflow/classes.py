@@ -1,0 +1,142 @@
+"""Labels as classes. Labels of two files match by their text, so that 7 is "7"."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tonari.arrays import Array
+from tonari.data.columns import as_text
+from tonari.data.names import fold
+from tonari.data.numerals import MISSING, NO_VALUE, parse_numeral
+from tonari.estimators.labels import with_reject_label
+from tonari.notices import Notices, counted, listed, quoted
+from tonari.selection.splits import UNSEEN
+
+MOST_CLASSES = 100_000
+FEW_DECIMALS, FEW_WHOLE_NUMBERS = 10, 20
+_SHOWN = 5
+
+
+def texts_of(labels: Array) -> list[str]:
+    return [as_text(label) for label in labels]
+
+
+def _numbers_of(texts: Iterable[str]) -> Array:
+    """NaN for a text that is no number."""
+    numerals = map(parse_numeral, texts)
+    return np.array([np.fmin(n.with_point, n.with_comma) if n else math.nan for n in numerals])
+
+
+def plain(labels: Array) -> Array:
+    """Numbers and truth values in their own type, and all else as objects that are `str`."""
+    if labels.dtype.kind in "biuf":
+        return labels.astype(np.float64) if labels.dtype.kind == "f" else labels
+    if pd.api.types.infer_dtype(labels) in (
+        "integer",
+        "floating",
+        "mixed-integer-float",
+        "boolean",
+    ):
+        typed = np.array(labels.tolist())
+        if typed.dtype.kind in "biuf":
+            return typed
+    return np.array(texts_of(labels), object)
+
+
+def encode(labels: Array) -> tuple[Array, Array]:
+    """The classes in order, and each row's place among them. "2" comes before "10", as 2 does."""
+    numbers, classes = pd.factorize(labels)
+    if classes.dtype == object:
+        values = np.nan_to_num(_numbers_of(classes), nan=math.inf).tolist()
+        order = np.array(sorted(range(len(classes)), key=lambda at: (values[at], classes[at])))
+    else:
+        order = np.argsort(classes)
+    return classes[order], np.argsort(order).astype(np.int32)[numbers]
+
+
+def places_among(classes: Array, labels: Array) -> Array:
+    """Each label's class number, or UNSEEN."""
+    known = {text: place for place, text in enumerate(texts_of(classes))}
+    numbers, distinct = pd.factorize(labels)
+    return np.array([known.get(text, UNSEEN) for text in texts_of(distinct)], np.int32)[numbers]
+
+
+def joined_labels(old: Array, new: Array) -> Array:
+    """In the type of `old` where that loses nothing, or else as text."""
+    texts = np.array(texts_of(new), object)
+    if old.dtype != object:
+        numbers = (texts == "True") if old.dtype == bool else pd.to_numeric(texts, errors="coerce")
+        both = np.concatenate([old, numbers])
+        if texts_of(both[len(old) :]) == texts.tolist():
+            with np.errstate(invalid="ignore"):
+                narrow = both.astype(old.dtype)
+            return narrow if (narrow == both).all() else both
+    return np.concatenate([np.array(texts_of(old), object), texts])
+
+
+def answers(classes: Array, reject_label: Any) -> Array:
+    """The classes, and then the label of rejected rows. The default is never a class."""
+    taken = set(texts_of(classes))
+    if reject_label is None:
+        reject_label = "rejected" if classes.dtype.kind in "Ob" else -1
+        while as_text(reject_label) in taken:
+            is_text = isinstance(reject_label, str)
+            reject_label = f"({reject_label})" if is_text else reject_label - 1
+    elif as_text(reject_label) in taken:
+        raise ValueError(f"--reject-label {quoted(reject_label)} is also a class; use another.")
+    elif isinstance(reject_label, str) and classes.dtype.kind in "iuf":
+        is_number = (
+            reject_label.removeprefix("-").isdecimal() and str(int(reject_label)) == reject_label
+        )
+        reject_label = int(reject_label) if is_number else reject_label
+    return with_reject_label(classes, reject_label)
+
+
+def why_not_classes(classes: Array, sizes: Array, *, is_column: bool) -> str | None:
+    """Labels that come apart from a table were meant as labels, unless they are decimals."""
+    count, rows = len(classes), int(sizes.sum())
+    values = _numbers_of(texts_of(classes)) if classes.dtype == object else classes.astype(float)
+    is_numeric = np.isnan(values).sum() <= count // FEW_WHOLE_NUMBERS
+    values, is_sparse = values[~np.isnan(values)], 2 * count > rows
+    if is_numeric and (values % 1).any() and (count > FEW_DECIMALS or is_sparse):
+        return "looks continuous"
+    if count == rows or (is_column and is_sparse and count > FEW_WHOLE_NUMBERS):
+        return "looks continuous" if is_numeric else "looks like an ID"
+    if not (is_column and is_numeric and count > FEW_WHOLE_NUMBERS):
+        return None
+    is_numbering = values.min() in (0, 1) and values.max() <= 1.1 * count
+    is_balanced = sizes.min() >= max(5, sizes.max() / 10)
+    is_peaked = sizes.max() > 100 * np.median(sizes)
+    return None if is_balanced or (is_numbering and not is_peaked) else "looks continuous"
+
+
+def likely_label_columns(frame: Any) -> list[str]:
+    """Those with few values, text first."""
+    counts = frame.head(10_000).nunique()
+    few = counts[(counts > 1) & (counts <= min(50, len(frame) / 2))]
+    return sorted(few.index, key=lambda name: (frame[name].dtype != object, few[name]))
+
+
+def remark_on(classes: Array, sizes: Array, notices: Notices) -> None:
+    texts = texts_of(classes)
+    if odd := [t for t in texts if t.lower() in MISSING or t.lower() in NO_VALUE - {"-"}]:
+        notices.add(
+            f"The labels {listed(odd)} look like missing values, and are taken as classes. "
+            "Leave a cell empty for a row with no label."
+        )
+    spellings: dict[Any, list[str]] = {}
+    for text, value in zip(texts, _numbers_of(texts), strict=True):
+        spellings.setdefault(fold(text) if math.isnan(value) else value, []).append(text)
+    for alike in [each for each in spellings.values() if len(each) > 1][:_SHOWN]:
+        notices.add(
+            f"The labels {listed(alike)} differ only in letter case or spelling, and are taken as "
+            "different classes."
+        )
+    if len(lone := classes[sizes == 1]):
+        verb = "has" if len(lone) == 1 else "have"
+        notices.add(
+            f"{counted(len(lone), 'class', 'classes')} {verb} only one row: {listed(lone)}."
+        )

@@ -1,0 +1,87 @@
+"""What `evaluate` returns."""
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tonari.arrays import Array
+from tonari.encoding.schema import Values
+from tonari.evaluation.bayes_bounds import BayesBounds
+from tonari.model.model import Model, Poll
+from tonari.search.checks import Table
+from tonari.workflow.examples import Examples
+from tonari.workflow.training import Training
+
+
+class Evidence(NamedTuple):
+    """What the report draws on."""
+
+    training: Training
+    test: Examples
+    values: Values
+    features: Table
+    truth: Array  # places among the training classes; negative for a label that is none of them
+    poll: Poll
+    bounds: BayesBounds
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """How a model did on rows that it had not seen.
+
+    Each attribute but `model` is a key of `tonari evaluate --json`; docs/commands.md lists them.
+    `model` was fitted on the training rows alone.
+    """
+
+    accuracy: float
+    accuracy_interval: list[float]
+    error: float
+    reject_rate: float
+    baseline: float
+    baseline_label: Any
+    scores: dict[str, float | None]
+    n_train: int
+    n_test: int
+    n_correct: int
+    n_correct_without_rejecting: int
+    n_rejected: int
+    k: int
+    weights: str
+    scale: str
+    metric: str
+    algorithm: str
+    reject_distance: float | None
+    reject_confidence: float | None
+    seconds: float
+    label: str | None
+    columns: list[str]
+    dropped_columns: dict[str, str]
+    classes: list[Any]
+    per_class: list[dict[str, Any]]
+    confusion: list[list[int]] | None
+    confusions: list[dict[str, Any]]
+    unseen_labels: dict[str, int]
+    unknown: dict[str, Any] | None
+    bayes: dict[str, Any]
+    comparison: list[dict[str, Any]]
+    warnings: list[str]
+    notices: list[str]
+    model: Model = field(repr=False)
+    _evidence: Evidence = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
+
+    def save_report(self, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
+        """Write one self-contained HTML page. It shows some of the rows."""
+        from tonari.report.page import write_report
+
+        write_report(self, path, title)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation: {self.accuracy:.2%} of {self.n_test:,} test rows, k = {self.k}, "
+            f"{len(self.warnings)} warnings>"
+        )

@@ -1,0 +1,174 @@
+"""Labelled rows from whatever the user gave, with their IDs and groups."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tonari.arrays import Array
+from tonari.data.columns import as_text
+from tonari.data.reading import read
+from tonari.data.rows import Layout, Request, Rows
+from tonari.notices import Notices, counted, listed, quoted
+from tonari.workflow import classes
+from tonari.workflow.options import Options
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    features: Any  # as a reader gives them
+    labels: Array
+    ids: Array  # from a column, or file names, or else row numbers from 1
+    groups: Array | None
+    layout: Layout
+    id_column: str | None
+    group_column: str | None
+    rows_read: int  # with those that were left out
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, is_taken: Array) -> "Examples":
+        if is_taken.all():
+            return self
+        return dataclasses.replace(
+            self,
+            features=self.features[is_taken],
+            labels=self.labels[is_taken],
+            ids=self.ids[is_taken],
+            groups=None if self.groups is None else self.groups[is_taken],
+        )
+
+    def has_label(self, label: Any) -> Array:
+        return np.asarray(classes.places_among(np.array([as_text(label)]), self.labels) == 0)
+
+
+def _is_name(column: Any) -> bool:
+    """As opposed to the values themselves."""
+    return isinstance(column, str | int | np.integer)
+
+
+def _given_values(values: Any, what: str, count: int) -> Array:
+    cells = np.asarray(values, None if isinstance(values, np.ndarray) else object)
+    if cells.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"{what} has shape {cells.shape}; give a column's name, or one value for each of the "
+            f"{count:,} rows."
+        )
+    return cells.ravel()
+
+
+def _is_missing(cells: Array) -> Array:
+    return np.asarray(pd.isna(cells) | (cells == "" if cells.dtype.kind == "U" else False))
+
+
+def _column(rows: Rows, given: Any, what: str) -> tuple[str | None, Array | None]:
+    if given is not None and not _is_name(given):
+        return None, _given_values(given, what, len(rows))
+    return rows.kept.get(str(given), (None, None)) if given is not None else (None, None)
+
+
+def _labels(rows: Rows, data: Any, label: Any) -> Array:
+    if label is not None and not _is_name(label):
+        return _given_values(label, "label", len(rows))
+    if rows.labels is None:
+        raise ValueError("An array has no labels in it; pass them as label=y, or pass (X, y).")
+    if (
+        isinstance(data, pd.DataFrame)
+        and rows.layout.label in data.columns
+        and data.columns.is_unique
+    ):
+        column = data[rows.layout.label]
+        if column.dtype.kind in "iub" and column.hasnans:  # a reader gives these as text
+            return np.asarray(column.to_numpy(object, na_value=None))
+    return rows.labels
+
+
+def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> Examples:
+    notices.add(*rows.notices)
+    id_column, ids = _column(rows, options.id, "id")
+    group_column, groups = _column(rows, options.group, "group")
+    if ids is None:
+        ids = rows.row_numbers if rows.file_names is None else rows.file_names
+    is_labelled = ~_is_missing(labels)
+    if not is_labelled.any():
+        raise ValueError("No row has a label. Name the column of labels with --label.")
+    if not is_labelled.all():
+        numbers = rows.row_numbers[~is_labelled]
+        notices.add(
+            f"Left out {counted(len(numbers), 'row')} with no label, from row {numbers[0]}."
+        )
+    if groups is not None:
+        for number in rows.row_numbers[_is_missing(groups) & is_labelled][:1]:
+            raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
+    fields = rows.features, labels, classes.plain(ids), groups, rows.layout, id_column, group_column
+    examples = Examples(*fields, len(rows)).take(is_labelled)
+    return dataclasses.replace(examples, labels=classes.plain(examples.labels))
+
+
+def load(
+    data: Any,
+    label: Any,
+    options: Options,
+    notices: Notices,
+    *,
+    like: Layout | None = None,
+    is_test: bool = False,
+) -> tuple[Examples, Examples | None]:
+    """The rows and, if the source has one, its own test split. Test rows need no IDs or groups."""
+    if isinstance(data, tuple) and len(data) == 2 and label is None:
+        data, label = data
+    if is_test:  # values that were given for the training rows say nothing of these
+        options = options.changed(
+            **{name: None for name in ("id", "group") if not _is_name(getattr(options, name))}
+        )
+    aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
+    request = Request(
+        options.reading,
+        is_labelled=label is None or _is_name(label),
+        label=str(label) if _is_name(label) else None,
+        keep=aside,
+        drop=() if like else (*options.drop, *aside),
+        like=like,
+        is_test=is_test,
+        may_lack_kept=is_test,
+    )
+    rows = read(data, request)
+    examples = _examples(rows, _labels(rows, data, label), options, notices)
+    if rows.test is None:
+        return examples, None
+    return examples, _examples(rows.test, _labels(rows.test, None, None), options, notices)
+
+
+def check_class_weights(options: Options, names: Array) -> None:
+    weighted = options.class_weight if isinstance(options.class_weight, dict) else {}
+    for stranger in sorted(set(weighted) - set(classes.texts_of(names)))[:1]:
+        raise ValueError(
+            f"--class-weight names {quoted(stranger)}, but the classes are {listed(names)}."
+        )
+
+
+def check_labels(examples: Examples, options: Options, notices: Notices) -> None:
+    """Refuse labels that are not classes, and remark on doubtful ones."""
+    names, numbers = classes.encode(examples.labels)
+    sizes, column = np.bincount(numbers), examples.layout.label
+    what = "The label" + (f" {quoted(column)}" if column else "")
+    reason = classes.why_not_classes(names, sizes, is_column=column is not None)
+    if len(names) == 1:
+        problem = f"{what} is {quoted(names[0])} in every row, so there is nothing to tell apart."
+    elif len(names) > classes.MOST_CLASSES:
+        problem = f"{what} has {len(names):,} values, and the limit is {classes.MOST_CLASSES:,}."
+    elif reason and not options.as_classes:
+        problem = (
+            f"{what} {reason}: it has {len(names):,} values in {len(examples):,} rows, such as "
+            f"{listed(examples.labels[:3])}. If they are classes, add --as-classes."
+        )
+    else:
+        classes.remark_on(names, sizes, notices)
+        check_class_weights(options, names)
+        return
+    likely = classes.likely_label_columns(examples.features) if column else []
+    advice = f" Name another column with --label; likely ones are {listed(likely)}."
+    raise ValueError(problem + advice * bool(likely))

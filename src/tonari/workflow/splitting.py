@@ -1,0 +1,69 @@
+"""Which rows are held out: for the final test, and for tuning. A group stays on one side."""
+
+import numpy as np
+import pandas as pd
+
+from tonari.arrays import Array
+from tonari.estimators.cross_validation import make_splits
+from tonari.selection.splits import Sample, Split
+
+GROUP_FOLDS = 10
+# Large data is tuned on a sample of queries, against all the rows, since the best k grows with them.
+FEWEST_QUERIES, MOST_QUERIES = 2000, 20_000
+QUERY_WORK = 5e11  # queries × rows × columns
+
+
+def hold_out(classes: Array, groups: Array | None, share: float, seed: int) -> Array:
+    """Whether each row is a test row. A class's last row, or its last group, stays in training."""
+    if groups is None:
+        units, strata = np.arange(len(classes)), classes
+    else:
+        units = pd.factorize(groups)[0]
+        if units.max() < 2:
+            raise ValueError(
+                f"--group has {units.max() + 1} groups, but holding one out and tuning on the rest "
+                "takes at least 3. Use finer groups, or pass --test."
+            )
+        commonest = pd.DataFrame({"unit": units, "class": classes}).value_counts().reset_index()
+        ranked = commonest.sort_values(["unit", "count", "class"], ascending=[True, False, True])
+        strata = ranked.drop_duplicates("unit")["class"].to_numpy()
+
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    sizes, strata = np.bincount(units)[order], strata[order]
+    totals = np.bincount(strata, sizes)
+    reached, total = sizes.cumsum() - (totals.cumsum() - totals)[strata], totals[strata]
+    is_test = np.empty(len(order), bool)
+    is_test[order] = (reached - sizes / 2 <= share * total) & (reached < total)
+    if not is_test.any():
+        if groups is None:
+            raise ValueError(
+                f"{len(classes)} rows are too few to hold any out. Add rows, or pass --test."
+            )
+        is_test[shuffled[0]] = True
+    return np.asarray(is_test[units])
+
+
+def fold_count(groups: Array | None) -> int | None:
+    """None stands for leaving one row out."""
+    if groups is None:
+        return None
+    if (count := len(pd.unique(groups))) < 2:
+        raise ValueError("The training rows are all in one --group, but tuning takes at least 2.")
+    return min(count, GROUP_FOLDS)
+
+
+def query_count(rows: int, values: int) -> int:
+    return min(rows, int(np.clip(QUERY_WORK / values, FEWEST_QUERIES, MOST_QUERIES)))
+
+
+def tuning_splits(sample: Sample, groups: Array | None, seed: int) -> list[Split]:
+    """Each leaves out one row or a fold of groups. Between them, they test a row at most once."""
+    count = query_count(sample.size, max(1, sample.searcher.stored.size))
+    is_asked = np.random.default_rng(seed).permutation(sample.size) < count
+    splits = make_splits(fold_count(groups), sample, None, None, groups)
+    return [
+        split._replace(test=test)
+        for split in splits
+        if len(test := split.test[is_asked[split.test]])
+    ]

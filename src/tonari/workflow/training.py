@@ -1,0 +1,190 @@
+"""From labelled rows to a model: encode, tune, reduce, and set the threshold."""
+
+import dataclasses
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.arrays import Array
+from tonari.data.names import find_column
+from tonari.data.rows import Layout
+from tonari.encoding.columns import survey
+from tonari.encoding.encoder import Encoder
+from tonari.encoding.learning import with_fill
+from tonari.encoding.schema import Schema, Values
+from tonari.model.contents import Contents
+from tonari.model.model import Model
+from tonari.notices import Notices, counted, listed, quoted
+from tonari.reduction.condensing import CondensedNearestNeighbors
+from tonari.reduction.editing import EditedNearestNeighbors
+from tonari.workflow import advice, classes, examples, leaks, tuning
+from tonari.workflow import options as option_sets
+from tonari.workflow.examples import Examples
+from tonari.workflow.options import Options
+
+MOST_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
+
+
+class Training(NamedTuple):
+    """A model, and all the rows behind it, of which a reduction may have dropped some."""
+
+    model: Model
+    rows: Examples
+    values: Values
+    classes: Array
+    numbers: Array
+    tuned: tuning.Tuned
+
+
+def _as_images(rows: Examples, notices: Notices) -> tuple[int, ...]:
+    layout = rows.layout
+    width = layout.width or len(layout.kinds)
+    side = math.isqrt(width)
+    if side < 2 or side * side != width or set(layout.kinds.values()) - {"number"}:
+        raise ValueError(
+            f"--deskew and --denoise are for images, but these {width:,} columns are not the pixels "
+            "of a square. Remove other columns with --drop, or give a folder of images."
+        )
+    notices.add(f"Read the {width:,} columns as images of {side} × {side} pixels.")
+    return side, side
+
+
+def _encoder(
+    rows: Examples, options: Options, notices: Notices
+) -> tuple[Encoder, Layout, dict[str, str]]:
+    """One that has learnt only the columns, the layout that it wants, and the columns dropped."""
+    layout, is_cleaned = rows.layout, options.deskew or options.denoise
+    if is_cleaned and not layout.image_shape:
+        shape, white = _as_images(rows, notices), float(rows.features.max().max())
+        layout = dataclasses.replace(layout, image_shape=shape, white=white if white > 0 else 1.0)
+    dropped: dict[str, str] = {}
+    if layout.kinds:
+        names = list(layout.kinds)
+        forced = (
+            names if is_cleaned else [find_column(names, name, "--use") for name in options.use]
+        )
+        columns, dropped = survey(rows.features, set(forced), notices)
+        schema = Schema(tuple(columns))
+        layout = dataclasses.replace(layout, kinds={c.name: layout.kinds[c.name] for c in columns})
+        roles = {rows.id_column: "the ID", rows.group_column: "the group"}
+        aside = (name for name in layout.columns if name not in names and name != layout.label)
+        dropped |= {name: roles.get(name, "named by --drop") for name in aside}
+    else:
+        is_large = math.prod(rows.features.shape) > MOST_DENSIFIED and not is_cleaned
+        is_sparse = is_large and not isinstance(rows.features, np.ndarray)
+        schema = Schema(width=layout.width, is_sparse=is_sparse)
+    steps = {"deskew": options.deskew, "denoise": options.denoise}
+    return Encoder(schema, image_shape=layout.image_shape, **steps), layout, dropped  # type: ignore[arg-type]
+
+
+def _reduced(tuned: tuning.Tuned, names: Array, numbers: Array, notices: Notices) -> Array:
+    """The numbers of the rows to keep."""
+    options, kept = tuned.options, np.arange(len(numbers))
+    if not options.reduce:
+        return kept
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # reworded below
+        if options.reduce != "condense":
+            editor = EditedNearestNeighbors(min(3, len(kept) - 1), **options.searching())
+            kept = editor.fit(tuned.features, numbers).sample_indices_
+            if len(lost := names[editor.lost_classes_]):
+                notices.add(f"Editing dropped every row of {listed(lost)}, so none is predicted.")
+        if options.reduce != "edit":
+            condenser = CondensedNearestNeighbors(**options.searching())
+            kept = kept[condenser.fit(tuned.features[kept], numbers[kept]).sample_indices_]
+            if conflicts := len(condenser.conflict_indices_):
+                notices.add(f"Other rows with the same values outvote {counted(conflicts, 'row')}.")
+    notices.add(f"--reduce {options.reduce} kept {len(kept):,} of the {len(numbers):,} rows.")
+    return kept
+
+
+def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool) -> Training:
+    names, numbers = classes.encode(rows.labels)
+    if len(names) < 2:
+        raise ValueError(f"All the training rows are {quoted(names[0])}; it takes two classes.")
+    classes.answers(names, options.reject_label)  # a clash is refused before the long work
+    if options.k and options.k > len(rows):
+        raise ValueError(f"-k is {options.k}; use 1 to {len(rows):,}, the number of training rows.")
+    if options.reduce in ("condense", "both") and options.k != 1:
+        notices.add(
+            "A condensed set is meant for k = 1" + (", not more." if options.k else ", so k is 1.")
+        )
+        options = options.changed(k=options.k or 1)
+
+    encoder, layout, dropped = _encoder(rows, options, notices)
+    values = encoder.schema.values(rows.features)
+    encoder = with_fill(encoder, values)
+    labels = names, numbers
+    tuned = tuning.tune(encoder, values, labels, rows.groups, options, wants_trial=wants_trial)
+    kept, settled = _reduced(tuned, names, numbers, notices), tuned.options
+    if settled.k and settled.k > len(kept):
+        notices.add(f"k is {len(kept)}, not {settled.k}, since no more rows are left.")
+        settled = settled.changed(k=len(kept))
+    if options.reject_rate is not None:
+        distance = tuning.distance_for_rate(tuned, numbers, rows.groups, kept)
+        settled = settled.changed(reject_distance=distance, reject_rate=None)
+
+    trial, some = tuned.trial, kept if options.reduce else slice(None)
+    history = {
+        "dropped_columns": dropped,
+        "reduce": options.reduce,
+        "validation": trial
+        and {"scoring": options.scoring, "score": trial.score, "rows": len(trial.truth)},
+        "warnings": leaks.of_columns(encoder, values, numbers),
+    }
+    contents = Contents(
+        layout,
+        tuned.encoder,
+        settled,
+        values.take(some),
+        *classes.encode(rows.labels[some]),
+        rows.ids[some],
+        rows.id_column,
+        rows.rows_read,
+        history,
+    )
+    return Training(Model(contents, tuned.features[some]), rows, values, names, numbers, tuned)
+
+
+def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
+    if options.unknown_label is None:
+        return rows
+    is_unknown = rows.has_label(options.unknown_label)
+    if is_unknown.all():
+        raise ValueError("Every row has the --unknown-label, so there is nothing to train on.")
+    if is_unknown.any():
+        notices.add(
+            f"Did not train on the {counted(int(is_unknown.sum()), 'row')} labelled "
+            f"{quoted(options.unknown_label)}."
+        )
+    return rows.take(~is_unknown)
+
+
+def train(data: Any, label: Any = None, **options: Any) -> Model:
+    """Choose k, the weighting and the scaling by cross-validation, and fit on all rows.
+
+    Parameters
+    ----------
+    data : DataFrame, path, array, sparse matrix, or the pair (X, y)
+    label : a column's name, or the labels themselves
+        By default, a table's last column.
+    **options
+        The flags of `tonari train`, with "_" for "-": `k=5`, `drop=["name"]`, `reject_rate=0.05`.
+    """
+    allowed = [name for name in option_sets.ALL if name not in option_sets.TESTING]
+    chosen, notices = option_sets.parse(options, allowed), Notices()
+    rows, own_test = examples.load(data, label, chosen, notices)
+    if own_test:
+        notices.add(f"Did not train on the {len(own_test):,} test rows that come with the data.")
+    rows = in_scope(rows, chosen, notices)
+    examples.check_labels(rows, chosen, notices)
+    training = fit(rows, chosen, notices, wants_trial=True)
+    model = training.model
+    if trial := training.tuned.trial:
+        found = advice.on_answers(
+            trial.truth, trial.choices, training.classes, training.numbers, chosen
+        )
+        model.warnings.extend(found)
+    model.notices.extend(notices)
+    return model
