@@ -217,11 +217,8 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return options | {"metric_params": copy.deepcopy(metric_params)}
 
     def _k(self, k: Any, name: str = "n_neighbors") -> int:
-        k, rows = (
-            checks.check_count(name, self.n_neighbors if k is None else k),
-            self.n_samples_fit_,
-        )
-        if k > rows:
+        k = checks.check_count(name, self.n_neighbors if k is None else k)
+        if k > (rows := self.n_samples_fit_):
             raise ValueError(
                 f"{name} is {k}, but there are only {rows} training rows. "
                 "Ask for fewer neighbours, or fit on more rows."

@@ -128,11 +128,8 @@ def predict_folder(
     model = with_changes(Model(storage.read_file(path)), options)
     schema, files = parquet.open_files(source)
     keep = dict.fromkeys(find_column(schema.names, name, "--keep", data) for name in extras.keep)
-    job, parts = (
-        _Job(model, running, schema, extras._replace(keep=tuple(keep))),
-        list(_parts(files)),
-    )
-    if not parts:
+    job = _Job(model, running, schema, extras._replace(keep=tuple(keep)))
+    if not (parts := list(_parts(files))):
         raise ValueError(f"{data} has no Parquet files with rows in them.")
 
     with _new_folder(Path(output).resolve(), source) as draft, _connected(address, jobs) as client:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from tonari.data import limits
 from tonari.data.files import text_lines
@@ -22,7 +23,7 @@ _SNIFFED_LINES = 200
 _SNIFFED_CHARACTERS = 50_000
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv.Reader":
+def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # The module's own limit is below that of a long text in a cell.

@@ -20,20 +20,8 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
 }
 IMAGE_EXTENSIONS = frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jfif",
-        ".bmp",
-        ".gif",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-    ]
+    {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
+    | {".pgm", ".ppm", ".pbm"}
 )
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
@@ -41,9 +29,10 @@ DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Not
 @contextmanager
 def reading(name: object, *faults: type[Exception]) -> Iterator[None]:
     """Name the file in any error that means it is unreadable or damaged."""
+    caught: tuple[type[Exception], ...] = (*DAMAGE, *faults)
     try:
         yield
-    except (*DAMAGE, *faults) as error:
+    except caught as error:
         cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
         raise ValueError(f"Cannot read {name}: {cause.rstrip('. ')}.") from None
 
@@ -114,15 +103,14 @@ def text_lines(path: Path, encoding: str, *, is_streamed: bool = False) -> Itera
             room = float("inf") if is_streamed else limits.BYTES
             while line:
                 if len(line) > limits.LINE_CHARACTERS:
-                    raise ValueError(
-                        f"{path} has a line past the limit of {limits.LINE_CHARACTERS:,} characters."
-                    )
+                    limit = f"{limits.LINE_CHARACTERS:,} characters"
+                    raise ValueError(f"{path} has a line past the limit of {limit}.")
                 if (room := room - len(line)) < 0:
                     raise ValueError(f"{path} is past the limit of {limits.BYTES:,} characters.")
                 yield line
                 line = file.readline(limits.LINE_CHARACTERS + 1)
         except UnicodeError:
             raise ValueError(
-                f"{path} is not {encoding.upper()} text. Name its encoding with --encoding (Windows "
-                "programs often save cp1252 or utf-16) or, if it is not text, its --format."
+                f"{path} is not {encoding.upper()} text. Name its encoding with --encoding "
+                "(Windows programs often save cp1252 or utf-16) or else its --format."
             ) from None

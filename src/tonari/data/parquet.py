@@ -50,9 +50,9 @@ def batches(schema: Any, files: list[Any], columns: list[str], rows: int) -> Ite
 
 def _is_vector(kind: Any) -> bool:
     is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
-    return (is_list or pa.types.is_fixed_size_list(kind)) and (
-        pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
-    )
+    if not (is_list or pa.types.is_fixed_size_list(kind)):
+        return False
+    return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
 
 
 def _vector_length(schema: Any, files: list[Any], name: str) -> int:

@@ -92,7 +92,7 @@ def _labelled(album: _Album, depth: int) -> tuple[_Album, Array]:
     names = [name for name in album.names if name.count("/") > depth]
     if not names:
         raise ValueError(
-            f"The images in {album.path} have no labels. Put each in a subfolder named for its class."
+            f"The images in {album.path} have no labels. Put each in a folder named for its class."
         )
     loose = sorted(set(album.names) - set(names))
     notice = (
@@ -114,11 +114,8 @@ def _matrix(album: _Album, depth: int, request: Request) -> Matrix:
         album = album._replace(notices=(*album.notices, notice))
     elif layout.image_shape is None:
         raise ValueError(f"{album.path} holds images, but the training rows were not images.")
-    shape, white, width = (
-        layout.image_shape or (),
-        layout.white,
-        math.prod(layout.image_shape or ()),
-    )
+    shape, white = layout.image_shape or (), layout.white
+    width = math.prod(shape)
 
     def blocks(rows: int) -> Iterator[Array]:
         limits.check(album.path, rows * width, limits.BYTES, "bytes of pixels")

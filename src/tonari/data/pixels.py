@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from tonari.arrays import Array
 from tonari.data import limits
@@ -26,7 +26,7 @@ def opened(open_file: Callable[[], IO[bytes]], name: str) -> Iterator[Picture]:
     with reading(name, *faults), open_file() as file, warnings.catch_warnings(action="ignore"):
         try:
             picture = Image.open(file, formats=_FORMATS)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError("it is damaged, or is not an image") from None
         limits.check("it", picture.width * picture.height, limits.IMAGE_PIXELS, "pixels")
         yield picture

@@ -40,27 +40,17 @@ class Encoder:
     origin: Array | None = None  # (components,)
     dtype: str = "float64"  # of features that are computed, and not just passed on
 
+    @property
+    def _marked(self) -> Array:
+        return np.empty(0, np.int64) if self.marked is None else self.marked
+
     @functools.cached_property
     def owners(self) -> Array:
         """For each feature before projection, the place of its column; see `Schema.name_of`."""
-        count, marked = self.schema.number_count, [] if self.marked is None else self.marked
+        count = self.schema.number_count
         sizes = [len(column.categories) for column in self.schema.textual]
         texts = np.repeat(count + np.arange(len(sizes)), sizes)
-        return np.concatenate([np.arange(count), marked, texts]).astype(np.int64)
-
-    def feature_names(self) -> list[str]:
-        if self.axes is not None:
-            return [f"component {number + 1}" for number in range(self.axes.shape[1])]
-        name_of, marked = self.schema.name_of, [] if self.marked is None else self.marked
-        return [
-            *map(name_of, range(self.schema.number_count)),
-            *(f"{name_of(place)} is missing" for place in marked),
-            *(
-                f"{name} is {'missing' if category is None else category}"
-                for name, _, categories in self.schema.textual
-                for category in categories
-            ),
-        ]
+        return np.concatenate([np.arange(count), self._marked, texts]).astype(np.int64)
 
     def encode(self, values: Values, n_jobs: int | None = None) -> Table:
         return self.placed(self.cleaned(values, n_jobs), n_jobs)
@@ -113,7 +103,7 @@ class Encoder:
         if self.fill is not None:
             is_missing = np.isnan(numbers)
             np.copyto(numbers, self.fill, where=is_missing)
-            if self.marked is not None:
+            if self.marked is not None and self.mark_sizes is not None:
                 sizes = self.mark_sizes / (1 if self.spread is None else self.spread[self.marked])
                 features[:, start : start + len(sizes)] = is_missing[:, self.marked] * sizes
                 start += len(sizes)

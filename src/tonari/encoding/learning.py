@@ -97,7 +97,8 @@ def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: 
         )
     if count is not None and count > most:
         raise ValueError(
-            f"--pca is {count}, but {cleaned.size:,} rows of {width:,} features allow 1 to {most:,}."
+            f"--pca is {count}, but {cleaned.size:,} rows of {width:,} features allow up to "
+            f"{most:,}."
         )
     wanted = max(MOST_PCA_VALUES // width, 4 * (count or width))
     if cleaned.size > wanted and not is_sparse:

@@ -45,8 +45,9 @@ def _page_routes() -> list[Route]:
 
 
 def new_app(data: Data | None = None) -> Starlette:
-    answerers = {**classify.ROUTES, **search.ROUTES, **digits.ROUTES, **limits.ROUTES}
-    answerers |= data.routes() if data else {}
+    answerers = data.routes() if data else {}
+    for view in (classify, search, digits, limits):
+        answerers |= view.ROUTES
     compiler = Compiling()
 
     async def status(_request: Request) -> Response:

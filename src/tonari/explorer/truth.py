@@ -31,7 +31,7 @@ def first_points(problem: datasets.Problem, count: int, seed: int) -> tuple[Arra
 
 
 def frame(name: str, overlap: float) -> Bounds:
-    """The part of the plane to show. It does not shrink with the clouds, so that they visibly do."""
+    """The part of the plane to show. It stays as the clouds shrink, so that they visibly do."""
     ends = np.reshape(known_problem(name, max(overlap, 1.0)).bounds, (2, 2))
     width, height = np.ptp(ends, axis=1)
     half = max(width / ASPECT, height) / 2 * np.array([ASPECT, 1])
@@ -69,7 +69,8 @@ def true_errors(
     """
     X, chances = _fresh_rows(problem)
     lots = draw_lots(X, classifier._seed(), is_precomputed=False)
-    ballots = voting.Ballots(np.arange(len(X)), *classifier.kneighbors(X, ks[-1]), lots=lots)
+    distances, indices = classifier.kneighbors(X, ks[-1])
+    ballots = voting.Ballots(np.arange(len(X)), distances, indices, lots=lots)
     choices = voting.vote_at(ks, classifier._rule(), classifier._voters()[0], ballots).choices()
     is_accepted, best = choices != voting.REJECTED, chances.max(axis=1)
     regrets = best[:, None] - chances[:, classifier.classes_]

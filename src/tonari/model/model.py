@@ -74,10 +74,8 @@ class Model:
     def decide(self, rows: Any) -> Decisions:
         """As `KNeighborsClassifier.decide`."""
         votes, distances, indices = self._poll(self._encoded(self._values(rows)))
-        is_rejected, reasons = (
-            votes.reasons != voting.ACCEPTED,
-            np.array(voting.REASONS)[votes.reasons],
-        )
+        is_rejected = votes.reasons != voting.ACCEPTED
+        reasons = np.array(voting.REASONS)[votes.reasons]
         return Decisions(
             self._labels(votes), is_rejected, reasons, votes.confidence, distances, indices
         )
@@ -122,7 +120,7 @@ class Model:
             storage.write(self._contents, file)
 
     def describe(self) -> dict[str, Any]:
-        """The settings, columns and classes as plain values, as `tonari train --json` prints them."""
+        """The settings, columns and classes, as `tonari train --json` prints them."""
         contents, options = self._contents, self._contents.options
         return {
             **{name: getattr(options, name) for name in (*option_sets.DECIDING, "metric")},
@@ -165,7 +163,7 @@ class Model:
         return self._fitted
 
     def _values(self, rows: Any) -> Values:
-        """Rows that are plain numbers in the right order skip the reader, which outlasts a search."""
+        """Plain numbers in the right order skip the reader, which outlasts a search."""
         schema, numbers = self._contents.encoder.schema, None
         if isinstance(rows, pd.DataFrame) and schema.columns:
             numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None

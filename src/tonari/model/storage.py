@@ -96,8 +96,8 @@ def write(contents: Contents, file: IO[bytes]) -> None:
 def _check_shapes(contents: Contents) -> None:
     """Kernels check no bounds, so the arrays must fit each other."""
     encoder, values, rows = contents.encoder, contents.values, len(contents.numbers)
-    count, marks = encoder.schema.number_count, np.shape(encoder.marked)
-    components = np.shape(encoder.origin)
+    count = encoder.schema.number_count
+    marks, components = (getattr(each, "shape", ()) for each in (encoder.marked, encoder.origin))
     expected = {
         **dict.fromkeys(("fill", "centre", "spread"), (count,)),
         "mark_sizes": marks,

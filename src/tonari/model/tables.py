@@ -13,7 +13,6 @@ import numpy as np
 
 from tonari.arrays import Array
 from tonari.data.columns import as_text
-from tonari.encoding.schema import plain_number
 
 Batches: TypeAlias = Iterable[Mapping[str, Any]]
 
@@ -51,11 +50,9 @@ def write_csv(
 
 
 def _json_cell(cell: Any) -> Any:
-    return (
-        [each.to_dict() for each in cell]
-        if isinstance(cell, list)
-        else (plain_number(cell) if isinstance(cell, float) and not np.isfinite(cell) else cell)
-    )
+    if isinstance(cell, list):
+        return [each.to_dict() for each in cell]
+    return None if isinstance(cell, float) and not np.isfinite(cell) else cell
 
 
 def write_json(batches: Batches, path: Path) -> None:
@@ -72,7 +69,7 @@ def write_json(batches: Batches, path: Path) -> None:
 
 
 def write_parquet(batches: Batches, path: Path) -> None:
-    """The first batch settles each column's type. A column that is Arrow's already keeps its own."""
+    """The first batch settles each column's type. One from Arrow keeps its own."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

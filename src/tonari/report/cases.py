@@ -45,10 +45,8 @@ def _looks(model: Model, values: Values, at: int) -> tuple[dict[str, str], str |
     """Its first cells as text or, for an image, the address of its picture."""
     contents = model._contents
     if shape := contents.encoder.image_shape:
-        file = io.BytesIO()
-        Image.fromarray(_eight_bit(values.numbers[at], shape, contents.layout.white)).save(
-            file, "PNG"
-        )
+        file, pixels = io.BytesIO(), _eight_bit(values.numbers[at], shape, contents.layout.white)
+        Image.fromarray(pixels).save(file, "PNG")
         return {}, "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     if not contents.encoder.schema.columns:
         return {}, None
@@ -60,12 +58,11 @@ def wrong_rows(evaluation: Evaluation) -> Array:
     """The test rows with a wrong answer: the surest first, and of those the nearest."""
     evidence = evaluation._evidence
     votes, distances, _ = evidence.poll
-    winners = classes.places_among(evidence.training.classes, evaluation.model.classes)[
-        votes.winners
-    ]
-    is_wrong = (evidence.truth >= 0) & (winners != evidence.truth) & (votes.reasons == ACCEPTED)
+    places = classes.places_among(evidence.training.classes, evaluation.model.classes)
+    is_answered = (evidence.truth >= 0) & (votes.reasons == ACCEPTED)
+    is_wrong = is_answered & (places[votes.winners] != evidence.truth)
     ranked = np.lexsort((distances[:, 0], -votes.confidence))
-    return ranked[is_wrong[ranked]]
+    return np.asarray(ranked[is_wrong[ranked]])
 
 
 def beside_neighbours(

@@ -165,7 +165,8 @@ def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
 
 def _as_bytes(table: Array, workers: Workers) -> Array | None:
     """A uint8 copy, if that loses nothing. Pixels often come as floats, at four times the size."""
-    stored, misfits = np.empty(table.shape, np.uint8), []
+    stored = np.empty(table.shape, np.uint8)
+    misfits: list[slice] = []
 
     def copy(span: slice) -> None:
         if not misfits:

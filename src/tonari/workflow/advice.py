@@ -25,7 +25,7 @@ def on_answers(
     options: Options,
     groups: Array | None = None,
 ) -> list[str]:
-    """For held-out rows' votes, before any is rejected. `trained` are the training rows' classes."""
+    """For held-out rows' votes, before rejection. `trained` are the training rows' classes."""
     found = []
     rows, _, right = scores.class_counts(truth, winners, len(classes))
     recalls = right / np.maximum(rows, 1)
@@ -35,20 +35,19 @@ def on_answers(
             f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"
             for at in poor[np.argsort(recalls[poor], kind="stable")]
         )
+        heavier = quoted(f"{classes[poor[0]]}=5")
         remedy = (
-            f"more weight for it, as in --class-weight {quoted(f'{classes[poor[0]]}=5')}, or more rows"
+            f"more weight for it, as in --class-weight {heavier}, or more rows"
             if options.class_weight
             else "--class-weight balanced --scoring balanced-accuracy"
         )
         found.append(f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}.")
 
     commonest, plain = baseline(truth, trained)
-    accuracy, lowest = (
-        np.mean(truth == winners),
-        scores.accuracy_interval(truth == winners, groups)[0],
-    )
+    accuracy = np.mean(truth == winners)
+    lowest, _ = scores.accuracy_interval(truth == winners, groups)
     # Weighted classes give up accuracy on purpose, so then only chance itself is a warning.
-    is_near_chance = recalls[rows > 0].mean() < 1.2 / max(2, np.count_nonzero(rows))
+    is_near_chance = recalls[rows > 0].mean() < 1.2 / max(2, int(np.count_nonzero(rows)))
     if lowest <= plain and (is_near_chance or not options.class_weight):
         found.append(
             f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "

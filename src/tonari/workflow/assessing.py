@@ -150,8 +150,8 @@ def _warnings(evidence: Evidence, winners: Array, options: Options) -> list[str]
     ]
     if groups is not None and (count := len(pd.unique(groups))) < FEW_GROUPS:
         found.append(
-            f"The test rows come from only {counted(count, 'group')}, so the accuracy is uncertain. "
-            "Try other values of --seed, or a larger --test-size."
+            f"The test rows come from only {counted(count, 'group')}, so the accuracy is "
+            "uncertain. Try other values of --seed, or a larger --test-size."
         )
     if options.unknown_label is not None and not training.model._classifier()._rule().can_reject:
         found.append("No reject rule is on, so no row was rejected. Try --reject-rate 0.05.")

@@ -18,6 +18,7 @@ from tonari.selection.splits import UNSEEN
 MOST_CLASSES = 100_000
 FEW_DECIMALS, FEW_WHOLE_NUMBERS = 10, 20
 _SHOWN = 5
+_PLAIN_TYPES = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 def texts_of(labels: Array) -> list[str]:
@@ -34,12 +35,7 @@ def plain(labels: Array) -> Array:
     """Numbers and truth values in their own type, and all else as objects that are `str`."""
     if labels.dtype.kind in "biuf":
         return labels.astype(np.float64) if labels.dtype.kind == "f" else labels
-    if pd.api.types.infer_dtype(labels) in (
-        "integer",
-        "floating",
-        "mixed-integer-float",
-        "boolean",
-    ):
+    if pd.api.types.infer_dtype(labels) in _PLAIN_TYPES:
         typed = np.array(labels.tolist())
         if typed.dtype.kind in "biuf":
             return typed
@@ -61,7 +57,8 @@ def places_among(classes: Array, labels: Array) -> Array:
     """Each label's class number, or UNSEEN."""
     known = {text: place for place, text in enumerate(texts_of(classes))}
     numbers, distinct = pd.factorize(labels)
-    return np.array([known.get(text, UNSEEN) for text in texts_of(distinct)], np.int32)[numbers]
+    places = np.array([known.get(text, UNSEEN) for text in texts_of(distinct)], np.int32)
+    return np.asarray(places[numbers])
 
 
 def joined_labels(old: Array, new: Array) -> Array:

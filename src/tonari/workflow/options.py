@@ -106,7 +106,7 @@ class Options:
 
     def __post_init__(self) -> None:
         scoring = re.sub("[_ ]", "-", str(self.scoring).lower())
-        tidied = {
+        tidied: dict[str, Any] = {
             "scoring": _SCIKIT_LEARN_SCORINGS.get(scoring, scoring),
             "class_weight": _class_weights(self.class_weight),
             "drop": _names(self.drop),

@@ -8,7 +8,7 @@ from tonari.estimators.cross_validation import make_splits
 from tonari.selection.splits import Sample, Split
 
 GROUP_FOLDS = 10
-# Large data is tuned on a sample of queries, against all the rows, since the best k grows with them.
+# Large data is tuned on a sample of queries, but against all rows: the best k grows with them.
 FEWEST_QUERIES, MOST_QUERIES = 2000, 20_000
 QUERY_WORK = 5e11  # queries × rows × columns
 

@@ -44,8 +44,8 @@ def _as_images(rows: Examples, notices: Notices) -> tuple[int, ...]:
     side = math.isqrt(width)
     if side < 2 or side * side != width or set(layout.kinds.values()) - {"number"}:
         raise ValueError(
-            f"--deskew and --denoise are for images, but these {width:,} columns are not the pixels "
-            "of a square. Remove other columns with --drop, or give a folder of images."
+            f"--deskew and --denoise are for images, but these {width:,} columns are not the "
+            "pixels of a square. Remove other columns with --drop, or give a folder of images."
         )
     notices.add(f"Read the {width:,} columns as images of {side} × {side} pixels.")
     return side, side
@@ -75,8 +75,10 @@ def _encoder(
         is_large = math.prod(rows.features.shape) > MOST_DENSIFIED and not is_cleaned
         is_sparse = is_large and not isinstance(rows.features, np.ndarray)
         schema = Schema(width=layout.width, is_sparse=is_sparse)
-    steps = {"deskew": options.deskew, "denoise": options.denoise}
-    return Encoder(schema, image_shape=layout.image_shape, **steps), layout, dropped  # type: ignore[arg-type]
+    encoder = Encoder(
+        schema, image_shape=layout.image_shape, deskew=options.deskew, denoise=options.denoise
+    )
+    return encoder, layout, dropped
 
 
 def _reduced(tuned: tuning.Tuned, names: Array, numbers: Array, notices: Notices) -> Array:

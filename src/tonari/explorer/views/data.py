@@ -103,10 +103,8 @@ class Data:
 
     def overview(self, _question: Nothing) -> Answer:
         facts, evidence = self._evaluation.to_dict(), self._evaluation._evidence
-        winners, schema = (
-            self._places[evidence.poll.votes.winners],
-            self._model._contents.encoder.schema,
-        )
+        winners = self._places[evidence.poll.votes.winners]
+        schema = self._model._contents.encoder.schema
         return {
             "name": self._name,
             "lines": [*wording.result_lines(facts), *wording.model_lines(facts)],

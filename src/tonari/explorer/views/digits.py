@@ -105,7 +105,7 @@ def _drawn(strokes: tuple[Stroke, ...]) -> Array:
         pen.line(corners, 255, PEN_WIDTH)
         for corner in corners:
             pen.circle(corner, PEN_WIDTH / 2, 255)
-    return np.asarray(pad.resize((8, 8), Image.Resampling.BOX)) / 255
+    return np.asarray(np.array(pad.resize((8, 8), Image.Resampling.BOX)) / 255)
 
 
 def drawing(question: DrawingQuestion) -> Answer:
