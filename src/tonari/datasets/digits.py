@@ -15,7 +15,7 @@ from tonari.writing import replacing
 CLASSES, EACH = 4, 100
 ZOOM = 2
 # At noise=1: the deviation of the grain, as a share of white, and the share of pixels that flip.
-GRAIN, FLIPPED = 0.35, 0.08
+GRAIN, FLIPPED = 0.25, 0.05
 
 
 @dataclass(frozen=True, eq=False)

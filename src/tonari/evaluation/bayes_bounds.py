@@ -183,7 +183,7 @@ def bayes_bounds(
     new_searcher = functools.partial(
         Searcher, metric=metric, p=p, metric_params=metric_params, **options
     )
-    return bracket(*shuffled(new_searcher, X, y, groups), confidence)
+    return bracket(*shuffled(new_searcher(X), new_searcher, y, groups), confidence)
 
 
 def bracket(
@@ -216,10 +216,13 @@ def bracket(
 
 
 def shuffled(
-    new_searcher: Callable[[Any], Searcher], X: Any, y: Any, groups: Any, cv: int | None = None
+    searcher: Searcher,
+    new_searcher: Callable[[Any], Searcher],
+    y: Any,
+    groups: Any,
+    cv: int | None = None,
 ) -> tuple[Sample, list[Split]]:
     """Equal distances go to the earlier row, which in a file sorted by class would favour one."""
-    searcher = new_searcher(X)
     if searcher.metric.is_precomputed and not isinstance(searcher.rows, np.ndarray):
         raise ValueError("X is a sparse graph, which lacks the far distances; pass all of them.")
     classes, by_row = labels.encode(labels.as_one_output(y, searcher.count(None)))
@@ -230,7 +233,7 @@ def shuffled(
     places = np.argsort(order)
     splits = [
         split._replace(copies=split.copies[order], test=np.sort(places[split.test]))
-        for split in make_splits(cv, given, X, y, groups)
+        for split in make_splits(cv, given, None, None, groups)
     ]
     searcher = new_searcher(given.seen_from(order, order))
     return Sample(searcher, new_searcher, Voters(by_row[order], len(classes))), splits

@@ -8,6 +8,7 @@ from tonari.workflow import scores
 from tonari.workflow.options import Options
 
 POOR_RECALL = 0.5
+RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
 FEWEST_ROWS = 4  # of a class, for its recall to be worth a warning
 
 
@@ -36,9 +37,11 @@ def on_answers(
             for at in poor[np.argsort(recalls[poor], kind="stable")]
         )
         heavier = quoted(f"{classes[poor[0]]}=5")
+        sizes = np.bincount(trained)
+        is_rare = sizes[poor].min() < RARE_SHARE * sizes.max()
         remedy = (
             f"more weight for it, as in --class-weight {heavier}, or more rows"
-            if options.class_weight
+            if options.class_weight or not is_rare
             else "--class-weight balanced --scoring balanced-accuracy"
         )
         found.append(f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}.")

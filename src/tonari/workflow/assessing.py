@@ -45,9 +45,10 @@ def _training_and_test(
 def _bayes(training: Training) -> bayes_bounds.BayesBounds:
     features, groups = training.tuned.features, training.rows.groups
     new_searcher = functools.partial(Searcher, **training.tuned.options.searching())
-    rows = bayes_bounds.shuffled(
-        new_searcher, features, training.numbers, groups, splitting.fold_count(groups)
-    )
+    is_reduced = training.tuned.options.reduce
+    searcher = new_searcher(features) if is_reduced else training.model._classifier()._searcher()
+    folds = splitting.fold_count(groups)
+    rows = bayes_bounds.shuffled(searcher, new_searcher, training.numbers, groups, folds)
     tested = splitting.query_count(len(training.rows), int(features.size / BAYES_WORK_SHARE) + 1)
     return bayes_bounds.bracket(*rows, scores.CONFIDENCE, tested)
 

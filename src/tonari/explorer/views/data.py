@@ -31,7 +31,7 @@ MOST_COLUMNS = 200
 MOST_NEIGHBOURS = 30
 MOST_MAPPED_CLASSES = 255  # a cell is one byte
 MAP_CELLS = 320, 240
-COMPONENTS = ("principal component 1", "principal component 2")
+COMPONENTS = ("PCA axis 1", "PCA axis 2")
 MARGIN = 0.08
 
 Axis = Annotated[int, Field(ge=0, lt=len(COMPONENTS) + MOST_COLUMNS)]

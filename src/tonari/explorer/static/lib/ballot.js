@@ -23,7 +23,7 @@ export function showBallot(element, { labels, shares, verdict, reason }, names, 
       {},
       icon(label),
       html("b", {}, names[label]),
-      ` ${counted(labels.filter((other) => other === label).length, "vote")}`,
+      `: ${counted(labels.filter((other) => other === label).length, "vote")}`,
       ` · ${percent(shares[label], 0)}`,
     );
   const outcome =

@@ -74,7 +74,11 @@ export class Chart {
       this.#axes(box, unit),
       bands.map((band) => this.#band(band)),
       marker && this.#marker(marker, box, unit),
-      lines.map((line) => this.#line(line, unit)),
+      svg(
+        "g",
+        { style: { clipPath: `inset(${box.top}px 0 0) view-box` } },
+        lines.map((line) => this.#line(line, unit)),
+      ),
       levels.map((level) => this.#level(level, box, unit)),
     );
   }

@@ -5,6 +5,12 @@ import { fill, html } from "../../lib/dom.js";
 import { figure } from "../../lib/figures.js";
 import { percent } from "../../lib/format.js";
 
+/** The largest k do so badly that showing all of their error would flatten the rest. */
+function ceilingOf({ true: errors, cross_validated: heldOut, bayes }) {
+  const highest = Math.max(0.01, bayes, ...errors, ...heldOut);
+  return Math.min(1.08 * highest, Math.max(0.1, 1.7 * Math.max(bayes, errors[0], heldOut[0])));
+}
+
 export class Errors {
   #parts;
   #settings;
@@ -44,7 +50,7 @@ export class Errors {
     const method = curves.folds ? `${curves.folds} folds, each thinned anew` : "leave one out";
     this.#chart.show({
       x: { title: "k", range: [1, Math.max(2, curves.true.length)], isLog: true },
-      y: { title: "Error" },
+      y: { title: "Error", top: ceilingOf(curves) },
       lines: [
         { name: "on the training points", style: "training", points: byK(curves.training) },
         {

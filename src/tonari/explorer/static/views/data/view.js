@@ -47,7 +47,7 @@ function showOverview(parts, overview, choose) {
   fill(parts.warnings, warnings.map((text) => html("p", { class: "caution" }, text)));
 
   const part = mistakes.length < count ? `, the worst ${mistakes.length}` : "";
-  parts.mistakeTitle.textContent = counted(count, "mistake") + part;
+  parts.mistakeTitle.textContent = count ? counted(count, "mistake") + part : "No test row is wrong";
   const entry = ({ row, id, label, verdict }) =>
     html(
       "li",
@@ -55,7 +55,7 @@ function showOverview(parts, overview, choose) {
       html(
         "button",
         { "data-row": row, click: () => choose(row) },
-        html("small", {}, `${id} `),
+        html("small", {}, id),
         `${classes[label]}, taken for ${classes[verdict]}`,
       ),
     );

@@ -50,8 +50,9 @@ export function start({ parts, settings, channel }) {
     fill(
       parts.figures,
       figure("Distances", whole(state.step?.measured ?? 0)),
-      figure("Skipped", whole(state.skipped.size)),
       figure("Points, n", whole(trace.points.length)),
+      figure("Skipped", whole(state.skipped.size)),
+      figure("Regions tested", whole(state.regions.size)),
     );
   }
 

@@ -1,0 +1,48 @@
+"""Made-up tables and files."""
+
+import io
+import struct
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+
+def loans(rows=240, seed=0):
+    """Numbers on very different scales, a category, a date, gaps, an ID, and the label last."""
+    rng = np.random.default_rng(seed)
+    is_bad = rng.random(rows) < 0.35
+    frame = pd.DataFrame(
+        {
+            "customer": [f"C{seed}-{number:04}" for number in range(rows)],
+            "income": np.round(rng.normal(50_000 - 9000 * is_bad, 8000), 2),
+            "debt": np.round(rng.normal(0.3 + 0.15 * is_bad, 0.1), 4),
+            "home": np.where(rng.random(rows) < 0.25 + 0.4 * is_bad, "rents", "owns"),
+            "opened": np.datetime64("2020-01-01") + rng.integers(900, size=rows),
+            "outcome": np.where(is_bad, "bad", "good"),
+        }
+    )
+    frame.loc[rng.random(rows) < 0.05, "debt"] = np.nan
+    return frame
+
+
+def blobs(rows=120, columns=4, classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) % classes
+    centres = 2 * np.random.default_rng(99).standard_normal((classes, columns))
+    return centres[y] + rng.standard_normal((rows, columns)), y
+
+
+def text_of(rows, separator=",", end="\n"):
+    return "".join(separator.join(map(str, row)) + end for row in rows)
+
+
+def idx_bytes(array):
+    header = struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape)
+    return header + array.astype("u1").tobytes()
+
+
+def image_bytes(pixels, mode=None, kind="PNG", **options):
+    file, picture = io.BytesIO(), Image.fromarray(pixels)
+    (picture.convert(mode) if mode else picture).save(file, kind, **options)
+    return file.getvalue()
