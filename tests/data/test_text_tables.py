@@ -214,7 +214,7 @@ def test_batches_add_up_to_the_whole(write, rows):
     assert pd.concat([part.features for part in parts], ignore_index=True).equals(whole.features)
 
 
-WORDS = st.text('ab ,;"\'\t|é\n', min_size=1, max_size=6).map(lambda text: f"x{text}x")
+WORDS = st.text("ab ,;\"'\t|é\n", min_size=1, max_size=6).map(lambda text: f"x{text}x")
 
 
 @given(

@@ -29,7 +29,7 @@ FEW_WORDS = 3
 def as_text(value: Any) -> str:
     """A typed value as a text table would hold it, so that 7, 7.0 and "7" are one category."""
     if isinstance(value, str):
-        return value
+        return str(value)  # NumPy's own kind of text becomes Python's
     if value is None or value is pd.NA or value != value:
         return ""
     if isinstance(value, float | np.floating):

@@ -16,6 +16,7 @@ FEW_VALUES = 20
 SENTENCE_WORDS = 4
 WORD_SAMPLE = 1000
 ID_DIGITS = 7
+LARGEST_ID = 2.0**64  # every larger float is whole, whatever it measures
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: \d+$|^(index|row|no|nr)\.?$)|[a-z]I[dD]$"
 )
@@ -70,7 +71,9 @@ def _why_useless(name: str, cells: Any, sizes: Any) -> str | None:
 def _are_serial_numbers(name: str, cells: Array) -> bool:
     """Differing in every row is not enough: incomes do too."""
     values = cells[~np.isnan(cells)]
-    if len(values) < len(cells) / 2 or values.min() < 0 or (values != np.floor(values)).any():
+    if len(values) < len(cells) / 2 or (values != np.floor(values)).any():
+        return False
+    if values.min() < 0 or values.max() > LARGEST_ID:
         return False
     count = len(pd.unique(values))
     if _ID_NAME.search(name):

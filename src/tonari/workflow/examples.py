@@ -1,6 +1,7 @@
 """Labelled rows from whatever the user gave, with their IDs and groups."""
 
 import dataclasses
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +52,7 @@ def _is_name(column: Any) -> bool:
 
 
 def _given_values(values: Any, what: str, count: int) -> Array:
-    cells = np.asarray(values, None if isinstance(values, np.ndarray) else object)
+    cells = np.array(values, None if isinstance(values, np.ndarray) else object)
     if cells.shape not in ((count,), (count, 1)):
         raise ValueError(
             f"{what} has shape {cells.shape}; give a column's name, or one value for each of the "
@@ -75,11 +76,8 @@ def _labels(rows: Rows, data: Any, label: Any) -> Array:
         return _given_values(label, "label", len(rows))
     if rows.labels is None:
         raise ValueError("An array has no labels in it; pass them as label=y, or pass (X, y).")
-    if (
-        isinstance(data, pd.DataFrame)
-        and rows.layout.label in data.columns
-        and data.columns.is_unique
-    ):
+    is_frame = isinstance(data, pd.DataFrame)
+    if is_frame and rows.layout.label in data.columns and data.columns.is_unique:
         column = data[rows.layout.label]
         if column.dtype.kind in "iub" and column.hasnans:  # a reader gives these as text
             return np.asarray(column.to_numpy(object, na_value=None))
@@ -136,6 +134,8 @@ def load(
         may_lack_kept=is_test,
     )
     rows = read(data, request)
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):  # the caller may change it later
+        rows = dataclasses.replace(rows, features=rows.features.copy())
     examples = _examples(rows, _labels(rows, data, label), options, notices)
     if rows.test is None:
         return examples, None

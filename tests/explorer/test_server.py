@@ -1,0 +1,84 @@
+import http.client
+import json
+import socket
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from commands import error_of
+
+import tonari
+from tonari.explorer import truth
+
+SCENE = {"problem": "moons", "overlap": 1, "n": 50, "seed": 0}
+MAP = {"scene": SCENE, "rule": {}, "k": 3, "resolution": 40}
+JSON = {"Content-Type": "application/json"}
+
+
+def ask(address, path, body=None, headers=JSON):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc)
+    content = json.dumps(body) if isinstance(body, dict) else body
+    connection.request("GET" if body is None else "POST", path, content, headers)
+    with connection.getresponse() as reply:
+        return reply.status, reply.read().decode()
+
+
+def test_it_listens_on_this_machine_alone(address):
+    assert urlsplit(address).hostname == "127.0.0.1"
+    assert ask(address, "/_api/classify/regions", MAP)[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        (MAP | {"k": 0}, 422, "k: "),
+        (MAP | {"k": "3"}, 422, "k: "),
+        (MAP | {"resolution": 10**6}, 422, "resolution: "),
+        (MAP | {"scene": SCENE | {"n": 10**9}}, 422, "n: "),
+        (MAP | {"scene": SCENE | {"overlap": float("nan")}}, 422, "overlap: "),
+        (MAP | {"scene": SCENE | {"problem": "../x"}}, 422, "two-gaussians"),
+        (MAP | {"scene": SCENE | {"added": [[0, 0, 9]]}}, 422, "classes are 0 to 1"),
+        (MAP | {"scene": SCENE | {"added": [[0, 0, 0]] * 501}}, 422, "added: "),
+        (MAP | {"scene": SCENE | {"removed": list(range(48))}}, 422, "must stay"),
+        (MAP | {"path": "loans.csv"}, 422, "path: "),
+        ("{", 422, "Invalid JSON"),
+        (" " * 70_000, 413, "at most 65,536 bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_a_bad_request_gets_a_reason(address, body, status, reason):
+    found = ask(address, "/_api/classify/regions", body)
+    assert found[0] == status
+    assert reason in found[1]
+
+
+def test_rows_and_axes_are_bounded(address):
+    assert ask(address, "/_api/data/row", {"x": 0, "y": 1, "row": 240})[0] == 422
+    assert ask(address, "/_api/data/scatter", {"x": 0, "y": 99, "with_map": False})[0] == 422
+
+
+def test_other_sites_are_refused(address):
+    assert ask(address, "/", headers={"Host": "example.org"})[0] == 400
+    assert ask(address, "/_api/data/overview", {}, JSON | {"Host": "example.org"})[0] == 400
+    assert ask(address, "/_api/data/overview", {}, {"Content-Type": "text/plain"})[0] == 415
+
+
+def test_no_path_in_a_request_is_read(address, table):
+    assert ask(address, "/main.js")[0] == 200
+    for path in ("/../app.py", "/%2e%2e/app.py", "/lib/../main.js", str(table), f"/{table}"):
+        assert ask(address, path)[0] == 404
+
+
+def test_a_busy_port_gets_a_message():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} is in use" in error_of("explore", "--port", port, "--no-browser")
+
+
+@pytest.mark.parametrize("options", [{}, {"ties": "reject", "reject_distance": 0.4}], ids=str)
+def test_the_true_error_of_every_k_is_the_problems_own(options):
+    problem, ks = tonari.datasets.problem("moons"), np.array([1, 4, 25])
+    classifier = tonari.KNeighborsClassifier(**options).fit(*problem.sample(150, 0))
+    found = truth.true_errors(problem, classifier, ks)[0]
+    expected = [problem.generalisation_error(classifier.set_params(n_neighbors=k)) for k in ks]
+    np.testing.assert_allclose(found, expected, atol=0.005)

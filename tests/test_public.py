@@ -1,0 +1,85 @@
+"""The public names, which every later release must keep, and the order of the layers."""
+
+import ast
+import importlib
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from tonari.cli import app
+
+ROOT = Path(__file__).parents[1]
+MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+PUBLIC = {
+    "tonari": """CondensedNearestNeighbors EditedNearestNeighbors Index KNeighborsClassifier
+        KNeighborsClassifierCV Model NearestNeighbors bayes_bounds decision_map error_curve evaluate
+        learning_curve load reject_curve train""",
+    "tonari.dask": "KNeighborsClassifier",
+    "tonari.datasets": "NAMES Problem noisy_digits problem two_gaussians",
+    "tonari.images": "Denoise Deskew",
+    "tonari.plot": """confusion_matrix decision_map error_chain error_curve learning_curve reject_curve voronoi""",
+}
+DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
+    --reject-label --seed --algorithm --eps --jobs --device --format --encoding --separator --decimal
+    --date-order --header --no-header --skip-rows --sheet --image-size"""
+TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale --pca
+    --deskew --denoise --metric --scoring --reduce --reject-rate"""
+FLAGS = {
+    "evaluate": f"{TRAINING} --test --test-size --compare --report --json",
+    "train": f"{TRAINING} -o --output --update --json",
+    "predict": f"{DECIDING} -o --output --keep --proba --explain --scheduler --json",
+    "explore": f"{TRAINING} --port --no-browser --test",
+}
+# Each imports only from its own line and from those before it.
+LAYERS = """arrays notices writing
+    search
+    lots voting selection data datasets images encoding
+    estimators evaluation reduction
+    plot workflow model report dask
+    cli explorer __init__ __main__"""
+
+
+def is_documented(name):
+    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", MANUAL)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_public_names_are_pinned_and_documented(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == PUBLIC[name].split()
+    for each in module.__all__:
+        value = getattr(module, each)
+        options = inspect.signature(value).parameters if callable(value) and each != "Model" else []
+        assert [word for word in (each, *options) if not is_documented(word)] == []
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_flags_are_pinned_and_documented(name):
+    parameters = typer.main.get_command(app).commands[name].params
+    flags = {flag for p in parameters for flag in (*p.opts, *p.secondary_opts) if flag[0] == "-"}
+    assert flags == set(FLAGS[name].split())
+    assert [flag for flag in flags if not is_documented(flag)] == []
+
+
+def test_importing_tonari_loads_no_heavy_library():
+    program = (
+        "import sys, tonari; print({'numba', 'numpy', 'sklearn', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_no_layer_imports_from_one_above():
+    levels = {part: at for at, line in enumerate(LAYERS.splitlines()) for part in line.split()}
+    package, upward = ROOT / "src/tonari", []
+    for path in package.rglob("*.py"):
+        own = levels[path.relative_to(package).parts[0].removesuffix(".py")]
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tonari"):
+                parts = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                upward += [(path.name, part) for part in parts if levels.get(part, 0) > own]
+    assert upward == []
