@@ -20,7 +20,8 @@ def cluster(tmp_path_factory):
             n_workers=2,
             threads_per_worker=1,
             host="127.0.0.1",
-            dashboard_address=None,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
             local_directory=tmp_path_factory.mktemp("workers"),
         ) as started,
     ):

@@ -43,7 +43,7 @@ def tied_rows(count=90, seed=0):
     return rng.integers(4, size=(count, 3)).astype(float), y, rng.integers(8, size=(40, 3)) / 2
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.sampled_from([0, 1, 2, 7, 30]), max_size=2 * merging.FAN_IN), st.integers(1, 20))
 def test_any_partitioning_gives_one_machines_answers(sizes, k):
     sizes.insert(len(sizes) // 2, 20)

@@ -186,7 +186,17 @@ def test_a_mistake_gets_one_message(model, command, message):
 
 def test_values_that_would_overflow_are_named():
     LOANS.assign(income=LOANS["income"] * 1e290).to_csv("large.csv", index=False)
-    assert "Column 'income' has a value of size" in error_of("evaluate", "large.csv")
+    assert "in column 'income', where distances could" in error_of("evaluate", "large.csv")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e300])
+def test_a_bad_value_in_a_late_batch_is_named_by_its_row(monkeypatch, value):
+    monkeypatch.setattr(row_sets, "MOST_BATCH_ROWS", 7)
+    X, y = blobs()
+    tonari.train(X, y, pca=2).save("model")
+    X[99, 2] = value
+    np.save("rows.npy", X)
+    assert f"Row 100 has {value:g} in column '3'" in error_of("predict", "model", "rows.npy")
 
 
 def test_many_classes_are_listed_as_confusions(write):

@@ -1,5 +1,6 @@
 """A small model and a huge table: a task for each part of a Parquet folder."""
 
+import asyncio
 import contextlib
 import logging
 import secrets
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import distributed
 
+from tonari.dask.graph import naming
 from tonari.data import parquet
 from tonari.data.names import find_column
 from tonari.data.rows import Request
@@ -59,13 +61,13 @@ def _predict_part(
             for _, answers in answered(model, rows, extras):
                 done, count = counts[0], len(answers["rejected"])
                 counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
-                yield beside(
-                    {name: kept[name].slice(done, count) for name in extras.keep if kept}, answers
-                )
+                own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
+                yield beside(own, answers)
 
     if not path.parent.is_dir():
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
-    tables.write_parquet(batches(), path)
+    with naming(part.path):
+        tables.write_parquet(batches(), path)
     return counts[0], counts[1], notices
 
 
@@ -76,24 +78,38 @@ def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:
         yield from ((file, groups[span]) for span in spans(len(groups), max(1, each)))
 
 
+def _local_cluster(jobs: int | None) -> Any:
+    return distributed.LocalCluster(
+        n_workers=thread_count(jobs),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",  # even with no dashboard, the scheduler serves HTTP
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+async def _greet(address: str) -> None:
+    """Dask's own time limit does not cover a port that accepts a call, and then says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_SECONDS):
+        await (await distributed.comm.connect(address, **security)).close()
+
+
 @contextlib.contextmanager
 def _connected(address: str, jobs: int | None) -> Iterator[Any]:
     with contextlib.ExitStack() as stack:
-        place = address
         if address == "local":
-            options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-            cluster = distributed.LocalCluster(
-                n_workers=thread_count(jobs), silence_logs=logging.CRITICAL, **options
-            )
-            place = stack.enter_context(cluster)
+            address = stack.enter_context(_local_cluster(jobs)).scheduler_address
         try:
-            client = distributed.Client(place, timeout=CONNECT_SECONDS, set_as_default=False)
+            asyncio.run(_greet(address))
+            client = stack.enter_context(distributed.Client(address, set_as_default=False))
         except (OSError, ValueError) as error:
+            cause = str(error) or f"waited {CONNECT_SECONDS} s"
             raise ValueError(
-                f"No Dask scheduler answers at {address} ({error}). Check the address, such as "
+                f"No Dask scheduler answers at {address} ({cause}). Check the address, such as "
                 "tcp://HOST:8786, or use --scheduler local."
             ) from None
-        stack.enter_context(client)
         try:
             client.wait_for_workers(1, WORKER_SECONDS)
         except TimeoutError:

@@ -15,6 +15,7 @@ from tonari.search.checks import Table
 from tonari.search.workers import Workers, thread_count
 
 SCALES = ("none", "standard", "range", "whiten")
+LARGEST_VALUE = 1e140
 LEARNT_ARRAYS = ("fill", "marked", "mark_sizes", "centre", "spread", "axes", "origin")
 
 
@@ -51,6 +52,29 @@ class Encoder:
         sizes = [len(column.categories) for column in self.schema.textual]
         texts = np.repeat(count + np.arange(len(sizes)), sizes)
         return np.concatenate([np.arange(count), self._marked, texts]).astype(np.int64)
+
+    def check(self, values: Values, names: Array, *, is_learning: bool = False) -> None:
+        """Refuse a value that no search can take, by its row's name and its own column."""
+        numbers = values.numbers
+        if self.schema.is_sparse or numbers.dtype.kind != "f" or not numbers.size:
+            return
+        allows_gaps = self.fill is not None or (is_learning and not self.image_shape)
+        lowest, highest = (np.fmin, np.fmax) if allows_gaps else (np.minimum, np.maximum)
+        peak = float(highest(-lowest.reduce(numbers, None), highest.reduce(numbers, None)))
+        if peak <= LARGEST_VALUE or (allows_gaps and np.isnan(peak)):
+            return
+        is_large = np.abs(numbers) > np.float64(LARGEST_VALUE)
+        is_bad = is_large if is_large.any() else np.isnan(numbers)
+        row, place = np.unravel_index(is_bad.argmax(), numbers.shape)
+        remedy = (
+            f"where distances could overflow. Correct it, or rescale to within ±{LARGEST_VALUE:g}"
+            if is_large.any()
+            else "but only tables, and arrays that had gaps in training, may have gaps"
+        )
+        column = self.schema.name_of(int(place))
+        raise ValueError(
+            f"Row {names[row]} has {numbers[row, place]:g} in column {column!r}, {remedy}."
+        )
 
     def encode(self, values: Values, n_jobs: int | None = None) -> Table:
         return self.placed(self.cleaned(values, n_jobs), n_jobs)

@@ -18,18 +18,8 @@ from tonari.search.workers import spans
 MANY_VALUES = 1 << 24  # past this, scaled features are kept in float32
 PIECE_VALUES = 1 << 20
 MOST_PCA_VALUES = 1 << 25  # the components of more rows come from a sample
-LARGEST_VALUE = 1e140
 MOST_WHITENED = 4096
 FLAT = 1e-10  # a component with less of the first one's variance than this is rounding noise
-
-
-def _check_sizes(encoder: Encoder, numbers: Array) -> None:
-    peaks = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)).astype(np.float64)
-    for place in np.flatnonzero(peaks > LARGEST_VALUE)[:1]:
-        raise ValueError(
-            f"Column {encoder.schema.name_of(place)!r} has a value of size {peaks[place]:g}, where "
-            f"distances could overflow. Correct it, or rescale to within ±{LARGEST_VALUE:g}."
-        )
 
 
 def with_fill(encoder: Encoder, values: Values) -> Encoder:
@@ -40,7 +30,6 @@ def with_fill(encoder: Encoder, values: Values) -> Encoder:
     numbers = values.numbers
     if encoder.image_shape or encoder.schema.is_sparse or numbers.dtype.kind != "f":
         return encoder
-    _check_sizes(encoder, numbers)
     marked = np.flatnonzero(np.isnan(numbers).any(axis=0))
     if encoder.schema.width and not len(marked):
         return encoder  # a NaN in an embedding is a fault, and is refused

@@ -102,7 +102,7 @@ class Model:
             notices.add("The model was reduced, and the new rows are all kept beside the old.")
         is_numbered = new.id_column is None and new.ids.dtype.kind == "i"
         contents = old._replace(
-            values=old.values.followed_by(old.encoder.schema.values(new.features)),
+            values=old.values.followed_by(self._checked(new.features, new.ids)),
             classes=names,
             numbers=numbers,
             ids=classes.joined_labels(old.ids, new.ids + old.rows_read if is_numbered else new.ids),
@@ -168,16 +168,21 @@ class Model:
         if isinstance(rows, pd.DataFrame) and schema.columns:
             numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None
         elif type(rows) is np.ndarray and not schema.is_sparse:
-            numbers = (
-                rows if rows.shape[1:] == (schema.width or len(self._numeric_columns),) else None
-            )
+            width = schema.width or len(self._numeric_columns)
+            numbers = rows if rows.shape[1:] == (width,) else None
         if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
             return Values(numbers, np.empty((len(numbers), 0), object))
         if isinstance(rows, pd.DataFrame | np.ndarray | list) and not len(rows):
             return self._contents.values.take(slice(0))
         found = read(rows, Request(is_labelled=False, like=self._contents.layout))
         Notices().add(*found.notices)
-        return schema.values(found.features)
+        return self._checked(found.features, found.row_numbers)
+
+    def _checked(self, features: Any, names: Array) -> Values:
+        """From a reader's features, whose rows have these names."""
+        values = self._contents.encoder.schema.values(features)
+        self._contents.encoder.check(values, names)
+        return values
 
     def _encoded(self, values: Values) -> Table:
         return self._contents.encoder.encode(values, self._contents.options.jobs)

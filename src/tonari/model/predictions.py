@@ -57,7 +57,7 @@ def answered(model: Model, rows: Rows, extras: Extras) -> Iterator[tuple[slice, 
     encoder, k = model._contents.encoder, model._contents.options.k or 1
     width = 1 if encoder.schema.is_sparse and not extras.explain else len(encoder.owners)
     each = width + k * (2 + extras.explain * (100 + 10 * width)) + extras.proba * len(model.classes)
-    values = encoder.schema.values(rows.features)
+    values = model._checked(rows.features, rows.row_numbers)
     for span in spans(len(rows), max(1, STEP_VALUES // each)):
         yield span, _answers(model, values.take(span), extras)
 
@@ -71,8 +71,7 @@ def predictions(
     )
     for rows in read_batches(source, request):
         notices.add(*rows.notices)
-        kept = ({} if rows.file_names is None else {"file": rows.file_names}) | dict(
-            rows.kept.values()
-        )
+        kept = {} if rows.file_names is None else {"file": rows.file_names}
+        kept |= dict(rows.kept.values())
         for span, answers in answered(model, rows, extras):
             yield beside({name: cells[span] for name, cells in kept.items()}, answers)

@@ -174,8 +174,8 @@ def _scores(evidence: Evidence, choices: Array, scoring: str) -> dict[str, float
 def _assess(training: Training, test: Examples, options: Options, notices: Notices) -> Evaluation:
     model, names = training.model, training.classes.tolist()
     all_truth, is_unknown = _test_truth(training, test, options)
-    values = model._contents.encoder.schema.values(test.features)
-    features = model._contents.encoder.encode(values, options.jobs)
+    values = model._checked(test.features, test.ids)
+    features = model._encoded(values)
     start = time.perf_counter()
     model._classifier()
     fitted = time.perf_counter()

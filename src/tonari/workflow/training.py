@@ -116,6 +116,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
 
     encoder, layout, dropped = _encoder(rows, options, notices)
     values = encoder.schema.values(rows.features)
+    encoder.check(values, rows.ids, is_learning=True)
     encoder = with_fill(encoder, values)
     labels = names, numbers
     tuned = tuning.tune(encoder, values, labels, rows.groups, options, wants_trial=wants_trial)
