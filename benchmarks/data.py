@@ -13,7 +13,7 @@ Split = tuple[Array, Array, Array, Array]  # X, y, X_test, y_test
 DEBIAN_FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 
 
-def _public(name: str) -> Path:
+def public(name: str) -> Path:
     path = Path(os.environ.get("TONARI_DATA", "../shared/data"), name)
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing; set TONARI_DATA to the folder of data sets")
@@ -35,29 +35,29 @@ def fashion_mnist() -> Split:
 
 def mnist() -> Split:
     """Pixels are uint8."""
-    return _idx_folder(_public("mnist"))
+    return _idx_folder(public("mnist"))
 
 
 def pendigits() -> Split:
     train, test = (
-        np.loadtxt(_public(f"pendigits/pendigits.{part}"), delimiter=",") for part in ("tra", "tes")
+        np.loadtxt(public(f"pendigits/pendigits.{part}"), delimiter=",") for part in ("tra", "tes")
     )
     return train[:, :-1], train[:, -1].astype(int), test[:, :-1], test[:, -1].astype(int)
 
 
 def clinc150() -> Split:
     """Vectors are float16. The last 1,000 test rows are out of scope."""
-    with np.load(_public("clinc150-minilm.npz")) as arrays:
+    with np.load(public("clinc150-minilm.npz")) as arrays:
         return arrays["X"], arrays["y"], arrays["X_test"], arrays["y_test"]
 
 
 def covertype() -> tuple[Array, Array]:
     """Unscaled int16, in the published order."""
-    with np.load(_public("covertype.npz")) as arrays:
+    with np.load(public("covertype.npz")) as arrays:
         return arrays["X"], arrays["y"]
 
 
 def skin() -> tuple[Array, Array]:
     """Sorted by class."""
-    with np.load(_public("skin.npz")) as arrays:
+    with np.load(public("skin.npz")) as arrays:
         return arrays["X"], arrays["y"]

@@ -22,13 +22,14 @@ PUBLIC = {
     "tonari.dask": "KNeighborsClassifier",
     "tonari.datasets": "NAMES Problem noisy_digits problem two_gaussians",
     "tonari.images": "Denoise Deskew",
-    "tonari.plot": """confusion_matrix decision_map error_chain error_curve learning_curve reject_curve voronoi""",
+    "tonari.plot": """confusion_matrix decision_map error_chain error_curve learning_curve
+        reject_curve voronoi""",
 }
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
-    --reject-label --seed --algorithm --eps --jobs --device --format --encoding --separator --decimal
-    --date-order --header --no-header --skip-rows --sheet --image-size"""
-TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale --pca
-    --deskew --denoise --metric --scoring --reduce --reject-rate"""
+    --reject-label --seed --algorithm --eps --jobs --device --format --encoding --separator
+    --decimal --date-order --header --no-header --skip-rows --sheet --image-size"""
+TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale
+    --pca --deskew --denoise --metric --scoring --reduce --reject-rate"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --compare --report --json",
     "train": f"{TRAINING} -o --output --update --json",

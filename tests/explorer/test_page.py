@@ -124,9 +124,11 @@ def test_the_map_is_the_librarys(explorer):
         explorer.part("map")
         .locator("canvas")
         .evaluate(
-            """(canvas) => Array.from({ length: 1200 }, (_, at) => [...canvas.getContext("2d").getImageData(
-            (at % 40 + 0.5) * canvas.width / 40, (Math.floor(at / 40) + 0.5) * canvas.height / 30, 1, 1
-        ).data])"""
+            """(canvas) => Array.from({ length: 1200 }, (_, at) => {
+                const x = (((at % 40) + 0.5) * canvas.width) / 40;
+                const y = ((Math.floor(at / 40) + 0.5) * canvas.height) / 30;
+                return [...canvas.getContext("2d").getImageData(x, y, 1, 1).data];
+            })"""
         )
     )
     redness = np.reshape(np.dot(colours, [1, 0, -1, 0]), (30, 40))

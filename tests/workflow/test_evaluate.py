@@ -164,6 +164,12 @@ def test_the_reject_rate_is_reached_and_the_shares_add_up(rate):
     assert np.sum(found.confusion) == found.n_test - found.n_rejected
 
 
+def test_a_class_that_the_reject_rule_shuts_out_is_named():
+    X, y = blobs(300)
+    X[y == 2] *= 10
+    assert "most rows of '2'" in said(tonari.evaluate(X, y, reject_distance=2.0))
+
+
 def test_out_of_scope_rows_are_never_trained_on_and_are_counted_apart():
     X, y = blobs(200)
     X, y = np.vstack([X, X[:20] + 50]), [*map(str, y), *["other"] * 20]

@@ -30,7 +30,9 @@ def test_a_tables_report_has_every_part_and_keeps_text_as_text(show, tmp_path):
     frame = loans().replace({"bad": MARKUP, "rents": MARKUP}).rename(columns={"debt": MARKUP})
     frame.to_csv(tmp_path / "a.csv")
     flags = "--report", tmp_path / "a.html", "--compare", "svm", "--id", "customer"
-    result = result_of("evaluate", tmp_path / "a.csv", *flags, "--class-weight", "good=99", "-k", 25)
+    result = result_of(
+        "evaluate", tmp_path / "a.csv", *flags, "--class-weight", "good=99", "-k", 25
+    )
     page = show(tmp_path / "a.html")
     text = page.inner_text("body")
     assert result["warnings"]

@@ -18,6 +18,21 @@ def baseline(truth: Array, trained: Array) -> tuple[int, float]:
     return commonest, float(np.mean(truth == commonest))
 
 
+def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[str]:
+    """A rule that rejects few rows in all can still shut out a whole class."""
+    rows, rejected = (np.bincount(t, minlength=len(classes)) for t in (truth, truth[is_rejected]))
+    shares = rejected / np.maximum(rows, 1)
+    poor = np.flatnonzero((rows >= FEWEST_ROWS) & (shares > 1 - POOR_RECALL))
+    shown = (
+        f"{quoted(classes[at])} ({rejected[at]:,} of {rows[at]:,})"
+        for at in poor[np.argsort(-shares[poor], kind="stable")]
+    )
+    return [
+        f"Poor recall: most rows of {joined(shown, 5)} are rejected. Try a lower --reject-rate or "
+        "--reject-confidence, a larger --reject-distance, or more varied rows to train on."
+    ] * bool(len(poor))
+
+
 def on_answers(
     truth: Array,
     winners: Array,

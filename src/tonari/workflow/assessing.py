@@ -148,6 +148,7 @@ def _warnings(evidence: Evidence, winners: Array, options: Options) -> list[str]
         *leaks.of_copies(nearest),
         *leaks.of_groups(training.rows.groups, test.groups),
         *advice.on_answers(truth, winners[is_known], *trained, options, groups),
+        *advice.on_rejects(truth, evidence.poll.votes.choices()[is_known] == REJECTED, trained[0]),
     ]
     if groups is not None and (count := len(pd.unique(groups))) < FEW_GROUPS:
         found.append(

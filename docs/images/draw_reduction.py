@@ -1,13 +1,11 @@
-"""Draws reduction.png, beside this file: python docs/images/reduction.py"""
+"""Draws reduction.png, beside this file: python docs/images/draw_reduction.py"""
 
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import tonari
-from tonari import datasets, plot
-from tonari.reduction.condensing import CondensedNearestNeighbors
-from tonari.reduction.editing import EditedNearestNeighbors
+from tonari import CondensedNearestNeighbors, EditedNearestNeighbors, datasets, plot
 
 
 def main() -> None:
@@ -29,7 +27,7 @@ def main() -> None:
         ax.set(title=f"{title}: {len(kept[1])} rows, {error:.1%} error", xticks=[], yticks=[])
     note = f"Shading: 1-NN's answer. Dotted: the Bayes boundary, {moons.bayes_error():.1%} error."
     figure.supxlabel(note)
-    figure.savefig(Path(__file__).with_suffix(".png"), dpi=110)
+    figure.savefig(Path(__file__).with_name("reduction.png"), dpi=110)
 
 
 if __name__ == "__main__":

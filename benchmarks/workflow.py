@@ -1,0 +1,110 @@
+"""Times the commands and saved models, and measures the memory of `tonari predict`.
+
+python -m benchmarks.workflow [one_row] [mnist] [streaming] [first_calls]
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import neighbors
+
+import tonari
+from benchmarks import data
+from benchmarks.timing import best_times, print_header, print_row
+
+CALLS = 200
+STREAMED_ROWS, STREAMED_COLUMNS = 500_000, 8
+# In a process of its own, since a child's peak memory starts at that of its parent.
+MEASURER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def _python(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Seconds, from the process's start to its end, and its peak megabytes."""
+    command = [sys.executable, "-c", MEASURER, sys.executable, *map(str, arguments)]
+    start = time.perf_counter()
+    megabytes = float(subprocess.check_output(command, env=os.environ | environment))
+    return time.perf_counter() - start, megabytes
+
+
+def one_row(folder: Path) -> None:
+    X, y, Q, _ = data.clinc150()
+    X, rows = X.astype(np.float32), Q[:CALLS, None].astype(np.float32)
+    tonari.train(X, y, k=10, weights="uniform", metric="cosine", scale="none").save(folder / "m")
+    ours = tonari.load(folder / "m").decide
+    theirs = neighbors.KNeighborsClassifier(10, metric="cosine").fit(X, y).predict
+    times = best_times({call: lambda call=call: list(map(call, rows)) for call in (ours, theirs)})
+    print_header("CLINC150, one row a call", "`Model.decide`", "scikit-learn", "Ratio")
+    shown = (f"{seconds / CALLS * 1e3:.3g} ms" for seconds in times.values())
+    print_row("", *shown, f"{times[theirs] / times[ours]:.0f}×")
+
+
+def mnist(_folder: Path) -> None:
+    X, y, Q, _ = data.mnist()
+    path, peer = data.public("mnist"), neighbors.KNeighborsClassifier(3, n_jobs=-1)
+    floats = X.astype(np.float32), Q.astype(np.float32)
+    jobs = {
+        "`tonari evaluate mnist --deskew`, start to end": functools.partial(
+            _python, "-m", "tonari", "evaluate", path, "--deskew"
+        ),
+        "The same in a running Python": lambda: tonari.evaluate(path, deskew=True),
+        "scikit-learn's fit and predict, float32": lambda: peer.fit(floats[0], y).predict(
+            floats[1]
+        ),
+    }
+    print_header("MNIST", "Seconds")
+    for name, seconds in best_times(jobs, rounds=3).items():
+        print_row(name, f"{seconds:.1f}")
+
+
+def _table(rows: int) -> pd.DataFrame:
+    rng = np.random.default_rng(rows)
+    frame = pd.DataFrame(rng.standard_normal((rows, STREAMED_COLUMNS)).round(4)).add_prefix("x")
+    kinds = pd.Categorical.from_codes(rng.integers(3, size=rows), ["shop", "web", "phone"])
+    return frame.assign(kind=kinds, id=np.arange(rows), label=frame["x0"] + frame["x1"] > 0)
+
+
+def streaming(folder: Path) -> None:
+    tonari.train(_table(2000), "label", k=5).save(folder / "model")
+    print_header("`tonari predict`", f"{STREAMED_ROWS:,} rows", "Ten times as many", "Memory ratio")
+    for suffix, save in ((".csv", pd.DataFrame.to_csv), (".parquet", pd.DataFrame.to_parquet)):
+        source, output, runs = folder / f"in{suffix}", folder / f"out{suffix}", []
+        for rows in (1000, STREAMED_ROWS, 10 * STREAMED_ROWS):  # the first compiles
+            save(_table(rows), source, index=False)
+            arguments = "predict", folder / "model", source, "--keep", "id", "-o", output
+            runs.append(_python("-m", "tonari", *arguments))
+        shown = (f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in runs[1:])
+        print_row(suffix, *shown, f"{runs[2][1] / runs[1][1]:.2f}")
+
+
+def first_calls(folder: Path) -> None:
+    search = (
+        "import numpy as np, tonari; X = np.random.default_rng(0).random((30_000, 64), 'f4');"
+        "tonari.Index(X, algorithm={!r}).query(X[:300], 10)"
+    )
+    algorithms = "auto", "naive", "brute", "projection", "kd_tree", "ball_tree", "sweep"
+    programs = {"`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits")}
+    programs |= {f"`Index`, {name}": ("-c", search.format(name)) for name in algorithms}
+    print_header("A new process", "Empty kernel cache", "Warm")
+    for name, arguments in programs.items():
+        cache = tempfile.mkdtemp(dir=folder)
+        print_row(
+            name, *(f"{_python(*arguments, NUMBA_CACHE_DIR=cache)[0]:.1f} s" for _ in range(2))
+        )
+
+
+if __name__ == "__main__":
+    for part in (one_row, mnist, streaming, first_calls):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))
