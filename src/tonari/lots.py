@@ -5,6 +5,7 @@ import scipy.sparse
 
 from tonari.arrays import Array
 from tonari.search.checks import Table
+from tonari.search.cuda.tensors import on_host
 from tonari.search.workers import PIECE_VALUES, spans
 
 LOT_RANGE = 2**31 - 1  # a prime
@@ -39,6 +40,6 @@ def draw_lots(queries: Table, seed: int, *, is_precomputed: bool) -> Array:
     width = queries.nnz // max(count, 1) if scipy.sparse.issparse(queries) else columns
     digests = np.empty(count, np.uint64)
     for span in spans(count, 1 + PIECE_VALUES // (1 + width)):
-        digests[span] = _digests(queries[span], by_column=not is_precomputed)
+        digests[span] = _digests(on_host(queries[span]), by_column=not is_precomputed)
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
     return (_scrambled(digests + salt) % (LOT_RANGE - 1)).astype(np.int64) + 1

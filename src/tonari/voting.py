@@ -123,17 +123,22 @@ def _without_undefined(weights: Array) -> Array:
 def _from_callable(weighting: Callable[[Array], Any], ballots: Ballots) -> Array:
     distances = ballots.distances
     weights = np.array(weighting(distances.copy()), np.float64, order="C")
+    if weights.shape == (1, distances.shape[1]):  # by rank
+        weights = weights.repeat(len(distances), axis=0)
     if weights.shape != distances.shape:
         raise ValueError(
             f"The weights function returned shape {weights.shape}; "
             f"it must return one weight per distance, {distances.shape}."
         )
-    for query, at in np.argwhere(~np.isfinite(weights) | (weights < 0))[:1]:
+    for query, at in np.argwhere(~(weights >= 0))[:1]:
         raise ValueError(
             f"The weights function returned {weights[query, at]} for the distance "
             f"{distances[query, at]} of query {ballots.queries[query]}; "
-            "weights must be finite and at least 0."
+            "weights must be at least 0."
         )
+    # As with 1 / distance for a row that is the query: infinite weights alone vote.
+    is_decided = np.isinf(weights).any(axis=1)
+    weights[is_decided] = np.isinf(weights[is_decided])
     return weights
 
 

@@ -34,10 +34,12 @@ def replacing(output: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write, whose file takes the place of `output` only if all goes well."""
     check_output(output)
     path = Path(output)
-    if path.exists() and not path.is_file():  # a pipe or a device, which a rename would destroy
+    # A rename would destroy a pipe, a device, or a file that standard output is added to.
+    is_stream = path.absolute().as_posix().startswith(("/dev/std", "/dev/fd/"))
+    if is_stream or (path.exists() and not path.is_file()):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, "draft")
-            with Path(folder, "draft").open("rb") as written, path.open("wb") as target:
+            with Path(folder, "draft").open("rb") as written, path.open("ab") as target:
                 shutil.copyfileobj(written, target)
         return
     path = path.resolve()  # a link keeps pointing to the file

@@ -49,6 +49,7 @@ WRITERS = {
     "a.csv": lambda frame, path: frame.to_csv(path, index=False),
     "a.csv.zip": lambda frame, path: frame.to_csv(path, index=False),
     "a.parquet": lambda frame, path: frame.set_axis(frame.index[::-1] ** 2).to_parquet(path),
+    "indexed.parquet": lambda frame, path: frame.set_index("customer").to_parquet(path),
     "parts": save_parts,
     "a.xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "moved.xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=3, startcol=2),

@@ -59,6 +59,7 @@ SAVED = {
     "comments": "# exported\n" + text_of(TABLE[:9]) + "# a note\n" + text_of(TABLE[9:]),
     "units": text_of([HEADER, ["cm", "cm", "", ""], *ROWS]),
     "joined": text_of([*TABLE[:20], HEADER, *TABLE[20:]]),
+    "source": CLEAN + "\nSource: the lab, 2020\n",
     "total": CLEAN + "Total,170,3,\n",
     "pandas-index": text_of([["", *HEADER], *([i, *row] for i, row in enumerate(ROWS))]),
     "r-row-names": text_of([HEADER, *([i + 1, *row] for i, row in enumerate(ROWS))], " "),
@@ -72,7 +73,7 @@ def test_a_file_as_people_save_it_holds_the_same_table(write, content):
     assert_holds_the_table(found)
 
 
-@pytest.mark.parametrize("name", ["title", "comments", "units", "joined", "total"])
+@pytest.mark.parametrize("name", ["title", "comments", "units", "joined", "source", "total"])
 def test_no_row_is_skipped_without_a_notice(write, name):
     assert "Skipped line" in " ".join(reading(write(SAVED[name])).notices)
 
@@ -119,6 +120,7 @@ def test_encodings_are_not_guessed(write, encoding):
         (["1 234,5", "1\u00a0000", "0,5"], [1234.5, 1000, 0.5]),
         (["$3", "$4.50", "(2)"], [3, 4.5, -2]),
         (["−1.5", "+2", "1e3"], [-1.5, 2, 1000]),
+        (["14:35", "0:00:01.5", "1 days 00:00:02"], [52_500, 1.5, 86_402]),
         (["40 kg", "41.5 kg", "39 kg"], [40, 41.5, 39]),
         (["1.5", "", "NA", "?", "n/a", "-", "inf"], [1.5, *[np.nan] * 6]),
     ],
@@ -176,6 +178,7 @@ def test_a_date_that_could_be_either_needs_the_option(write):
         ("", "no rows"),
         (text_of([HEADER]), "no rows"),
         (CLEAN + "1,2\n", "line 50, has 2 cells"),
+        (CLEAN + "\nso long,2\n1,2,red,a\n", "line 51, has 2 cells"),
         (CLEAN + "1,2,3,4,5\n", "line 50, has 5 cells"),
         (CLEAN.replace("red", '"red', 1), "line 2, opens a quote"),
         ("kind\na\nb\n", "no column to learn from"),

@@ -157,3 +157,16 @@ def test_in_a_pipeline():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         KNeighborsClassifierCV(**options).fit(*drawn("moons"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scoring": "f1", "reject_confidence": 0.9}, "where rows are rejected"),
+        ({"cv": [1, 2, 3]}, "cv is"),
+        ({"cv": ms.KFold}, r"such as KFold\(5\)"),
+    ],
+)
+def test_options_that_cannot_work_say_why(rng, options, message):
+    with pytest.raises(ValueError, match=message):
+        KNeighborsClassifierCV(**options).fit(rng.random((40, 2)), np.arange(40) % 2)

@@ -135,7 +135,9 @@ def test_a_reject_is_not_correct_even_where_the_truth_is_the_reject_label():
 
 
 @pytest.mark.parametrize(
-    "silent", [{"class_weight": {"a": 0}}, {"weights": lambda d: (d > 5) * 1.0}], ids=str
+    "silent",
+    [{"class_weight": {"a": 0}}, {"weights": lambda d: (d > 5) * 1.0}],
+    ids=["class_weight", "weights"],
 )
 def test_a_query_with_no_votes_is_rejected_or_else_an_error(silent):
     model = KNeighborsClassifier(2, **silent).fit(COLUMN, list("aabb"))
@@ -220,3 +222,18 @@ def test_clinc150_reference_counts(data_folder):
     assert (model.predict(Q) == truth).sum() == 4046
     rejected = model.set_params(reject_distance=0.5217).decide(Q).rejected
     assert (rejected[truth == "oos"].sum(), rejected[truth != "oos"].sum()) == (572, 66)
+
+
+def test_dates_stay_dates_beside_the_reject_label():
+    days = np.array(["2020-01-01", "2021-01-01"], "M8[ns]")
+    model = KNeighborsClassifier(1, reject_distance=5).fit([[0], [1]], days)
+    assert list(model.predict([[1], [99]])) == [days[1], "rejected"]
+
+
+def test_equal_class_weights_change_nothing(rng):
+    X, y = rng.random((200, 4)), rng.integers(3, size=200)
+    plain, weighted = (
+        KNeighborsClassifier(reject_confidence=0.6, class_weight=weights).fit(X, y).predict(X)
+        for weights in (None, dict.fromkeys(range(3), 0.7))
+    )
+    np.testing.assert_array_equal(weighted, plain)

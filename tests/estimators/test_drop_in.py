@@ -191,3 +191,30 @@ def test_pickles_hold_no_search_structure(problem, form):
     assert b"numba" not in stored
     np.testing.assert_array_equal(pickle.loads(stored).predict_proba(Q), model.predict_proba(Q))
     assert clone(model).get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "correlation"])
+def test_column_weights_that_scikit_learn_passes_to_scipy(metric, rng):
+    X, options = rng.random((40, 5)), {"metric": metric, "metric_params": {"w": rng.random(5)}}
+    ours, theirs = (
+        kind(**options).fit(X).kneighbors(X + 0.1 * X[::-1])
+        for kind in (NearestNeighbors, neighbors.NearestNeighbors)
+    )
+    np.testing.assert_allclose(ours, theirs)
+
+
+def test_weights_functions_that_scikit_learn_takes(rng):
+    X, y = rng.random((40, 3)), np.arange(40) % 3
+    for weights in (lambda d: 1 / d, lambda d: np.array([[5.0, 4, 2, 1.5, 1]])):
+        with np.errstate(divide="ignore"):
+            found = KNeighborsClassifier(weights=weights).fit(X, y).predict(X)
+            expected = neighbors.KNeighborsClassifier(
+                weights=lambda d, w=weights: np.broadcast_to(w(d), d.shape)
+            )
+            np.testing.assert_array_equal(found, expected.fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("weights", [[1, 2], [0, 0, 0], [1, np.nan, 1]], ids=str)
+def test_bad_sample_weights_are_refused(weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        KNeighborsClassifier(1).fit(np.eye(3), [0, 1, 0]).score(np.eye(3), [0, 1, 0], weights)

@@ -1,5 +1,6 @@
 """What `device="cuda"` says when it cannot serve. These need neither PyTorch nor a GPU."""
 
+import pickle
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -72,3 +73,11 @@ def test_the_cpu_never_imports_pytorch():
         "print(sorted({'torch', 'triton'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_pickled_index_opens_without_its_device_and_never_falls_back(monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    content = pickle.dumps(tonari.Index(ROWS), 0).replace(b"Vcpu", b"Vcuda")
+    index = pickle.loads(pickle.dumps(pickle.loads(content)))
+    with pytest.raises(ValueError, match="needs PyTorch"):
+        index.query(ROWS, 1)

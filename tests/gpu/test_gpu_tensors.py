@@ -169,3 +169,21 @@ def test_a_pickled_index_is_plain(problem):
     stored = pickle.dumps(tonari.Index(on_card(X), device="cuda"))
     assert b"torch" not in stored
     reference.assert_same(pickle.loads(stored).query(Q, 3), reference.nearest(X, Q, 3))
+
+
+def test_labels_weights_and_queries_may_all_be_on_the_card(problem):
+    def stuck(array):
+        """NumPy refuses a tensor with gradients, as it does one on a real card."""
+        return on_card(array).float().requires_grad_()
+
+    X, y, Q = problem
+    options = {"n_neighbors": 2, "ties": "random"}
+    expected = tonari.KNeighborsClassifier(**options).fit(X, y)
+    model = tonari.KNeighborsClassifier(**options, device="cuda").fit(stuck(X), stuck(y))
+    np.testing.assert_array_equal(model.predict(stuck(Q)), expected.predict(Q))
+    assert model.score(stuck(Q), stuck(y[:9]), stuck(y[:9] + 1)) == expected.score(
+        Q, y[:9], y[:9] + 1
+    )
+    rows, labels = EditedNearestNeighbors(device="cuda").fit_resample(stuck(X), stuck(y))
+    kept = EditedNearestNeighbors().fit(X, y).sample_indices_
+    assert (rows.tolist(), labels.tolist()) == (X[kept].tolist(), y[kept].tolist())

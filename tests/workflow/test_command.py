@@ -212,3 +212,10 @@ def test_help_loads_no_heavy_library(command):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numba", "sklearn", "scipy", "pandas", "matplotlib", "numpy"}
+
+
+def test_standard_output_as_a_file_is_added_to(model, write):
+    log, command = write("before\n", "log"), "-m tonari predict model new.csv -o /dev/stdout"
+    with log.open("a") as file:
+        subprocess.run([sys.executable, *command.split()], stdout=file, check=True)
+    assert log.read_text().splitlines()[:2] == ["before", "prediction,confidence,rejected"]

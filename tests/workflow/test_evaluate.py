@@ -128,12 +128,17 @@ def test_a_rare_class_gets_advice_that_helps():
     X, y = tonari.datasets.problem("imbalanced", overlap=1.5).sample(2000, 0)
     plain = tonari.evaluate(X, y)
     assert "Poor recall" in said(plain)
-    assert "--class-weight balanced --scoring balanced-accuracy" in said(plain)
-    weighted = tonari.evaluate(X, y, class_weight="balanced", scoring="balanced_accuracy")
+    assert "Try --class-weight balanced." in said(plain)
+    weighted = tonari.evaluate(X, y, class_weight="balanced")
     assert weighted.scores["balanced-accuracy"] > plain.scores["balanced-accuracy"] + 0.08
     assert weighted.warnings == []
     costly = tonari.evaluate(X, y, class_weight="1=20")
-    assert costly.per_class[1]["recall"] > plain.per_class[1]["recall"]
+    assert costly.per_class[1]["recall"] > 0.7 > 0.3 > plain.per_class[1]["recall"]
+    (right, _), (_, found) = costly.confusion
+    weight = np.dot(np.sum(costly.confusion, axis=1), [1, 20])
+    assert costly.scores["weighted-accuracy"] == pytest.approx((right + 20 * found) / weight)
+    undone = tonari.evaluate(X, y, class_weight="balanced", scoring="accuracy")
+    assert "Try --scoring balanced-accuracy." in said(undone)
 
 
 @pytest.mark.parametrize(
@@ -202,10 +207,11 @@ def test_useless_columns_are_dropped_with_their_reasons(rng):
         serial=np.arange(240) + 1000,
         notes=[" ".join(rng.choice(words, 6)) for _ in range(240)],
         rate=np.arange(240) + 0.5,
-        savings=rng.choice(10**5, 240, replace=False),
+        savings=np.sort(rng.choice(10**5, 240, replace=False)),
+        price=10**6 + rng.choice(10**6, 240, replace=False),
     )
     found = tonari.evaluate(frame, "outcome", drop="opened")
-    assert found.columns == ["income", "debt", "home", "rate", "savings"]
+    assert found.columns == ["income", "debt", "home", "rate", "savings", "price"]
     assert found.dropped_columns == {
         "customer": "ID-like",
         "bank": "constant",
@@ -309,3 +315,31 @@ def test_the_svms_see_the_same_split():
 def test_a_bad_option_gets_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         tonari.evaluate(LOANS, **options)
+
+
+def test_ages_are_refused_and_numbered_classes_get_a_notice():
+    X, y = blobs(600, classes=50)
+    with pytest.raises(ValueError, match="looks continuous"):
+        tonari.train(pd.DataFrame(X).assign(age=y + 18))
+    assert "50 different numbers" in said(tonari.train(pd.DataFrame(X).assign(kind=y)))
+
+
+def test_a_reject_rate_that_ties_put_out_of_reach_gets_a_notice(rng):
+    X = rng.integers(4, size=(900, 3))
+    assert "cannot be met" in said(tonari.train(X, X[:, 0] > 1, reject_rate=0.1))
+
+
+def test_only_real_copies_and_real_overlaps_are_leaks():
+    X, y = blobs(200)
+    assert "duplicate" not in said(tonari.evaluate(X, y, metric="jaccard"))
+    frame = patients().assign(ill=np.tile(list("aabbabcc"), 40))
+    assert "also have" not in said(tonari.evaluate(frame, group="patient", unknown_label="c"))
+
+
+def test_frames_as_people_hold_them():
+    X, y = blobs(60)
+    frame = pd.DataFrame({"vector": list(X), "y": y.astype(object)})
+    frame.index = pd.Index([f"row {n}" for n in range(60)], name="key")
+    model = tonari.train(frame, id="key", k=1)
+    assert model.ids.tolist() == frame.index.tolist()
+    assert model.predict(frame).tolist() == model.predict(X).tolist() == y.tolist()

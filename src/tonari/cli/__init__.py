@@ -1,5 +1,7 @@
 """The `tonari` command. Heavy libraries load inside each command, so that --help is instant."""
 
+import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -33,4 +35,6 @@ for command in (evaluate, train, predict, explore):
 
 
 def main() -> None:
+    # As an exception, so that drafts of output files are removed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     app(prog_name="tonari")

@@ -44,7 +44,7 @@ TRAINING = (
         "scoring",
         str,
         "NAME",
-        "Tune for accuracy (the default), balanced-accuracy, macro-f1, roc-auc or log-loss.",
+        "Tune for accuracy, balanced-accuracy, weighted-accuracy, macro-f1, roc-auc or log-loss.",
     ),
     Flag("reduce", str, "edit|condense|both", "Drop suspect rows, needless rows, or both."),
     Flag("reject_rate", float, "SHARE", "Find the --reject-distance that rejects this share."),

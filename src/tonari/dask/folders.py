@@ -52,13 +52,14 @@ def _predict_part(
     request = Request(is_labelled=False, like=model._contents.layout, is_streamed=True)
     part, counts = file.subset(row_group_ids=groups), [0, 0]
     notices: list[str] = []
+    strangers: dict[str, str] = {}
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
         kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
         for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
             notices.extend(rows.notices)
-            for _, answers in answered(model, rows, extras):
+            for _, answers in answered(model, rows, extras, strangers):
                 done, count = counts[0], len(answers["rejected"])
                 counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
                 own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
@@ -68,7 +69,7 @@ def _predict_part(
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
     with naming(part.path):
         tables.write_parquet(batches(), path)
-    return counts[0], counts[1], notices
+    return counts[0], counts[1], [*notices, *strangers.values()]
 
 
 def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:

@@ -17,7 +17,9 @@ from tonari.dask.graph import Graph, naming
 from tonari.search.checks import Table
 from tonari.search.workers import spans
 
-ALIGNMENT_ADVICE = "Take both from one DataFrame, or give y the partitions of X."
+ALIGNMENT_ADVICE = (
+    "Pass columns of one DataFrame as they are, not as arrays, or give y the partitions of X."
+)
 
 
 class Pieces(NamedTuple):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tonari.arrays import Array
 from tonari.data.dates import DATETIME, Date, as_datetimes, parse_date
-from tonari.data.names import tidy
+from tonari.data.names import fold, tidy
 from tonari.data.numerals import (
     MISSING,
     NO_VALUE,
@@ -19,7 +19,7 @@ from tonari.data.numerals import (
     parse_numeral,
     plain_numbers,
 )
-from tonari.data.rows import Kind
+from tonari.data.rows import Kind, Layout
 
 STRAY_SHARE = 0.05  # of a column's cells may be words, and it is still one of numbers or dates
 MANY_VALUES = 10  # more different numbers than this are hardly the names of categories
@@ -30,7 +30,7 @@ def as_text(value: Any) -> str:
     """A typed value as a text table would hold it, so that 7, 7.0 and "7" are one category."""
     if isinstance(value, str):
         return str(value)  # NumPy's own kind of text becomes Python's
-    if value is None or value is pd.NA or value != value:
+    if value is None or value is pd.NA or (not isinstance(value, np.ndarray) and value != value):
         return ""
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
@@ -90,7 +90,9 @@ class ColumnReader:
     decimal: str | None = "."
     is_decimal_given: bool = False
     date_order: str | None = None
-    _unit: str | None = None
+    like: Layout = field(default_factory=Layout)
+    is_batched: bool = False
+    unit: str | None = None
     _is_first: bool = True
     _said: set[str] = field(default_factory=set)
 
@@ -104,6 +106,8 @@ class ColumnReader:
                 "Such cells are read as missing.",
             )
             values = np.where(is_infinite, np.nan, values)
+        if self.name in self.like.units and not np.isnan(values).all():
+            self._check_unit(self.like.units[self.name])
         self._is_first = False
         return values
 
@@ -133,6 +137,13 @@ class ColumnReader:
         self.kind = "text"
         return distinct.spread([_category(text) for text in distinct.texts])
 
+    def _check_unit(self, trained: str) -> None:
+        column = f"Column {self.name!r} of {self.source}"
+        if self.unit and fold(self.unit) != fold(trained):
+            raise ValueError(f"{column} is in {self.unit!r}, but was in {trained!r} in training.")
+        if not self.unit and trained == "%":
+            self._say_once("unit", f"{column} was in % in training, so 10 is read as 10%.")
+
     def _at(self, line: int) -> str:
         return f"Column {self.name!r} of {self.source}, {self.place} {line},"
 
@@ -148,13 +159,12 @@ class ColumnReader:
 
     def _with_one_unit(self, numerals: list[Numeral | None]) -> list[Numeral | None]:
         """A unit is dropped only if every number has it: 2k beside 500 is not 2."""
-        if self._unit is None and (units := {numeral.unit for numeral in numerals if numeral}):
+        if self.unit is None and (units := {numeral.unit for numeral in numerals if numeral}):
             if len(units) == 2 and "" in units and is_symbol(max(units)):
                 units.remove("")
-            self._unit = units.pop() if len(units) == 1 else ""
+            self.unit = units.pop() if len(units) == 1 else ""
         return [
-            numeral if numeral and numeral.unit in ("", self._unit) else None
-            for numeral in numerals
+            numeral if numeral and numeral.unit in ("", self.unit) else None for numeral in numerals
         ]
 
     def _accepts(self, kind: Kind, parsed: list[Any], distinct: _Distinct, lines: Array) -> bool:
@@ -185,10 +195,11 @@ class ColumnReader:
                 f"{self._example(words, distinct, lines)}, but held {kind}s in training."
             )
         if strays:
+            share = "" if self.is_batched else f"({counts[strays].sum():,} of {len(lines):,}) "
             self._say_once(
                 "strays",
                 f"{self._example(strays, distinct, lines)}, which is not a {kind}. Such cells "
-                f"({counts[strays].sum():,} of {len(lines):,}) are read as missing.",
+                f"{share}are read as missing.",
             )
         self.kind = kind
         return True
@@ -201,6 +212,9 @@ class ColumnReader:
         if unsure := [
             at for at, numeral in enumerate(numerals) if numeral and numeral.is_ambiguous
         ]:
+            if mark is None and not proven and (mark := self.like.decimal):
+                example = self._example(unsure, distinct, lines)
+                self._say_once("thousands", f"{example}. As in training, {mark!r} marks decimals.")
             if mark is None:
                 raise ValueError(
                     f"{self._example(unsure, distinct, lines)}, whose mark could set off decimals "
@@ -214,9 +228,9 @@ class ColumnReader:
                     "see --decimal.",
                 )
         self.decimal = mark if proven else self.decimal
-        if self._unit:
+        if self.unit:
             self._say_once(
-                "unit", f"Column {self.name!r} of {self.source} is read without its {self._unit!r}."
+                "unit", f"Column {self.name!r} of {self.source} is read without its {self.unit!r}."
             )
         values = [
             math.nan
@@ -233,6 +247,10 @@ class ColumnReader:
         if self.date_order is None and len(proven) == 1:
             self.date_order = next(iter(proven))
         unsure = [at for at, date in enumerate(dates) if date and date.dmy != date.mdy]
+        if unsure and self.date_order is None and not proven and self.like.date_order:
+            self.date_order = self.like.date_order
+            example = self._example(unsure, distinct, lines)
+            self._say_once("order", f"{example}. As in training, its order is {self.date_order}.")
         if unsure and self.date_order is None:
             raise ValueError(
                 f"{self._example(unsure, distinct, lines)}, and its dates do not settle whether "

@@ -67,13 +67,15 @@ def _find_separator(lines: Iterable[str], request: Request) -> str:
 def split_lines(lines: Iterable[str], separator: str, name: object, skipped: int) -> Iterator[Line]:
     # The empty last line gives an empty row, unless a quote is still open and swallows it.
     reader = _reader(chain(lines, ["\n"]), separator)
-    done, row = 0, []
+    done, row, previous = 0, [], None
     try:
         for row in reader:
             number, done = done + 1, reader.line_num
+            if previous:
+                yield previous
             if done > number and _has_swallowed_rows(row, separator):
                 break
-            yield skipped + number, row
+            previous = skipped + number, row
         else:
             if not row:
                 return

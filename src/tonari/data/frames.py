@@ -36,7 +36,29 @@ def cells_of(column: Any) -> Array:
     return np.fromiter(map(as_text, column.tolist()), object, len(column))
 
 
+def _spread_out(frame: Any) -> Any:
+    """A column of equally long vectors is an embedding, as it is in Parquet."""
+    places = [
+        at for at, dtype in enumerate(frame.dtypes) if dtype == np.dtype(object) and len(frame)
+    ]
+    for at in [at for at in reversed(places) if isinstance(frame.iat[0, at], list | np.ndarray)]:
+        name = frame.columns[at]
+        try:
+            vectors = np.array(frame.iloc[:, at].tolist(), np.float64).reshape(len(frame), -1)
+        except (TypeError, ValueError):
+            continue  # lists of words, or of any length, are text
+        wide = pd.DataFrame(vectors, frame.index).rename(
+            columns=lambda j, name=name: f"{name}[{j}]"
+        )
+        frame = pd.concat([frame.iloc[:, :at], wide, frame.iloc[:, at + 1 :]], axis=1)
+    return frame
+
+
 def open_table(frame: Any, request: Request) -> Table:
+    asked = {request.label, *request.keep} - {None, *frame.columns}
+    if levels := [name for name in frame.index.names if name in asked]:
+        frame = frame.reset_index(levels)
+    frame = _spread_out(frame)
     notices: list[str] = []
     names = unique_names([tidy(str(name)) for name in frame.columns], NAME, notices)
     dtypes = frame.dtypes.tolist()

@@ -67,8 +67,8 @@ class Body:
             )
 
     def _fits(self, number: int, row: list[str]) -> bool:
-        """For a row that is not as wide as the table: False if it is a note, else an error."""
-        if len(row) > self.end and not "".join(row[self.end :]).strip():
+        """A row that is not as wide as the table is a note, which is skipped, or else an error."""
+        if len(row) >= self.end and not "".join(row[self.end :]).strip():
             return True
         is_words = not any(parse_numeral(cell.strip()) for cell in row[:1])
         if row[0].lstrip().startswith("#") or (len(row) == 1 and is_words):
@@ -84,7 +84,7 @@ class Body:
 
     def rows(self, lines: Iterable[Line]) -> Iterator[Line]:
         held: list[Line] = []  # rows that are a footer if nothing follows them
-        totals = 0
+        totals, is_set_off = 0, False  # by a blank row, from the last row of data
         header, first, end = self.header, self.first, self.end
         for line in lines:
             number, row = line
@@ -94,9 +94,18 @@ class Body:
             if not text.strip():
                 if len(row) > 1 or end == 1:
                     self._skip(number, "it is empty")
+                is_set_off = True
                 continue
             if text[-1] in "-=_:+|" and is_rule(text):
                 self._skip(number, "a line across the table")
+                continue
+            if (
+                is_set_off
+                and len(row) < end
+                and " " in row[0].strip()
+                and len(held) < _MOST_FOOTERS
+            ):
+                held.append(line)
                 continue
             if len(row) != end and not self._fits(number, row):
                 continue
@@ -111,11 +120,17 @@ class Body:
                 held.append(line)
                 continue
             if held:
-                yield from held
+                yield from (each for each in held if self._fits(*each))
                 held.clear()
+            is_set_off = False
             yield line
         for number, row in held:
-            self._skip(number, "a total" if row[first] in _TOTALS else "a note below the table")
+            self._skip(
+                number,
+                "a total"
+                if _TOTALS.intersection(row[first : first + 1])
+                else "a note below the table",
+            )
 
     def blocks(self, lines: Iterable[Line], wanted: Wanted) -> Iterator[Block]:
         rows = self.rows(lines)

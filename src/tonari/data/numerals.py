@@ -1,4 +1,4 @@
-"""Numbers as people type them: 1234.5, 1.234,5, (12), $3 and 40 kg."""
+"""Numbers as people type them: 1234.5, 1.234,5, (12), $3, 40 kg and 14:35."""
 
 import math
 import re
@@ -31,6 +31,10 @@ _NUMERAL = re.compile(
     \ ?(?P<unit>[%{_CURRENCIES}]|(?:°|[^\W\d_])(?:[^\W\d]|/){{0,11}}[23]?)?
     (?(bracket)\))""",
     re.VERBOSE,
+)
+_PLAIN = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
+_CLOCK = re.compile(
+    r"(?:([0-9]{1,9}) days?,? )?([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
 )
 _DIGITS = {
     mark: re.compile(
@@ -66,19 +70,36 @@ def _value(digits: str, exponent: str, mark: str) -> float:
     return float(digits.replace(found[1] or " ", "").replace(",", ".") + exponent)
 
 
+def _seconds(text: str) -> Numeral | None:
+    """Of a time of day, or of a duration."""
+    if ":" not in text or not (found := _CLOCK.fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = map(float, found.groups("0"))
+    total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return Numeral(total, total)
+
+
 def parse_numeral(text: str) -> Numeral | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         text = text.replace("−", "-").replace("–", "-").replace("\u2019", "'")
     found = _NUMERAL.fullmatch(text)
     if not found:
-        return None
+        return _seconds(text)
     point, comma = (_value(found["digits"], found["exponent"] or "", mark) for mark in ".,")
     if math.isnan(point) and math.isnan(comma):
         return None
     sign = -1 if found["bracket"] or found["minus"] or "-" in found["before"] else 1
     unit = found["before"].strip("+- ") + (found["unit"] or "")
     return Numeral(sign * point, sign * comma, unit)
+
+
+def value_of(text: str) -> float | None:
+    """What 1, 1.0, +1, 01 and TRUE share, since programs save one value in all these ways."""
+    if text.lower() in ("true", "false"):
+        return float(text.lower() == "true")
+    is_plain = _PLAIN.fullmatch(text) and abs(float(text)) < 2**53  # long codes would merge
+    return float(text) if is_plain else None
 
 
 def is_symbol(unit: str) -> bool:

@@ -85,6 +85,9 @@ def table_of(name: str, schema: Any, files: list[Any]) -> Table:
     if len(set(schema.names)) < len(schema.names):
         raise ValueError(f"{name} has two columns of one name. Rename one, and save it again.")
     fields = [field for field in schema if not field.name.startswith(_INDEX_COLUMNS)]
+    # pandas writes its index last, where it would be taken for the label.
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    fields.sort(key=lambda field: field.name not in index)
     lengths = {f.name: _vector_length(schema, files, f.name) for f in fields if _is_vector(f.type)}
     limits.check(name, len(fields) + sum(lengths.values()), limits.COLUMNS, "columns")
     # Each column of the table: its field and, within a vector, its place.

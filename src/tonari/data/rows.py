@@ -70,6 +70,9 @@ class Layout:
     columns: tuple[str, ...] = ()  # all of the file's columns, label included, in its order
     label: str | None = None
     has_header: bool = True  # if not, the columns are named "1", "2" and so on
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns that had one
+    decimal: str | None = None  # these two settle what a later file leaves open
+    date_order: str | None = None
     width: int | None = None
     image_shape: tuple[int, ...] | None = None  # (height, width) or (height, width, channels)
     white: float = 255  # the value of a full pixel

@@ -73,7 +73,7 @@ def _names(table: Table, request: Request) -> Sequence[str]:
         extra = set()
     width = len(table.columns) - len(extra - {None})
     matched = iter(names_by_position(width, like, request.is_labelled, table.name))
-    if like.has_header:
+    if like.has_header or table.has_header:
         table.notices.append(f"The columns of {table.name} are matched by position.")
     return [name if at in extra else next(matched) for at, name in enumerate(table.columns)]
 
@@ -109,6 +109,11 @@ def _choose(table: Table, request: Request) -> _Choice:
                 f"{listed(missing)}. It has: {listed(choice.names)}."
             )
         choice.features = {name: at for name, at in places.items() if at is not None}
+        if choice.label is not None and choice.label in choice.features.values():
+            raise ValueError(
+                f"Column {choice.names[choice.label]!r} of {table.name} is one that the model "
+                "predicts from. Name the column of labels with --label."
+            )
         return choice
 
     left_out = {choice.label, *(find(name, "--drop") for name in request.drop)}
@@ -149,6 +154,8 @@ def _readers(table: Table, choice: _Choice, request: Request) -> dict[str, Colum
             table.decimal,
             request.options.decimal is not None,
             request.options.date_order,
+            request.like or Layout(),
+            request.is_streamed,
         )
         for name, at in choice.features.items()
     }
@@ -230,6 +237,9 @@ def table_rows(table: Table, request: Request) -> Iterator[Rows]:
             columns=tuple(choice.names),
             label=None if choice.label is None else choice.names[choice.label],
             has_header=table.has_header,
+            units={name: reader.unit for name, reader in readers.items() if reader.unit},
+            decimal=table.decimal,
+            date_order=next((r.date_order for r in readers.values() if r.date_order), None),
         )
         features = _frame(columns) if layout.kinds else np.column_stack(list(columns.values()))
         return Rows(features, labels, done + 1 + np.arange(len(block.lines)), layout, kept)

@@ -185,7 +185,7 @@ class Problem:
                 f"{self.class_count - 1}. Fit it on rows from `sample`."
             )
         # A stream of its own: with the seed of the training rows, the draws would repeat them.
-        stream = np.random.SeedSequence(seed, spawn_key=[1])
+        stream = np.random.SeedSequence(seed, spawn_key=[1]) if checks.is_whole(seed) else seed
         X = self.sample(checks.check_count("draws", draws), stream)[0]
         return X, known.get_indexer(classifier.predict(X))
 

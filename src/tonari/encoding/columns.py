@@ -15,11 +15,13 @@ FEWEST_ID_ROWS = 10  # fewer rows may all differ by chance
 FEW_VALUES = 20
 SENTENCE_WORDS = 4
 WORD_SAMPLE = 1000
-ID_DIGITS = 7
+ID_DIGITS = 9
+WIDEST_ID_STEP = 20
 LARGEST_ID = 2.0**64  # every larger float is whole, whatever it measures
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: \d+$|^(index|row|no|nr)\.?$)|[a-z]I[dD]$"
 )
+_CODE_NAME = re.compile(r"(?i)(^|[\W_])(number|no|nr|key|code)\.?$")
 
 
 class Column(NamedTuple):
@@ -80,10 +82,11 @@ def _are_serial_numbers(name: str, cells: Array) -> bool:
         return count == len(values) or count > FEW_VALUES
     if count < max(len(values), FEWEST_ID_ROWS):
         return False
-    is_dense = values.max() - values.min() < 2 * count  # with gaps where test rows were
-    is_rising = count > FEW_VALUES and (np.diff(values) > 0).all()
+    step = np.ptp(values) / count
+    is_dense = step < 2  # with gaps where test rows were
+    is_rising = count > FEW_VALUES and step < WIDEST_ID_STEP and (np.diff(values) > 0).all()
     fewest, most = (len(str(int(value))) for value in (values.min(), values.max()))
-    return bool(is_dense or is_rising or fewest == most >= ID_DIGITS)
+    return bool(is_dense or is_rising or fewest == most >= ID_DIGITS or _CODE_NAME.search(name))
 
 
 def _why_useless_text(name: str, sizes: Any, rows: int) -> str | None:

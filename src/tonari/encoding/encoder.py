@@ -9,13 +9,17 @@ import pandas as pd
 import scipy.sparse
 
 from tonari.arrays import Array
+from tonari.data.numerals import value_of
+from tonari.encoding.columns import MOST_CATEGORIES
 from tonari.encoding.product import product
 from tonari.encoding.schema import Schema, Values
+from tonari.notices import listed, quoted
 from tonari.search.checks import Table
 from tonari.search.workers import Workers, thread_count
 
 SCALES = ("none", "standard", "range", "whiten")
 LARGEST_VALUE = 1e140
+MANY_STRANGERS, FEWEST_STRANGERS = 0.25, 3
 LEARNT_ARRAYS = ("fill", "marked", "mark_sizes", "centre", "spread", "axes", "origin")
 
 
@@ -75,6 +79,21 @@ class Encoder:
         raise ValueError(
             f"Row {names[row]} has {numbers[row, place]:g} in column {column!r}, {remedy}."
         )
+
+    def strangers(self, values: Values) -> dict[str, str]:
+        """A notice for each column in which many cells are categories that training did not see."""
+        found = {}
+        for cells, (name, _, categories) in zip(values.texts.T, self.schema.textual, strict=True):
+            if len(cells) < FEWEST_STRANGERS or len(categories) >= MOST_CATEGORIES:
+                continue
+            unseen = cells[(_places(cells, categories) < 0) & pd.notna(cells)]
+            if len(unseen) >= max(FEWEST_STRANGERS, MANY_STRANGERS * len(cells)):
+                found[name] = (
+                    f"Many cells of column {quoted(name)} hold values that training did not see, "
+                    f"and so say nothing: {listed(pd.unique(unseen), 5)}. Training saw "
+                    f"{listed([each for each in categories if each is not None], 5)}."
+                )
+        return found
 
     def encode(self, values: Values, n_jobs: int | None = None) -> Table:
         return self.placed(self.cleaned(values, n_jobs), n_jobs)
@@ -144,14 +163,19 @@ class Encoder:
         return features
 
 
+def _loose(text: str) -> str | float:
+    value = value_of(text)
+    return text.casefold() if value is None else value
+
+
 @functools.lru_cache(maxsize=1024)
 def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
-    """Another letter case will do, where it could mean only one category."""
+    """Another letter case, or spelling of a number, will do where it can mean only one category."""
     exact = {category: place for place, category in enumerate(categories)}
     loose: dict[Any, int] = {}
     for category, place in exact.items():
         if category is not None:
-            loose[category.casefold()] = -1 if category.casefold() in loose else place
+            loose[_loose(category)] = -1 if _loose(category) in loose else place
     return loose | exact
 
 
@@ -159,5 +183,5 @@ def _places(cells: Array, categories: tuple[str | None, ...]) -> Array:
     """-1 for a category that training did not see, which is then equally far from all others."""
     lookup = _lookup(categories)
     numbers, found = pd.factorize(cells)
-    places = [lookup.get(text, lookup.get(text.casefold(), -1)) for text in found]
+    places = [lookup[text] if text in lookup else lookup.get(_loose(text), -1) for text in found]
     return np.asarray(np.array([*places, lookup.get(None, -1)])[numbers])

@@ -56,6 +56,9 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         is_unnamed_query = not (reset or hasattr(self, "feature_names_in_"))
         if is_ready and is_unnamed_query and X.shape[1:] == (self.n_features_in_,):
             return tensors.as_table(X, "X", self.device)  # the checks below outlast a small search
+        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
+            if dtype.kind in "mM":
+                raise ValueError(f"Column {name!r} of X holds times; convert them to numbers.")
         table = validate_data(
             self,
             X,
@@ -77,7 +80,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         self._searchers = {(self.algorithm, self.device): searcher}
         self.n_samples_fit_ = table.shape[0]
 
-        name, options = self.metric, dict(metric[2] or {})
+        name, options = self.metric, copy.deepcopy(dict(metric[2] or {}))
         if name == "minkowski":
             name, options = searcher.metric.name, {"p": self.p, "w": None, **options}
             options = options if name == "minkowski" else {}

@@ -191,7 +191,8 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
         winners = self._as_labels(choices, self._classes())
         is_right = labels.matches(winners, labels.as_label_array(y, len(winners)))
         is_accepted = (choices != voting.REJECTED).all(axis=0)
-        return float(np.average(is_right & is_accepted, weights=sample_weight))
+        weights = labels.row_weights(sample_weight, len(winners))
+        return float(np.average(is_right & is_accepted, weights=weights))
 
     def _poll(self, X: Any) -> tuple[Votes, Array, Array]:
         """The votes, (outputs, queries), with the neighbours' distances and row numbers."""

@@ -8,6 +8,7 @@ from sklearn import model_selection
 
 from tonari.arrays import Array
 from tonari.search import checks
+from tonari.search.cuda.tensors import on_host
 from tonari.selection.splits import Sample, Split, held_out, leave_one_out
 
 MOST_GROUP_FOLDS = 100
@@ -29,7 +30,7 @@ def _group_numbers(groups: Any, rows: int) -> Array:
         raise ValueError(
             f"groups has shape {np.shape(groups)}, but X has {rows} rows; give one group a row."
         )
-    numbers = pd.factorize(pd.Series(groups), sort=True)[0]
+    numbers = pd.factorize(pd.Series(on_host(groups)), sort=True)[0]
     for row in np.flatnonzero(numbers < 0)[:1]:
         raise ValueError(f"groups has no value at row {row}; give that row a group, or drop it.")
     return np.asarray(numbers)
@@ -62,6 +63,11 @@ def _row_numbers(rows: Array, part: Any, what: str, number: int) -> Array:
     return np.asarray(chosen)
 
 
+def _may_be_pairs(cv: Any) -> bool:
+    """A generator cannot be looked into without using it up."""
+    return bool(np.iterable(cv)) and (iter(cv) is cv or all(map(np.iterable, cv)))
+
+
 def is_leave_one_out(cv: Any) -> bool:
     return cv is None or type(cv) is model_selection.LeaveOneOut
 
@@ -75,10 +81,10 @@ def make_splits(cv: Any, sample: Sample, X: Any, y: Any, groups: Any) -> list[Sp
         cv = int(np.clip(numbers.max() + 1, 2, MOST_GROUP_FOLDS))
     if checks.is_whole(cv):
         pairs = _folds(cv, sample, numbers)
-    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+    elif isinstance(cv, str | type) or not (hasattr(cv, "split") or _may_be_pairs(cv)):
         raise ValueError(
             f"cv is {cv!r}; use None to leave one out, a number of folds, a scikit-learn "
-            "splitter, or pairs of training and test row numbers."
+            "splitter such as KFold(5), or pairs of training and test row numbers."
         )
     else:
         pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv

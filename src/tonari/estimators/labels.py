@@ -11,13 +11,14 @@ from sklearn.exceptions import DataConversionWarning
 
 from tonari.arrays import Array
 from tonari.search import checks
+from tonari.search.cuda.tensors import on_host
 
 
 def as_label_array(y: Any, rows: int) -> Array:
     """Shape (rows,), or (rows, outputs) for two or more outputs."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    labels = np.asarray(y.toarray() if scipy.sparse.issparse(y) else y)
+    labels = np.asarray(y.toarray() if scipy.sparse.issparse(y) else on_host(y))
     if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
         # NumPy would quietly turn the 1 and NaN of [1, "a", NaN] into text.
         as_given = np.array(y, dtype=object)
@@ -62,9 +63,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
     """The sorted distinct labels of one output, and each row's place among them, as int32."""
     _check_present(labels)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
-        is_used = (
-            np.bincount(labels.astype(np.intp, copy=False)) > 0
-        )  # many times faster than sorting
+        is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0  # far faster than sorting
         places = np.cumsum(is_used, dtype=np.int32) - 1
         return np.flatnonzero(is_used).astype(labels.dtype), places[labels]
     try:
@@ -97,6 +96,23 @@ def matches(predicted: Array, truth: Array) -> Array:
     return np.asarray((predicted == truth).reshape(len(truth), -1).all(axis=1))
 
 
+def row_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(on_host(sample_weight), np.float64)
+    if weights.shape != (rows,) or not np.isfinite(weights).all() or not weights.sum():
+        raise ValueError(
+            f"sample_weight has shape {weights.shape} and sum {weights.sum()}; give a finite "
+            f"weight for each of the {rows} rows, and not all zero."
+        )
+    return weights
+
+
+def _as_list(labels: Array) -> list[Any]:
+    """`tolist` would turn times in nanoseconds into whole numbers."""
+    return list(labels if labels.dtype.kind in "mM" else labels.tolist())
+
+
 def _are_numbers(classes: Array) -> bool:
     if classes.dtype.kind == "O":
         return all(isinstance(label, numbers.Number | np.bool_) for label in classes)
@@ -121,13 +137,16 @@ def with_reject_label(classes: Array, reject_label: Any) -> Array:
     extra = np.asarray(reject_label)
     if extra.ndim:
         raise ValueError(f"reject_label is {reject_label!r}; use one label, such as 'unknown'.")
-    given = [*classes.tolist(), extra.item()]
+    given = [*_as_list(classes), *_as_list(extra[None])]
     if given[-1] in set(given[:-1]):
         raise ValueError(
             f"The label for rejected rows, {reject_label!r}, is also a class in y. "
             "Set reject_label to another value."
         )
     joined = np.empty(len(given), _common_type(classes, extra))
+    if joined.dtype == object:
+        joined[:] = given
+        return joined
     with np.errstate(all="ignore"):
         joined[:-1], joined[-1:] = classes, extra
     is_exact = joined.dtype.kind not in "iuf" or (
@@ -140,7 +159,7 @@ def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
     """The weight of each class, 1 where the dict is silent."""
     for label, weight in class_weight.items():
         checks.check_not_negative(f"class_weight[{label!r}]", weight)
-    known = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    known = _as_list(classes)
     strangers = set(class_weight).difference(known)
     # Spare keys beside a full set are no slip: a fold may lack a rare class.
     if strangers and not all(label in class_weight for label in known):
@@ -152,4 +171,4 @@ def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
     factors = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
     if not factors.any():
         raise ValueError("class_weight is 0 for every class; give some class a weight above 0.")
-    return factors
+    return factors if np.ptp(factors) else np.ones_like(factors)  # equal ones only add rounding

@@ -75,9 +75,17 @@ def split_scores(
         truth = classes[voters.classes[ballots.queries]]
         for step, place in np.ndindex(len(ks), len(rules)):
             poll = rules[place], voters, voting.shortened(ballots, int(ks[step]))
-            scores[number, step, place] = scorer(
-                _Replay(asked, classes, answers, poll), asked, truth
-            )
+            replay = _Replay(asked, classes, answers, poll)
+            try:
+                scores[number, step, place] = scorer(replay, asked, truth)
+            except ValueError as error:
+                if not (voting.vote(*poll).choices() == voting.REJECTED).any():
+                    raise
+                raise ValueError(
+                    f"The scorer fails where rows are rejected, as {answers[-1]}: {error} Use one "
+                    "that allows a further label, such as 'f1_macro', and a reject_label of the "
+                    "labels' type; or set the reject rule after fitting."
+                ) from None
 
     sharing.each_split(sample, splits, int(ks[-1]), score)
     return scores

@@ -50,6 +50,8 @@ class Model:
     """
 
     def __init__(self, contents: Contents, features: Table | None = None) -> None:
+        if not isinstance(contents, Contents):
+            raise ValueError("Get a Model from tonari.train(data) or tonari.load(path).")
         self._contents, self._features = contents, features
         self._fitted: KNeighborsClassifier | None = None
         self._lock = threading.Lock()
@@ -94,8 +96,11 @@ class Model:
         old, notices = self._contents, Notices()
         options = option_sets.parse(reading, option_sets.READING).changed(id=old.id_column)
         new, _ = examples.load(rows, label, options, notices, like=old.layout)
-        names, numbers = classes.encode(classes.joined_labels(old.classes[old.numbers], new.labels))
+        new = examples.in_scope(new, old.options, notices)
+        labels = classes.respelt(old.classes, new.labels)
+        names, numbers = classes.encode(classes.joined_labels(old.classes[old.numbers], labels))
         if len(added := names[classes.places_among(old.classes, names) < 0]):
+            examples.check_new_labels(old.classes, added)
             notices.add(f"New classes: {listed(added)}.")
             classes.remark_on(names, np.bincount(numbers), notices)
         if old.history["reduce"]:
@@ -175,8 +180,9 @@ class Model:
         if isinstance(rows, pd.DataFrame | np.ndarray | list) and not len(rows):
             return self._contents.values.take(slice(0))
         found = read(rows, Request(is_labelled=False, like=self._contents.layout))
-        Notices().add(*found.notices)
-        return self._checked(found.features, found.row_numbers)
+        values = self._checked(found.features, found.row_numbers)
+        Notices().add(*found.notices, *self._contents.encoder.strangers(values).values())
+        return values
 
     def _checked(self, features: Any, names: Array) -> Values:
         """From a reader's features, whose rows have these names."""

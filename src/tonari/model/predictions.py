@@ -13,7 +13,6 @@ from tonari.model.model import Model
 from tonari.notices import Notices
 from tonari.search.workers import spans
 from tonari.voting import ACCEPTED
-from tonari.workflow.classes import texts_of
 
 STEP_VALUES = 1 << 22  # of features, neighbours and shares together, at once
 
@@ -34,7 +33,7 @@ def _answers(model: Model, values: Values, extras: Extras) -> dict[str, Array]:
         "rejected": poll.votes.reasons != ACCEPTED,
     }
     if extras.proba:
-        names = (f"proba_{text}" for text in texts_of(model.classes))
+        names = (f"proba_{label}" for label in model.classes.tolist())
         columns |= dict(zip(names, model._shares(poll).T, strict=True))
     if extras.explain:
         found = model._explained(values, poll)
@@ -53,11 +52,16 @@ def beside(kept: dict[str, Any], answers: dict[str, Any]) -> dict[str, Any]:
     return columns | answers
 
 
-def answered(model: Model, rows: Rows, extras: Extras) -> Iterator[tuple[slice, dict[str, Array]]]:
+def answered(
+    model: Model, rows: Rows, extras: Extras, strangers: dict[str, str]
+) -> Iterator[tuple[slice, dict[str, Array]]]:
+    """`strangers` gathers one notice for each column of unseen categories, over all batches."""
     encoder, k = model._contents.encoder, model._contents.options.k or 1
     width = 1 if encoder.schema.is_sparse and not extras.explain else len(encoder.owners)
     each = width + k * (2 + extras.explain * (100 + 10 * width)) + extras.proba * len(model.classes)
     values = model._checked(rows.features, rows.row_numbers)
+    for column, notice in encoder.strangers(values).items():
+        strangers.setdefault(column, notice)
     for span in spans(len(rows), max(1, STEP_VALUES // each)):
         yield span, _answers(model, values.take(span), extras)
 
@@ -66,6 +70,7 @@ def predictions(
     model: Model, source: Any, reading: ReadOptions, extras: Extras
 ) -> Iterator[dict[str, Array]]:
     like, notices = model._contents.layout, Notices()
+    strangers: dict[str, str] = {}
     request = Request(
         reading, is_labelled=False, keep=tuple(extras.keep), like=like, is_streamed=True
     )
@@ -73,5 +78,6 @@ def predictions(
         notices.add(*rows.notices)
         kept = {} if rows.file_names is None else {"file": rows.file_names}
         kept |= dict(rows.kept.values())
-        for span, answers in answered(model, rows, extras):
+        for span, answers in answered(model, rows, extras, strangers):
+            notices.add(*strangers.values())
             yield beside({name: cells[span] for name, cells in kept.items()}, answers)

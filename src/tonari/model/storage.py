@@ -27,6 +27,7 @@ from tonari.workflow.options import DECIDING, Options
 FORMAT, VERSION = "tonari-model", 1
 DESCRIPTION = "model.json"
 MOST_DESCRIPTION_BYTES = 1 << 28
+_OPTIONS = ("metric", "unknown_label", *DECIDING)
 _ENCODER_SETTINGS = ("denoise", "deskew", "scale", "dtype")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -64,7 +65,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
-        "options": {name: getattr(contents.options, name) for name in ("metric", *DECIDING)},
+        "options": {name: getattr(contents.options, name) for name in _OPTIONS},
         "layout": dataclasses.asdict(contents.layout),
         "columns": [column._asdict() for column in encoder.schema.columns],
         "encoder": {name: getattr(encoder, name) for name in _ENCODER_SETTINGS},

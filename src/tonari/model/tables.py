@@ -93,7 +93,7 @@ def writer_for(name: str) -> Callable[[Batches, Path], None]:
         return write_parquet
     if name.endswith(".json"):
         return write_json
-    if name.endswith((".xlsx", ".xls", ".npz", ".npy", ".arff", ".zip", ".bz2", ".xz")):
+    if name.endswith((".xlsx", ".xls", ".jsonl", ".npz", ".npy", ".arff", ".zip", ".bz2", ".xz")):
         raise ValueError(f"Cannot write {Path(name).suffix} files; use .csv, .parquet or .json.")
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     return lambda batches, path: write_csv(

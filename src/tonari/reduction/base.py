@@ -5,6 +5,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
@@ -13,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from tonari.arrays import Array
 from tonari.estimators import labels
 from tonari.reduction.subsets import TrainingRows
+from tonari.search.cuda import tensors
 
 SHOWN = 5  # items named in a warning
 
@@ -73,7 +75,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         """Values are checked by the searcher, which can name the row and column."""
         table = validate_data(
             self,
-            X,
+            tensors.on_host(X),
             skip_check_array=isinstance(X, np.ma.MaskedArray),
             accept_sparse=True,
             ensure_all_finite=False,
@@ -113,6 +115,8 @@ def _encode(y: Any, rows: int) -> tuple[Array, Array]:
 def _take(data: Any, rows: Array) -> Any:
     if scipy.sparse.issparse(data):
         return (data if data.format == "csc" else data.tocsr())[rows]
+    if tensors.is_tensor(data) or isinstance(data, pd.Index):
+        return data[rows]
     if not hasattr(data, "__getitem__") or isinstance(data, range):
         data = np.asarray(data)
     return _safe_indexing(data, rows)

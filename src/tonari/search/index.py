@@ -1,6 +1,7 @@
 """The public search structure."""
 
 import copy
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -50,8 +51,15 @@ class Index:
             "n_jobs": n_jobs,
             "device": device,
         }
-        self.__setstate__({"rows": X, "options": options})
+        self._options, self._searcher = options, Searcher(X, **options)
         self._searcher.engine()
+
+    @functools.cached_property
+    def _searcher(self) -> Searcher:
+        """After unpickling, on first use, so that a pickle opens where its device is missing."""
+        searcher = Searcher(self._rows, **self._options)
+        self._rows: Any = searcher.stored
+        return searcher
 
     @property
     def algorithm(self) -> str:
@@ -79,8 +87,8 @@ class Index:
         return lists.distances, lists.indices
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"rows": on_host(self._searcher.stored), "options": self._options}
+        rows = self._searcher.stored if "_searcher" in vars(self) else self._rows
+        return {"rows": on_host(rows), "options": self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._options = state["options"]
-        self._searcher = Searcher(state["rows"], **self._options)
+        self._options, self._rows = state["options"], state["rows"]

@@ -307,6 +307,9 @@ MAKERS: dict[str, Callable[..., Metric]] = {
     "precomputed": lambda _columns: Metric("precomputed"),
     "pyfunc": _from_pyfunc,
 }
+WEIGHTED_MAKERS: dict[str, Callable[..., Metric]] = {
+    name: functools.partial(_from_scipy, name) for name in ("sqeuclidean", "cosine", "correlation")
+}
 _signature = functools.cache(inspect.signature)
 
 
@@ -322,8 +325,9 @@ def resolve(metric: Any, p: Any, metric_params: Mapping[str, Any] | None, column
         raise ValueError(f"metric is {metric!r}; use a callable or one of {', '.join(MAKERS)}.")
     if name == "minkowski":
         options.setdefault("p", p)
+    make = WEIGHTED_MAKERS.get(name, MAKERS[name]) if "w" in options else MAKERS[name]
     try:
-        _signature(MAKERS[name]).bind(columns, **options)
+        _signature(make).bind(columns, **options)
     except TypeError as error:
         raise ValueError(f"metric_params does not suit metric={metric!r}: {error}.") from None
-    return MAKERS[name](columns, **options)
+    return make(columns, **options)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tonari.arrays import Array
+from tonari.data.columns import as_text
 from tonari.notices import joined, quoted
 from tonari.workflow import scores
 from tonari.workflow.options import Options
@@ -33,6 +34,19 @@ def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[str]:
     ] * bool(len(poor))
 
 
+def _remedy(poor: int, classes: Array, trained: Array, options: Options) -> str:
+    sizes, weights, name = np.bincount(trained), options.class_weight, as_text(classes[poor])
+    if not weights and sizes[poor] < RARE_SHARE * sizes.max():
+        return "--class-weight balanced"
+    if weights and options.scoring == "accuracy":
+        return "--scoring balanced-accuracy"
+    if isinstance(weights, dict):
+        weight = weights.get(name, 1.0)
+    else:
+        weight = round(sizes.max() / sizes[poor]) if weights else 1
+    return f"more rows, or more weight, as in --class-weight {quoted(f'{name}={3 * weight:g}')}"
+
+
 def on_answers(
     truth: Array,
     winners: Array,
@@ -51,14 +65,7 @@ def on_answers(
             f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"
             for at in poor[np.argsort(recalls[poor], kind="stable")]
         )
-        heavier = quoted(f"{classes[poor[0]]}=5")
-        sizes = np.bincount(trained)
-        is_rare = sizes[poor].min() < RARE_SHARE * sizes.max()
-        remedy = (
-            f"more weight for it, as in --class-weight {heavier}, or more rows"
-            if options.class_weight or not is_rare
-            else "--class-weight balanced --scoring balanced-accuracy"
-        )
+        remedy = _remedy(int(poor[recalls[poor].argmin()]), classes, trained, options)
         found.append(f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}.")
 
     commonest, plain = baseline(truth, trained)

@@ -1,6 +1,5 @@
 """Trains on some rows, and reports on the others."""
 
-import functools
 import math
 import time
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from tonari.arrays import Array
 from tonari.evaluation import bayes_bounds
 from tonari.notices import Notices, counted, listed, quoted
+from tonari.search.checks import Table
 from tonari.search.searcher import Searcher
 from tonari.voting import REJECTED
 from tonari.workflow import advice, classes, examples, leaks, scores, splitting
@@ -18,7 +18,7 @@ from tonari.workflow import options as option_sets
 from tonari.workflow.evaluation import Evaluation, Evidence
 from tonari.workflow.examples import Examples
 from tonari.workflow.options import Options
-from tonari.workflow.training import Training, fit, in_scope
+from tonari.workflow.training import Training, fit
 
 MOST_MATRIX_CLASSES = 1000
 LISTED_CONFUSIONS = 20
@@ -31,7 +31,7 @@ def _training_and_test(
 ) -> tuple[Examples, Examples | None]:
     """A separate `test` is read later, once it is known which columns are needed."""
     rows, own_test = examples.load(data, label, options, notices)
-    known = in_scope(rows, options, notices)
+    known = examples.in_scope(rows, options, notices)
     examples.check_labels(known, options, notices)
     if test is not None or own_test:
         return known, own_test if test is None else None
@@ -44,7 +44,10 @@ def _training_and_test(
 
 def _bayes(training: Training) -> bayes_bounds.BayesBounds:
     features, groups = training.tuned.features, training.rows.groups
-    new_searcher = functools.partial(Searcher, **training.tuned.options.searching())
+
+    def new_searcher(rows: Table) -> Searcher:
+        return Searcher(rows, **training.tuned.options.searching())
+
     is_reduced = training.tuned.options.reduce
     searcher = new_searcher(features) if is_reduced else training.model._classifier()._searcher()
     folds = splitting.fold_count(groups)
@@ -138,15 +141,15 @@ def _test_truth(training: Training, test: Examples, options: Options) -> tuple[A
 
 def _warnings(evidence: Evidence, winners: Array, options: Options) -> list[str]:
     training, test, is_known = evidence.training, evidence.test, evidence.truth >= 0
-    nearest, groups = evidence.poll.distances[:, 0], test.take(is_known).groups
+    nearest, groups = evidence.poll[1:], test.take(is_known).groups
     if options.reduce:
         searcher = Searcher(training.tuned.features, **options.searching())
-        nearest = searcher.nearest(searcher.checked_queries(evidence.features), 1).distances[:, 0]
+        nearest = searcher.nearest(searcher.checked_queries(evidence.features), 1)[:2]
     truth, trained = evidence.truth[is_known], (training.classes, training.numbers)
     found = [
         *training.model.warnings,
-        *leaks.of_copies(nearest),
-        *leaks.of_groups(training.rows.groups, test.groups),
+        *leaks.of_copies(training.tuned.features, evidence.features, *nearest),
+        *leaks.of_groups(training.rows.groups, groups),
         *advice.on_answers(truth, winners[is_known], *trained, options, groups),
         *advice.on_rejects(truth, evidence.poll.votes.choices()[is_known] == REJECTED, trained[0]),
     ]
@@ -160,11 +163,17 @@ def _warnings(evidence: Evidence, winners: Array, options: Options) -> list[str]
     return found
 
 
-def _scores(evidence: Evidence, choices: Array, scoring: str) -> dict[str, float | None]:
-    is_known, model = evidence.truth >= 0, evidence.training.model
+def _scores(evidence: Evidence, choices: Array, options: Options) -> dict[str, float | None]:
+    is_known, model, scoring = evidence.truth >= 0, evidence.training.model, options.scoring
     truth = evidence.truth[is_known]
     found = {name: score(truth, choices[is_known]) for name, score in scores.OF_CHOICES.items()}
-    if scoring in scores.OF_SHARES:
+    if scoring == "weighted-accuracy":
+        weights = options.class_weight if isinstance(options.class_weight, dict) else {}
+        factors = np.array(
+            [weights.get(c, 1.0) for c in classes.texts_of(evidence.training.classes)]
+        )
+        found[scoring] = scores.weighted_accuracy(truth, choices[is_known], factors)
+    elif scoring in scores.OF_SHARES:
         shares = np.zeros((len(truth), len(evidence.training.classes)))
         places = classes.places_among(evidence.training.classes, model.classes)
         shares[:, places] = model._shares(evidence.poll)[is_known]
@@ -176,6 +185,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
     model, names = training.model, training.classes.tolist()
     all_truth, is_unknown = _test_truth(training, test, options)
     values = model._checked(test.features, test.ids)
+    notices.add(*model._contents.encoder.strangers(values).values())
     features = model._encoded(values)
     start = time.perf_counter()
     model._classifier()
@@ -213,7 +223,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
         reject_rate=rejected / len(truth),
         baseline=baseline,
         baseline_label=names[commonest],
-        scores=_scores(evidence, all_choices, options.scoring),
+        scores=_scores(evidence, all_choices, options),
         n_train=len(training.rows),
         n_test=len(truth),
         n_correct=int(is_right.sum()),

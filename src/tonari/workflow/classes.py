@@ -1,6 +1,7 @@
 """Labels as classes. Labels of two files match by their text, so that 7 is "7"."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from tonari.arrays import Array
 from tonari.data.columns import as_text
 from tonari.data.names import fold
-from tonari.data.numerals import MISSING, NO_VALUE, parse_numeral
+from tonari.data.numerals import MISSING, NO_VALUE, parse_numeral, value_of
 from tonari.estimators.labels import with_reject_label
 from tonari.notices import Notices, counted, listed, quoted
 from tonari.selection.splits import UNSEEN
@@ -54,11 +55,40 @@ def encode(labels: Array) -> tuple[Array, Array]:
 
 
 def places_among(classes: Array, labels: Array) -> Array:
-    """Each label's class number, or UNSEEN."""
-    known = {text: place for place, text in enumerate(texts_of(classes))}
+    """Each label's class number, or UNSEEN.
+
+    A class that no label spells alike goes by its value, unless another class has that value too.
+    """
     numbers, distinct = pd.factorize(labels)
-    places = np.array([known.get(text, UNSEEN) for text in texts_of(distinct)], np.int32)
+    known, texts = {text: at for at, text in enumerate(texts_of(classes))}, texts_of(distinct)
+    places = np.array([known.get(text, UNSEEN) for text in texts], np.int32)
+    if (places == UNSEEN).any():
+        values, taken = list(map(value_of, known)), set(places.tolist())
+        counts = Counter(values)
+        by_value = {
+            value: at
+            for at, value in enumerate(values)
+            if value is not None and counts[value] == 1 and at not in taken
+        }
+        for at in np.flatnonzero(places == UNSEEN):
+            value = value_of(texts[at])
+            places[at] = UNSEEN if value is None else by_value.get(value, UNSEEN)
     return np.asarray(places[numbers])
+
+
+def respelt(classes: Array, labels: Array) -> Array:
+    """Labels as text, in the spelling of their class if they have one."""
+    places = places_among(classes, labels)
+    own, theirs = (np.array(texts_of(each), object) for each in (classes, labels))
+    return np.where(places == UNSEEN, theirs, own[places.clip(0)])
+
+
+def are_numbers(labels: Array) -> bool:
+    return not np.isnan(_numbers_of(texts_of(labels))).any()
+
+
+def has_decimals(labels: Array) -> bool:
+    return bool((_numbers_of(texts_of(labels)) % 1 > 0).any())
 
 
 def joined_labels(old: Array, new: Array) -> Array:
@@ -105,9 +135,10 @@ def why_not_classes(classes: Array, sizes: Array, *, is_column: bool) -> str | N
     if not (is_column and is_numeric and count > FEW_WHOLE_NUMBERS):
         return None
     is_numbering = values.min() in (0, 1) and values.max() <= 1.1 * count
-    is_balanced = sizes.min() >= max(5, sizes.max() / 10)
+    # Codes are scattered. A run of numbers from elsewhere than 0 or 1 is more likely ages or years.
+    are_codes = sizes.min() >= max(5, sizes.max() / 10) and np.ptp(values) > 2 * count
     is_peaked = sizes.max() > 100 * np.median(sizes)
-    return None if is_balanced or (is_numbering and not is_peaked) else "looks continuous"
+    return None if are_codes or (is_numbering and not is_peaked) else "looks continuous"
 
 
 def likely_label_columns(frame: Any) -> list[str]:

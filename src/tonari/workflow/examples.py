@@ -79,8 +79,10 @@ def _labels(rows: Rows, data: Any, label: Any) -> Array:
     is_frame = isinstance(data, pd.DataFrame)
     if is_frame and rows.layout.label in data.columns and data.columns.is_unique:
         column = data[rows.layout.label]
-        if column.dtype.kind in "iub" and column.hasnans:  # a reader gives these as text
-            return np.asarray(column.to_numpy(object, na_value=None))
+        if rows.labels.dtype == object:  # a reader gives whole numbers with gaps as text
+            cells = column.astype(object).to_numpy(object, na_value=None)
+            if pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
+                return np.asarray(cells)
     return rows.labels
 
 
@@ -96,7 +98,7 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
     if not is_labelled.all():
         numbers = rows.row_numbers[~is_labelled]
         notices.add(
-            f"Left out {counted(len(numbers), 'row')} with no label, from row {numbers[0]}."
+            f"Left out {counted(len(numbers), 'row')} with no label, from data row {numbers[0]}."
         )
     if groups is not None:
         for number in rows.row_numbers[_is_missing(groups) & is_labelled][:1]:
@@ -142,6 +144,28 @@ def load(
     return examples, _examples(rows.test, _labels(rows.test, None, None), options, notices)
 
 
+def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
+    if options.unknown_label is None:
+        return rows
+    is_unknown = rows.has_label(options.unknown_label)
+    if is_unknown.all():
+        raise ValueError("Every row has the --unknown-label, so there is nothing to train on.")
+    if is_unknown.any():
+        notices.add(
+            f"Did not train on the {counted(int(is_unknown.sum()), 'row')} labelled "
+            f"{quoted(options.unknown_label)}."
+        )
+    return rows.take(~is_unknown)
+
+
+def check_new_labels(known: Array, added: Array) -> None:
+    if classes.has_decimals(added) and not classes.has_decimals(known):
+        raise ValueError(
+            f"The new labels look continuous: {listed(added, 3)}. The model's classes are "
+            f"{listed(known)}. Name their column with --label."
+        )
+
+
 def check_class_weights(options: Options, names: Array) -> None:
     weighted = options.class_weight if isinstance(options.class_weight, dict) else {}
     for stranger in sorted(set(weighted) - set(classes.texts_of(names)))[:1]:
@@ -166,6 +190,8 @@ def check_labels(examples: Examples, options: Options, notices: Notices) -> None
             f"{listed(examples.labels[:3])}. If they are classes, add --as-classes."
         )
     else:
+        if column and len(names) > classes.FEW_WHOLE_NUMBERS and classes.are_numbers(names):
+            notices.add(f"{what} holds {len(names):,} different numbers. Each is taken as a class.")
         classes.remark_on(names, sizes, notices)
         check_class_weights(options, names)
         return

@@ -7,6 +7,7 @@ from tonari.arrays import Array
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
 from tonari.notices import joined, quoted
+from tonari.search.checks import Table
 from tonari.search.space import sample_of
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
@@ -53,9 +54,11 @@ def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
     ]
 
 
-def of_copies(nearest: Array) -> list[str]:
-    """From each test row's distance to its nearest training row."""
-    share = np.mean(nearest == 0)
+def of_copies(rows: Table, queries: Table, distances: Array, indices: Array) -> list[str]:
+    """From the test rows' neighbours. Under some metrics, rows at distance 0 still differ."""
+    touching = np.flatnonzero(distances[:, 0] == 0)
+    differences = (queries[touching] != rows[indices[touching, 0]]).sum(axis=1)
+    share = np.sum(differences == 0) / len(distances)
     if share <= MANY_COPIES:
         return []
     return [

@@ -14,7 +14,7 @@ from tonari.encoding.encoder import SCALES
 from tonari.search import algorithms, checks
 from tonari.search.searcher import DEVICES
 
-SCORINGS = ("accuracy", "balanced-accuracy", "macro-f1", "roc-auc", "log-loss")
+SCORINGS = ("accuracy", "balanced-accuracy", "weighted-accuracy", "macro-f1", "roc-auc", "log-loss")
 _SCIKIT_LEARN_SCORINGS = {
     "f1-macro": "macro-f1",
     "neg-log-loss": "log-loss",
@@ -90,7 +90,7 @@ class Options:
     temperature: float = 0.07
     ties: str = "smallest"
     class_weight: Any = None
-    scoring: str = "accuracy"
+    scoring: str = ""  # by default, what `class_weight` aims at
     reject_distance: float | None = None
     reject_confidence: float | None = None
     reject_rate: float | None = None
@@ -105,10 +105,13 @@ class Options:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
-        scoring = re.sub("[_ ]", "-", str(self.scoring).lower())
+        weights = _class_weights(self.class_weight)
+        # Tuned for plain accuracy, k would shrink until the weights did nothing.
+        aim = "weighted-" if isinstance(weights, dict) else "balanced-" if weights else ""
+        scoring = re.sub("[_ ]", "-", str(self.scoring).lower()) or f"{aim}accuracy"
         tidied: dict[str, Any] = {
             "scoring": _SCIKIT_LEARN_SCORINGS.get(scoring, scoring),
-            "class_weight": _class_weights(self.class_weight),
+            "class_weight": weights,
             "drop": _names(self.drop),
             "use": _names(self.use),
         }
@@ -125,11 +128,10 @@ class Options:
             raise ValueError(f"--metric {self.metric} needs more than a name; {remedy}.")
         if self.reject_rate is not None and self.reject_distance is not None:
             raise ValueError("--reject-rate finds the --reject-distance; give only one of them.")
-        if (
-            not isinstance(self.reject_label, str | int | float | None)
-            or self.reject_label != self.reject_label
-        ):
-            raise ValueError(f"--reject-label is {self.reject_label!r}; use a word or a number.")
+        for name in ("reject_label", "unknown_label"):
+            label = getattr(self, name)
+            if not isinstance(label, str | int | float | None) or label != label:
+                raise ValueError(f"{flag(name)} is {label!r}; use a word or a number.")
 
     def _check_numbers(self) -> None:
         for name in ("k", "pca"):

@@ -29,6 +29,12 @@ def _balanced_accuracy(truth: Array, choices: Array) -> float:
     return float(np.mean(right[rows > 0] / rows[rows > 0]))
 
 
+def weighted_accuracy(truth: Array, choices: Array, factors: Array | None) -> float:
+    """Each row counts by its class's weight."""
+    weights = np.ones(len(truth)) if factors is None else factors[truth]
+    return float(weights @ (truth == choices) / weights.sum()) if weights.any() else math.nan
+
+
 def _macro_f1(truth: Array, choices: Array) -> float:
     rows, given, right = class_counts(truth, choices, max(truth.max(), choices.max()) + 1)
     either = rows + given

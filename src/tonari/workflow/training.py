@@ -67,7 +67,9 @@ def _encoder(
         )
         columns, dropped = survey(rows.features, set(forced), notices)
         schema = Schema(tuple(columns))
-        layout = dataclasses.replace(layout, kinds={c.name: layout.kinds[c.name] for c in columns})
+        kinds = {column.name: layout.kinds[column.name] for column in columns}
+        units = {name: unit for name, unit in layout.units.items() if name in kinds}
+        layout = dataclasses.replace(layout, kinds=kinds, units=units)
         roles = {rows.id_column: "the ID", rows.group_column: "the group"}
         aside = (name for name in layout.columns if name not in names and name != layout.label)
         dropped |= {name: roles.get(name, "named by --drop") for name in aside}
@@ -125,7 +127,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         notices.add(f"k is {len(kept)}, not {settled.k}, since no more rows are left.")
         settled = settled.changed(k=len(kept))
     if options.reject_rate is not None:
-        distance = tuning.distance_for_rate(tuned, numbers, rows.groups, kept)
+        distance = tuning.distance_for_rate(tuned, numbers, rows.groups, kept, notices)
         settled = settled.changed(reject_distance=distance, reject_rate=None)
 
     trial, some = tuned.trial, kept if options.reduce else slice(None)
@@ -150,20 +152,6 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
     return Training(Model(contents, tuned.features[some]), rows, values, names, numbers, tuned)
 
 
-def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
-    if options.unknown_label is None:
-        return rows
-    is_unknown = rows.has_label(options.unknown_label)
-    if is_unknown.all():
-        raise ValueError("Every row has the --unknown-label, so there is nothing to train on.")
-    if is_unknown.any():
-        notices.add(
-            f"Did not train on the {counted(int(is_unknown.sum()), 'row')} labelled "
-            f"{quoted(options.unknown_label)}."
-        )
-    return rows.take(~is_unknown)
-
-
 def train(data: Any, label: Any = None, **options: Any) -> Model:
     """Choose k, the weighting and the scaling by cross-validation, and fit on all rows.
 
@@ -180,7 +168,7 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     rows, own_test = examples.load(data, label, chosen, notices)
     if own_test:
         notices.add(f"Did not train on the {len(own_test):,} test rows that come with the data.")
-    rows = in_scope(rows, chosen, notices)
+    rows = examples.in_scope(rows, chosen, notices)
     examples.check_labels(rows, chosen, notices)
     training = fit(rows, chosen, notices, wants_trial=True)
     model = training.model

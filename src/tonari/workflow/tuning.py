@@ -14,6 +14,7 @@ from tonari.encoding.learning import with_scale
 from tonari.encoding.schema import Values
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.estimators.classifier_cv import DEFAULT_KS
+from tonari.notices import Notices
 from tonari.search.checks import Table
 from tonari.search.searcher import Searcher
 from tonari.selection import sharing
@@ -84,8 +85,11 @@ def _try_grid(
 
     found = np.empty((len(ks), len(rules)))
     for step, place in np.ndindex(found.shape):
+        chosen = choices[place][:, step]
         if scoring in scores.OF_CHOICES:
-            found[step, place] = scores.OF_CHOICES[scoring](truth, choices[place][:, step])
+            found[step, place] = scores.OF_CHOICES[scoring](truth, chosen)
+        elif scoring == "weighted-accuracy":
+            found[step, place] = scores.weighted_accuracy(truth, chosen, sample.voters.factors)
         else:
             shares = [
                 voting.shares(rules[place], voters, voting.shortened(ballots, int(ks[step])))
@@ -143,7 +147,9 @@ def tune(
     return best
 
 
-def distance_for_rate(tuned: Tuned, classes: Array, groups: Array | None, kept: Array) -> float:
+def distance_for_rate(
+    tuned: Tuned, classes: Array, groups: Array | None, kept: Array, notices: Notices
+) -> float:
     """The least distance that rejects at most `reject_rate` of training rows, each held out.
 
     Only the `kept` rows serve as neighbours, as in the model.
@@ -163,6 +169,13 @@ def distance_for_rate(tuned: Tuned, classes: Array, groups: Array | None, kept: 
             nearest.append(np.where(is_own, lists.distances[:, -1], lists.distances[:, 0]))
     distances = np.sort(np.concatenate([[0.0][: not nearest], *nearest]))
     distances = np.where(np.isfinite(distances), distances, 0)
-    last_accepted = distances[-1 - math.floor((options.reject_rate or 0) * len(distances))]
+    wanted = math.floor((options.reject_rate or 0) * len(distances))
+    last_accepted = distances[-1 - wanted]
     beyond = distances[distances > last_accepted]
+    if 2 * len(beyond) < wanted:
+        notices.add(
+            f"--reject-rate {options.reject_rate:g} cannot be met, since many rows are equally far "
+            f"from their nearest ({last_accepted:.4g}). Anything farther is rejected, which is "
+            f"{len(beyond) / len(distances):.1%} of the training rows. See --reject-confidence."
+        )
     return float(beyond[0] if len(beyond) else np.nextafter(last_accepted, math.inf))

@@ -63,7 +63,8 @@ class Data:
         self._values = contents.values.followed_by(evidence.values)
         self._features = stacked(self._model._classifier()._searcher().rows, evidence.features)
         self._ids = [*contents.ids.tolist(), *evidence.test.ids.tolist()]
-        labels = classes.joined_labels(self._model.classes[contents.numbers], evidence.test.labels)
+        truth = classes.respelt(self._model.classes, evidence.test.labels)
+        labels = classes.joined_labels(self._model.classes[contents.numbers], truth)
         self._names, self._labels = classes.encode(labels)
         self._places = classes.places_among(self._names, self._model.classes)  # of its classes
 
