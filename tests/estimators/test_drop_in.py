@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from scipy.spatial.distance import cdist
 from sklearn import neighbors
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -193,14 +194,11 @@ def test_pickles_hold_no_search_structure(problem, form):
     assert clone(model).get_params() == model.get_params()
 
 
-@pytest.mark.parametrize("metric", ["sqeuclidean", "correlation"])
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "correlation"])
 def test_column_weights_that_scikit_learn_passes_to_scipy(metric, rng):
-    X, options = rng.random((40, 5)), {"metric": metric, "metric_params": {"w": rng.random(5)}}
-    ours, theirs = (
-        kind(**options).fit(X).kneighbors(X + 0.1 * X[::-1])
-        for kind in (NearestNeighbors, neighbors.NearestNeighbors)
-    )
-    np.testing.assert_allclose(ours, theirs)
+    X, Q, w = rng.random((40, 5)), rng.random((9, 5)), rng.random(5)
+    found = NearestNeighbors(metric=metric, metric_params={"w": w}).fit(X).kneighbors(Q)[0]
+    np.testing.assert_array_equal(found, np.sort(cdist(Q, X, metric, w=w))[:, :5])
 
 
 def test_weights_functions_that_scikit_learn_takes(rng):
@@ -209,7 +207,7 @@ def test_weights_functions_that_scikit_learn_takes(rng):
         with np.errstate(divide="ignore"):
             found = KNeighborsClassifier(weights=weights).fit(X, y).predict(X)
             expected = neighbors.KNeighborsClassifier(
-                weights=lambda d, w=weights: np.broadcast_to(w(d), d.shape)
+                weights=lambda d, w=weights: w(d) * np.ones(d.shape)
             )
             np.testing.assert_array_equal(found, expected.fit(X, y).predict(X))
 

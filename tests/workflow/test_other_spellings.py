@@ -79,6 +79,10 @@ def test_another_unit_is_never_taken_silently(model_of, write):
     assert "in % in training" in run("predict", model_of(["10%", "90%"]), write("x\n0.9\n")).stderr
 
 
+def test_categories_that_start_like_numbers_have_no_unit(model_of, write):
+    assert classes_of(model_of(["10th", "college", "none at all"]), write("x\n10th\n")) == [0]
+
+
 def test_a_header_that_training_lacked_gets_a_notice(write, tmp_path):
     run("train", write(text_of(np.column_stack(blobs(30))), "rows.csv"), "-o", tmp_path / "model")
     done = run("predict", tmp_path / "model", write("a,b,c,d\n1,2,3,4\n"))

@@ -106,7 +106,7 @@ class ColumnReader:
                 "Such cells are read as missing.",
             )
             values = np.where(is_infinite, np.nan, values)
-        if self.name in self.like.units and not np.isnan(values).all():
+        if self.kind == "number" and self.name in self.like.units and not np.isnan(values).all():
             self._check_unit(self.like.units[self.name])
         self._is_first = False
         return values
@@ -134,7 +134,7 @@ class ColumnReader:
             dates = [parse_date(text) for text in distinct.texts]
             if self._accepts("date", dates, distinct, lines):
                 return self._dates(dates, distinct, lines)
-        self.kind = "text"
+        self.kind, self.unit = "text", None
         return distinct.spread([_category(text) for text in distinct.texts])
 
     def _check_unit(self, trained: str) -> None:
