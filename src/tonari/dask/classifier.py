@@ -254,7 +254,9 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 
     def _gather(self, graph: Graph, results: list[TaskRef]) -> list[tuple[Any, ...]]:
         """For each field of the answer, its value from every piece."""
-        found = self._training.client.get(graph.tasks, [result.key for result in results])
+        # Left alone, Dask moves shards to even out its queues, and each move costs a rebuild.
+        with dask.annotate(workers=graph.homes.__getitem__, allow_other_workers=True):
+            found = self._training.client.get(graph.tasks, [result.key for result in results])
         return list(zip(*found, strict=True))
 
     def _ask(
@@ -262,13 +264,13 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     ) -> tuple[list[TaskRef], Sequence[float]]:
         """The task that answers each piece of the queries, and the pieces' lengths."""
         parts, shared = self._pieces(graph, tally, X, y, k), graph.constant("tally", tally)
-        results = []
+        results, homes = [], self._training.homes()
         for pair, place in zip(parts.pairs, parts.places, strict=True):
             if pieces.is_lazy(X):
                 queries = graph.add("queries", answers.checked_queries, shared, pair, place)
             else:
                 queries = graph.add("queries", operator.getitem, pair, 0)
-            found = self._training.nearest(graph, queries, k, tally.eps)
+            found = self._training.nearest(graph, queries, k, tally.eps, homes)
             lots = graph.add("lots", Tally.lots, shared, queries) if self.ties == "random" else None
             truth = None if y is None else graph.add("labels", operator.getitem, pair, 1)
             results.append(

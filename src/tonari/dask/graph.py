@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +20,7 @@ class Graph:
         # Never a hash of the input: the files behind it may have changed since the last call.
         self._token = uuid.uuid4().hex
         self._counts: Counter[str] = Counter()
+        self.homes: defaultdict[Any, list[str]] = defaultdict(list)  # workers that suit a task best
 
     def _key(self, step: str) -> tuple[str, int]:
         self._counts[step] += 1

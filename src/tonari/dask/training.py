@@ -75,10 +75,18 @@ class TrainingSet:
                 "or has lost its scheduler. Fit again."
             )
 
-    def nearest(self, graph: Graph, queries: TaskRef, k: int, eps: float) -> TaskRef:
+    def homes(self) -> list[list[str]]:
+        """The workers that hold each shard now."""
+        holders = self.client.who_has(self.shards)
+        return [list(holders.get(held.key, ())) for held in self.shards]
+
+    def nearest(
+        self, graph: Graph, queries: TaskRef, k: int, eps: float, homes: list[list[str]]
+    ) -> TaskRef:
         """The task that gives the `Neighbours` of one piece of queries."""
         lists = [
             graph.add("search", shard.search, graph.held(held), placement, queries, k, eps)
             for held, placement in zip(self.shards, self.placements, strict=True)
         ]
+        graph.homes.update(zip((ref.key for ref in lists), homes, strict=True))
         return merge_in_tree(graph, k, lists)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeAlias
 
 import numpy as np
@@ -133,17 +133,18 @@ class Body:
             )
 
     def blocks(self, lines: Iterable[Line], wanted: Wanted) -> Iterator[Block]:
-        rows = self.rows(lines)
+        rows, end = self.rows(lines), self.end
         # One row ahead, so that the last block comes after the notices about the end of the file.
         ahead = list(islice(rows, 1))
         while ahead:
-            some = ahead + list(islice(rows, wanted.rows - 1))
+            # Flat, since a list kept for each row sets off Python's collector again and again.
+            numbers, flat = [], []
+            for number, row in chain(ahead, islice(rows, wanted.rows - 1)):
+                numbers.append(number)
+                flat += row if len(row) == end else row[:end]
             ahead = list(islice(rows, 1))
-            cells = np.empty((len(some), self.end), object)
-            cells[:] = [row if len(row) == self.end else row[: self.end] for _, row in some]
-            numbers = np.array([number for number, _ in some])
-            del some
-            yield Block({at: cells[:, self.first + at] for at in wanted.columns}, numbers)
+            cells = np.fromiter(flat, object, len(flat)).reshape(-1, end)
+            yield Block({at: cells[:, self.first + at] for at in wanted.columns}, np.array(numbers))
 
 
 def _span(header: list[str] | None, rows: list[list[str]], request: Request) -> tuple[int, int]:
