@@ -1,5 +1,7 @@
+import gc
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("commands")
+# A shell's background jobs ignore Ctrl-C, and pass that on to the servers that tests must stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# Compiling makes millions of objects, which frequent collections would walk again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture
