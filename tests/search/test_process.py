@@ -95,9 +95,10 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     search, finished, blocks = searcher.engine()._algorithm.search, threading.Event(), []
 
     def interrupted_search(queries, collector):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        while not collector.stop[0]:
-            finished.wait(0.001)
+        signal.raise_signal(signal.SIGINT)  # on this thread, so that it wakes no other
+        for _ in range(60_000):
+            if collector.stop[0] or finished.wait(0.001):
+                break
         search(queries, collector)
         blocks.append(collector.work[1])
         finished.set()

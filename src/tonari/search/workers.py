@@ -1,8 +1,9 @@
 """Threads for kernels that release the GIL. They last for one call, so forking is safe."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 PIECE_VALUES = 1 << 17
 # Starting a thread costs about as much as a pass over this many values.
 THREAD_VALUES = 1 << 19
+WAKING_SECONDS = 0.1
 
 
 def available_cores() -> int:
@@ -33,6 +35,14 @@ def thread_count(n_jobs: int | None) -> int:
 def spans(count: int, size: int, start: int = 0) -> list[slice]:
     """Cover `start` to `count` with slices of at most `size`."""
     return [slice(at, min(at + size, count)) for at in range(start, count, size)]
+
+
+def _awaited(future: Future[Result]) -> Result:
+    """Wakes now and then: an endless wait misses a Ctrl-C just before it, or on another thread."""
+    while not future.done():
+        with contextlib.suppress(TimeoutError):
+            future.exception(WAKING_SECONDS)
+    return future.result()
 
 
 class Workers:
@@ -65,7 +75,7 @@ class Workers:
         try:
             futures = [pool.submit(work, task) for task in tasks]
             for future in futures:  # in order, so that the same fault is always reported first
-                on_done(future.result())
+                on_done(_awaited(future))
         except BaseException:
             self.stop[0] = 1
             # Not joined: a thread may be deep in the compiler or in a user's function.
