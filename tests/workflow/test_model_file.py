@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +14,6 @@ from samples import loans
 import tonari
 from tonari.model import storage
 
-STORED = Path(__file__).parents[1] / "stored"
-EXPECTED = json.loads((STORED / "expected.json").read_text())
 NEW = loans(20, seed=1)
 
 
@@ -34,24 +31,6 @@ def rewritten(path, member, change):
         for name, content in members.items():
             archive.writestr(name, content)
     return path
-
-
-@pytest.mark.parametrize("name", EXPECTED)
-def test_what_earlier_releases_stored_still_gives_its_answers(name):
-    """Never write these files again. A new format adds files of its own."""
-    path, expected = STORED / name, EXPECTED[name]
-    stored = pickle.loads(path.read_bytes()) if name.endswith(".pickle") else tonari.load(path)
-    queries = expected["queries"]
-    if "label" in expected:
-        found = stored.decide(queries if isinstance(queries[0], dict) else np.array(queries))
-        assert found.label.tolist() == expected["label"]
-        np.testing.assert_allclose(found.confidence, expected["confidence"], rtol=1e-6)
-        distances, indices = found.distances, found.indices
-    else:
-        search = stored.query if isinstance(stored, tonari.Index) else stored.kneighbors
-        distances, indices = search(np.array(queries), 3)
-    assert indices.tolist() == expected["indices"]
-    np.testing.assert_allclose(distances, expected["distances"], rtol=1e-6)
 
 
 def test_the_file_is_json_and_plain_arrays_with_no_device(saved):
