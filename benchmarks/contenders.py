@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from benchmarks.workloads import ONE_BY_ONE, Workload
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 
 class Voter:

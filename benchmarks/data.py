@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data.reading import read
 
 Split = tuple[Array, Array, Array, Array]  # X, y, X_test, y_test

@@ -14,7 +14,7 @@ import numpy as np
 import tonari
 from benchmarks.timing import best_times, print_header, print_row
 from benchmarks.workloads import fashion, gaussian
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 K = 10
 MEGABYTE = 2**20

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import tonari
 from benchmarks.workloads import WORKLOADS, Problem, Workload, gaussian
-from tonari.search.workers import available_cores
+from tonari._utils.workers import available_cores
 
 
 def low_rank(rows: int = 100_000, columns: int = 768, queries: int = 10_000) -> Problem:

@@ -37,7 +37,7 @@ FLAGS = {
     "explore": f"{TRAINING} --port --no-browser --test",
 }
 # Each imports only from its own line and from those before it.
-LAYERS = """arrays notices writing
+LAYERS = """_numba _utils
     search
     lots voting selection data datasets images encoding
     estimators evaluation reduction

@@ -8,10 +8,10 @@ from scipy import ndimage
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from tonari.arrays import Array
-from tonari.search import checks
-from tonari.search.jit import inline, kernel
-from tonari.search.workers import Workers, thread_count
+from tonari._numba.jit import inline, kernel
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers, thread_count
 
 __all__ = ["Denoise", "Deskew"]
 

@@ -3,10 +3,9 @@
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
-from tonari.search.cuda.tensors import on_host
-from tonari.search.workers import PIECE_VALUES, spans
+from tonari._utils.arrays import Array, Table
+from tonari._utils.tensors import on_host
+from tonari._utils.workers import PIECE_VALUES, spans
 
 LOT_RANGE = 2**31 - 1  # a prime
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import kernel
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.lots import LOT_RANGE
-from tonari.search import checks
-from tonari.search.jit import kernel
 
 Weighting: TypeAlias = str | Callable[[Array], Any] | None
 
@@ -24,8 +24,8 @@ ACCEPTED, TOO_FAR, NO_VOTES, TIED, UNSURE = range(5)
 REJECTED = -1  # in place of a class number
 # Anything nearer counts as distance 0, so that sums of 1 / distance cannot overflow.
 TOUCHING = 1e-280
-# Less than a vote for any class number, and exact in float64 beside up to _MOST_HEADS votes.
-_HANDICAP, _MOST_HEADS = 2.0**-31, 1 << 22
+# Less than a vote for any class number, and exact in float64 beside up to _MAX_HEADS votes.
+_HANDICAP, _MAX_HEADS = 2.0**-31, 1 << 22
 _LEHMER_FACTOR = 48271  # steps from one random lot to the next
 
 
@@ -260,7 +260,7 @@ def _tally(rule: Rule, voters: Voters, ballots: Ballots, ks: Array, shares: Arra
     # In a pass of its own, the lookup's cache misses overlap; inside the kernels they do not.
     lists, weights = voters.classes.take(ballots.indices, mode="clip"), _weights(rule, ballots)
     is_weighted = weights.size or voters.factors is not None or voters.sizes is not None
-    if rule.ties == "smallest" and not is_weighted and not shares.size and ks[-1] < _MOST_HEADS:
+    if rule.ties == "smallest" and not is_weighted and not shares.size and ks[-1] < _MAX_HEADS:
         standings = np.arange(voters.class_count) * -_HANDICAP
         _count_heads(lists, ks, standings, votes.winners, votes.confidence)
         votes.reasons.fill(ACCEPTED)

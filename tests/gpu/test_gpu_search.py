@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tonari
-from tonari.search import progress
+from tonari._utils import progress
 from tonari.search.searcher import Searcher
 
 pytestmark = needs_cuda

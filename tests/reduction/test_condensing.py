@@ -22,7 +22,7 @@ def _small_parts():
         patch.setattr(hart, "BLOCK_ROWS", 12)
         patch.setattr(hart, "PARTS", 3)
         patch.setattr(hart, "SUSPECTS_AT_ONCE", 3)
-        patch.setattr(landmarks, "FEWEST_ROWS", 30)
+        patch.setattr(landmarks, "MIN_ROWS", 30)
         patch.setattr(landmarks, "ROWS_PER_LANDMARK", 4)
         patch.setattr(landmarks, "LIST_SIZE", 4)
         yield

@@ -24,7 +24,7 @@ def test_hart_keeps_312_rows(pendigits):
 @pytest.mark.parametrize("method", METHODS)
 def test_condensing_is_consistent(pendigits, method):
     X, y = np.concatenate(pendigits[::2]), np.concatenate(pendigits[1::2])
-    assert len(y) >= landmarks.FEWEST_ROWS
+    assert len(y) >= landmarks.MIN_ROWS
     kept = CondensedNearestNeighbors(method).fit_resample(X, y)
     assert accuracy(kept, X, y) == 1
     assert len(kept[1]) < len(y) / 10

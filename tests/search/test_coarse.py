@@ -5,7 +5,8 @@ import pytest
 import reference
 from cases import HARD_DATA, Case
 
-from tonari.search import coarse, costs, host
+from tonari._numba import host
+from tonari.search import coarse, costs
 from tonari.search.algorithms.brute import Brute
 from tonari.search.searcher import Searcher
 
@@ -14,9 +15,9 @@ from tonari.search.searcher import Searcher
 def always_coarse(monkeypatch):
     """Where the processor has no byte products, the tile emulates them."""
     monkeypatch.setattr(coarse, "IS_FAST", True)
-    monkeypatch.setattr(coarse, "FEWEST_COLUMNS", 1)
-    monkeypatch.setattr(coarse, "FEWEST_VALUES", 1)
-    monkeypatch.setattr(coarse, "MOST_CROWDING", np.inf)
+    monkeypatch.setattr(coarse, "MIN_COLUMNS", 1)
+    monkeypatch.setattr(coarse, "MIN_VALUES", 1)
+    monkeypatch.setattr(coarse, "MAX_CROWDING", np.inf)
     monkeypatch.setattr(costs, "longest_coarse_list", lambda *_: 1000)
 
 

@@ -18,14 +18,14 @@ import reference
 from cases import ALL
 
 import tonari
-from tonari.search import progress, workers
+from tonari._utils import progress, workers
 from tonari.search.searcher import Searcher
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 SEARCH = """
 import tonari
-from tonari.search import jit
+from tonari._numba import jit
 with jit.on_first_compile(lambda: print("compiled")):
     print(tonari.Index([[0.0], [3.0]]).query([[1.0]], 2)[0].tolist())
 """

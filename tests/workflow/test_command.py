@@ -49,7 +49,7 @@ def test_the_command_is_the_python_function():
 
 
 def test_predictions_come_in_order_with_kept_columns(model, monkeypatch):
-    monkeypatch.setattr(row_sets, "MOST_BATCH_ROWS", 7)
+    monkeypatch.setattr(row_sets, "MAX_BATCH_ROWS", 7)
     found = pd.DataFrame(table_of("predict", "model", "new.csv", "--keep", "Customer", "--proba"))
     expected = model.decide(NEW)
     assert list(found)[:4] == ["customer", "prediction", "confidence", "rejected"]
@@ -135,7 +135,7 @@ def test_users_text_stays_text():
 
 
 def test_a_fault_in_a_late_row_leaves_no_partial_output(model, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(row_sets, "MOST_BATCH_ROWS", 7)
+    monkeypatch.setattr(row_sets, "MAX_BATCH_ROWS", 7)
     write((tmp_path / "new.csv").read_text() + "C9,1\n", "new.csv")
     old, before = write("old", "old.csv"), set(tmp_path.iterdir())
     for output in ([], ["-o", "old.csv"], ["-o", "new.parquet"]):
@@ -191,7 +191,7 @@ def test_values_that_would_overflow_are_named():
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1e300])
 def test_a_bad_value_in_a_late_batch_is_named_by_its_row(monkeypatch, value):
-    monkeypatch.setattr(row_sets, "MOST_BATCH_ROWS", 7)
+    monkeypatch.setattr(row_sets, "MAX_BATCH_ROWS", 7)
     X, y = blobs()
     tonari.train(X, y, pca=2).save("model")
     X[99, 2] = value

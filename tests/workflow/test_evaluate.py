@@ -272,7 +272,7 @@ def test_sparse_rows_stay_sparse_and_give_the_dense_result(monkeypatch, tmp_path
     X, y = blobs(100, 12)
     X[X < 1] = 0
     dense = tonari.train(X, y, k=3, **{"scale": "none"} | options)
-    monkeypatch.setattr(training, "MOST_DENSIFIED", 0)
+    monkeypatch.setattr(training, "MAX_DENSIFIED", 0)
     rows = scipy.sparse.csr_matrix(X)
     tonari.train(rows, y, k=3, **{"scale": "none"} | options).save(tmp_path / "model")
     sparse = tonari.load(tmp_path / "model")

@@ -93,7 +93,7 @@ def test_a_kill_leaves_the_old_file_whole(saved):
     content = saved.read_bytes()
     program = f"""
 import os, signal
-from tonari.writing import replacing
+from tonari._utils.writing import replacing
 with replacing({str(saved)!r}) as draft:
     draft.write_bytes(b"PK")
     os.kill(os.getpid(), signal.SIGKILL)

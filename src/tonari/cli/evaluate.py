@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
-from tonari.writing import check_output
 
 
 @flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)

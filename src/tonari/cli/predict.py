@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.writing import check_output, replacing
 from tonari.cli import flags, terminal
-from tonari.writing import check_output, replacing
 
 
 def _predict_here(

@@ -12,7 +12,7 @@ from tonari.report import wording
 from tonari.report.wording import Facts, Line
 from tonari.workflow.evaluation import Evaluation
 
-MOST_CLASSES = 30
+MAX_CLASSES = 30
 LISTED = 15
 UNBOUNDED_WIDTH = 10_000
 
@@ -69,7 +69,7 @@ class _Page:
 
 def _print_confusions(page: _Page, facts: Facts) -> None:
     names = [str(name) for name in facts["classes"]]
-    if len(names) <= MOST_CLASSES:
+    if len(names) <= MAX_CLASSES:
         rows = ([name, *counts] for name, counts in zip(names, facts["confusion"], strict=True))
         if page.table("Confusion matrix (columns are predictions)", ["true", *names], rows):
             return
@@ -83,11 +83,11 @@ def print_evaluation(evaluation: Evaluation) -> None:
     page, facts = _Page(), evaluation.to_dict()
     timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
     page.lines([*wording.result_lines(facts), *wording.model_lines(facts), ("Algorithm", timing)])
-    is_cut = len(facts["classes"]) > MOST_CLASSES
+    is_cut = len(facts["classes"]) > MAX_CLASSES
     page.table(
         f"The {LISTED} classes with the lowest recall (--json has all)" if is_cut else "Classes",
         ["class", "rows", "precision", "recall"],
-        wording.class_cells(facts, LISTED if is_cut else MOST_CLASSES),
+        wording.class_cells(facts, LISTED if is_cut else MAX_CLASSES),
     )
     _print_confusions(page, facts)
     if facts["comparison"]:

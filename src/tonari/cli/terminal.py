@@ -12,7 +12,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from tonari.notices import LOGGER
+from tonari._utils.notices import LOGGER
 
 QUIET_SECONDS = 0.3  # work that ends sooner gets no progress bar
 
@@ -57,7 +57,8 @@ class _Notifier(logging.Handler):
 @contextlib.contextmanager
 def activity(*, has_bar: bool = True) -> Iterator[None]:
     """Pass on the library's notices, say when kernels compile, and show a bar for a long search."""
-    from tonari.search import jit, progress
+    from tonari._numba import jit
+    from tonari._utils import progress
 
     console, start, notifier = Console(stderr=True), time.monotonic(), _Notifier()
     bar = Progress(console=console, transient=True, redirect_stdout=False)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
-from tonari.writing import check_output
 
 
 def _updated(path: str, data: str, options: dict[str, Any]) -> "tonari.Model":

@@ -8,11 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.dask.graph import naming
 from tonari.dask.merging import Neighbours
 from tonari.dask.tally import Poll, Tally
-from tonari.search.checks import Table
 
 # Gets the tally, its poll, the neighbours polled, and the queries' true labels if there are any.
 Question: TypeAlias = Callable[[Tally, Poll, Neighbours, Any], tuple[Any, ...]]

@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array, Table
 from tonari.dask import answers, pieces
 from tonari.dask.answers import Question
 from tonari.dask.graph import Graph
@@ -27,8 +28,7 @@ from tonari.estimators import labels
 from tonari.estimators.classifier import Decisions
 from tonari.estimators.cross_validation import rising_counts
 from tonari.evaluation.error_curve import DEFAULT_KS
-from tonari.search import algorithms, checks
-from tonari.search.checks import Table
+from tonari.search import algorithms
 from tonari.search.engine import LIST_ENTRIES
 from tonari.selection.outcomes import best_place
 

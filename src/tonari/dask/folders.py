@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import distributed
 
+from tonari._utils.notices import Notices
+from tonari._utils.workers import spans, thread_count
 from tonari.dask.graph import naming
-from tonari.data import parquet
+from tonari.data.formats import parquet
 from tonari.data.names import find_column
 from tonari.data.rows import Request
 from tonari.data.tables import table_rows
 from tonari.model import storage, tables
 from tonari.model.model import Model, with_changes
 from tonari.model.predictions import Extras, answered, beside
-from tonari.notices import Notices
-from tonari.search.workers import spans, thread_count
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60

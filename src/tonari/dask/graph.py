@@ -9,7 +9,7 @@ from typing import Any
 import dask.array as da
 from dask.task_spec import DataNode, Task, TaskRef
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 
 class Graph:

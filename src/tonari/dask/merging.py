@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from dask.task_spec import TaskRef
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.workers import spans
 from tonari.dask.graph import Graph
-from tonari.search.workers import spans
 
 FAN_IN = 8
 

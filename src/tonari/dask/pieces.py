@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 from dask.task_spec import TaskRef
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import spans
 from tonari.dask.graph import Graph, naming
-from tonari.search.checks import Table
-from tonari.search.workers import spans
 
 ALIGNMENT_ADVICE = (
     "Pass columns of one DataFrame as they are, not as arrays, or give y the partitions of X."

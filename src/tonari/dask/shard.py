@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.sizeof import sizeof
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.dask.footprint import array_bytes
 from tonari.dask.graph import naming
 from tonari.dask.merging import Neighbours
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.search.checks import Table
 from tonari.search.searcher import Searcher
 
 

@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import Workers
 from tonari.dask.merging import Neighbours
 from tonari.dask.shard import Summary
 from tonari.estimators import labels
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.lots import draw_lots
-from tonari.search import checks, metrics
-from tonari.search.checks import Table
-from tonari.search.workers import Workers
+from tonari.search import metrics, validation
 from tonari.selection.outcomes import right_and_rejected
 from tonari.selection.splits import UNSEEN
 from tonari.voting import Ballots
@@ -56,7 +55,7 @@ class Tally(KNeighborsClassifier):
     def checked_queries(self, X: Any) -> Table:
         table = self._as_table(X, reset=False)
         metric = metrics.resolve(*self._metric, self.n_features_in_)
-        return checks.checked_queries(table, "X", metric, Workers(1))
+        return validation.checked_queries(table, "X", metric, Workers(1))
 
     def lots(self, queries: Table) -> Array:
         return draw_lots(queries, self._seed(), is_precomputed=False)

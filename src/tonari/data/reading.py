@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tonari.data import files, idx, matrices
+from tonari.data import files
+from tonari.data.formats import idx, matrices
 from tonari.data.rows import ReadOptions, Request, Rows
 
 _EXTENSIONS = {
@@ -41,7 +42,7 @@ _FOLDER_FORMATS = ("idx", "parquet", "images")
 
 
 def _reader(name: str) -> Any:
-    return importlib.import_module(f"tonari.data.{name}")
+    return importlib.import_module(f"tonari.data.formats.{name}")
 
 
 def _format_of(path: Path, options: ReadOptions) -> str:
@@ -80,7 +81,7 @@ def _in_memory(source: Any, request: Request) -> Iterator[Rows]:
     import pandas as pd
     import scipy.sparse
 
-    from tonari.search.cuda.tensors import on_host
+    from tonari._utils.tensors import on_host
 
     if isinstance(source, Mapping | pd.Series):  # one row, or else whole columns
         is_row = all(np.ndim(value) == 0 for _, value in source.items())

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 Kind: TypeAlias = Literal["number", "date", "text"]
 
 FORMATS = ("csv", "tsv", "text", "parquet", "excel", "arff", "libsvm", "idx", "npz", "images")
-MOST_BATCH_ROWS = 1 << 16
+MAX_BATCH_ROWS = 1 << 16
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
 
@@ -124,4 +124,4 @@ class Request:
 
     def rows_at_once(self, width: int, cells: int) -> int:
         """How many rows of this width go in a batch of about so many cells."""
-        return self.batch_rows or max(1, min(MOST_BATCH_ROWS, cells // max(1, width)))
+        return self.batch_rows or max(1, min(MAX_BATCH_ROWS, cells // max(1, width)))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data import limits
-from tonari.data.columns import ColumnReader, as_typed
+from tonari.data.inference.columns import ColumnReader, as_typed
+from tonari.data.inference.numerals import plain_numbers
 from tonari.data.names import Finder, listed, names_by_position
-from tonari.data.numerals import plain_numbers
 from tonari.data.rows import Kept, Kind, Layout, Request, Rows
 
 TEXT_CELLS = 1 << 20  # in a block; each is a Python object for a while

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from tonari.arrays import Array
-from tonari.search import checks
-from tonari.writing import replacing
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari._utils.writing import replacing
 
 CLASSES, EACH = 4, 100
 ZOOM = 2

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.datasets.problems import Problem
-from tonari.search import checks
 
 
 class _Recipe(NamedTuple):

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import ndtri, softmax
 from scipy.stats import qmc
 
-from tonari.arrays import Array
-from tonari.search import checks
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari.search import validation
 
 INTEGRATION_POINTS = 1 << 17
-FEWEST_POINTS_A_COMPONENT = 1 << 10
+MIN_POINTS_A_COMPONENT = 1 << 10
 FRESH_DRAWS = 100_000
 PIECE_VALUES = 1 << 20
 
@@ -138,7 +139,7 @@ class Problem:
 
     def posterior(self, X: Any) -> Array:
         """The true chance of each label at each row: (rows, classes)."""
-        table = _finite("X", checks.as_table(X, "X"))
+        table = _finite("X", validation.as_table(X, "X"))
         if table.shape[1] != self.columns:
             raise ValueError(f"X has {table.shape[1]} columns; this problem has {self.columns}.")
         return self._posterior(table[:, : self._means.shape[1]])
@@ -208,7 +209,7 @@ class Problem:
     @functools.cached_property
     def _bayes_error(self) -> float:
         components, columns = self._means.shape
-        wanted = max(INTEGRATION_POINTS / components, FEWEST_POINTS_A_COMPONENT)
+        wanted = max(INTEGRATION_POINTS / components, MIN_POINTS_A_COMPONENT)
         uniform = qmc.Sobol(columns, rng=0).random_base2(round(math.log2(wanted)))
         standard = ndtri(np.clip(uniform, 1e-12, None))
         errors = [

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
-from tonari.notices import Notices, joined, quoted
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, joined, quoted
 
-MOST_CATEGORIES = 100  # each becomes a feature
-FEWEST_ID_ROWS = 10  # fewer rows may all differ by chance
+MAX_CATEGORIES = 100  # each becomes a feature
+MIN_ID_ROWS = 10  # fewer rows may all differ by chance
 FEW_VALUES = 20
 SENTENCE_WORDS = 4
 WORD_SAMPLE = 1000
@@ -80,7 +80,7 @@ def _are_serial_numbers(name: str, cells: Array) -> bool:
     count = len(pd.unique(values))
     if _ID_NAME.search(name):
         return count == len(values) or count > FEW_VALUES
-    if count < max(len(values), FEWEST_ID_ROWS):
+    if count < max(len(values), MIN_ID_ROWS):
         return False
     step = np.ptp(values) / count
     is_dense = step < 2  # with gaps where test rows were
@@ -94,7 +94,7 @@ def _why_useless_text(name: str, sizes: Any, rows: int) -> str | None:
     words = np.mean([len(text.split()) for text in sizes.index[:WORD_SAMPLE]])
     if words >= SENTENCE_WORDS and singles >= max(3, count / 2):
         return "free text"
-    if count == present >= min(rows, FEWEST_ID_ROWS):
+    if count == present >= min(rows, MIN_ID_ROWS):
         return "ID-like"
     if count > FEW_VALUES and (count > present / 2 or _ID_NAME.search(name)):
         return "ID-like"
@@ -102,10 +102,10 @@ def _why_useless_text(name: str, sizes: Any, rows: int) -> str | None:
 
 
 def _categories(name: str, sizes: Any, rows: int, notices: Notices) -> tuple[str | None, ...]:
-    commonest = sizes.sort_index().sort_values(ascending=False, kind="stable")[:MOST_CATEGORIES]
-    if len(sizes) > MOST_CATEGORIES:
+    commonest = sizes.sort_index().sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES]
+    if len(sizes) > MAX_CATEGORIES:
         notices.add(
-            f"Column {quoted(name)} has {len(sizes):,} categories. The {MOST_CATEGORIES} commonest "
+            f"Column {quoted(name)} has {len(sizes):,} categories. The {MAX_CATEGORIES} commonest "
             "are told apart, and the rest count as one."
         )
     missing = (None,) * bool(sizes.sum() < rows)

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tonari.arrays import Array
-from tonari.data.numerals import value_of
-from tonari.encoding.columns import MOST_CATEGORIES
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import listed, quoted
+from tonari._utils.workers import Workers, thread_count
+from tonari.data.inference.numerals import value_of
+from tonari.encoding.columns import MAX_CATEGORIES
 from tonari.encoding.product import product
 from tonari.encoding.schema import Schema, Values
-from tonari.notices import listed, quoted
-from tonari.search.checks import Table
-from tonari.search.workers import Workers, thread_count
 
 SCALES = ("none", "standard", "range", "whiten")
 LARGEST_VALUE = 1e140
-MANY_STRANGERS, FEWEST_STRANGERS = 0.25, 3
+MANY_STRANGERS, MIN_STRANGERS = 0.25, 3
 LEARNT_ARRAYS = ("fill", "marked", "mark_sizes", "centre", "spread", "axes", "origin")
 
 
@@ -84,10 +83,10 @@ class Encoder:
         """A notice for each column in which many cells are categories that training did not see."""
         found = {}
         for cells, (name, _, categories) in zip(values.texts.T, self.schema.textual, strict=True):
-            if len(cells) < FEWEST_STRANGERS or len(categories) >= MOST_CATEGORIES:
+            if len(cells) < MIN_STRANGERS or len(categories) >= MAX_CATEGORIES:
                 continue
             unseen = cells[(_places(cells, categories) < 0) & pd.notna(cells)]
-            if len(unseen) >= max(FEWEST_STRANGERS, MANY_STRANGERS * len(cells)):
+            if len(unseen) >= max(MIN_STRANGERS, MANY_STRANGERS * len(cells)):
                 found[name] = (
                     f"Many cells of column {quoted(name)} hold values that training did not see, "
                     f"and so say nothing: {listed(pd.unique(unseen), 5)}. Training saw "

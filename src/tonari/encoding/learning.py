@@ -9,16 +9,15 @@ import scipy.sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import spans
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values, dense
-from tonari.search.checks import Table
-from tonari.search.workers import spans
 
 MANY_VALUES = 1 << 24  # past this, scaled features are kept in float32
 PIECE_VALUES = 1 << 20
-MOST_PCA_VALUES = 1 << 25  # the components of more rows come from a sample
-MOST_WHITENED = 4096
+MAX_PCA_VALUES = 1 << 25  # the components of more rows come from a sample
+MAX_WHITENED = 4096
 FLAT = 1e-10  # a component with less of the first one's variance than this is rounding noise
 
 
@@ -80,7 +79,7 @@ def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None) -
 def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: bool) -> Encoder:
     width, is_sparse = len(encoder.owners), encoder.schema.is_sparse
     most = min(width, cleaned.size) - is_sparse
-    if count is None and (most > MOST_WHITENED or is_sparse):
+    if count is None and (most > MAX_WHITENED or is_sparse):
         raise ValueError(
             f"--scale whiten cannot take all {width:,} features; add --pca N, such as --pca 100."
         )
@@ -89,7 +88,7 @@ def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: 
             f"--pca is {count}, but {cleaned.size:,} rows of {width:,} features allow up to "
             f"{most:,}."
         )
-    wanted = max(MOST_PCA_VALUES // width, 4 * (count or width))
+    wanted = max(MAX_PCA_VALUES // width, 4 * (count or width))
     if cleaned.size > wanted and not is_sparse:
         cleaned = cleaned.take(np.linspace(0, cleaned.size - 1, wanted).astype(np.int64))
     rows = encoder.unprojected(cleaned)

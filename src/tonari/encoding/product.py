@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.jit import kernel
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array
 
 
 @kernel

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.encoding.columns import Column
-from tonari.search.checks import Table
 
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64(0, "us")

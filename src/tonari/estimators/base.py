@@ -12,9 +12,9 @@ import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tonari.arrays import Array
-from tonari.search import checks
-from tonari.search.checks import Table
+from tonari._utils import checks
+from tonari._utils.arrays import Array, Table
+from tonari._utils.tensors import is_tensor, on_host
 from tonari.search.cuda import tensors
 from tonari.search.searcher import Searcher
 
@@ -46,10 +46,10 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
 
     def _as_table(self, X: Any, *, reset: bool) -> Table:
         """Values are checked later, by the searcher, which can name the row and column."""
-        if tensors.is_tensor(X):
+        if is_tensor(X):
             X = tensors.as_table(X, "X", self.device)
         is_ready = (
-            tensors.is_tensor(X)
+            is_tensor(X)
             or isinstance(X, np.ma.MaskedArray)
             or (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf")
         )
@@ -163,7 +163,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         kept = (item for item in vars(self).items() if item[0] != "_searchers")
-        return {name: tensors.on_host(value) for name, value in kept}
+        return {name: on_host(value) for name, value in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An option that is newer than the pickle takes its default.

@@ -8,12 +8,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array, Table
 from tonari.estimators import labels
 from tonari.estimators.base import NeighborsBase
 from tonari.lots import draw_lots
-from tonari.search import checks
-from tonari.search.checks import Table
 from tonari.search.engine import Lists
 from tonari.search.searcher import Searcher
 from tonari.selection.splits import Sample

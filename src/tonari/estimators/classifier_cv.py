@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators import scoring
 from tonari.estimators.classifier import Decisions, KNeighborsClassifier
 from tonari.estimators.cross_validation import make_splits, rising_counts

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from tonari.arrays import Array
-from tonari.search import checks
-from tonari.search.cuda.tensors import on_host
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari._utils.tensors import on_host
+from tonari.search import validation
 from tonari.selection.splits import Sample, Split, held_out, leave_one_out
 
-MOST_GROUP_FOLDS = 100
+MAX_GROUP_FOLDS = 100
 
 
 def rising_counts(name: str, values: Any) -> Array:
@@ -19,7 +20,7 @@ def rising_counts(name: str, values: Any) -> Array:
     listed = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
     if not listed:
         raise ValueError(f"{name} is empty; give at least one value, such as range(1, 31).")
-    counts = {min(checks.check_count(f"A value of {name}", v), checks.MOST_ROWS) for v in listed}
+    counts = {min(checks.check_count(f"A value of {name}", v), validation.MAX_ROWS) for v in listed}
     return np.array(sorted(counts), np.int64)
 
 
@@ -78,7 +79,7 @@ def make_splits(cv: Any, sample: Sample, X: Any, y: Any, groups: Any) -> list[Sp
     if is_leave_one_out(cv):
         if numbers is None:
             return [leave_one_out(sample.size)]
-        cv = int(np.clip(numbers.max() + 1, 2, MOST_GROUP_FOLDS))
+        cv = int(np.clip(numbers.max() + 1, 2, MAX_GROUP_FOLDS))
     if checks.is_whole(cv):
         pairs = _folds(cv, sample, numbers)
     elif isinstance(cv, str | type) or not (hasattr(cv, "split") or _may_be_pairs(cv)):

@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse
 from sklearn.exceptions import DataConversionWarning
 
-from tonari.arrays import Array
-from tonari.search import checks
-from tonari.search.cuda.tensors import on_host
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari._utils.tensors import on_host
 
 
 def as_label_array(y: Any, rows: int) -> Array:

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.estimators.base import GRAPH_MODES, NeighborsBase
-from tonari.search import checks
 
 
 class NearestNeighbors(NeighborsBase):

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.selection import sharing
 from tonari.selection.splits import Sample, Split
 from tonari.voting import Ballots, Rule, Voters

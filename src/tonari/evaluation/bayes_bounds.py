@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators import labels
 from tonari.estimators.cross_validation import make_splits
 from tonari.search.searcher import Searcher

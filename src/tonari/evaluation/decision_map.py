@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.estimators.classifier_cv import KNeighborsClassifierCV
-from tonari.search import checks
 from tonari.voting import REJECTED
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # x from, x to, y from, y to
 
-MOST_CELLS = 1 << 26
+MAX_CELLS = 1 << 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,8 @@ def grid(bounds: Bounds, resolution: Any) -> tuple[Array, Array, Array]:
     """The cells' centres along x and along y, and all of them, row by row, as (cells, 2)."""
     pair = tuple(resolution) if np.shape(resolution) == (2,) else (resolution, resolution)
     width, height = (checks.check_count("resolution", count) for count in pair)
-    if width * height > MOST_CELLS:
-        raise ValueError(f"resolution is {resolution!r}; use at most {MOST_CELLS:,} cells in all.")
+    if width * height > MAX_CELLS:
+        raise ValueError(f"resolution is {resolution!r}; use at most {MAX_CELLS:,} cells in all.")
     xs, ys = (
         low + (np.arange(count) + 0.5) * ((high - low) / count)
         for low, high, count in ((*bounds[:2], width), (*bounds[2:], height))

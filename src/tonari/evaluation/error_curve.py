@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators.cross_validation import rising_counts
 from tonari.evaluation.trial import fitted_copy, splits_for
 from tonari.selection.outcomes import best_place, outcomes, spread

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.estimators.cross_validation import is_leave_one_out, rising_counts
 from tonari.evaluation.trial import fitted_copy, splits_for
-from tonari.search import checks
 from tonari.selection.outcomes import outcomes, spread
 from tonari.selection.splits import held_out
 
 DEFAULT_FOLDS = 5
 DEFAULT_STEPS = 8
 DEFAULT_RANGE = 100  # the largest default size, over the smallest
-FEWEST_DEFAULT_ROWS = 10
+MIN_DEFAULT_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def _as_count(size: Any, most: int) -> Any:
 
 def _sizes(sizes: Any, k: int, most: int) -> Array:
     if sizes is None:
-        least = min(most, max(2 * k, FEWEST_DEFAULT_ROWS, most // DEFAULT_RANGE))
+        least = min(most, max(2 * k, MIN_DEFAULT_ROWS, most // DEFAULT_RANGE))
         sizes = np.geomspace(least, most, DEFAULT_STEPS).round().astype(int)
     listed = sizes if np.iterable(sizes) else [sizes]
     asked = rising_counts("sizes", [_as_count(size, most) for size in listed])

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.evaluation.trial import fitted_copy, splits_for
-from tonari.search import checks
 from tonari.selection.outcomes import each_ballot
 from tonari.selection.splits import fitting_ks
 from tonari.voting import Ballots

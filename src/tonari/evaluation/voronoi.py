@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial import Voronoi
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.evaluation.decision_map import Bounds, as_bounds
-from tonari.search import checks
+from tonari.search import validation
 
 # Around a unit square, these are too far to be nearest anywhere in it. They close every cell, and
 # keep Qhull from failing on points that are few or collinear.
@@ -15,7 +15,7 @@ FAR_CORNERS = 4.0 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 
 
 def as_points(X: Any) -> Array:
-    points = checks.as_table(X, "X")
+    points = validation.as_table(X, "X")
     if not isinstance(points, np.ndarray) or points.shape[1] != 2 or not len(points):
         raise ValueError(f"X has shape {points.shape}; pass a dense array of rows with 2 columns.")
     for row in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:

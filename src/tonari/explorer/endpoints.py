@@ -13,13 +13,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from tonari._utils import progress
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, plain
-from tonari.search import progress
 
 Answerer: TypeAlias = Callable[[Any], Answer]  # its one parameter is annotated with a Question
 
-MOST_BODY_BYTES = 1 << 16
+MAX_BODY_BYTES = 1 << 16
 SHOWN_FAULTS = 3
 NOBODY_WAITS = 499
 
@@ -31,8 +31,8 @@ async def _body(request: Request) -> bytes:
     body = b""
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MOST_BODY_BYTES:
-            raise HTTPException(413, f"A request may hold at most {MOST_BODY_BYTES:,} bytes.")
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
     return body
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from tonari import datasets
-from tonari.search import checks
+from tonari._utils import checks
 
-MOST_POINTS = 2000
+MAX_POINTS = 2000
 
 
 class Question(BaseModel):
@@ -23,7 +23,7 @@ def _known_problem(name: str) -> str:
 
 ProblemName = Annotated[str, AfterValidator(_known_problem)]
 Overlap = Annotated[float, Field(ge=0.2, le=2)]
-PointCount = Annotated[int, Field(ge=10, le=MOST_POINTS)]
+PointCount = Annotated[int, Field(ge=10, le=MAX_POINTS)]
 Seed = Annotated[int, Field(ge=0, lt=1 << 32)]
 Coordinate = Annotated[float, Field(ge=-100, le=100)]
 Metric = Literal["euclidean", "manhattan", "chebyshev"]

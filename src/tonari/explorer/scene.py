@@ -7,17 +7,17 @@ import numpy as np
 from pydantic import Field
 
 from tonari import datasets
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.explorer import questions, truth
-from tonari.explorer.questions import MOST_POINTS, Coordinate, Question
+from tonari.explorer.questions import MAX_POINTS, Coordinate, Question
 from tonari.reduction.condensing import CondensedNearestNeighbors
 from tonari.reduction.editing import EditedNearestNeighbors
 
-MOST_ADDED = 500
-FEWEST_POINTS = 5  # editing a fold takes a point and its 3 neighbours
+MAX_ADDED = 500
+MIN_POINTS = 5  # editing a fold takes a point and its 3 neighbours
 
 AddedPoint = tuple[Coordinate, Coordinate, Annotated[int, Field(ge=0)]]  # x, y, class
-DrawnNumber = Annotated[int, Field(ge=0, lt=MOST_POINTS)]
+DrawnNumber = Annotated[int, Field(ge=0, lt=MAX_POINTS)]
 
 
 class Scene(Question):
@@ -25,8 +25,8 @@ class Scene(Question):
     overlap: questions.Overlap
     n: questions.PointCount
     seed: questions.Seed
-    removed: Annotated[tuple[DrawnNumber, ...], Field(max_length=MOST_POINTS)] = ()
-    added: Annotated[tuple[AddedPoint, ...], Field(max_length=MOST_ADDED)] = ()
+    removed: Annotated[tuple[DrawnNumber, ...], Field(max_length=MAX_POINTS)] = ()
+    added: Annotated[tuple[AddedPoint, ...], Field(max_length=MAX_ADDED)] = ()
     metric: questions.Metric = "euclidean"
     edit: bool = False
     condense: bool = False
@@ -66,6 +66,6 @@ def points_of(scene: Scene) -> Points:
         )
     X = np.vstack([X[drawn], *(point[:2] for point in scene.added)])
     y = np.concatenate([y[drawn], np.array(labels, y.dtype)])
-    if len(y) < FEWEST_POINTS:
-        raise ValueError(f"At least {FEWEST_POINTS} points must stay. Add some, or draw again.")
+    if len(y) < MIN_POINTS:
+        raise ValueError(f"At least {MIN_POINTS} points must stay. Add some, or draw again.")
     return Points(X, y, drawn, thinned(scene, X, y, np.arange(len(y))))

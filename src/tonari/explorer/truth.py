@@ -6,10 +6,10 @@ import contourpy
 import numpy as np
 
 from tonari import datasets, voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import Bounds, as_bounds, grid
-from tonari.explorer.questions import MOST_POINTS
+from tonari.explorer.questions import MAX_POINTS
 from tonari.lots import draw_lots
 
 ASPECT = 4 / 3  # of every picture of the plane
@@ -26,7 +26,7 @@ def known_problem(name: str, overlap: float) -> datasets.Problem:
 
 def first_points(problem: datasets.Problem, count: int, seed: int) -> tuple[Array, Array]:
     """The start of one long draw, so that asking for more points keeps those already there."""
-    X, y = problem.sample(MOST_POINTS, seed)
+    X, y = problem.sample(MAX_POINTS, seed)
     return X[:count], y[:count]
 
 

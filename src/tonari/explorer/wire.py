@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 Answer: TypeAlias = dict[str, Any]  # may hold NumPy arrays and numbers
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data.rows import Layout
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.notices import quoted
 from tonari.encoding.schema import Values, dense, plain_number
 from tonari.model.contents import Contents
-from tonari.notices import quoted
 
 DIFFERENCES = 3
-MOST_SHOWN_VALUES = 30
+MAX_SHOWN_VALUES = 30
 
 
 def shown(value: Any) -> str:
@@ -53,7 +53,7 @@ class Neighbor:
                 for d in self.differences
             )
             text += f" Differs most in {', '.join(gaps)}."
-        if isinstance(self.values, dict) and len(self.values) <= MOST_SHOWN_VALUES:
+        if isinstance(self.values, dict) and len(self.values) <= MAX_SHOWN_VALUES:
             text += f" [{', '.join(f'{name}: {shown(v)}' for name, v in self.values.items())}]"
         return text
 

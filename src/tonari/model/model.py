@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import Notices, listed
+from tonari._utils.writing import replacing
 from tonari.data.reading import read
 from tonari.data.rows import Request
 from tonari.encoding.schema import Values
@@ -17,12 +19,9 @@ from tonari.estimators.classifier import Decisions, KNeighborsClassifier
 from tonari.model import storage
 from tonari.model.contents import Contents
 from tonari.model.explaining import Explanation, explanations
-from tonari.notices import Notices, listed
-from tonari.search.checks import Table
 from tonari.workflow import classes, examples
 from tonari.workflow import options as option_sets
 from tonari.workflow.deciding import new_classifier
-from tonari.writing import replacing
 
 WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices
+from tonari._utils.workers import spans
 from tonari.data.reading import read_batches
 from tonari.data.rows import ReadOptions, Request, Rows
 from tonari.encoding.schema import Values
 from tonari.model.model import Model
-from tonari.notices import Notices
-from tonari.search.workers import spans
 from tonari.voting import ACCEPTED
 
 STEP_VALUES = 1 << 22  # of features, neighbours and shares together, at once

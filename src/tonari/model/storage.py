@@ -13,10 +13,10 @@ import pandas as pd
 import scipy.sparse
 
 from tonari import __version__
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.files import DAMAGE, reading
-from tonari.data.npz import StoredArray
+from tonari.data.formats.npz import StoredArray
 from tonari.data.rows import Layout
 from tonari.encoding.columns import Column
 from tonari.encoding.encoder import LEARNT_ARRAYS, Encoder
@@ -26,7 +26,7 @@ from tonari.workflow.options import DECIDING, Options
 
 FORMAT, VERSION = "tonari-model", 1
 DESCRIPTION = "model.json"
-MOST_DESCRIPTION_BYTES = 1 << 28
+MAX_DESCRIPTION_BYTES = 1 << 28
 _OPTIONS = ("metric", "unknown_label", *DECIDING)
 _ENCODER_SETTINGS = ("denoise", "deskew", "scale", "dtype")
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -161,7 +161,7 @@ def _read(archive: zipfile.ZipFile) -> Contents:
     sizes = [member.file_size for member in archive.infolist()]
     limits.check("it", sum(sizes), limits.BYTES, "bytes when unpacked")
     size = archive.getinfo(DESCRIPTION).file_size
-    limits.check("its description", size, MOST_DESCRIPTION_BYTES, "bytes")
+    limits.check("its description", size, MAX_DESCRIPTION_BYTES, "bytes")
     description = json.loads(archive.read(DESCRIPTION))
     if description["format"] != FORMAT:
         raise _RefusalError("is not a Tonari model. Make one with tonari train.")

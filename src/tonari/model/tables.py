@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.data.columns import as_text
+from tonari._utils.arrays import Array
+from tonari.data.inference.columns import as_text
 
 Batches: TypeAlias = Iterable[Mapping[str, Any]]
 

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.estimators import labels
 from tonari.plot import style
-from tonari.search import checks
 
 DARK_SHARE = 0.55  # a cell with more of its row than this needs white figures
 

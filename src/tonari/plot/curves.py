@@ -6,21 +6,21 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.evaluation.error_curve import ErrorCurve
 from tonari.evaluation.learning_curve import LearningCurve
 from tonari.evaluation.reject_curve import RejectCurve
 from tonari.plot import style
 
-MOST_MARKED_POINTS = 30
-MOST_DRAWN_POINTS = 2000
+MAX_MARKED_POINTS = 30
+MAX_DRAWN_POINTS = 2000
 LOG_RANGE = 12  # an axis whose ends are further apart than this factor is logarithmic
-MOST_REJECTED = 0.95  # past it, too few rows are left for their error to mean much
+MAX_REJECTED = 0.95  # past it, too few rows are left for their error to mean much
 
 
 def _line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **options: Any) -> None:
-    marker = marker if len(xs) <= MOST_MARKED_POINTS else ""
+    marker = marker if len(xs) <= MAX_MARKED_POINTS else ""
     ax.plot(xs, ys, label=label, marker=marker, markersize=4, **options)
 
 
@@ -93,8 +93,8 @@ def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
         (curve.by_confidence, "by confidence", "o", style.BLUE, "-"),
         (curve.by_distance, "by distance", "^", style.RED, "--"),
     ):
-        count = max(1, int(np.sum(tradeoff.reject_rate <= MOST_REJECTED)))
-        drawn = np.linspace(0, count - 1, min(count, MOST_DRAWN_POINTS)).round().astype(int)
+        count = max(1, int(np.sum(tradeoff.reject_rate <= MAX_REJECTED)))
+        drawn = np.linspace(0, count - 1, min(count, MAX_DRAWN_POINTS)).round().astype(int)
         points = tradeoff.reject_rate[drawn], tradeoff.accepted_error[drawn]
         _line(ax, *points, label, marker, color=colour, linestyle=dashes)
     ax.xaxis.set_major_formatter(_percent())

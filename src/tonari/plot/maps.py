@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.datasets import Problem
 from tonari.estimators import labels
 from tonari.evaluation.decision_map import Bounds, DecisionMap, as_bounds, grid
@@ -18,7 +18,7 @@ from tonari.evaluation.voronoi import as_points, voronoi_cells
 from tonari.plot import style
 
 BOUNDARY_RESOLUTION = 200
-MOST_LEGEND_CLASSES = 14
+MAX_LEGEND_CLASSES = 14
 DOTTED = (0, (1, 1.5))
 
 Entries = list[tuple[Artist, str]]
@@ -50,7 +50,7 @@ def _class_entries(classes: list[Any], *, has_points: bool) -> Entries:
         point = Line2D([], [], linestyle="none", marker=marker, color=colour)
         key = point if has_points else Patch(color=tuple(style.tints(colour)))
         entries.append((key, style.shown(classes[number])))
-    return entries if len(entries) <= MOST_LEGEND_CLASSES else []
+    return entries if len(entries) <= MAX_LEGEND_CLASSES else []
 
 
 def _draw_boundary(ax: Axes, problem: Problem, bounds: Bounds) -> None:

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.tensors import is_tensor, on_host
 from tonari.estimators import labels
 from tonari.reduction.subsets import TrainingRows
-from tonari.search.cuda import tensors
 
 SHOWN = 5  # items named in a warning
 
@@ -75,7 +75,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         """Values are checked by the searcher, which can name the row and column."""
         table = validate_data(
             self,
-            tensors.on_host(X),
+            on_host(X),
             skip_check_array=isinstance(X, np.ma.MaskedArray),
             accept_sparse=True,
             ensure_all_finite=False,
@@ -115,7 +115,7 @@ def _encode(y: Any, rows: int) -> tuple[Array, Array]:
 def _take(data: Any, rows: Array) -> Any:
     if scipy.sparse.issparse(data):
         return (data if data.format == "csc" else data.tocsr())[rows]
-    if tensors.is_tensor(data) or isinstance(data, pd.Index):
+    if is_tensor(data) or isinstance(data, pd.Index):
         return data[rows]
     if not hasattr(data, "__getitem__") or isinstance(data, range):
         data = np.asarray(data)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.reduction.subsets import NO_ROW, TrainingRows
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.reduction import boundary, fcnn, hart
 from tonari.reduction.base import Sampler, listed
 from tonari.reduction.prototypes import Prototypes
 from tonari.reduction.subsets import TrainingRows
-from tonari.search import checks
 
 METHODS = ("fcnn", "hart", "boundary")
 

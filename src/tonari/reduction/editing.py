@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils import checks
+from tonari._utils.arrays import Array
 from tonari.reduction.base import Sampler, listed
 from tonari.reduction.subsets import NO_ROW, TrainingRows
-from tonari.search import checks
 
 # For under one row in this many, longer lists from the old index cost less than a new index.
 FEW_ROWS = 32

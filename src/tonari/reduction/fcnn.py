@@ -6,12 +6,12 @@ the rows that it owns and gets wrong, and all the nominees are kept together.
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array
 from tonari.reduction.landmarks import Landmarks
 from tonari.reduction.prototypes import Prototypes, is_wanted
 from tonari.reduction.subsets import NO_ROW, TrainingRows
 from tonari.search.collector import Collector, new_collector, offer
-from tonari.search.jit import kernel
 
 CENTRE_SAMPLE = 32
 

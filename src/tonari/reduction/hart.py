@@ -6,7 +6,7 @@ into parts, again and again, and a part meets all that its elder siblings have k
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.reduction.prototypes import Prototypes
 
 PARTS = 8

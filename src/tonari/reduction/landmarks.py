@@ -13,18 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import inline, int64, kernel
+from tonari._utils.arrays import Array, sample_of
+from tonari._utils.workers import Workers, spans, thread_count
 from tonari.reduction.prototypes import Prototypes
 from tonari.reduction.subsets import TrainingRows
 from tonari.search.algorithms.ball_tree import BallTree
 from tonari.search.clusters import Ruler, length_of, ruler_for
 from tonari.search.collector import Collector, offer
 from tonari.search.distances import Verifier, bind, distance
-from tonari.search.jit import inline, int64, kernel
-from tonari.search.space import sample_of
-from tonari.search.workers import Workers, spans, thread_count
 
-FEWEST_ROWS = 8192  # fewer do not repay the time to compile and to group
+MIN_ROWS = 8192  # fewer do not repay the time to compile and to group
 ROWS_PER_LANDMARK = 64
 LIST_SIZE = 32
 TASK_VALUES = 1 << 22
@@ -102,7 +101,7 @@ class Landmarks:
     @staticmethod
     def suit(training: TrainingRows) -> bool:
         has_triangle = BallTree.serves(training.metric)
-        return has_triangle and not training.is_sparse and training.count >= FEWEST_ROWS
+        return has_triangle and not training.is_sparse and training.count >= MIN_ROWS
 
     def update_all(self, new: Array) -> None:
         """Let the prototypes `new` compete for every row."""

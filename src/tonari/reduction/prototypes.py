@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import inline, kernel
+from tonari._utils.arrays import Array
 from tonari.reduction.subsets import NO_ROW, TrainingRows
 from tonari.search.collector import Collector, new_collector, offer
-from tonari.search.jit import inline, kernel
 
 
 @kernel

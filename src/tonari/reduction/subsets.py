@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
+from tonari._utils.arrays import Array, Table
 from tonari.search.searcher import Searcher
 
 NO_ROW = -1  # fills a list where a sparse matrix of distances stores too few; its distance is NaN

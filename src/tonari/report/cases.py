@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.notices import quoted
 from tonari.encoding.schema import Values
-from tonari.model.explaining import MOST_SHOWN_VALUES, shown
+from tonari.model.explaining import MAX_SHOWN_VALUES, shown
 from tonari.model.model import Model, Poll
-from tonari.notices import quoted
 from tonari.voting import ACCEPTED, Votes
 from tonari.workflow import classes, curves
 from tonari.workflow.evaluation import Evaluation
@@ -50,7 +50,7 @@ def _looks(model: Model, values: Values, at: int) -> tuple[dict[str, str], str |
         return {}, "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     if not contents.encoder.schema.columns:
         return {}, None
-    cells = list(contents.encoder.schema.row(values, at).items())[:MOST_SHOWN_VALUES]
+    cells = list(contents.encoder.schema.row(values, at).items())[:MAX_SHOWN_VALUES]
     return {name: shown(value) for name, value in cells}, None
 
 

@@ -20,7 +20,7 @@ from tonari.workflow import classes, curves, splitting
 from tonari.workflow.evaluation import Evaluation
 
 LEARNING_FOLDS = 5
-MOST_FOLDED_ROWS = 5000  # for more, one split is steady enough
+MAX_FOLDED_ROWS = 5000  # for more, one split is steady enough
 LEARNING_QUERIES = 3000
 
 
@@ -45,7 +45,7 @@ def _learning_splits(evaluation: Evaluation) -> list[tuple[Any, Any]]:
     count = min(LEARNING_FOLDS, int(units.max()) + 1)
     folds = (np.random.default_rng(0).permutation(units.max() + 1) % count)[units]
     splits = [(rows[folds != fold], rows[folds == fold]) for fold in range(count)]
-    if len(rows) <= MOST_FOLDED_ROWS:
+    if len(rows) <= MAX_FOLDED_ROWS:
         return splits
     return [(splits[0][0], np.random.default_rng(0).permutation(splits[0][1])[:LEARNING_QUERIES])]
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import jinja2
 
+from tonari._utils.writing import check_output, replacing
 from tonari.report import cases, charts, wording
 from tonari.workflow.evaluation import Evaluation
-from tonari.writing import check_output, replacing
 
-MOST_CLASSES = 20
+MAX_CLASSES = 20
 
 
 def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: str) -> None:
@@ -30,7 +30,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: st
         warnings=wording.warnings_of(facts),
         charts=list(charts.curve_charts(evaluation)),
         confusion=charts.confusion_chart(evaluation),
-        classes=wording.class_cells(facts, MOST_CLASSES),
+        classes=wording.class_cells(facts, MAX_CLASSES),
         comparison=wording.comparison_cells(facts),
         mistakes=cases.mistakes(evaluation),
         suspect_count=suspect_count,

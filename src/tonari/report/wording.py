@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from tonari.notices import counted, joined, listed, quoted
+from tonari._utils.notices import counted, joined, listed, quoted
 
 Line: TypeAlias = tuple[str, str]  # a heading, and its text
 Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array, aligned_empty
-from tonari.search.jit import kernel
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array, aligned_empty
+from tonari._utils.workers import Workers
 from tonari.search.partition import STACK_SIZE, partition
 from tonari.search.space import Space
-from tonari.search.workers import Workers
 
 FAN_OUT = 16
 LEAF_LANES = 32  # points that a leaf scan measures at once

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import float_to_bits, is_set
+from tonari._numba.jit import helper, inline, int64, kernel
+from tonari._utils.arrays import Array
+from tonari._utils.workers import THREAD_VALUES, Workers, spans
 from tonari.search import shortlist
 from tonari.search.distances import Verifier, distance
 from tonari.search.geometry import ROOT
-from tonari.search.intrinsics import float_to_bits, is_set
-from tonari.search.jit import helper, inline, int64, kernel
 from tonari.search.metrics import Metric
 from tonari.search.partition import GOLDEN_STEP
 from tonari.search.rows import Rows
-from tonari.search.workers import THREAD_VALUES, Workers, spans
 
 SAMPLE_SIZE = 32
 MEANS_ROUNDS = 2

@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search import costs, host
+from tonari._numba import host
+from tonari._numba.jit import int32, kernel
+from tonari._utils.arrays import Array, sample_of
+from tonari.search import costs
 from tonari.search.codes import ByteCoder, Codes
 from tonari.search.components import PROBES, one_blas_thread, squared_distances
-from tonari.search.jit import int32, kernel
-from tonari.search.space import Space, sample_of
+from tonari.search.space import Space
 
 IS_FAST = host.HAS_BYTE_PRODUCTS
-FEWEST_COLUMNS = 24
-MOST_COLUMNS = 30_000  # with more, a sum could overflow int32
-FEWEST_VALUES = 1 << 21  # fewer do not repay the trial, or compiling one more scan
+MIN_COLUMNS = 24
+MAX_COLUMNS = 30_000  # with more, a sum could overflow int32
+MIN_VALUES = 1 << 21  # fewer do not repay the trial, or compiling one more scan
 TRIAL_ROWS = 512
 # With more rows than this in a probe's margin, whole clusters may be too tight to tell apart.
-MOST_CROWDING = 6
+MAX_CROWDING = 6
 
 
 @kernel
@@ -80,7 +81,7 @@ class Coarse(NamedTuple):
 def fit_coarse(space: Space, rows: Array) -> Coarse | None:
     """Try the codes on a sample. None if they would not pay."""
     count, columns = len(rows), space.columns
-    is_large = FEWEST_COLUMNS <= columns <= MOST_COLUMNS and count * columns >= FEWEST_VALUES
+    is_large = MIN_COLUMNS <= columns <= MAX_COLUMNS and count * columns >= MIN_VALUES
     if not (IS_FAST and is_large and space.p == 2):
         return None
     coder = CoarseCoder(space, rows)
@@ -91,4 +92,4 @@ def fit_coarse(space: Space, rows: Array) -> Coarse | None:
     is_kept = lengths <= lengths.min(axis=1, keepdims=True) + 2 * error + 1
     crowding = float(is_kept.sum()) / PROBES
     longest = costs.longest_coarse_list(count, columns, crowding, len(points))
-    return Coarse(coder, longest) if crowding <= MOST_CROWDING and longest else None
+    return Coarse(coder, longest) if crowding <= MAX_CROWDING and longest else None

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, splat
+from tonari._numba.jit import int32, kernel
+from tonari._utils.arrays import Array, sample_of
 from tonari.search.distances import centred_lanes
 from tonari.search.geometry import Reach
-from tonari.search.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, splat
-from tonari.search.jit import int32, kernel
-from tonari.search.space import COORDINATE_ERROR, Space, sample_of, upper_quantile
+from tonari.search.space import COORDINATE_ERROR, Space, upper_quantile
 
 RANGE_SAMPLE = 512
 BULK_SHARE = 0.98

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.jit import helper, inline, int64
+from tonari._numba.jit import helper, inline, int64
+from tonari._utils.arrays import Array
 
 NO_RADIUS = -1.0
 # Lists up to this long are kept sorted. Longer ones are heaps, with the worst entry first.

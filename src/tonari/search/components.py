@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, sample_of
 from tonari.search import costs
 from tonari.search.codes import WordCoder
-from tonari.search.space import sample_of
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192)  # of a code: the components, and the rest's length
 PROBES = 32

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import inline, int64, kernel
+from tonari._utils.arrays import Array, sample_of
 from tonari.search.collector import Collector, offer, worst
-from tonari.search.jit import inline, int64, kernel
-from tonari.search.space import sample_of
 
-FEWEST_ROWS = 2048
+MIN_ROWS = 2048
 # Among 4√n rows, this many repeats mean that a typical row has about two or more copies.
-FEWEST_REPEATS = 16
+MIN_REPEATS = 16
 # The distinct rows are a second copy of the data; past this size they must be much fewer.
 SPARE_BYTES = 1 << 27
 
@@ -69,10 +68,10 @@ def grouped(values: Array) -> tuple[Array, int]:
 
 def find_copies(values: Array) -> Copies | None:
     """Group equal rows, if a sample shows that enough of them repeat to make it worth while."""
-    if len(values) < FEWEST_ROWS:
+    if len(values) < MIN_ROWS:
         return None
     sample = values.take(sample_of(len(values), 4 * math.isqrt(len(values))), axis=0)
-    if len(sample) - grouped(sample)[1] < FEWEST_REPEATS:
+    if len(sample) - grouped(sample)[1] < MIN_REPEATS:
         return None
     groups, distinct = grouped(values)
     if values.nbytes > SPARE_BYTES and distinct > 0.7 * len(values):

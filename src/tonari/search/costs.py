@@ -8,7 +8,7 @@ import math
 import sys
 from typing import NamedTuple
 
-from tonari.search import host
+from tonari._numba import host
 
 TYPICAL_K = 10
 _TILE_NS_PER_VALUE = 2.8 / host.UNIT.bits

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numba
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.intrinsics import DISTANCE_LANES as LANES
-from tonari.search.intrinsics import (
+from tonari._numba.intrinsics import DISTANCE_LANES as LANES
+from tonari._numba.intrinsics import (
     Pointer,
     Vector,
     absolute,
@@ -31,7 +30,8 @@ from tonari.search.intrinsics import (
     splat,
     where,
 )
-from tonari.search.jit import address_of, inline
+from tonari._numba.jit import address_of, inline
+from tonari._utils.arrays import Array
 
 Distance: TypeAlias = Callable[[Pointer, Pointer, int, Pointer], float]
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import Workers, spans
 from tonari.search import algorithms, planner
-from tonari.search.checks import Table
 from tonari.search.collector import new_collector, sorted_lists
 from tonari.search.copies import find_copies, grouped, offer_copies, with_copies
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
-from tonari.search.workers import Workers, spans
 
 FIRST_RADIUS_ROOM = 128
 LIST_ENTRIES = 1 << 19  # at most in one block's lists, unless one list is longer

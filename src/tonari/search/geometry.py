@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tonari.arrays import Array
-from tonari.search.jit import inline
+from tonari._numba.jit import inline
+from tonari._utils.arrays import Array
 
 # How a metric's distance maps to a length that obeys the triangle inequality.
 LINEAR, ROOT, CHORD = range(3)

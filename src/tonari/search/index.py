@@ -5,8 +5,8 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tonari.arrays import Array
-from tonari.search.cuda.tensors import on_host
+from tonari._utils.arrays import Array
+from tonari._utils.tensors import on_host
 from tonari.search.searcher import Searcher
 
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from tonari.search.workers import Workers
+from tonari._utils.workers import Workers
 
 Part = TypeVar("Part")
 

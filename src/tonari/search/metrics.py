@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.search import distances
 from tonari.search.geometry import CENTRED_UNIT, CHORD, LINEAR, ROOT, UNIT, Embedding, Rounding
 

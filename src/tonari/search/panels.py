@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array, aligned_empty
-from tonari.search import host
+from tonari._numba import host
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array, aligned_empty
+from tonari._utils.workers import Workers
 from tonari.search.codes import Codes
-from tonari.search.jit import kernel
-from tonari.search.workers import Workers
 
 TILE_QUERIES = host.UNIT.queries
 ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit

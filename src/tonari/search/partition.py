@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.intrinsics import is_set, prefetch
-from tonari.search.jit import inline, int64, kernel
-from tonari.search.workers import Workers
+from tonari._numba.intrinsics import is_set, prefetch
+from tonari._numba.jit import inline, int64, kernel
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
 
 # Below this depth, ranges are simply halved, which bounds the work on any data.
 DEEPEST_SPLIT = 100

@@ -4,19 +4,19 @@ from collections.abc import Collection
 
 import numpy as np
 
+from tonari._utils.arrays import sample_of
+from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.algorithms.kd_tree import LEAF_SIZE
 from tonari.search.components import one_blas_thread, squared_distances
 from tonari.search.partition import partition
 from tonari.search.rows import Rows
-from tonari.search.space import sample_of
-from tonari.search.workers import Workers
 
 NAIVE_ROWS = 48  # so few that no screen repays the time to compile it
 ALWAYS_TREE_COLUMNS = 5
 NEVER_TREE_COLUMNS = 128
-FEWEST_ROWS_TO_SAMPLE = 8192
-FEWEST_PROJECTED_COLUMNS = 16
+MIN_ROWS_TO_SAMPLE = 8192
+MIN_PROJECTED_COLUMNS = 16
 TREE_SAMPLE = 4096
 PROBES = 32
 # Projecting takes longer to build, so it must promise a clear gain.
@@ -48,7 +48,7 @@ def choose(rows: Rows, able: Collection[str]) -> str:
     if columns <= ALWAYS_TREE_COLUMNS:
         return "kd_tree"
     has_tile = "projection" in able
-    if rows.count < FEWEST_ROWS_TO_SAMPLE:
+    if rows.count < MIN_ROWS_TO_SAMPLE:
         return "brute" if has_tile else "kd_tree"
     if not has_tile:
         return "kd_tree"  # even with nothing pruned, its float32 scan beats the one distance
@@ -56,6 +56,6 @@ def choose(rows: Rows, able: Collection[str]) -> str:
     estimates = {"brute": rows.brute_cost().total}
     if columns <= NEVER_TREE_COLUMNS:
         estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_share_in_near_leaves(rows))
-    if columns >= FEWEST_PROJECTED_COLUMNS and rows.space().p == 2:
+    if columns >= MIN_PROJECTED_COLUMNS and rows.space().p == 2:
         estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost.total
     return min(estimates, key=estimates.__getitem__)

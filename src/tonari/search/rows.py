@@ -1,7 +1,7 @@
 """The training rows with their metric, and what the planner and the algorithms derive from both."""
 
+from tonari._utils.arrays import Table
 from tonari.search import costs
-from tonari.search.checks import Table
 from tonari.search.coarse import Coarse, fit_coarse
 from tonari.search.codes import WordCoder
 from tonari.search.components import Components, fit_components

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
-from tonari.search import algorithms, checks, cuda, metrics, progress
-from tonari.search.checks import Table
+from tonari._utils import checks, progress
+from tonari._utils.arrays import Array, Table
+from tonari._utils.tensors import is_tensor, on_host
+from tonari._utils.workers import Workers, spans, thread_count
+from tonari.search import algorithms, cuda, metrics, validation
 from tonari.search.cuda import tensors
 from tonari.search.engine import LIST_ENTRIES, Engine, Lists, Pairs, check_algorithm, concatenated
-from tonari.search.workers import Workers, spans, thread_count
 
 if TYPE_CHECKING:
     from tonari.search.cuda.engine import CudaEngine
@@ -63,15 +64,15 @@ class Searcher:
         self._engine: Engine | CudaEngine | None = None
 
     def _stored_copy(self, table: Table) -> Table:
-        if not tensors.is_tensor(table):
-            return checks.stored_copy(table, self.metric, self._workers())
+        if not is_tensor(table):
+            return validation.stored_copy(table, self.metric, self._workers())
         from tonari.search.cuda.engine import owned_copy
 
         return owned_copy(tensors.checked(table, "X", self.metric, self._workers()))
 
     @functools.cached_property
     def rows(self) -> Table:
-        return tensors.on_host(self.stored)
+        return on_host(self.stored)
 
     def _workers(self) -> Workers:
         checks.check_n_jobs(self.n_jobs)

@@ -6,9 +6,9 @@ sort by key. Putting off the one distance until the k best keys are known saves 
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.intrinsics import load, splat, store, where
-from tonari.search.jit import helper, inline, int64
+from tonari._numba.intrinsics import load, splat, store, where
+from tonari._numba.jit import helper, inline, int64
+from tonari._utils.arrays import Array
 
 LANES = 16
 # Up to this many entries are sorted outright, by counting; that is quadratic, but has no branches.

@@ -1,17 +1,16 @@
 """Rows as float32 points, centred and scaled, which is all that screens ever see of them."""
 
-import functools
 import math
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, prefetch, splat
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array, sample_of
+from tonari._utils.workers import Workers
 from tonari.search.distances import centred_lanes, mean_of
 from tonari.search.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
-from tonari.search.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, prefetch, splat
-from tonari.search.jit import kernel
 from tonari.search.metrics import Metric
-from tonari.search.workers import Workers
 
 # Coordinates are clipped to this, so that sums of their squares fit in float32. Clipping brings no
 # two points farther apart.
@@ -23,16 +22,6 @@ UNDERFLOW = 1e-37
 CENTRE_SAMPLE = 512
 MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
-
-
-@functools.lru_cache(maxsize=16)
-def _drawn(count: int, size: int) -> Array:
-    return np.random.default_rng(0).choice(count, min(size, count), replace=False)
-
-
-def sample_of(count: int, size: int) -> Array:
-    """Up to `size` distinct numbers below `count`, in no order, and the same on every call."""
-    return _drawn(count, size).copy()
 
 
 def upper_quantile(values: Array, share: float) -> float:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
+from tonari._numba.intrinsics import DISTANCE_LANES, lane_sum, load, splat, store
+from tonari._numba.jit import helper, int64
+from tonari._utils.arrays import Array, Table
 from tonari.search.distances import cosine_from_sums
-from tonari.search.intrinsics import DISTANCE_LANES, lane_sum, load, splat, store
-from tonari.search.jit import helper, int64
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 EUCLIDEAN, SQEUCLIDEAN, COSINE, MANHATTAN = range(len(METRICS))

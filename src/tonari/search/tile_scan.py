@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import CACHE_LINE, Array
+from tonari._numba.intrinsics import bits, is_set, load, lowest_bit, maximum, prefetch, splat, tile
+from tonari._numba.jit import helper, inline, int64, kernel
+from tonari._utils.arrays import CACHE_LINE, Array
 from tonari.search import shortlist
 from tonari.search.codes import Coder, Codes
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer
 from tonari.search.distances import Verifier, distance
 from tonari.search.geometry import Reach, likely_radius, radius_for
-from tonari.search.intrinsics import bits, is_set, load, lowest_bit, maximum, prefetch, splat, tile
-from tonari.search.jit import helper, inline, int64, kernel
 from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, new_tile_output
 
 NO_LIMIT = ABSENT - 1

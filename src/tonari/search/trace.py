@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.jit import inline
+from tonari._numba.jit import inline
+from tonari._utils.arrays import Array
 
 ACTIONS = ("visit_node", "skip_node", "visit_row", "skip_row", "verify_row")
 VISIT_NODE, SKIP_NODE, VISIT_ROW, SKIP_ROW, VERIFY_ROW = range(len(ACTIONS))

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search import algorithms, checks
+from tonari._utils import checks
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
+from tonari.search import algorithms
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import new_collector, sorted_lists
 from tonari.search.rows import Rows
 from tonari.search.searcher import Searcher
 from tonari.search.trace import Trace, new_log
-from tonari.search.workers import Workers
 
 
 def trace(searcher: Searcher, algorithm: str, query: Array, k: int, eps: float = 0.0) -> Trace:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.selection import sharing
 from tonari.selection.splits import Sample, Split
 from tonari.voting import Ballots, Rule, Voters

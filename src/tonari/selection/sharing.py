@@ -12,11 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array, Table
 from tonari.lots import draw_lots
-from tonari.search.checks import Table
 from tonari.search.engine import Lists
-from tonari.search.jit import kernel
 from tonari.search.searcher import Searcher
 from tonari.selection.splits import Sample, Split
 from tonari.voting import Ballots
@@ -29,7 +28,7 @@ Waiting: TypeAlias = dict[int, Array]
 SPARE_DEVIATIONS = 2.5  # about 1 list in 100 then runs short, if the split is random
 DEEPER = 4
 PROBES = 64
-FEWEST_TO_PROBE = 16 * PROBES
+MIN_TO_PROBE = 16 * PROBES
 MANY_SHORT = 0.15
 # Rough costs, in units of one more neighbour in one list: of a query itself, and of indexing a row.
 QUERY_COST, INDEX_COST = 32, 16
@@ -123,7 +122,7 @@ class _Search:
     def _would_run_short(self, shared: Waiting) -> bool:
         """Try a few rows: near rows may be held out together, as groups in space or time are."""
         partial = {n: test for n, test in shared.items() if not self.splits[n].trains_on_all}
-        if _total(partial) < FEWEST_TO_PROBE:
+        if _total(partial) < MIN_TO_PROBE:
             return False
         step = _total(partial) // PROBES
         probes = {number: test[number % step :: step] for number, test in partial.items()}

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
+from tonari._utils.arrays import Array, Table
 from tonari.search.searcher import Searcher
 from tonari.voting import Voters
 

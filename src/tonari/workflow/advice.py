@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.data.columns import as_text
-from tonari.notices import joined, quoted
+from tonari._utils.arrays import Array
+from tonari._utils.notices import joined, quoted
+from tonari.data.inference.columns import as_text
 from tonari.workflow import scores
 from tonari.workflow.options import Options
 
 POOR_RECALL = 0.5
 RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
-FEWEST_ROWS = 4  # of a class, for its recall to be worth a warning
+MIN_ROWS = 4  # of a class, for its recall to be worth a warning
 
 
 def baseline(truth: Array, trained: Array) -> tuple[int, float]:
@@ -23,7 +23,7 @@ def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[str]:
     """A rule that rejects few rows in all can still shut out a whole class."""
     rows, rejected = (np.bincount(t, minlength=len(classes)) for t in (truth, truth[is_rejected]))
     shares = rejected / np.maximum(rows, 1)
-    poor = np.flatnonzero((rows >= FEWEST_ROWS) & (shares > 1 - POOR_RECALL))
+    poor = np.flatnonzero((rows >= MIN_ROWS) & (shares > 1 - POOR_RECALL))
     shown = (
         f"{quoted(classes[at])} ({rejected[at]:,} of {rows[at]:,})"
         for at in poor[np.argsort(-shares[poor], kind="stable")]
@@ -59,7 +59,7 @@ def on_answers(
     found = []
     rows, _, right = scores.class_counts(truth, winners, len(classes))
     recalls = right / np.maximum(rows, 1)
-    poor = np.flatnonzero((rows >= FEWEST_ROWS) & (recalls < POOR_RECALL))
+    poor = np.flatnonzero((rows >= MIN_ROWS) & (recalls < POOR_RECALL))
     if len(poor):
         shown = (
             f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.evaluation import bayes_bounds
-from tonari.notices import Notices, counted, listed, quoted
-from tonari.search.checks import Table
 from tonari.search.searcher import Searcher
 from tonari.voting import REJECTED
 from tonari.workflow import advice, classes, examples, leaks, scores, splitting
@@ -20,7 +19,7 @@ from tonari.workflow.examples import Examples
 from tonari.workflow.options import Options
 from tonari.workflow.training import Training, fit
 
-MOST_MATRIX_CLASSES = 1000
+MAX_MATRIX_CLASSES = 1000
 LISTED_CONFUSIONS = 20
 BAYES_WORK_SHARE = 0.5  # of that of tuning
 FEW_GROUPS = 5
@@ -82,7 +81,7 @@ def _confusions(names: list[Any], truth: Array, choices: Array) -> dict[str, Any
     )
     true, predicted = np.divmod(pairs, count)
     matrix = None
-    if count <= MOST_MATRIX_CLASSES:
+    if count <= MAX_MATRIX_CLASSES:
         matrix = np.zeros((count, count), np.int64)
         matrix[true, predicted] = sizes
     commonest = [at for at in np.argsort(-sizes, kind="stable") if true[at] != predicted[at]]

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
-from tonari.data.columns import as_text
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, counted, listed, quoted
+from tonari.data.inference.columns import as_text
+from tonari.data.inference.numerals import MISSING, NO_VALUE, parse_numeral, value_of
 from tonari.data.names import fold
-from tonari.data.numerals import MISSING, NO_VALUE, parse_numeral, value_of
 from tonari.estimators.labels import with_reject_label
-from tonari.notices import Notices, counted, listed, quoted
 from tonari.selection.splits import UNSEEN
 
-MOST_CLASSES = 100_000
+MAX_CLASSES = 100_000
 FEW_DECIMALS, FEW_WHOLE_NUMBERS = 10, 20
 _SHOWN = 5
 _PLAIN_TYPES = ("integer", "floating", "mixed-integer-float", "boolean")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.estimators.classifier_cv import DEFAULT_KS
 from tonari.evaluation.error_curve import ErrorCurve, curve_over

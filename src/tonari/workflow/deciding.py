@@ -1,8 +1,7 @@
 """The classifier that a set of options describes. It knows classes by their numbers."""
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.search.checks import Table
 from tonari.workflow.classes import texts_of
 from tonari.workflow.options import Options
 

@@ -5,11 +5,10 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.encoding.schema import Values
 from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.model.model import Model, Poll
-from tonari.search.checks import Table
 from tonari.workflow.examples import Examples
 from tonari.workflow.training import Training
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
-from tonari.data.columns import as_text
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, counted, listed, quoted
+from tonari.data.inference.columns import as_text
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
-from tonari.notices import Notices, counted, listed, quoted
 from tonari.workflow import classes
 from tonari.workflow.options import Options
 
@@ -182,8 +182,8 @@ def check_labels(examples: Examples, options: Options, notices: Notices) -> None
     reason = classes.why_not_classes(names, sizes, is_column=column is not None)
     if len(names) == 1:
         problem = f"{what} is {quoted(names[0])} in every row, so there is nothing to tell apart."
-    elif len(names) > classes.MOST_CLASSES:
-        problem = f"{what} has {len(names):,} values, and the limit is {classes.MOST_CLASSES:,}."
+    elif len(names) > classes.MAX_CLASSES:
+        problem = f"{what} has {len(names):,} values, and the limit is {classes.MAX_CLASSES:,}."
     elif reason and not options.as_classes:
         problem = (
             f"{what} {reason}: it has {len(names):,} values in {len(examples):,} rows, such as "

@@ -3,17 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.notices import joined, quoted
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
-from tonari.notices import joined, quoted
-from tonari.search.checks import Table
-from tonari.search.space import sample_of
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
 SUSPECT_DISAGREEMENT = 0.15
-FEWEST_DISAGREEMENTS = 10  # that chance would give; with fewer, none at all proves little
-SAMPLE_VALUES, FEWEST_SAMPLE_ROWS = 1 << 22, 2000
+MIN_DISAGREEMENTS = 10  # that chance would give; with fewer, none at all proves little
+SAMPLE_VALUES, MIN_SAMPLE_ROWS = 1 << 22, 2000
 MANY_COPIES = 0.1
 
 
@@ -28,10 +26,10 @@ def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
     if encoder.image_shape or schema.is_sparse:
         return []
     count = schema.number_count + len(schema.textual)
-    rows = sample_of(values.size, max(FEWEST_SAMPLE_ROWS, SAMPLE_VALUES // count))
+    rows = sample_of(values.size, max(MIN_SAMPLE_ROWS, SAMPLE_VALUES // count))
     sample, classes = values.take(rows), classes[rows]
     chance = 1 - np.square(np.bincount(classes) / len(rows)).sum()
-    if count == 1 or chance * len(rows) < FEWEST_DISAGREEMENTS:
+    if count == 1 or chance * len(rows) < MIN_DISAGREEMENTS:
         return []
 
     codes = [pd.factorize(texts)[0] for texts in sample.texts.T]

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tonari import voting
-from tonari.data.columns import as_text
+from tonari._utils import checks
+from tonari.data.inference.columns import as_text
 from tonari.data.rows import ReadOptions
 from tonari.encoding.encoder import SCALES
-from tonari.search import algorithms, checks
+from tonari.search import algorithms
 from tonari.search.searcher import DEVICES
 
 SCORINGS = ("accuracy", "balanced-accuracy", "weighted-accuracy", "macro-f1", "roc-auc", "log-loss")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 CONFIDENCE = 0.95
 SMALLEST_SHARE = 1e-15  # a vote can give the true class nothing at all

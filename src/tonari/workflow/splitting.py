@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators.cross_validation import make_splits
 from tonari.selection.splits import Sample, Split
 
 GROUP_FOLDS = 10
 # Large data is tuned on a sample of queries, but against all rows: the best k grows with them.
-FEWEST_QUERIES, MOST_QUERIES = 2000, 20_000
+MIN_QUERIES, MAX_QUERIES = 2000, 20_000
 QUERY_WORK = 5e11  # queries × rows × columns
 
 
@@ -54,7 +54,7 @@ def fold_count(groups: Array | None) -> int | None:
 
 
 def query_count(rows: int, values: int) -> int:
-    return min(rows, int(np.clip(QUERY_WORK / values, FEWEST_QUERIES, MOST_QUERIES)))
+    return min(rows, int(np.clip(QUERY_WORK / values, MIN_QUERIES, MAX_QUERIES)))
 
 
 def tuning_splits(sample: Sample, groups: Array | None, seed: int) -> list[Split]:

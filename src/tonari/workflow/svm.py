@@ -11,12 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
+from tonari._utils.arrays import Array, Table
 from tonari.workflow.deciding import weights_by_number
 from tonari.workflow.training import Training
 
-MOST_RBF_ROWS = 10_000  # its training time grows faster than the square
+MAX_RBF_ROWS = 10_000  # its training time grows faster than the square
 
 
 def _conditioned(X: Table, Q: Table, metric: str) -> tuple[Table, Table]:
@@ -42,7 +41,7 @@ def _rbf_rows(numbers: Array, seed: int) -> Array:
     order = np.random.default_rng(seed).permutation(len(numbers))
     is_first = np.zeros(len(order), bool)
     is_first[np.unique(numbers[order], return_index=True)[1]] = True
-    return np.sort(order[np.argsort(~is_first, kind="stable")[:MOST_RBF_ROWS]])
+    return np.sort(order[np.argsort(~is_first, kind="stable")[:MAX_RBF_ROWS]])
 
 
 def compare(training: Training, queries: Table, truth: Array) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.data.names import find_column
 from tonari.data.rows import Layout
 from tonari.encoding.columns import survey
@@ -16,7 +17,6 @@ from tonari.encoding.learning import with_fill
 from tonari.encoding.schema import Schema, Values
 from tonari.model.contents import Contents
 from tonari.model.model import Model
-from tonari.notices import Notices, counted, listed, quoted
 from tonari.reduction.condensing import CondensedNearestNeighbors
 from tonari.reduction.editing import EditedNearestNeighbors
 from tonari.workflow import advice, classes, examples, leaks, tuning
@@ -24,7 +24,7 @@ from tonari.workflow import options as option_sets
 from tonari.workflow.examples import Examples
 from tonari.workflow.options import Options
 
-MOST_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
+MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
 
 
 class Training(NamedTuple):
@@ -74,7 +74,7 @@ def _encoder(
         aside = (name for name in layout.columns if name not in names and name != layout.label)
         dropped |= {name: roles.get(name, "named by --drop") for name in aside}
     else:
-        is_large = math.prod(rows.features.shape) > MOST_DENSIFIED and not is_cleaned
+        is_large = math.prod(rows.features.shape) > MAX_DENSIFIED and not is_cleaned
         is_sparse = is_large and not isinstance(rows.features, np.ndarray)
         schema = Schema(width=layout.width, is_sparse=is_sparse)
     encoder = Encoder(

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_scale
 from tonari.encoding.schema import Values
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.estimators.classifier_cv import DEFAULT_KS
-from tonari.notices import Notices
-from tonari.search.checks import Table
 from tonari.search.searcher import Searcher
 from tonari.selection import sharing
 from tonari.selection.outcomes import SCORE_ROUNDING, best_place
@@ -27,7 +26,7 @@ from tonari.workflow.options import Options
 
 # These compare values as they are: angles, or whether two are equal.
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard")
-MOST_SHARES = 1 << 26  # rows × classes
+MAX_SHARES = 1 << 26  # rows × classes
 
 
 class Trial(NamedTuple):
@@ -80,7 +79,7 @@ def _try_grid(
     sharing.each_split(sample, splits, int(ks[-1]), keep)
     truth = sample.voters.classes[np.concatenate([ballots.queries for _, ballots in polls])]
     choices = [np.vstack([voting.vote_at(ks, rule, *p).winners for p in polls]) for rule in rules]
-    if scoring in scores.OF_SHARES and len(truth) * sample.voters.class_count > MOST_SHARES:
+    if scoring in scores.OF_SHARES and len(truth) * sample.voters.class_count > MAX_SHARES:
         raise ValueError(f"There are too many classes for --scoring {scoring}; use macro-f1.")
 
     found = np.empty((len(ks), len(rules)))

@@ -13,7 +13,7 @@ from pydantic import Field
 from sklearn.decomposition import PCA
 
 from tonari import voting
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, sample_of
 from tonari.encoding.schema import dense, stacked
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import decision_map
@@ -22,19 +22,18 @@ from tonari.explorer.wire import Answer, packed
 from tonari.lots import draw_lots
 from tonari.model.model import Poll
 from tonari.report import cases, wording
-from tonari.search.space import sample_of
 from tonari.workflow import classes, curves
 from tonari.workflow.evaluation import Evaluation
 
-MOST_TRAINING_POINTS, MOST_TEST_POINTS, MOST_MISTAKES = 2000, 700, 300
-MOST_COLUMNS = 200
-MOST_NEIGHBOURS = 30
-MOST_MAPPED_CLASSES = 255  # a cell is one byte
+MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES = 2000, 700, 300
+MAX_COLUMNS = 200
+MAX_NEIGHBOURS = 30
+MAX_MAPPED_CLASSES = 255  # a cell is one byte
 MAP_CELLS = 320, 240
 COMPONENTS = ("PCA axis 1", "PCA axis 2")
 MARGIN = 0.08
 
-Axis = Annotated[int, Field(ge=0, lt=len(COMPONENTS) + MOST_COLUMNS)]
+Axis = Annotated[int, Field(ge=0, lt=len(COMPONENTS) + MAX_COLUMNS)]
 
 
 class Nothing(Question):
@@ -69,11 +68,11 @@ class Data:
         self._places = classes.places_among(self._names, self._model.classes)  # of its classes
 
         self._wrong = self._trained + cases.wrong_rows(evaluation)
-        tested = self._trained + sample_of(len(evidence.test), MOST_TEST_POINTS)
-        some = sample_of(self._trained, MOST_TRAINING_POINTS), tested, self._wrong[:MOST_MISTAKES]
+        tested = self._trained + sample_of(len(evidence.test), MAX_TEST_POINTS)
+        some = sample_of(self._trained, MAX_TRAINING_POINTS), tested, self._wrong[:MAX_MISTAKES]
         self._drawn = np.unique(np.concatenate(some))
         schema = contents.encoder.schema
-        count = 0 if contents.encoder.image_shape else min(schema.number_count, MOST_COLUMNS)
+        count = 0 if contents.encoder.image_shape else min(schema.number_count, MAX_COLUMNS)
         prefix = "column " * bool(schema.width)
         self._axes = [*COMPONENTS, *(prefix + schema.name_of(place) for place in range(count))]
 
@@ -124,7 +123,7 @@ class Data:
                     "label": self._labels[row],
                     "verdict": winners[row - self._trained],
                 }
-                for row in self._wrong[:MOST_MISTAKES]
+                for row in self._wrong[:MAX_MISTAKES]
             ],
         }
 
@@ -145,7 +144,7 @@ class Data:
     def _map(self, points: Array, rows: Array, bounds: Array) -> Answer | None:
         """Of another classifier, which sees only these two axes, each stretched as it is drawn."""
         is_trained = rows < self._trained
-        if len(self._names) > MOST_MAPPED_CLASSES or not is_trained.any():
+        if len(self._names) > MAX_MAPPED_CLASSES or not is_trained.any():
             return None
         drawn = (points[is_trained] - bounds[:, 0]) / np.ptp(bounds, axis=1) * MAP_CELLS
         classifier = KNeighborsClassifier(min(self._evaluation.k, len(drawn)), ties="nearest")
@@ -195,7 +194,7 @@ class Data:
             raise ValueError(f"There are only {len(self._labels):,} rows, numbered from 0.")
         poll, itself = self._poll(row), (self._ids[row], self._names[self._labels[row]])
         summary, shown = cases.beside_neighbours(
-            self._model, self._values.take([row]), *itself, poll, MOST_NEIGHBOURS
+            self._model, self._values.take([row]), *itself, poll, MAX_NEIGHBOURS
         )
         rows = np.append(row, poll.indices[0])
         return {

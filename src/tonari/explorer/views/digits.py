@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import Field
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.datasets import digits
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.error_curve import error_curve

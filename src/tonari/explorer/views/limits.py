@@ -8,7 +8,7 @@ from pydantic import Field
 from sklearn.model_selection import ShuffleSplit
 
 from tonari import datasets
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.bayes_bounds import BayesBounds, bayes_bounds
 from tonari.evaluation.error_curve import error_curve

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import is_set
+from tonari._numba.jit import inline, int64, kernel
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.clusters import ClusterTree, Ruler, build_clusters, length_of, ruler_for
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer, worst
 from tonari.search.distances import Verifier, bind, distance
-from tonari.search.intrinsics import is_set
-from tonari.search.jit import inline, int64, kernel
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 from tonari.search.trace import (
@@ -28,7 +29,6 @@ from tonari.search.trace import (
     record,
     steps_of,
 )
-from tonari.search.workers import Workers
 
 LEAF_SIZE = 48
 PICTURE_LEAF_SIZE = 6

@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.codes import ByteCoder, Coder
 from tonari.search.collector import NO_RADIUS, Collector
@@ -14,7 +15,6 @@ from tonari.search.metrics import Metric
 from tonari.search.panels import TILE_QUERIES, build_panels
 from tonari.search.rows import Rows
 from tonari.search.tile_scan import Blocks, TileScan
-from tonari.search.workers import Workers
 
 CACHED_QUERY_BYTES = 1 << 18
 

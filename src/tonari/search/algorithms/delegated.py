@@ -3,14 +3,13 @@
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import PIECE_VALUES, Workers, spans
 from tonari.search.algorithms.protocol import Algorithm
-from tonari.search.checks import Table
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, offer, worst
-from tonari.search.jit import kernel
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
-from tonari.search.workers import PIECE_VALUES, Workers, spans
 
 QUERIES_PER_BLOCK = 64
 

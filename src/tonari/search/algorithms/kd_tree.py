@@ -12,14 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array, aligned_empty
-from tonari.search import shortlist
-from tonari.search.algorithms.protocol import Traceable
-from tonari.search.boxes import FAN_OUT, HIGH, LEAF_LANES, LOW, BoxTree, build_tree
-from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer, worst
-from tonari.search.distances import Verifier, distance
-from tonari.search.geometry import Reach, likely_radius, radius_for
-from tonari.search.intrinsics import (
+from tonari._numba.intrinsics import (
     Vector,
     absolute,
     bits,
@@ -37,7 +30,15 @@ from tonari.search.intrinsics import (
     store,
     where,
 )
-from tonari.search.jit import inline, int64, kernel
+from tonari._numba.jit import inline, int64, kernel
+from tonari._utils.arrays import Array, aligned_empty
+from tonari._utils.workers import Workers
+from tonari.search import shortlist
+from tonari.search.algorithms.protocol import Traceable
+from tonari.search.boxes import FAN_OUT, HIGH, LEAF_LANES, LOW, BoxTree, build_tree
+from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer, worst
+from tonari.search.distances import Verifier, distance
+from tonari.search.geometry import Reach, likely_radius, radius_for
 from tonari.search.metrics import Metric
 from tonari.search.partition import STACK_SIZE, partition
 from tonari.search.rows import Rows
@@ -54,7 +55,6 @@ from tonari.search.trace import (
     record,
     steps_of,
 )
-from tonari.search.workers import Workers
 
 NO_LIMIT = float(np.finfo(np.float32).max)  # above every point's size, and below an absent child's
 UNDERFLOW = 1e-15  # a length whose square is far above all that float32 loses near zero

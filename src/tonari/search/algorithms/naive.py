@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import is_set
+from tonari._numba.jit import kernel
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
 from tonari.search.distances import Verifier, distance
-from tonari.search.intrinsics import is_set
-from tonari.search.jit import kernel
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 from tonari.search.trace import VERIFY_ROW, Log, Node, Step, record, steps_of
-from tonari.search.workers import Workers
 
 CACHED_BYTES = 1 << 15  # every query of a block meets this much of the rows before the next lot
 

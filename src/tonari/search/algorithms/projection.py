@@ -10,15 +10,16 @@ import math
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import load, store, tile
+from tonari._numba.jit import inline, int32, int64, kernel
+from tonari._utils.arrays import Array
+from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.codes import LARGEST_WORD, Coder, Codes, WordCoder, rounding_margin
 from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.components import one_blas_thread
-from tonari.search.intrinsics import load, store, tile
-from tonari.search.jit import inline, int32, int64, kernel
 from tonari.search.lazy import Lazy
 from tonari.search.metrics import Metric
 from tonari.search.panels import (
@@ -32,7 +33,6 @@ from tonari.search.panels import (
 from tonari.search.partition import partition
 from tonari.search.rows import Rows
 from tonari.search.tile_scan import Blocks, TileScan
-from tonari.search.workers import Workers
 
 WORD_HEIGHT = height_for(np.dtype(np.int32))
 BOX_COLUMNS = 16

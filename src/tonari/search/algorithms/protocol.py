@@ -1,12 +1,11 @@
 """What every search algorithm provides: it builds, and it searches one block of queries."""
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import Workers
 from tonari.search.collector import Collector
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 from tonari.search.trace import Log, Node, Step
-from tonari.search.workers import Workers
 
 
 class Algorithm:

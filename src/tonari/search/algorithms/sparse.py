@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array, aligned_empty
+from tonari._numba.intrinsics import DISTANCE_LANES, absolute, bits, is_set, load, lowest_bit, splat
+from tonari._numba.jit import inline, kernel
+from tonari._utils.arrays import Array, Table, aligned_empty
+from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
-from tonari.search.checks import Table
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
-from tonari.search.intrinsics import DISTANCE_LANES, absolute, bits, is_set, load, lowest_bit, splat
-from tonari.search.jit import inline, kernel
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 from tonari.search.sparse_distances import (
@@ -28,7 +28,6 @@ from tonari.search.sparse_distances import (
     compressed,
     sparse_distance,
 )
-from tonari.search.workers import Workers
 
 QUERY_LANES = 32
 ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column's list

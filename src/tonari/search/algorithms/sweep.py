@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._numba.intrinsics import is_set
+from tonari._numba.jit import inline, kernel
+from tonari._utils.arrays import Array, sample_of
+from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer, worst
 from tonari.search.distances import Verifier, distance
 from tonari.search.geometry import Reach, radius_for
-from tonari.search.intrinsics import is_set
-from tonari.search.jit import inline, kernel
 from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
-from tonari.search.space import COORDINATE_ERROR, UNDERFLOW, sample_of
+from tonari.search.space import COORDINATE_ERROR, UNDERFLOW
 from tonari.search.trace import SKIP_NODE, VERIFY_ROW, Log, Node, Step, record, steps_of
-from tonari.search.workers import Workers
 
 AXIS_SAMPLE = 512
 BELOW, ABOVE = range(2)

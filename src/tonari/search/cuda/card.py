@@ -8,9 +8,9 @@ import scipy.sparse
 import torch
 import triton
 
-from tonari.arrays import Array
-from tonari.search.checks import Table
-from tonari.search.cuda.tensors import STORED_TYPES, Tensor, is_tensor, type_name
+from tonari._utils.arrays import Array, Table
+from tonari._utils.tensors import Tensor, is_tensor, type_name
+from tonari.search.cuda.tensors import STORED_TYPES
 
 Card: TypeAlias = Any  # a torch.device
 

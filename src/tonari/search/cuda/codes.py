@@ -6,9 +6,9 @@ import torch
 import triton
 import triton.language as tl
 
+from tonari._utils.tensors import Tensor
 from tonari.search.cuda import card
 from tonari.search.cuda.jit import kernel
-from tonari.search.cuda.tensors import Tensor
 
 LARGEST_CODE = 65504.0
 # Smaller values become 0, since what tensor cores do with subnormals is not specified.

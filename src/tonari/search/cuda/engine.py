@@ -6,17 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.tensors import Tensor, is_tensor, on_host
+from tonari._utils.workers import spans
 from tonari.search import cuda
-from tonari.search.checks import Table
 from tonari.search.cuda import budget, card
 from tonari.search.cuda.codes import Coder
 from tonari.search.cuda.shard import Queries, Shard
-from tonari.search.cuda.tensors import Tensor, is_tensor, on_host
 from tonari.search.engine import Lists, Pairs, concatenated
 from tonari.search.metrics import Metric
-from tonari.search.space import sample_of
-from tonari.search.workers import spans
 
 SAMPLE_ROWS = 256
 

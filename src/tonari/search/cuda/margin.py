@@ -7,8 +7,8 @@ import math
 
 import torch
 
+from tonari._utils.tensors import Tensor
 from tonari.search.cuda.codes import LARGEST_CODE, SMALLEST_CODE, Coder, Codes, width_for
-from tonari.search.cuda.tensors import Tensor
 from tonari.search.metrics import Metric
 
 # Tensor cores truncate each product to float32's precision, and then each partial sum.

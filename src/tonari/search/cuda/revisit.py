@@ -6,9 +6,9 @@ import torch
 import triton
 import triton.language as tl
 
+from tonari._utils.tensors import Tensor
 from tonari.search.cuda.codes import WIDTH_MULTIPLE
 from tonari.search.cuda.jit import kernel
-from tonari.search.cuda.tensors import Tensor
 
 PANEL_ROWS = 128
 VISITS_A_TILE = 64

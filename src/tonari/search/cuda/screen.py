@@ -7,15 +7,15 @@ import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from tonari._utils.tensors import Tensor
 from tonari.search.cuda import card
 from tonari.search.cuda.jit import kernel
-from tonari.search.cuda.tensors import Tensor
 
 ROW_MULTIPLE = 256  # of every tile's rows
 GROUP_SIZES = (128, 16, 2)
 # With this many groups for each neighbour, the k-th best group is about the 1.06 k-th best row.
 AMPLE_GROUPS = 8
-FEWEST_MERGED_GROUPS = 128
+MIN_MERGED_GROUPS = 128
 WIDEST_HELD_ROWS = 128
 
 
@@ -109,6 +109,6 @@ def kth_score(best: Tensor, k: int) -> Tensor:
     if groups < k:
         return best.new_full((count,), -torch.inf)
     # Selection is slow beside a maximum, so groups beyond what is ample are merged first.
-    merged = max(1, groups // max(AMPLE_GROUPS * k, FEWEST_MERGED_GROUPS))
+    merged = max(1, groups // max(AMPLE_GROUPS * k, MIN_MERGED_GROUPS))
     best = best[: groups - groups % merged].view(merged, -1, count).amax(dim=0)
     return best.T.contiguous().topk(k, sorted=False).values.amin(dim=1)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import torch
 
+from tonari._utils.tensors import Tensor
+from tonari._utils.workers import spans
 from tonari.search.cuda import revisit, screen, verify
 from tonari.search.cuda.budget import Budget
 from tonari.search.cuda.codes import Coder, Codes
 from tonari.search.cuda.margin import Margin
 from tonari.search.cuda.revisit import PANEL_ROWS, Survivors
-from tonari.search.cuda.tensors import Tensor
 from tonari.search.metrics import Metric
-from tonari.search.workers import spans
 
 SPARE_ROOM = 1024
 

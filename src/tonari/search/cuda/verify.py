@@ -4,9 +4,9 @@ import torch
 import triton
 import triton.language as tl
 
+from tonari._utils.tensors import Tensor
 from tonari.search.cuda import card
 from tonari.search.cuda.jit import kernel
-from tonari.search.cuda.tensors import Tensor
 
 PAIRS_A_PROGRAM = 16
 LOADS_IN_FLIGHT = 8

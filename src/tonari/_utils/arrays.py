@@ -1,5 +1,6 @@
 """The array type of annotations, whose shapes and dtypes docstrings give, and aligned arrays."""
 
+import functools
 import math
 from typing import Any, TypeAlias
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
 
 CACHE_LINE = 64
 
@@ -17,3 +19,13 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@functools.lru_cache(maxsize=16)
+def _drawn(count: int, size: int) -> Array:
+    return np.random.default_rng(0).choice(count, min(size, count), replace=False)
+
+
+def sample_of(count: int, size: int) -> Array:
+    """Up to `size` distinct numbers below `count`, in no order, and the same on every call."""
+    return _drawn(count, size).copy()

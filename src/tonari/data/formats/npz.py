@@ -10,9 +10,9 @@ from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data.files import extension, open_archive, open_bytes, reading
-from tonari.data.matrices import Matrix, check_claim, layout_of, read_blocks, split_rows
+from tonari.data.formats.matrices import Matrix, check_claim, layout_of, read_blocks, split_rows
 from tonari.data.names import listed
 from tonari.data.rows import Request, Rows
 

@@ -8,7 +8,7 @@ from typing import IO, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.files import reading
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 # In lower case. These mean a missing value in any column but the label.
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})

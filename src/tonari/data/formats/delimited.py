@@ -9,10 +9,10 @@ from typing import Any
 
 from tonari.data import limits
 from tonari.data.files import text_lines
-from tonari.data.grid import Line, grid_table, take_sample
-from tonari.data.heading import usual_width
+from tonari.data.formats.grid import Line, grid_table, take_sample
+from tonari.data.inference.heading import usual_width
+from tonari.data.inference.numerals import decimal_mark, parse_numeral
 from tonari.data.names import fold
-from tonari.data.numerals import decimal_mark, parse_numeral
 from tonari.data.rows import Request
 from tonari.data.tables import Table
 

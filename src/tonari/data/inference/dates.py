@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 
 DATETIME = "datetime64[us]"
 

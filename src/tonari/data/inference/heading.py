@@ -5,12 +5,12 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from tonari.data.dates import parse_date
+from tonari.data.inference.dates import parse_date
+from tonari.data.inference.numerals import MISSING, NO_VALUE, parse_numeral
 from tonari.data.names import fold
-from tonari.data.numerals import MISSING, NO_VALUE, parse_numeral
 from tonari.data.rows import Request
 
-MOST_TITLES = 50
+MAX_TITLES = 50
 _TYPICAL_ROWS = 20
 
 
@@ -140,7 +140,7 @@ def find_heading(rows: list[list[str]], request: Request) -> Heading:
     """`rows` are a table's first, with cells stripped. At least one has something in it."""
     options, sample = request.options, _Sample(rows, request)
     places = [at for at, row in enumerate(rows) if any(row) and not is_rule("".join(row))]
-    places = places[:MOST_TITLES]
+    places = places[:MAX_TITLES]
     if options.skip_rows is not None and options.header is not None:
         first = places[0] if places else 0
         return Heading(first, first + 1) if options.header else Heading(None, first)

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.files import natural_order, reading
-from tonari.data.frames import cells_of
+from tonari.data.formats.frames import cells_of
 from tonari.data.names import tidy, unique_names
 from tonari.data.rows import Request
 from tonari.data.tables import Block, Table, Wanted

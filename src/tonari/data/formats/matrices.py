@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.names import Finder, names_by_position
 from tonari.data.rows import Kept, Layout, Request, Rows
@@ -98,7 +98,7 @@ def as_trained(name: str, X: Any, like: Layout | None) -> Any:
 
     import pandas as pd
 
-    from tonari.data import frames
+    from tonari.data.formats import frames
     from tonari.data.tables import table_rows
 
     features = replace(like, columns=tuple(c for c in like.columns if c != like.label), label=None)

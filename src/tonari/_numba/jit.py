@@ -12,7 +12,7 @@ import numpy as np
 from numba.core import caching, event, sigutils
 from numba.core.ccallback import CFunc
 
-from tonari.search import host
+from tonari._numba import host
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,7 +30,7 @@ def _kernel_sources_hash() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"tonari.search.jit" in source or b"numba" in source:
+        if b"numba" in source:
             digest.update(source)
     return digest.hexdigest()
 

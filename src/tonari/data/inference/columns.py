@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
-from tonari.data.dates import DATETIME, Date, as_datetimes, parse_date
-from tonari.data.names import fold, tidy
-from tonari.data.numerals import (
+from tonari._utils.arrays import Array
+from tonari.data.inference.dates import DATETIME, Date, as_datetimes, parse_date
+from tonari.data.inference.numerals import (
     MISSING,
     NO_VALUE,
     Numeral,
@@ -19,6 +18,7 @@ from tonari.data.numerals import (
     parse_numeral,
     plain_numbers,
 )
+from tonari.data.names import fold, tidy
 from tonari.data.rows import Kind, Layout
 
 STRAY_SHARE = 0.05  # of a column's cells may be words, and it is still one of numbers or dates

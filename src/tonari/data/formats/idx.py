@@ -9,9 +9,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array
 from tonari.data.files import open_bytes
-from tonari.data.matrices import Matrix, check_claim, layout_of, read_blocks, split_rows
+from tonari.data.formats.matrices import Matrix, check_claim, layout_of, read_blocks, split_rows
 from tonari.data.rows import Request, Rows
 
 TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

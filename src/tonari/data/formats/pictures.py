@@ -10,9 +10,10 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from tonari.arrays import Array
-from tonari.data import files, limits, pixels
-from tonari.data.matrices import Matrix, split_rows
+from tonari._utils.arrays import Array
+from tonari.data import files, limits
+from tonari.data.formats import pixels
+from tonari.data.formats.matrices import Matrix, split_rows
 from tonari.data.names import listed, tidy
 from tonari.data.rows import Layout, Request, Rows
 

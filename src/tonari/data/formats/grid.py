@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from tonari.data import limits
-from tonari.data.heading import find_heading, is_rule, usual_width
+from tonari.data.inference.heading import find_heading, is_rule, usual_width
+from tonari.data.inference.numerals import parse_numeral
 from tonari.data.names import listed, numbered, tidy, unique_names
-from tonari.data.numerals import parse_numeral
 from tonari.data.rows import Request
 from tonari.data.tables import Block, Table, Wanted
 
@@ -26,7 +26,7 @@ _TOTALS = frozenset(
     for spell in (str.lower, str.upper, str.title, str.capitalize)
     for colon in ("", ":")
 )
-_MOST_FOOTERS = 20
+_MAX_FOOTERS = 20
 _INDEX_NAME = re.compile(r"|Unnamed: 0")
 
 
@@ -99,12 +99,7 @@ class Body:
             if text[-1] in "-=_:+|" and is_rule(text):
                 self._skip(number, "a line across the table")
                 continue
-            if (
-                is_set_off
-                and len(row) < end
-                and " " in row[0].strip()
-                and len(held) < _MOST_FOOTERS
-            ):
+            if is_set_off and len(row) < end and " " in row[0].strip() and len(held) < _MAX_FOOTERS:
                 held.append(line)
                 continue
             if len(row) != end and not self._fits(number, row):
@@ -116,7 +111,7 @@ class Body:
             is_total = lead in _TOTALS
             totals += is_total
             is_note = len(lead) == len(text) and end - first > 2 and " " in lead.strip()
-            if ((is_total and totals == 1) or is_note) and len(held) < _MOST_FOOTERS:
+            if ((is_total and totals == 1) or is_note) and len(held) < _MAX_FOOTERS:
                 held.append(line)
                 continue
             if held:

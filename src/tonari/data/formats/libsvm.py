@@ -11,9 +11,9 @@ import numpy as np
 
 from tonari.data import limits
 from tonari.data.files import text_lines
-from tonari.data.matrices import as_trained, check_options
+from tonari.data.formats.matrices import as_trained, check_options
 from tonari.data.names import tidy
-from tonari.data.rows import MOST_BATCH_ROWS, Layout, Request, Rows
+from tonari.data.rows import MAX_BATCH_ROWS, Layout, Request, Rows
 
 _PAIR = re.compile(r"(?:\d+|qid):[-+.\w]+")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
@@ -67,7 +67,7 @@ def _blocks(path: Path, request: Request) -> Iterator[tuple[Any, list[str | None
     lines = _lines(path, request.options.encoding, request.is_streamed)
     while True:
         numbers, labels, pairs, size = [], [], [], 0
-        for number, line in islice(lines, request.batch_rows or MOST_BATCH_ROWS):
+        for number, line in islice(lines, request.batch_rows or MAX_BATCH_ROWS):
             label, *rest = line.split(None, 1)
             has_label = not _PAIR.fullmatch(label)
             numbers.append(number)

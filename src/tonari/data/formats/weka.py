@@ -9,8 +9,8 @@ from typing import Any
 import arff
 import numpy as np
 
-from tonari.data.columns import as_text
 from tonari.data.files import reading, text_lines
+from tonari.data.inference.columns import as_text
 from tonari.data.names import tidy, unique_names
 from tonari.data.rows import Request
 from tonari.data.tables import Block, Table, Wanted

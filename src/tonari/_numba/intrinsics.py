@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from tonari.search import host
+from tonari._numba import host
 
 Vector: TypeAlias = Any  # exists only inside kernels
 Pointer: TypeAlias = Any

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from tonari.data import limits
-from tonari.data.columns import as_text
 from tonari.data.files import open_archive, reading
-from tonari.data.grid import Line, grid_table, take_sample
+from tonari.data.formats.grid import Line, grid_table, take_sample
+from tonari.data.inference.columns import as_text
 from tonari.data.names import Finder, listed
 from tonari.data.rows import Request
 from tonari.data.tables import Table

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 LOGGER = logging.getLogger("tonari")
-MOST_LISTED = 10
+MAX_LISTED = 10
 LONGEST_QUOTE = 60
 
 
@@ -23,12 +23,12 @@ def quoted(value: Any) -> str:
     return repr(text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 1] + "…")
 
 
-def joined(items: Iterable[str], most: int = MOST_LISTED) -> str:
+def joined(items: Iterable[str], most: int = MAX_LISTED) -> str:
     items = list(items)
     return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
-def listed(values: Collection[Any], most: int = MOST_LISTED) -> str:
+def listed(values: Collection[Any], most: int = MAX_LISTED) -> str:
     return joined(map(quoted, values), most)
 
 

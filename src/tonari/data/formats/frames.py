@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tonari.arrays import Array
-from tonari.data.columns import as_text
-from tonari.data.dates import as_datetimes
+from tonari._utils.arrays import Array
+from tonari.data.inference.columns import as_text
+from tonari.data.inference.dates import as_datetimes
 from tonari.data.names import tidy, unique_names
 from tonari.data.rows import Request
 from tonari.data.tables import Block, Table, Wanted

@@ -1,50 +1,18 @@
-"""Checks of users' arrays and options, and the form in which rows are stored."""
+"""Checks of users' arrays, and the form in which rows are stored."""
 
-import math
-import numbers
-from collections.abc import Collection
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 import scipy.sparse
 
-from tonari.arrays import Array
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import Workers
 from tonari.search.metrics import Metric
-from tonari.search.workers import Workers
 
-Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
-
-MOST_ROWS = 2**31 - 1
-FEWEST_SHRUNK_VALUES = 1 << 22  # fewer would save less time than compiling for one more type takes
+MAX_ROWS = 2**31 - 1
+MIN_SHRUNK_VALUES = 1 << 22  # fewer would save less time than compiling for one more type takes
 # Each type is stored in the first of these that holds it exactly, or else in float64.
 STORED_TYPES = tuple(np.dtype(name) for name in ("uint8", "float32", "int32", "uint32", "float64"))
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} is {value!r}; use one of {', '.join(choices)}.")
-
-
-def is_whole(value: Any) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
-def check_count(name: str, value: Any) -> int:
-    if not is_whole(value) or value < 1:
-        raise ValueError(f"{name} is {value!r}; use a whole number of at least 1.")
-    return int(value)
-
-
-def check_n_jobs(n_jobs: Any) -> None:
-    if n_jobs is not None and (not is_whole(n_jobs) or n_jobs == 0):
-        raise ValueError(f"n_jobs is {n_jobs!r}; use a number of threads, or None for every core.")
-
-
-def check_not_negative(name: str, value: Any, *, allow_infinity: bool = False) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not value >= 0 or (value == math.inf and not allow_infinity):
-        raise ValueError(f"{name} is {value!r}; use a finite number of at least 0.")
-    return float(value)
 
 
 def as_table(data: Any, name: str) -> Table:
@@ -66,8 +34,8 @@ def as_table(data: Any, name: str) -> Table:
             f"{name} has shape {table.shape}; it must be 2-D, rows × columns. "
             f"Use {name}.reshape(1, -1) for one row, or {name}.reshape(-1, 1) for one column."
         )
-    if not 0 < table.shape[1] <= MOST_ROWS:
-        raise ValueError(f"{name} has shape {table.shape}; it needs 1 to {MOST_ROWS:,} columns.")
+    if not 0 < table.shape[1] <= MAX_ROWS:
+        raise ValueError(f"{name} has shape {table.shape}; it needs 1 to {MAX_ROWS:,} columns.")
     return table
 
 
@@ -152,8 +120,8 @@ def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -
 def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
     """A checked copy of the training rows, in a type that kernels read."""
     rows, columns = table.shape
-    if not 0 < rows <= MOST_ROWS:
-        raise ValueError(f"X has shape {table.shape}; it needs 1 to {MOST_ROWS:,} rows.")
+    if not 0 < rows <= MAX_ROWS:
+        raise ValueError(f"X has shape {table.shape}; it needs 1 to {MAX_ROWS:,} rows.")
     is_sparse = scipy.sparse.issparse(table)
     stored = (
         _checked_sparse(table, "X", metric) if is_sparse else _dense_copy(table, metric, workers)
@@ -182,7 +150,7 @@ def _as_bytes(table: Array, workers: Workers) -> Array | None:
 
 
 def _dense_copy(table: Array, metric: Metric, workers: Workers) -> Array:
-    may_shrink = table.size >= FEWEST_SHRUNK_VALUES and table.itemsize > 1
+    may_shrink = table.size >= MIN_SHRUNK_VALUES and table.itemsize > 1
     takes_any_byte = metric.function is not None and metric.largest_value >= 255
     if may_shrink and takes_any_byte and (shrunk := _as_bytes(table, workers)) is not None:
         return shrunk

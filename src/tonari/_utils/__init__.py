@@ -1,0 +1,1 @@
+"""Checks, threads, progress, notices and atomic writes. Nothing here knows of neighbors."""
