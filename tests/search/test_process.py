@@ -157,4 +157,4 @@ def test_searching_needs_no_writable_folder(package_copy, tmp_path):
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
     found = run_python(SEARCH, PYTHONPATH=str(package_copy.parent), **home)
     assert found == ["compiled", "[[1.0, 2.0]]"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))

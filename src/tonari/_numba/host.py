@@ -5,7 +5,8 @@ import platform
 from typing import NamedTuple
 
 from numba import config
-from numba.core.codegen import get_host_cpu_features
+
+from tonari._numba.internals import get_host_cpu_features
 
 
 class VectorUnit(NamedTuple):

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tonari._numba import host
+from tonari._numba.internals import cgutils
 
 Vector: TypeAlias = Any  # exists only inside kernels
 Pointer: TypeAlias = Any

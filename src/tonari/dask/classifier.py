@@ -29,7 +29,7 @@ from tonari.estimators.classifier import Decisions
 from tonari.estimators.cross_validation import rising_counts
 from tonari.evaluation.error_curve import DEFAULT_KS
 from tonari.search import algorithms
-from tonari.search.engine import LIST_ENTRIES
+from tonari.search.engine import MAX_BLOCK_NEIGHBORS
 from tonari.selection.outcomes import best_place
 
 FIXED_BY_FIT = ("algorithm", "p", "metric", "metric_params", "device")
@@ -302,7 +302,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         threads = sum(self._training.client.nthreads().values())
         blocks = max(
             -(-size // BLOCK_BYTES),
-            -(-count * k // LIST_ENTRIES),
+            -(-count * k // MAX_BLOCK_NEIGHBORS),
             min(-(-threads // len(self._training.shards)), count // SMALLEST_BLOCK),
         )
         return int(-(-count // blocks))

@@ -13,7 +13,7 @@ from tonari._utils.arrays import Array, Table
 from tonari.estimators import labels
 from tonari.estimators.base import NeighborsBase
 from tonari.lots import draw_lots
-from tonari.search.engine import Lists
+from tonari.search.engine import SearchResult
 from tonari.search.searcher import Searcher
 from tonari.selection.splits import Sample
 from tonari.voting import Ballots, Rule, Voters, Votes
@@ -232,7 +232,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
             table = searcher.rows if queries is None else queries
             lots = draw_lots(table, self._seed(), is_precomputed=searcher.metric.is_precomputed)
 
-        def consume(numbers: Array, lists: Lists) -> None:
+        def consume(numbers: Array, lists: SearchResult) -> None:
             drawn = None if lots is None else lots[numbers]
             count(Ballots(numbers, lists.distances, lists.indices, queries is None, drawn))
 

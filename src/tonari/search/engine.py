@@ -14,10 +14,10 @@ from tonari.search.metrics import Metric
 from tonari.search.rows import Rows
 
 FIRST_RADIUS_ROOM = 128
-LIST_ENTRIES = 1 << 19  # at most in one block's lists, unless one list is longer
+MAX_BLOCK_NEIGHBORS = 1 << 19  # at most in one block's lists, unless one list is longer
 
 
-class Lists(NamedTuple):
+class SearchResult(NamedTuple):
     distances: Array  # (queries, k) float64
     indices: Array  # (queries, k) int64
     work: Array  # rows examined, and rows verified
@@ -71,7 +71,7 @@ class Engine:
         is_compressed = self._is_sparse and not self._is_precomputed
         return scipy.sparse.csr_matrix(block) if is_compressed else block
 
-    def nearest(self, block: Table, k: int, eps: float, stop: Array) -> Lists:
+    def nearest(self, block: Table, k: int, eps: float, stop: Array) -> SearchResult:
         queries = self._like_rows(block)
         if not self._copies:
             return self._search(queries, k, eps, stop)
@@ -83,14 +83,14 @@ class Engine:
         collector = new_collector(count, k, stop)
         offer_copies(self._copies, lists.distances, lists.indices, collector)
         distances, indices = (part.take(groups, axis=0) for part in sorted_lists(collector))
-        return Lists(distances, indices, lists.work)
+        return SearchResult(distances, indices, lists.work)
 
-    def _search(self, queries: Table, k: int, eps: float, stop: Array) -> Lists:
+    def _search(self, queries: Table, k: int, eps: float, stop: Array) -> SearchResult:
         collector = new_collector(queries.shape[0], k, stop, eps=eps)
         self._algorithm.search(queries, collector)
         if stop[0]:
             raise InterruptedError  # the lists are unfinished, and nobody is waiting for them
-        return Lists(*sorted_lists(collector), collector.work)
+        return SearchResult(*sorted_lists(collector), collector.work)
 
     def within(self, block: Table, radius: float, stop: Array) -> Pairs:
         """Every row within `radius` of each query, in no order."""
@@ -107,7 +107,7 @@ class Engine:
             parts.append(Pairs(np.repeat(queries, counts), *found))
             if not fits.all():
                 again, room = queries[~fits], int(collector.counts.max())
-                size = max(1, LIST_ENTRIES // room)
+                size = max(1, MAX_BLOCK_NEIGHBORS // room)
                 waiting += [(again[span], room) for span in spans(len(again), size)]
         pairs = concatenated(parts)
         if self._copies:

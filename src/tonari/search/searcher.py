@@ -16,13 +16,20 @@ from tonari._utils.tensors import is_tensor, on_host
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.search import algorithms, cuda, metrics, validation
 from tonari.search.cuda import tensors
-from tonari.search.engine import LIST_ENTRIES, Engine, Lists, Pairs, check_algorithm, concatenated
+from tonari.search.engine import (
+    MAX_BLOCK_NEIGHBORS,
+    Engine,
+    Pairs,
+    SearchResult,
+    check_algorithm,
+    concatenated,
+)
 
 if TYPE_CHECKING:
     from tonari.search.cuda.engine import CudaEngine
 
 # Gets (query numbers, their lists), on any thread and in any order.
-Consumer: TypeAlias = Callable[[Array, Lists], None]
+Consumer: TypeAlias = Callable[[Array, SearchResult], None]
 # Gets (query numbers, those queries, the flag that asks it to stop).
 BlockSearch: TypeAlias = Callable[[Array, Table, Array], None]
 
@@ -121,7 +128,7 @@ class Searcher:
         k, eps = self.checked_k(queries, k), checks.check_not_negative("eps", eps)
         engine, length = self.engine(), k + (queries is None)
 
-        def hand_over(numbers: Array, lists: Lists) -> None:
+        def hand_over(numbers: Array, lists: SearchResult) -> None:
             consume(numbers, _without_own_row(lists, numbers) if queries is None else lists)
 
         def search(numbers: Array, block: Table, stop: Array) -> None:
@@ -132,16 +139,16 @@ class Searcher:
 
         self._run(queries, k, search)
 
-    def nearest(self, queries: Table | None, k: int, eps: float = 0.0) -> Lists:
+    def nearest(self, queries: Table | None, k: int, eps: float = 0.0) -> SearchResult:
         shape = self.count(queries), self.checked_k(queries, k)
         distances, indices, work = np.empty(shape), np.empty(shape, np.int64), []
 
-        def keep(numbers: Array, lists: Lists) -> None:
+        def keep(numbers: Array, lists: SearchResult) -> None:
             distances[numbers], indices[numbers] = lists.distances, lists.indices
             work.append(lists.work)
 
         self.each_block(queries, k, eps, keep)
-        return Lists(distances, indices, sum(work, np.zeros(2, np.int64)))
+        return SearchResult(distances, indices, sum(work, np.zeros(2, np.int64)))
 
     def within(self, queries: Table | None, radius: float) -> Pairs:
         """All rows at most `radius` away, ordered by query, then distance, then row."""
@@ -182,7 +189,7 @@ class Searcher:
         width = 1 if stays_sparse else columns
         work = count * (self.rows.size + 32 * self.rows.shape[0]) * self.metric.cost
         threads = 1 if work < SMALLEST_SHARED_WORK else workers.threads
-        largest = max(1, min(engine.block_size, LIST_ENTRIES // k, BLOCK_VALUES // width))
+        largest = max(1, min(engine.block_size, MAX_BLOCK_NEIGHBORS // k, BLOCK_VALUES // width))
         advance = progress.reporter(count)
 
         def search_block(numbers: Array) -> int:
@@ -211,22 +218,22 @@ class Searcher:
             workers.run(search_block, blocks, is_brief=is_brief, on_done=advance)
 
 
-def _share_out(numbers: Array, lists: Lists, consume: Consumer, workers: Workers) -> None:
+def _share_out(numbers: Array, lists: SearchResult, consume: Consumer, workers: Workers) -> None:
     """A GPU's lists come faster than one thread can take them."""
 
     def consume_part(span: slice) -> None:
         work = lists.work * (span.start == 0)
-        consume(numbers[span], Lists(lists.distances[span], lists.indices[span], work))
+        consume(numbers[span], SearchResult(lists.distances[span], lists.indices[span], work))
 
     parts = spans(len(numbers), max(1, SMALLEST_SHARED_LISTS // lists.indices.shape[1]))
     workers.run(consume_part, parts, is_brief=len(parts) == 1)
 
 
-def _without_own_row(lists: Lists, numbers: Array) -> Lists:
+def _without_own_row(lists: SearchResult, numbers: Array) -> SearchResult:
     """Drop each query's own row or, where earlier copies have crowded it out, the last one."""
     is_other = lists.indices != numbers[:, None]
     is_other[:, -1] &= ~is_other.all(axis=1)
     shape = len(numbers), -1
-    return Lists(
+    return SearchResult(
         lists.distances[is_other].reshape(shape), lists.indices[is_other].reshape(shape), lists.work
     )

@@ -15,7 +15,7 @@ import numpy as np
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, Table
 from tonari.lots import draw_lots
-from tonari.search.engine import Lists
+from tonari.search.engine import SearchResult
 from tonari.search.searcher import Searcher
 from tonari.selection.splits import Sample, Split
 from tonari.voting import Ballots
@@ -139,7 +139,7 @@ class _Search:
         queries = searcher.rows if len(asked) == sample.size else searcher.rows[asked]
         lots = self._lots(queries)
 
-        def share_out(numbers: Array, lists: Lists) -> None:
+        def share_out(numbers: Array, lists: SearchResult) -> None:
             rows = asked[numbers]
             for number, is_wanted in is_waiting.items():
                 split, places = self.splits[number], np.flatnonzero(is_wanted[rows])
@@ -154,7 +154,7 @@ class _Search:
         return {number: np.flatnonzero(is_wanted) for number, is_wanted in is_waiting.items()}
 
     def _among_training_rows(
-        self, split: Split, rows: Array, lists: Lists, places: Array
+        self, split: Split, rows: Array, lists: SearchResult, places: Array
     ) -> tuple[Array, Array, Array]:
         """Those `places` whose lists hold k training rows, and the lists of these."""
         shape = len(places), self.k
@@ -180,7 +180,7 @@ class _Search:
         queries = searcher.checked_queries(table, "X")
         lots = self._lots(queries)
 
-        def renumber(numbers: Array, lists: Lists) -> None:
+        def renumber(numbers: Array, lists: SearchResult) -> None:
             drawn = None if lots is None else lots[numbers]
             ballots = Ballots(test[numbers], lists.distances, train[lists.indices], False, drawn)
             consume(number, ballots)

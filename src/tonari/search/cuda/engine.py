@@ -13,7 +13,7 @@ from tonari.search import cuda
 from tonari.search.cuda import budget, card
 from tonari.search.cuda.codes import Coder
 from tonari.search.cuda.shard import Queries, Shard
-from tonari.search.engine import Lists, Pairs, concatenated
+from tonari.search.engine import Pairs, SearchResult, concatenated
 from tonari.search.metrics import Metric
 
 SAMPLE_ROWS = 256
@@ -69,7 +69,7 @@ class CudaEngine:
                 yield found.queries, found.distances[:, kept], rows, found.verified
             del shard  # before the next one is loaded
 
-    def nearest(self, block: Table, k: int) -> Lists:
+    def nearest(self, block: Table, k: int) -> SearchResult:
         shape, work = (block.shape[0], k), 0
         with self._lock, card.selected(self._card):
             distances = torch.full(shape, torch.inf, dtype=torch.float64, device=self._card)
@@ -82,7 +82,7 @@ class CudaEngine:
                 distances[numbers], indices[numbers] = found[:, :k], rows
                 work += verified
             lists = card.download(distances, indices)
-        return Lists(lists[0], lists[1], self._work(shape[0], work))
+        return SearchResult(lists[0], lists[1], self._work(shape[0], work))
 
     def within(self, block: Table, radius: float) -> Pairs:
         """Every row within `radius` of each query, in no order."""

@@ -49,7 +49,7 @@ class Shard:
         self._biases[: self.count] = codes.squares / -2
 
     def candidates(self, queries: Queries, k: int, radius: float | None) -> Iterator[Found]:
-        """Lists that hold each query's k nearest rows or, given a radius, all within it."""
+        """SearchResult that hold each query's k nearest rows or, given a radius, all within it."""
         group, room = screen.group_size(self.count, k), min(2 * k + SPARE_ROOM, self.count)
         count = len(queries.values)
         passes = -(-count // self._budget.pass_queries(len(self._codes) // group, room))

@@ -1,0 +1,91 @@
+"""The disk cache of compiled code, and every other use of a name that Numba keeps private.
+
+If a new Numba drops one of these names, tests/search/test_kernel_cache.py says which.
+"""
+
+import contextlib
+import hashlib
+import pickle
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, cgutils, serialize, sigutils
+from numba.core.ccallback import CFunc
+from numba.core.codegen import get_host_cpu_features
+
+from tonari._numba.sources import source_hash
+
+__all__ = ["NO_RUNTIME", "attach_cache", "c_function", "cgutils", "get_host_cpu_features"]
+
+# Python allocates and kernels only compute. Without Numba's runtime, passing an array to a helper
+# costs no atomic reference count.
+NO_RUNTIME = {"_nrt": False}
+
+
+def attach_cache(compiled: Any, function: Callable[..., Any], settings: Any) -> None:
+    """Keep the machine code of `compiled` on disk, one version for each value of `settings`."""
+    with contextlib.suppress(RuntimeError):  # no cache folder is writable: carry on uncached
+        compiled._cache = _Cache(function, settings)
+
+
+def c_function(function: Callable[..., Any], signature: Any, options: Mapping[str, Any]) -> Any:
+    """Make what `numba.cfunc` makes, but not yet compiled, so that a cache can be attached."""
+    return CFunc(function, sigutils.normalize_signature(signature), {}, dict(options))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, which by itself misses changes in a callee's file and in settings."""
+
+    def __init__(self, function: Callable[..., Any], settings: Any) -> None:
+        super().__init__(function)
+        self._settings = settings
+        stamp = source_hash(function.__module__) + numba.__version__.encode()
+        self._cache_file = _CacheFiles(Path(self._cache_path), self._impl.filename_base, stamp)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), self._settings
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs only the next start's time
+            super().save_overload(signature, compiled)
+
+
+class _CacheFiles:
+    """One file for each signature of a function: a checksum, then the key and the machine code.
+
+    The checksum covers the source's stamp too, so a stale, empty, cut or damaged file is a miss,
+    and is written again. There is no index, which two processes could each overwrite.
+    """
+
+    def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
+        self._folder, self._name, self._stamp = folder, name, stamp
+
+    def _path(self, key: Any) -> Path:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()
+        return self._folder / f"{self._name}.{digest[:12]}.nbc"
+
+    def _checksum(self, payload: bytes) -> bytes:
+        return hashlib.sha256(self._stamp + payload).digest()
+
+    def load(self, key: Any) -> Any:
+        try:
+            content = self._path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, payload = content[:32], content[32:]
+        if checksum != self._checksum(payload):
+            return None
+        stored_key, code = pickle.loads(payload)
+        return code if stored_key == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        payload = serialize.dumps((key, code))
+        unfinished = self._folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            unfinished.write_bytes(self._checksum(payload) + payload)
+            unfinished.replace(self._path(key))
+        finally:
+            unfinished.unlink(missing_ok=True)
