@@ -103,7 +103,7 @@ def _in_memory(source: Any, request: Request) -> Iterator[Rows]:
         source = source if source.dtype.kind in "biuf" else pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         table = _reader("frames").open_table(source, request)
-        yield from _reader("tables").table_rows(table, request)
+        yield from importlib.import_module("tonari.data.tables").table_rows(table, request)
     else:
         yield from matrices.matrix_rows(matrices.in_memory("the array", source, None), request)
 
@@ -131,7 +131,7 @@ def read_batches(source: Any, request: Request) -> Iterator[Rows]:
             yield from _reader(_ARRAYS[chosen]).read_rows(path, request)
         else:
             table = _reader(_TABLES[chosen]).open_table(path, request)
-            yield from _reader("tables").table_rows(table, request)
+            yield from importlib.import_module("tonari.data.tables").table_rows(table, request)
 
 
 def read(source: Any, request: Request | None = None) -> Rows:
