@@ -1,0 +1,130 @@
+"""How far an accuracy, or a difference of two, may be from its value on new rows.
+
+Rows of one group tend to be right or wrong together, so they count as fewer independent rows.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, ndtri, stdtrit
+
+from tonari._utils.arrays import Array
+
+CONFIDENCE = 0.95
+# Until the outcomes show otherwise, rows of a group are taken to agree. This is the weight of that
+# assumption, in groups.
+PRIOR_GROUPS = 0.35
+# Wilson's interval holds as seldom as 84% of the time when few rows are wrong, or few are right.
+# So each end is at least as far out as the exact binomial limit with this one-sided risk.
+EXACT_RISK = 0.035
+
+
+def group_indices(groups: Array) -> Array:
+    """Number the groups from 0, in order of appearance."""
+    return np.asarray(pd.factorize(groups, use_na_sentinel=False)[0])
+
+
+def _correlation(outcomes: Array, groups: Array, sizes: Array) -> float:
+    """Estimate the correlation of two boolean outcomes of one group, from 0 to 1.
+
+    Of two estimates, it is the higher. That from the groups' totals rests on the largest groups,
+    and that from the variance within groups on all rows alike. Constant outcomes give 1.
+    """
+    rows, mean = len(groups), outcomes.mean()
+    if mean in (0, 1) or len(sizes) == 1:
+        return 1.0
+    totals, variance = np.bincount(groups, outcomes), mean * (1 - mean) * rows / (rows - 1)
+    # Dividing by 1 - leverage undoes the pull of a large group on the mean.
+    between = np.sum(np.square(totals - mean * sizes) / (1 - sizes / rows)) / variance
+    within = np.sum(totals * (1 - totals / sizes)) / (rows - len(sizes)) / variance
+    pairs = np.square(sizes, dtype=float).sum() - rows
+    return float(np.clip(max((between - rows) / pairs, 1 - within), 0, 1))
+
+
+def effective_rows(outcomes: Array, groups: Array | None) -> float:
+    """Return the number of independent rows that would say as much about the mean of `outcomes`.
+
+    `outcomes` are booleans, and `groups` come from `group_indices`.
+    """
+    rows = len(outcomes)
+    if groups is None or (sizes := np.bincount(groups)).max() == 1:
+        return rows
+    # Only groups that hold the rarer outcome show whether it comes in clusters.
+    informative = np.count_nonzero(np.bincount(groups, outcomes != (outcomes.mean() > 0.5)))
+    trust = informative / (informative + PRIOR_GROUPS)
+    correlation = trust * _correlation(outcomes, groups, sizes) + 1 - trust
+    size_per_row = np.square(sizes, dtype=float).sum() / rows
+    return float(rows / (1 + (size_per_row - 1) * correlation))
+
+
+def exact_lower_limit(mean: float, rows: float, risk: float) -> float:
+    """Return Clopper and Pearson's limit, which exceeds the true rate with probability `risk`."""
+    return float(betaincinv(mean * rows, (1 - mean) * rows + 1, risk)) if mean > 0 else 0.0
+
+
+def _lower_limit(mean: float, rows: float, z: float) -> float:
+    radius = z * math.sqrt(mean * (1 - mean) / rows + z * z / (4 * rows * rows))
+    wilson = (mean + z * z / (2 * rows) - radius) / (1 + z * z / rows)
+    return max(0.0, min(wilson, exact_lower_limit(mean, rows, EXACT_RISK)))
+
+
+def _unseen_fraction(labels: Array, groups: Array, sizes: Array) -> float:
+    """Return the fraction of rows that may be in groups unlike any tested, wholly right or wrong.
+
+    It counts as far as a group's rows share their label, since they can then all fail at once.
+    """
+    indices = group_indices(labels)
+    shared = _correlation(indices == np.bincount(indices).argmax(), groups, sizes)
+    equal_groups = len(groups) ** 2 / np.square(sizes, dtype=float).sum()
+    return float(shared * (1 - (1 - CONFIDENCE) ** (1 / equal_groups)))
+
+
+def accuracy_interval(
+    is_right: Array, groups: Array | None = None, labels: Array | None = None
+) -> tuple[float, float]:
+    """Return a 95% interval for the accuracy on new rows, which with `groups` are of new groups.
+
+    It is Wilson's interval on the effective number of rows.
+
+    Parameters
+    ----------
+    is_right : bool array of shape (rows,)
+    groups, labels : arrays of shape (rows,), optional
+        Each row's group and true label. Where the label goes with the group, the interval also
+        allows for rare groups that are wholly wrong, of which the test rows may hold none.
+    """
+    accuracy, level = float(is_right.mean()), (1 + CONFIDENCE) / 2
+    rows, z, unseen = float(len(is_right)), float(ndtri(level)), 0.0
+    if groups is not None and (sizes := np.bincount(groups := group_indices(groups))).max() > 1:
+        if len(sizes) == 1:
+            return 0.0, 1.0
+        rows, z = effective_rows(is_right, groups), float(stdtrit(len(sizes) - 1, level))
+        unseen = 0.0 if labels is None else _unseen_fraction(labels, groups, sizes)
+    least_right, least_wrong = (
+        min(_lower_limit(mean, rows, z), mean * (1 - unseen)) for mean in (accuracy, 1 - accuracy)
+    )
+    return least_right, 1 - least_wrong
+
+
+def difference_p_value(
+    is_right: Array, is_other_right: Array, groups: Array | None = None
+) -> float:
+    """Return the probability that two equally good models would differ this much on the same rows.
+
+    The test is exact and two-sided: each group's lead could as well have gone to the other model.
+    Without groups, that is McNemar's test. It takes six groups to get below 0.05.
+    """
+    from scipy import signal, stats
+
+    leads = is_right.astype(np.int64) - is_other_right
+    if groups is not None:
+        leads = np.bincount(group_indices(groups), leads).astype(np.int64)
+    # The distribution of the total of the leads that go to one model, built a size at a time.
+    distribution = np.ones(1)
+    for size, count in zip(*np.unique(np.abs(leads[leads != 0]), return_counts=True), strict=True):
+        step = np.zeros(size * count + 1)
+        step[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        distribution = signal.convolve(distribution, step)
+    smaller_total = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
+    return float(np.clip(2 * distribution[: smaller_total + 1].sum(), 0, 1))
