@@ -32,7 +32,7 @@ def _settle(page: Page) -> None:
 def _hovers(page: Page) -> list[float]:
     box, times = page.locator("[data-part=points]").bounding_box(), []
     for across, down in np.random.default_rng(0).uniform(0.1, 0.9, (HOVERS, 2)).tolist():
-        page.evaluate(TIMER, ["pointermove", "ballot"])
+        page.evaluate(TIMER, ["pointermove", "vote"])
         page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
         times.append(page.evaluate("took"))
     return times

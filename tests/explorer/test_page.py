@@ -142,7 +142,7 @@ def test_points_can_be_added_dragged_and_removed(explorer):
     corner, moved = (explorer.pixel("points", at, FRAME)[0] for at in ((-4, 2.8), (4, 2.8)))
     explorer.part("add1").click()
     page.mouse.click(*corner)
-    assert (explorer.rows("points"), explorer.text("ballot").split()[0]) == ([200], "Red")
+    assert (explorer.rows("points"), explorer.text("vote").split()[0]) == ([200], "Red")
     explorer.find("label:has([value=move])").click()
     page.mouse.move(*corner)
     page.mouse.down()
@@ -238,8 +238,7 @@ def test_a_search_ends_with_the_true_neighbours_and_every_skip_has_its_reason(ex
 def test_eps_shrinks_the_circle_and_saves_work(explorer):
     explorer.open("search?n=1000&k=10&eps=2")
     radii = (
-        explorer.find(f"circle.{kind}").get_attribute("r")
-        for kind in ("neighbourhood", "threshold")
+        explorer.find(f"circle.{kind}").get_attribute("r") for kind in ("neighborhood", "threshold")
     )
     assert float(next(radii)) / float(next(radii)) == pytest.approx(3)
     exact, rough = re.findall(r"\d+", explorer.find("[data-method=kd_tree] b").inner_text())
@@ -258,7 +257,7 @@ def test_digits_show_the_librarys_verdicts_neighbours_and_error(explorer):
     assert explorer.text("tests").split() == [*np.column_stack([found.label, marks]).flat]
     explorer.part("tests").locator("button").nth(9).click()
     rows = train[found.indices[9]]
-    assert explorer.rows("neighbours") == rows.tolist()
+    assert explorer.rows("neighbors") == rows.tolist()
     sums = np.square(pixels[rows] - pixels[test[9]]).sum(axis=1)
     assert explorer.find(".gallery small").all_inner_texts() == [f"{each:,.0f}" for each in sums]
     splits = [split_of(digits.y, seed) for seed in range(SPLITS)]
@@ -275,7 +274,7 @@ def test_a_drawn_digit_is_classified(explorer):
         if not number:
             mouse.down()
     mouse.up()
-    assert explorer.text("ballot").split()[:4] == ["0", "for", "your", "drawing"]
+    assert explorer.text("vote").split()[:4] == ["0", "for", "your", "drawing"]
 
 
 def test_the_bracket_holds_in_the_plane_and_fails_among_noise(explorer):
@@ -311,7 +310,7 @@ def test_your_data_shows_true_neighbours_and_keeps_text_as_text(explorer, table,
 def test_your_images_are_shown_as_images(explorer, explore):
     explorer.address = explore("noisy-digits", "-k", 3)
     explorer.open("data").part("plane").click()
-    assert explorer.settled().part("neighbours").locator("img").count() == 4
+    assert explorer.settled().part("neighbors").locator("img").count() == 4
 
 
 @pytest.mark.parametrize("width", [380, 800, 2560])

@@ -12,20 +12,21 @@ from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari._utils.writing import replacing
 
-CLASSES, EACH = 4, 100
+CLASS_COUNT, IMAGES_PER_CLASS = 4, 100
 ZOOM = 2
-# At noise=1: the deviation of the grain, as a share of white, and the share of pixels that flip.
-GRAIN, FLIPPED = 0.25, 0.05
+# At noise=1: the Gaussian noise, as a fraction of white, and the fraction of pixels inverted.
+NOISE_DEVIATION, FLIP_RATE = 0.25, 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class NoisyDigits:
-    """400 images, 100 each of 0, 1, 2 and 3.
+    """The result of `noisy_digits`: 100 images each of 0, 1, 2 and 3.
 
     Attributes
     ----------
     images : uint8 array of shape (400, 16, 16)
-    X : the same, as (400, 256)
+    X : uint8 array of shape (400, 256)
+        The same images, one a row.
     y : int64 array of shape (400,)
     """
 
@@ -48,22 +49,42 @@ class NoisyDigits:
 
 
 def degraded(small: Array, noise: float, seed: int) -> Array:
-    """From (images, 8, 8), with values from 0 to 1."""
+    """Enlarge images, (images, 8, 8) from 0 to 1, and add noise. Returns uint8 pixels."""
     clean = ndimage.zoom(small, (1, ZOOM, ZOOM), order=1, mode="nearest", grid_mode=True)
     rng = np.random.default_rng(seed)
-    grain, chances = rng.standard_normal(clean.shape), rng.random(clean.shape)
-    noisy = np.where(chances < FLIPPED * noise, 1 - clean, clean) + GRAIN * noise * grain
+    gaussian, uniform = rng.standard_normal(clean.shape), rng.random(clean.shape)
+    noisy = (
+        np.where(uniform < FLIP_RATE * noise, 1 - clean, clean) + NOISE_DEVIATION * noise * gaussian
+    )
     return np.asarray(np.rint(255 * noisy.clip(0, 1)).astype(np.uint8))
 
 
 def noisy_digits(noise: float = 1.0, random_state: int = 0) -> NoisyDigits:
-    """scikit-learn's bundled digits, enlarged, with grain added and some pixels flipped.
+    """Load 400 of scikit-learn's digits, enlarged, with Gaussian noise and some pixels inverted.
 
-    `noise` scales both; at 0 the images are clean.
+    Parameters
+    ----------
+    noise : float
+        Scales both kinds of noise. At 0 the images are clean.
+    random_state : int
+        Seeds the noise.
+
+    Returns
+    -------
+    NoisyDigits
+        With `images`, (400, 16, 16), `X`, (400, 256), `y`, (400,), and `save(path)`.
+
+    Examples
+    --------
+    >>> from tonari.datasets import noisy_digits
+    >>> noisy_digits(noise=0.5).X.shape
+    (400, 256)
     """
     from sklearn.datasets import load_digits
 
     noise, digits = checks.check_not_negative("noise", noise), load_digits()
-    rows = np.concatenate([np.flatnonzero(digits.target == n)[:EACH] for n in range(CLASSES)])
+    rows = np.concatenate(
+        [np.flatnonzero(digits.target == n)[:IMAGES_PER_CLASS] for n in range(CLASS_COUNT)]
+    )
     small = digits.images[rows] / digits.images.max()
     return NoisyDigits(degraded(small, noise, random_state), digits.target[rows].astype(np.int64))

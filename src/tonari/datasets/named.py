@@ -1,4 +1,4 @@
-"""Ready-made problems."""
+"""Named classification problems whose Bayes error is known."""
 
 import numbers
 from typing import Any, NamedTuple
@@ -18,11 +18,13 @@ class _Recipe(NamedTuple):
 
 
 def _arc(radius: Any, first_turn: float, last_turn: float, count: int) -> Array:
+    """Return `count` points on a circle, or a spiral if `radius` is an array. A turn is 360°."""
     angles = 2 * np.pi * np.linspace(first_turn, last_turn, count)
     return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
 
 def _squares(colour: int) -> list[tuple[float, float]]:
+    """Return the centres of a 4 × 4 checkerboard's squares of one colour, 0 or 1."""
     return [(i - 1.5, j - 1.5) for i in range(4) for j in range(4) if (i + j) % 2 == colour]
 
 
@@ -43,14 +45,35 @@ NAMES = tuple(_RECIPES)
 
 
 def problem(name: str, *, overlap: float = 1.0, noise_columns: int = 0) -> Problem:
-    """One of the 2-D problems in `NAMES`. `overlap` multiplies the width of its components."""
+    """Return one of the named two-column problems.
+
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`, such as "moons" or "xor".
+    overlap : float
+        Multiplies the standard deviation of every component, so more is harder.
+    noise_columns : int
+        Standard normal columns to add, which say nothing about the class.
+
+    Returns
+    -------
+    Problem
+
+    Examples
+    --------
+    >>> from tonari.datasets import problem
+    >>> X, y = problem("moons", noise_columns=3).sample(100, random_state=0)
+    >>> X.shape
+    (100, 5)
+    """
     checks.check_choice("name", name, NAMES)
     if not (isinstance(overlap, numbers.Real) and 0 < float(overlap) < np.inf):
         raise ValueError(f"overlap is {overlap!r}; use a number above 0, such as 0.5 or 2.")
     recipe = _RECIPES[name]
     return Problem(
         np.vstack(recipe.centres),
-        [number for number, centres in enumerate(recipe.centres) for _ in centres],
+        [index for index, centres in enumerate(recipe.centres) for _ in centres],
         covariances=(recipe.deviation * overlap) ** 2,
         priors=recipe.priors,
         label_noise=recipe.label_noise,
@@ -59,5 +82,21 @@ def problem(name: str, *, overlap: float = 1.0, noise_columns: int = 0) -> Probl
 
 
 def two_gaussians(noise_columns: int = 0) -> Problem:
-    """Equally common unit Gaussians at -1 and +1 in one column. The Bayes error is 0.1587."""
+    """Return the textbook problem: equally common unit Gaussians at -1 and +1 in one column.
+
+    Parameters
+    ----------
+    noise_columns : int
+        Standard normal columns to add, which say nothing about the class.
+
+    Returns
+    -------
+    Problem
+
+    Examples
+    --------
+    >>> from tonari.datasets import two_gaussians
+    >>> round(two_gaussians().bayes_error(), 3)
+    0.159
+    """
     return Problem([[-1], [1]], noise_columns=noise_columns)

@@ -1,4 +1,4 @@
-"""Classes that are mixtures of Gaussians."""
+"""`Problem`: a classification problem whose classes are known mixtures of Gaussians."""
 
 import functools
 import math
@@ -13,12 +13,12 @@ from tonari._utils.arrays import Array
 from tonari.search import validation
 
 INTEGRATION_POINTS = 1 << 17
-MIN_POINTS_A_COMPONENT = 1 << 10
+MIN_POINTS_PER_COMPONENT = 1 << 10
 FRESH_DRAWS = 100_000
-PIECE_VALUES = 1 << 20
+BLOCK_VALUES = 1 << 20
 
 
-def _finite(name: str, value: Any) -> Array:
+def _as_finite(name: str, value: Any) -> Array:
     try:
         array = np.array(value, np.float64)
     except (TypeError, ValueError) as error:
@@ -28,16 +28,16 @@ def _finite(name: str, value: Any) -> Array:
     return array
 
 
-def _positive(name: str, value: Any, count: int, what: str) -> Array:
-    weights = np.ones(count) if value is None else _finite(name, value)
+def _as_weights(name: str, value: Any, count: int, what: str) -> Array:
+    weights = np.ones(count) if value is None else _as_finite(name, value)
     if weights.shape != (count,) or weights.min() <= 0:
         raise ValueError(f"{name} is {value!r}; give {count} numbers above 0, one for each {what}.")
     return weights
 
 
-def _roots(covariances: Any, components: int, columns: int) -> Array:
-    """Cholesky factors, (components, columns, columns)."""
-    given = _finite("covariances", covariances)
+def _cholesky_factors(covariances: Any, components: int, columns: int) -> Array:
+    """Check the covariances, and return their Cholesky factors, (components, columns, columns)."""
+    given = _as_finite("covariances", covariances)
     shape = components, columns, columns
     if given.shape not in ((), shape[:1], shape[1:], shape):
         raise ValueError(
@@ -59,9 +59,11 @@ class Problem:
     Parameters
     ----------
     means : array of shape (components, columns)
+        The centre of each Gaussian.
     classes : ints of shape (components,), optional
         The class of each component, from 0 up. By default, each is a class of its own.
-    covariances : a variance or a matrix, either one for all components or one for each
+    covariances : float or array
+        A variance or a (columns, columns) matrix, either one for all components or one for each.
     priors : numbers of shape (classes,), optional
         How common each class is, in any unit; equal by default.
     weights : numbers of shape (components,), optional
@@ -74,6 +76,15 @@ class Problem:
     Attributes
     ----------
     class_count, columns : int
+        `columns` includes the noise columns.
+
+    Examples
+    --------
+    >>> from tonari.datasets import Problem
+    >>> problem = Problem([[0, 0], [2, 0], [0, 2]], classes=[0, 1, 1], priors=[3, 1])
+    >>> X, y = problem.sample(100, random_state=0)
+    >>> problem.predict([[0, 0], [3, 0]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -87,7 +98,7 @@ class Problem:
         label_noise: float = 0.0,
         noise_columns: int = 0,
     ) -> None:
-        self._means = _finite("means", means)
+        self._means = _as_finite("means", means)
         if self._means.ndim != 2 or not self._means.size:
             raise ValueError(f"means has shape {self._means.shape}; use (components, columns).")
         components, columns = self._means.shape
@@ -106,10 +117,10 @@ class Problem:
         self._classes = self._classes.astype(np.int64)
         self.class_count, self.columns = len(used), columns + noise_columns
         self._label_noise = label_noise
-        self._roots = _roots(covariances, components, columns)
+        self._roots = _cholesky_factors(covariances, components, columns)
         self._whiteners = np.linalg.inv(self._roots)
-        within = _positive("weights", weights, components, "component")
-        priors = _positive("priors", priors, self.class_count, "class")
+        within = _as_weights("weights", weights, components, "component")
+        priors = _as_weights("priors", priors, self.class_count, "class")
         chances = within * (priors / np.bincount(self._classes, within))[self._classes]
         self._chances = chances / chances.sum()
 
@@ -121,31 +132,31 @@ class Problem:
 
     @property
     def bounds(self) -> tuple[float, ...]:
-        """A view that holds nearly all rows: the least and greatest value, column by column."""
-        reach = 3 * np.linalg.norm(self._roots, axis=2)
-        ends = np.column_stack([(self._means - reach).min(0), (self._means + reach).max(0)])
+        """The box that holds nearly all rows: (low, high) of each column in turn, in one tuple."""
+        radius = 3 * np.linalg.norm(self._roots, axis=2)
+        ends = np.column_stack([(self._means - radius).min(0), (self._means + radius).max(0)])
         return (*ends.ravel().tolist(), *(-3.0, 3.0) * (self.columns - len(ends)))
 
     def sample(self, rows: int, random_state: Any = None) -> tuple[Array, Array]:
         """Draw X, (rows, columns), and y, (rows,). `random_state` is a seed or a generator."""
         rng = np.random.default_rng(random_state)
         drawn = rng.choice(len(self._means), checks.check_count("rows", rows), p=self._chances)
-        X, telling = rng.standard_normal((rows, self.columns)), self._means.shape[1]
+        X, informative = rng.standard_normal((rows, self.columns)), self._means.shape[1]
         for component in range(len(self._means)):
             chosen = drawn == component
-            X[chosen, :telling] = self._placed(component, X[chosen, :telling])
+            X[chosen, :informative] = self._from_standard(component, X[chosen, :informative])
         shifts = rng.integers(1, self.class_count, rows) * (rng.random(rows) < self._label_noise)
         return X, (self._classes[drawn] + shifts) % self.class_count
 
     def posterior(self, X: Any) -> Array:
-        """The true chance of each label at each row: (rows, classes)."""
-        table = _finite("X", validation.as_table(X, "X"))
+        """Return the true probability of each class, (rows, classes), at X, (rows, columns)."""
+        table = _as_finite("X", validation.as_table(X, "X"))
         if table.shape[1] != self.columns:
             raise ValueError(f"X has {table.shape[1]} columns; this problem has {self.columns}.")
         return self._posterior(table[:, : self._means.shape[1]])
 
     def predict(self, X: Any) -> Array:
-        """The Bayes rule: the likeliest label at each row."""
+        """Return the most probable class of each row of X, which is the Bayes rule."""
         return np.asarray(self.posterior(X).argmax(axis=1))
 
     def bayes_error(self) -> float:
@@ -159,30 +170,43 @@ class Problem:
     def generalisation_error(
         self, classifier: Any, draws: int = FRESH_DRAWS, random_state: int = 0
     ) -> float:
-        """A fitted classifier's chance of a wrong answer on fresh rows. A reject is not wrong.
+        """Return a fitted classifier's error on fresh rows. A reject is not an error.
 
         Each answer is scored by the posterior, which is less noisy than a drawn label.
+
+        Parameters
+        ----------
+        classifier : object with `predict`
+            Fitted on rows from `sample`.
+        draws : int
+            The number of fresh rows.
+        random_state : int
+            Seeds them. They never repeat those of `sample` with the same seed.
         """
-        X, answers = self._fresh_answers(classifier, draws, random_state)
-        is_accepted = answers >= 0
-        chances = self.posterior(X)[is_accepted, answers[is_accepted]]
+        X, predicted = self._predict_fresh_rows(classifier, draws, random_state)
+        is_accepted = predicted >= 0
+        chances = self.posterior(X)[is_accepted, predicted[is_accepted]]
         return float((1 - chances).sum() / draws)
 
     def reject_rate(
         self, classifier: Any, draws: int = FRESH_DRAWS, random_state: int = 0
     ) -> float:
-        """The share of the same fresh rows for which a fitted classifier names no class."""
-        return float(np.mean(self._fresh_answers(classifier, draws, random_state)[1] < 0))
+        """Return the fraction of fresh rows that a fitted classifier rejects.
 
-    def _fresh_answers(self, classifier: Any, draws: int, seed: int) -> tuple[Array, Array]:
-        """Rows, and the class that each is given, or -1."""
+        The arguments and the rows are those of `generalisation_error`.
+        """
+        return float(np.mean(self._predict_fresh_rows(classifier, draws, random_state)[1] < 0))
+
+    def _predict_fresh_rows(self, classifier: Any, draws: int, seed: int) -> tuple[Array, Array]:
+        """Return fresh rows, and the class predicted for each, or -1 for a reject."""
         import pandas as pd
 
         known = pd.Index(range(self.class_count))
         classes = np.asarray(getattr(classifier, "classes_", known))
-        for stranger in classes[known.get_indexer(classes) < 0].tolist()[:1]:
+        unseen = classes[known.get_indexer(classes) < 0].tolist()
+        if unseen:
             raise ValueError(
-                f"The classifier knows the class {stranger!r}, but this problem's are 0 to "
+                f"The classifier knows the class {unseen[0]!r}, but this problem's are 0 to "
                 f"{self.class_count - 1}. Fit it on rows from `sample`."
             )
         # A stream of its own: with the seed of the training rows, the draws would repeat them.
@@ -190,30 +214,31 @@ class Problem:
         X = self.sample(checks.check_count("draws", draws), stream)[0]
         return X, known.get_indexer(classifier.predict(X))
 
-    def _placed(self, component: int, standard: Array) -> Array:
+    def _from_standard(self, component: int, standard: Array) -> Array:
+        """Turn standard normal rows into rows of one component."""
         return np.asarray(self._means[component] + standard @ self._roots[component].T)
 
     def _posterior(self, X: Array) -> Array:
-        heights = np.log(self._chances) - np.log(self._roots.diagonal(0, 1, 2)).sum(axis=1)
+        log_peaks = np.log(self._chances) - np.log(self._roots.diagonal(0, 1, 2)).sum(axis=1)
         others = self._label_noise / (self.class_count - 1)
         is_own = np.arange(self.class_count)[:, None] == self._classes
-        label_chances = np.where(is_own, 1 - self._label_noise, others)
-        found, size = np.empty((len(X), self.class_count)), 1 + PIECE_VALUES // self._means.size
+        label_given_component = np.where(is_own, 1 - self._label_noise, others)
+        found, size = np.empty((len(X), self.class_count)), 1 + BLOCK_VALUES // self._means.size
         for start in range(0, len(X), size):
             # (components, columns, rows), so that the long axis is the last.
-            gaps = self._whiteners @ (X[start : start + size].T.copy() - self._means[..., None])
-            logs = heights[:, None] - 0.5 * np.einsum("cjr,cjr->cr", gaps, gaps)
-            found[start : start + size] = (label_chances @ softmax(logs, axis=0)).T
+            offsets = self._whiteners @ (X[start : start + size].T.copy() - self._means[..., None])
+            logs = log_peaks[:, None] - 0.5 * np.einsum("cjr,cjr->cr", offsets, offsets)
+            found[start : start + size] = (label_given_component @ softmax(logs, axis=0)).T
         return found
 
     @functools.cached_property
     def _bayes_error(self) -> float:
         components, columns = self._means.shape
-        wanted = max(INTEGRATION_POINTS / components, MIN_POINTS_A_COMPONENT)
+        wanted = max(INTEGRATION_POINTS / components, MIN_POINTS_PER_COMPONENT)
         uniform = qmc.Sobol(columns, rng=0).random_base2(round(math.log2(wanted)))
         standard = ndtri(np.clip(uniform, 1e-12, None))
         errors = [
-            1 - self._posterior(self._placed(component, standard)).max(axis=1).mean()
+            1 - self._posterior(self._from_standard(component, standard)).max(axis=1).mean()
             for component in range(components)
         ]
         return max(0.0, float(self._chances @ errors))

@@ -1,4 +1,4 @@
-"""Pictures of Tonari's results. Each is drawn on `ax`, or the current axis, which is returned."""
+"""Matplotlib plots of Tonari's results. Each draws on `ax`, or the current axes, and returns it."""
 
 from tonari.plot.confusion import confusion_matrix
 from tonari.plot.curves import error_chain, error_curve, learning_curve, reject_curve

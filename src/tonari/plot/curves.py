@@ -1,4 +1,4 @@
-"""Pictures of errors."""
+"""Plots of error against k, training size and reject rate."""
 
 from typing import Any
 
@@ -13,22 +13,22 @@ from tonari.evaluation.learning_curve import LearningCurve
 from tonari.evaluation.reject_curve import RejectCurve
 from tonari.plot import style
 
-MAX_MARKED_POINTS = 30
+MAX_POINTS_WITH_MARKERS = 30
 MAX_DRAWN_POINTS = 2000
 LOG_RANGE = 12  # an axis whose ends are further apart than this factor is logarithmic
-MAX_REJECTED = 0.95  # past it, too few rows are left for their error to mean much
+MAX_REJECT_RATE = 0.95  # past it, too few rows are left for their error to mean much
 
 
-def _line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **options: Any) -> None:
-    marker = marker if len(xs) <= MAX_MARKED_POINTS else ""
+def _draw_line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **options: Any) -> None:
+    marker = marker if len(xs) <= MAX_POINTS_WITH_MARKERS else ""
     ax.plot(xs, ys, label=label, marker=marker, markersize=4, **options)
 
 
-def _percent() -> ticker.Formatter:
-    return ticker.FuncFormatter(lambda share, _place: f"{100 * share:.4g}%")
+def _percent_formatter() -> ticker.Formatter:
+    return ticker.FuncFormatter(lambda fraction, _position: f"{100 * fraction:.4g}%")
 
 
-def _count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
+def _format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
     if may_be_log and counts[-1] > LOG_RANGE * counts[0]:
         ax.set_xscale("log")
         steps = (1, 2, 5) if counts[-1] <= 1000 * counts[0] and counts[-1] < 10_000 else (1,)
@@ -40,12 +40,13 @@ def _count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
 
 
 def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None) -> Axes:
+    """Add the Bayes error, the titles, the grid and the legend."""
     if bayes_error is not None:
         ax.axhline(bayes_error, color=style.INK, linestyle=":", label="Bayes error")
     top = max(ax.dataLim.y1, bayes_error or 0, 0.001)
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02 * top, 1.12 * top))
     ax.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(_percent())
+    ax.yaxis.set_major_formatter(_percent_formatter())
     ax.grid(color="#E4E4E4", linewidth=0.6)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
@@ -53,25 +54,48 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None
     return ax
 
 
-def _errors(ax: Axes, counts: Array, curve: ErrorCurve | LearningCurve) -> str:
-    """Returns the name of what is drawn."""
+def _draw_errors(ax: Axes, counts: Array, curve: ErrorCurve | LearningCurve) -> str:
+    """Draw a curve's held-out and training errors, and its rejects. Returns the y axis's title."""
     low, high = np.maximum(curve.cv_error - curve.cv_std, 0), curve.cv_error + curve.cv_std
     ax.fill_between(counts, low, high, color=style.BLUE, alpha=0.18, linewidth=0)
-    _line(ax, counts, curve.cv_error, "held-out error, ± spread", "o", color=style.BLUE)
-    _line(ax, counts, curve.train_error, "training error", "^", color=style.RED, linestyle="--")
-    _count_axis(ax, counts)
+    _draw_line(ax, counts, curve.cv_error, "held-out error, ± spread", "o", color=style.BLUE)
+    _draw_line(
+        ax, counts, curve.train_error, "training error", "^", color=style.RED, linestyle="--"
+    )
+    _format_count_axis(ax, counts)
     if not curve.reject_rate.any():
         return "error"
-    _line(ax, counts, curve.reject_rate, "rejected", "s", color=style.GREY, linestyle="-.")
+    _draw_line(ax, counts, curve.reject_rate, "rejected", "s", color=style.GREY, linestyle="-.")
     return "share of all rows"
 
 
 def error_curve(
     curve: ErrorCurve, *, bayes_error: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a `tonari.error_curve`, with a ring on its best k."""
+    """Plot the training and held-out error against k, with a ring on the best k.
+
+    Parameters
+    ----------
+    curve : the result of `tonari.error_curve`
+    bayes_error : float, optional
+        Drawn as a dotted line.
+    ax : Axes, optional
+        By default, the current axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> curve = tonari.error_curve(tonari.KNeighborsClassifier(), X, y)
+    >>> tonari.plot.error_curve(curve).get_xlabel()
+    'neighbours, k'
+    """
     ax = style.axis_or_current(ax)
-    ylabel = _errors(ax, curve.ks, curve)
+    ylabel = _draw_errors(ax, curve.ks, curve)
     best = curve.cv_error[curve.ks == curve.best_k]
     ring: dict[str, Any] = {"markersize": 10, "fillstyle": "none", "color": style.INK}
     ax.plot([curve.best_k], best, "o", label=f"best: k = {curve.best_k}", **ring)
@@ -81,39 +105,100 @@ def error_curve(
 def learning_curve(
     curve: LearningCurve, *, bayes_error: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a `tonari.learning_curve`."""
+    """Plot the training and held-out error against the number of training rows.
+
+    Parameters
+    ----------
+    curve : the result of `tonari.learning_curve`
+    bayes_error : float, optional
+        Drawn as a dotted line.
+    ax : Axes, optional
+        By default, the current axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> curve = tonari.learning_curve(tonari.KNeighborsClassifier(), X, y, [20, 100])
+    >>> tonari.plot.learning_curve(curve).get_xlabel()
+    'training rows'
+    """
     ax = style.axis_or_current(ax)
-    return _finish(ax, "training rows", _errors(ax, curve.sizes, curve), bayes_error)
+    return _finish(ax, "training rows", _draw_errors(ax, curve.sizes, curve), bayes_error)
 
 
 def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
-    """Draw a `tonari.reject_curve`: both rules, up to 95% rejected."""
+    """Plot the error among accepted rows against the reject rate, up to 95%, for both rules.
+
+    Parameters
+    ----------
+    curve : the result of `tonari.reject_curve`
+    ax : Axes, optional
+        By default, the current axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> curve = tonari.reject_curve(tonari.KNeighborsClassifier(), X, y)
+    >>> tonari.plot.reject_curve(curve).get_xlabel()
+    'rows rejected'
+    """
     ax = style.axis_or_current(ax)
     for tradeoff, label, marker, colour, dashes in (
         (curve.by_confidence, "by confidence", "o", style.BLUE, "-"),
         (curve.by_distance, "by distance", "^", style.RED, "--"),
     ):
-        count = max(1, int(np.sum(tradeoff.reject_rate <= MAX_REJECTED)))
+        count = max(1, int(np.sum(tradeoff.reject_rate <= MAX_REJECT_RATE)))
         drawn = np.linspace(0, count - 1, min(count, MAX_DRAWN_POINTS)).round().astype(int)
         points = tradeoff.reject_rate[drawn], tradeoff.accepted_error[drawn]
-        _line(ax, *points, label, marker, color=colour, linestyle=dashes)
-    ax.xaxis.set_major_formatter(_percent())
+        _draw_line(ax, *points, label, marker, color=colour, linestyle=dashes)
+    ax.xaxis.set_major_formatter(_percent_formatter())
     return _finish(ax, "rows rejected", "error among accepted rows")
 
 
 def error_chain(
     bounds: BayesBounds, *, bayes_error: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a `tonari.bayes_bounds`: the errors for each k, and the bracket that they give."""
+    """Plot the leave-one-out error for each k, and the bracket on the Bayes error as a band.
+
+    Parameters
+    ----------
+    bounds : the result of `tonari.bayes_bounds`
+    bayes_error : float, optional
+        Drawn as a dotted line.
+    ax : Axes, optional
+        By default, the current axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> tonari.plot.error_chain(tonari.bayes_bounds(X, y)).get_ylabel()
+    'leave-one-out error'
+    """
     ax = style.axis_or_current(ax)
     ks, errors = bounds.ks, bounds.errors
     label = f"bracket: {bounds.lower:.1%} to {bounds.upper:.1%}"
-    label += " (see its warnings)" * bool(bounds.warnings)
+    if bounds.warnings:
+        label += " (see its warnings)"
     ax.axhspan(bounds.lower, bounds.upper, color=style.GREEN, alpha=0.2, linewidth=0, label=label)
     if bounds.class_count == 2:
-        _line(ax, ks[::2], errors[::2], "odd k", "v", color=style.RED)
-        _line(ax, ks[1::2], errors[1::2], "even k, ties rejected", "^", color=style.BLUE)
+        _draw_line(ax, ks[::2], errors[::2], "odd k", "v", color=style.RED)
+        _draw_line(ax, ks[1::2], errors[1::2], "even k, ties rejected", "^", color=style.BLUE)
     else:
-        _line(ax, ks, errors, "ties rejected", "o", color=style.BLUE)
-    _count_axis(ax, ks, may_be_log=False)
+        _draw_line(ax, ks, errors, "ties rejected", "o", color=style.BLUE)
+    _format_count_axis(ax, ks, may_be_log=False)
     return _finish(ax, "neighbours, k", "leave-one-out error", bayes_error)

@@ -1,4 +1,4 @@
-"""What all pictures share: colours, shapes and the handling of users' text."""
+"""Colours, markers and the handling of users' text, shared by all plots."""
 
 import colorsys
 from typing import Any
@@ -23,7 +23,7 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY, YELLOW = PALETTE = (
 INK, GREY, REJECT_GREY = "#222222", "#666666", "#A6A6A6"
 # Their number shares no factor with the palette's, so 56 classes get a pair of their own.
 MARKERS = "o^sDvPX*"
-LONGEST_LABEL = 24
+MAX_LABEL_LENGTH = 24
 
 
 def axis_or_current(ax: Axes | None) -> Axes:
@@ -35,23 +35,24 @@ def axis_or_current(ax: Axes | None) -> Axes:
 
 
 def class_colours(count: int) -> Array:
-    """RGB, (count, 3). Past the palette, the same hues return darker."""
+    """Return an RGB colour for each class, (count, 3). Hues repeat darker, then lighter."""
     colours = []
-    for number in range(count):
-        lap, place = divmod(number, len(PALETTE))
-        hue, lightness, saturation = colorsys.rgb_to_hls(*to_rgb(PALETTE[place]))
-        colours.append(colorsys.hls_to_rgb(hue, lightness * (1, 0.55, 1.35)[lap % 3], saturation))
+    for index in range(count):
+        cycle, position = divmod(index, len(PALETTE))
+        hue, lightness, saturation = colorsys.rgb_to_hls(*to_rgb(PALETTE[position]))
+        colours.append(colorsys.hls_to_rgb(hue, lightness * (1, 0.55, 1.35)[cycle % 3], saturation))
     return np.array(colours)
 
 
 def tints(colours: Array) -> Array:
-    """Pale enough for points of the full colour to stand out."""
+    """Return pale versions of RGB colours, against which the full colours stand out."""
     return np.asarray(1 - 0.3 * (1 - colours))
 
 
-def shown(label: Any) -> str:
+def short_label(label: Any) -> str:
+    """Return a label as one line of at most `MAX_LABEL_LENGTH` characters."""
     text = " ".join(str(label).split())
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= MAX_LABEL_LENGTH else text[: MAX_LABEL_LENGTH - 1] + "…"
 
 
 # Keeps a "$" or "\" in a user's label from being read as a formula.
@@ -59,6 +60,7 @@ PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def plain_legend(ax: Axes, entries: list[tuple[Artist, str]], **options: Any) -> None:
+    """Add a legend of (artist, text) entries, with each text shown literally."""
     # The texts are set afterwards, since Matplotlib hides labels that start with "_".
     legend = ax.legend([artist for artist, _ in entries], ["-"] * len(entries), **options)
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):

@@ -1,7 +1,7 @@
 // Marks the page as busy and, if the wait is long, says what the server is doing.
 
 const QUIET_MILLISECONDS = 600;
-const POLL_MILLISECONDS = 300;
+const REFRESH_MILLISECONDS = 300;
 
 const main = document.querySelector("main");
 const banner = document.querySelector("#progress");
@@ -42,7 +42,7 @@ async function reportProgress() {
       : "Working…";
   }
   banner.hidden = !isSlow();
-  setTimeout(reportProgress, POLL_MILLISECONDS);
+  setTimeout(reportProgress, REFRESH_MILLISECONDS);
 }
 
 reportProgress();

@@ -1,4 +1,4 @@
-// Asks one route of the server, and shows its answers.
+// Sends requests to one route of the server, and passes the responses on to be shown.
 //
 // Only one request is under way at a time, and only the newest question waits behind it. So replies
 // cannot overtake each other, and a dragged slider builds up no queue.

@@ -38,7 +38,7 @@ export class Chart {
 
   /**
    * `content` has:
-   * - `x`: { title, range, isLog, ticks }; `y`: { title, top }, for shares from 0 up;
+   * - `x`: { title, range, isLog, ticks }; `y`: { title, top }, for fractions from 0 up;
    * - `lines`: [{ name, style, points, hasDots }], where the style is a class in figures.css;
    * - `bands`: [{ name, style, points }], with points as [x, low, high];
    * - `levels`: [{ name, style, value }], horizontal and labelled in place;

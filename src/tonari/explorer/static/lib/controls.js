@@ -1,4 +1,4 @@
-// Ties each control to the setting of its `name`, both ways.
+// Keeps each form control and the setting of the same `name` in step.
 //
 // A slider with `data-steps` moves through the listed values. Its label's <output> shows the value,
 // or the slider's `data-zero` text in place of 0. A button with `data-next` adds 1 to that setting.

@@ -32,7 +32,7 @@ export function partsOf(root) {
   return Object.fromEntries(parts.map((part) => [part.dataset.part, part]));
 }
 
-/** In pixels. It grows with the window, and pictures size their marks by it. */
+/** In pixels. It grows with the window, and pictures size their symbols by it. */
 export function rem() {
   return parseFloat(getComputedStyle(document.documentElement).fontSize);
 }

@@ -1,6 +1,6 @@
-// Numbers as text.
+// Formats numbers as text.
 
-export const percent = (share, decimals = 1) => `${(100 * share).toFixed(decimals)}%`;
+export const percent = (fraction, decimals = 1) => `${(100 * fraction).toFixed(decimals)}%`;
 
 export const whole = (number) => Math.round(number).toLocaleString("en");
 

@@ -1,4 +1,4 @@
-// The reasons why a view's questions were refused. Each stays until its asker gets an answer.
+// Shows the server's error messages. Each stays until the same request next succeeds.
 
 import { fill, html } from "./dom.js";
 

@@ -47,10 +47,10 @@ export class Plane {
   /** A pixel outside the picture counts as on its edge. */
   placeOf([across, down]) {
     const [left, right, bottom, top] = this.bounds;
-    const share = (pixels, all) => Math.min(Math.max(pixels / all, 0), 1);
+    const fraction = (pixels, all) => Math.min(Math.max(pixels / all, 0), 1);
     return [
-      left + share(across, this.width) * (right - left),
-      top - share(down, this.height) * (top - bottom),
+      left + fraction(across, this.width) * (right - left),
+      top - fraction(down, this.height) * (top - bottom),
     ];
   }
 
@@ -65,8 +65,8 @@ export class Plane {
     let picked = -1;
     points.forEach((point, number) => {
       const [across, down] = this.pixelOf(point);
-      const gap = Math.hypot(across - x, down - y);
-      if (gap < pixels) [picked, pixels] = [number, gap];
+      const distance = Math.hypot(across - x, down - y);
+      if (distance < pixels) [picked, pixels] = [number, distance];
     });
     return picked;
   }

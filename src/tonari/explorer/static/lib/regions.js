@@ -2,7 +2,7 @@
 
 import { unpacked } from "./bytes.js";
 import { html } from "./dom.js";
-import { colourOf, INK, tint } from "./marks.js";
+import { colourOf, INK, tint } from "./symbols.js";
 
 const REJECTED = 0; // any other cell holds 1 + its class
 

@@ -1,4 +1,4 @@
-// The user's changes to the drawn points, as two settings: "x_y_class*x_y_class" and "7*19".
+// Stores the points that the user added and removed as two settings: "x_y_class*…" and "7*19".
 
 import { rounded } from "../../lib/format.js";
 

@@ -38,7 +38,7 @@ export class Errors {
     if (!curves) return;
     const k = Math.min(this.#settings.values.k, curves.true.length);
     const at = (values) => (k - 1 in values ? percent(values[k - 1]) : "–");
-    const rejects = curves.rejected.some((share) => share > 0);
+    const rejects = curves.rejected.some((fraction) => fraction > 0);
     fill(
       this.#parts.figures,
       figure("Training error", at(curves.training), "training"),

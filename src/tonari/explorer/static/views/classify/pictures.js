@@ -1,11 +1,11 @@
 // Draws the Classify view's two planes: the points with one vote, and the decision map.
 
 import { rem } from "../../lib/dom.js";
-import { GREY, INK, mark, markSize, paintMark } from "../../lib/marks.js";
+import { GREY, INK, symbol, symbolSize, paintSymbol } from "../../lib/symbols.js";
 import { ball, crosshair, segment } from "../../lib/shapes.js";
 
 const DROPPED_OPACITY = 0.35;
-const MOST_SPOKES = 60; // more would hide the points
+const MAX_SPOKES = 60; // more would hide the points
 
 function paintCells(context, plane, cells) {
   context.lineWidth = 0.75;
@@ -13,25 +13,25 @@ function paintCells(context, plane, cells) {
   context.stroke(new Path2D(cells.map((cell) => `${plane.path(cell)}Z`).join("")));
 }
 
-function paintMarks(context, plane, { points, labels }, rows, size, options) {
-  for (const row of rows) paintMark(context, plane.pixelOf(points[row]), labels[row], size, options);
+function paintSymbols(context, plane, { points, labels }, rows, size, options) {
+  for (const row of rows) paintSymbol(context, plane.pixelOf(points[row]), labels[row], size, options);
 }
 
 export function paintPoints(context, plane, scene) {
-  const size = markSize(scene.points.length, plane.width);
+  const size = symbolSize(scene.points.length, plane.width);
   const kept = new Set(scene.kept);
   const dropped = [...scene.points.keys()].filter((row) => !kept.has(row));
   paintCells(context, plane, scene.cells);
   context.globalAlpha = DROPPED_OPACITY;
-  paintMarks(context, plane, scene, dropped, size, { isHollow: true });
+  paintSymbols(context, plane, scene, dropped, size, { isHollow: true });
   context.globalAlpha = 1;
-  paintMarks(context, plane, scene, kept, size);
+  paintSymbols(context, plane, scene, kept, size);
 }
 
 export function paintMap(context, plane, { scene, regions }) {
   regions?.paint(context, plane);
   paintCells(context, plane, scene.cells);
-  paintMarks(context, plane, scene, scene.kept, 0.62 * markSize(scene.points.length, plane.width));
+  paintSymbols(context, plane, scene, scene.kept, 0.62 * symbolSize(scene.points.length, plane.width));
   context.lineWidth = 0.19 * rem();
   context.strokeStyle = INK;
   context.setLineDash([0, 0.42 * rem()]);
@@ -42,17 +42,17 @@ export function voteOverlay(plane, { scene, vote }) {
   if (!vote) return [];
   const { x, y, rule, scene: { metric } } = vote.asked;
   const query = [x, y];
-  const size = (vote.rows.length > MOST_SPOKES ? 1 : 1.2) * markSize(scene.points.length, plane.width);
-  const neighbour = (point, at) =>
-    mark(plane.pixelOf(point), vote.labels[at], size, {
-      class: "mark neighbour",
+  const size = (vote.rows.length > MAX_SPOKES ? 1 : 1.2) * symbolSize(scene.points.length, plane.width);
+  const neighbor = (point, at) =>
+    symbol(plane.pixelOf(point), vote.labels[at], size, {
+      class: "symbol neighbor",
       "data-row": vote.rows[at],
     });
   return [
-    ball(plane, query, vote.distances.at(-1), "neighbourhood", metric),
+    ball(plane, query, vote.distances.at(-1), "neighborhood", metric),
     rule.threshold && ball(plane, query, rule.threshold, "threshold", metric),
-    vote.rows.length <= MOST_SPOKES && vote.points.map((to) => segment(plane, query, to, "spoke")),
-    vote.points.map(neighbour),
+    vote.rows.length <= MAX_SPOKES && vote.points.map((to) => segment(plane, query, to, "spoke")),
+    vote.points.map(neighbor),
     crosshair(plane, query),
   ];
 }

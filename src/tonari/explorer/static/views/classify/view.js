@@ -1,9 +1,9 @@
-// Classify: asks for whatever a change of settings has put out of date.
+// The Classify view: fetches and redraws whatever depends on a changed setting.
 
-import { showBallot } from "../../lib/ballot.js";
+import { showVote } from "../../lib/vote.js";
 import { html } from "../../lib/dom.js";
 import { whole } from "../../lib/format.js";
-import { icon } from "../../lib/marks.js";
+import { icon } from "../../lib/symbols.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
 import { offerProblems } from "../../lib/problems.js";
@@ -103,7 +103,7 @@ export function start({ parts, settings, channel }) {
     shown.vote = { ...vote, asked };
     pointsPlane.drawOverlay();
     mapPlane.drawOverlay();
-    showBallot(parts.ballot, vote, CLASS_NAMES);
+    showVote(parts.vote, vote, CLASS_NAMES);
   }
 
   const scenes = channel("classify/points", showScene);

@@ -2,7 +2,7 @@
 
 import { rem, svg } from "../../lib/dom.js";
 import { short } from "../../lib/format.js";
-import { INK, mark, markSize, paintMark } from "../../lib/marks.js";
+import { INK, symbol, symbolSize, paintSymbol } from "../../lib/symbols.js";
 import { Regions } from "../../lib/regions.js";
 import { linearTicks } from "../../lib/scales.js";
 import { crosshair, segment } from "../../lib/shapes.js";
@@ -30,10 +30,10 @@ function paintTicks(context, plane, { asked }, { dates }) {
 
 export function paintScatter(context, plane, { scatter, overview }) {
   const { points, labels, is_wrong: isWrong, map } = scatter;
-  const size = 0.85 * markSize(points.length, plane.width);
+  const size = 0.85 * symbolSize(points.length, plane.width);
   if (map) new Regions(map).paint(context, plane);
   paintTicks(context, plane, scatter, overview);
-  points.forEach((point, at) => paintMark(context, plane.pixelOf(point), labels[at], size));
+  points.forEach((point, at) => paintSymbol(context, plane.pixelOf(point), labels[at], size));
   context.strokeStyle = INK;
   context.lineWidth = 1;
   for (const point of points.filter((_, at) => isWrong[at])) {
@@ -47,17 +47,17 @@ export function rowOverlay(plane, { scatter, row, pointer }) {
   const keyed = pointer && plane.element.matches(":focus-visible") && crosshair(plane, pointer);
   const isOnTheseAxes = row?.asked.x === scatter.asked.x && row.asked.y === scatter.asked.y;
   if (!isOnTheseAxes) return [keyed];
-  const size = Math.max(0.28 * rem(), 1.2 * markSize(scatter.points.length, plane.width));
+  const size = Math.max(0.28 * rem(), 1.2 * symbolSize(scatter.points.length, plane.width));
   const placed = [...row.points.keys()].filter((at) => !row.points[at].includes(null));
-  const marks = placed.map((at) =>
-    mark(plane.pixelOf(row.points[at]), row.labels[at], size, { class: "mark neighbour" }),
+  const symbols = placed.map((at) =>
+    symbol(plane.pixelOf(row.points[at]), row.labels[at], size, { class: "symbol neighbor" }),
   );
-  if (placed[0] !== 0) return [marks, keyed];
+  if (placed[0] !== 0) return [symbols, keyed];
   const [cx, cy] = plane.pixelOf(row.points[0]);
   return [
     placed.map((at) => segment(plane, row.points[0], row.points[at], "spoke")),
     svg("circle", { class: "best", cx, cy, r: 2.4 * size, stroke: INK }),
-    marks.reverse(),
+    symbols.reverse(),
     keyed,
   ];
 }

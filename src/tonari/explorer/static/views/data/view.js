@@ -3,17 +3,17 @@
 import { Chart, paired } from "../../lib/chart.js";
 import { fill, html } from "../../lib/dom.js";
 import { counted, whole } from "../../lib/format.js";
-import { icon } from "../../lib/marks.js";
+import { icon } from "../../lib/symbols.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
-import { neighbourList } from "./neighbours.js";
+import { neighborList } from "./neighbors.js";
 import { paintScatter, rowOverlay } from "./pictures.js";
 
 const NO_ROW = -1;
 
 export const DEFAULTS = { x: 0, y: 1, map: false, row: NO_ROW };
 
-const MOST_LISTED_CLASSES = 24;
+const MAX_LISTED_CLASSES = 24;
 
 function captionOf({ rows, total, map, asked }, { features }) {
   const drawn = rows.length < total && `${whole(rows.length)} of the ${whole(total)} rows are drawn.`;
@@ -42,7 +42,7 @@ function showOverview(parts, overview, choose) {
     fill(menu, axes.map((title, value) => html("option", { value }, title)));
   }
   const keys = classes.map((title, label) => html("li", {}, icon(label), title));
-  fill(parts.classes, keys.length <= MOST_LISTED_CLASSES && keys);
+  fill(parts.classes, keys.length <= MAX_LISTED_CLASSES && keys);
   fill(parts.facts, lines.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
   fill(parts.warnings, warnings.map((text) => html("p", { class: "caution" }, text)));
 
@@ -83,7 +83,7 @@ export function start({ parts, settings, channel }) {
     const label = shown.overview.classes[row.labels[0]];
     parts.rowTitle.textContent = `${kind} ${row.shown[0].id}, labelled ${label}`;
     parts.summary.textContent = row.summary;
-    fill(parts.neighbours, neighbourList(row, shown.overview.classes));
+    fill(parts.neighbors, neighborList(row, shown.overview.classes));
     for (const button of parts.mistakes.querySelectorAll("button")) {
       button.ariaPressed = Number(button.dataset.row) === asked.row;
     }

@@ -1,7 +1,7 @@
 // A pad to draw on. Its strokes are one setting: "x_y_x_y*x_y", in hundredths from the top left.
 
 import { rem } from "../../lib/dom.js";
-import { INK } from "../../lib/marks.js";
+import { INK } from "../../lib/symbols.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
 import { crosshair } from "../../lib/shapes.js";

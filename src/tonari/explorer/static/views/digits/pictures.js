@@ -20,7 +20,7 @@ export function thumbnail(pixels, row) {
   return canvas;
 }
 
-export function sheet({ pixels, labels, test }, digit, neighbours) {
+export function sheet({ pixels, labels, test }, digit, neighbors) {
   const rows = [...labels.keys()].filter((row) => labels[row] === digit);
   const size = { width: ACROSS * PITCH, height: Math.ceil(rows.length / ACROSS) * PITCH };
   const name = { role: "img", "aria-label": `All images of ${digit}` };
@@ -33,7 +33,7 @@ export function sheet({ pixels, labels, test }, digit, neighbours) {
     if (test.includes(row)) context.fillRect(x + 1, y + 1, SIDE, SIDE);
     context.strokeStyle = "#f5a300";
     context.lineWidth = 2;
-    if (neighbours.includes(row)) context.strokeRect(x + 1, y + 1, SIDE, SIDE);
+    if (neighbors.includes(row)) context.strokeRect(x + 1, y + 1, SIDE, SIDE);
   });
   return canvas;
 }

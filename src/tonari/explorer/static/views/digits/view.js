@@ -1,11 +1,11 @@
 // Digits: the verdicts on one split, one image's neighbours, and the error over many splits.
 
-import { showBallot } from "../../lib/ballot.js";
+import { showVote } from "../../lib/vote.js";
 import { unpacked } from "../../lib/bytes.js";
 import { Chart, paired } from "../../lib/chart.js";
 import { fill, html } from "../../lib/dom.js";
 import { percent, whole } from "../../lib/format.js";
-import { icon } from "../../lib/marks.js";
+import { icon } from "../../lib/symbols.js";
 import { Pad, strokesOf } from "./pad.js";
 import { sheet, thumbnail } from "./pictures.js";
 
@@ -28,9 +28,9 @@ export function start({ parts, settings, channel }) {
     const [vote, truth] = isDrawn ? [drawing.vote] : [split.votes[at], split.labels[split.test[at]]];
     const remark = isDrawn ? "for your drawing" : vote.verdict === truth ? "right" : `wrong: it is a ${truth}`;
     fill(parts.chosen, isDrawn ? thumbnail(drawing.pixels, 0) : thumbnail(split.pixels, split.test[at]));
-    showBallot(parts.ballot, vote, NAMES, html("small", {}, remark));
+    showVote(parts.vote, vote, NAMES, html("small", {}, remark));
 
-    const neighbour = (row, rank) =>
+    const neighbor = (row, rank) =>
       html(
         "li",
         { "data-row": row },
@@ -38,7 +38,7 @@ export function start({ parts, settings, channel }) {
         html("b", {}, icon(vote.labels[rank]), NAMES[vote.labels[rank]]),
         html("small", {}, whole(vote.distances[rank])),
       );
-    fill(parts.neighbours, vote.rows.map(neighbour));
+    fill(parts.neighbors, vote.rows.map(neighbor));
     fill(parts.sheets, NAMES.map((_, digit) => sheet(split, digit, vote.rows)));
     [...parts.tests.children].forEach((button, place) => {
       button.ariaPressed = !isDrawn && place === at;

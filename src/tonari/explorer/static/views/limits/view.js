@@ -1,4 +1,4 @@
-// Limits: four charts, each of which asks its own question.
+// The Limits view: four charts of where k-NN works and where it fails.
 
 import { Chart, paired } from "../../lib/chart.js";
 import { percent, whole } from "../../lib/format.js";

@@ -1,7 +1,7 @@
-// Draws a search after some of its steps: its regions, its points, and the circle to beat.
+// Draws a search after some of its steps: its regions, its points, and the current search radius.
 
 import { rem, svg } from "../../lib/dom.js";
-import { GREY, INK, markSize } from "../../lib/marks.js";
+import { GREY, INK, symbolSize } from "../../lib/symbols.js";
 import { ball, crosshair, segment } from "../../lib/shapes.js";
 
 const MEASURED = "#0b6cb8";
@@ -58,7 +58,7 @@ function paintRegions(context, plane, trace, { regions, step }) {
 /** Measured points are filled, skipped ones are crosses, and the rest are rings. */
 export function paintSearch(context, plane, trace, state) {
   paintRegions(context, plane, trace, state);
-  const size = 0.8 * markSize(trace.points.length, plane.width);
+  const size = 0.8 * symbolSize(trace.points.length, plane.width);
   context.lineWidth = Math.max(1, size / 3);
   trace.points.forEach((point, row) => {
     const [x, y] = plane.pixelOf(point);
@@ -89,30 +89,30 @@ function stepOverlay(plane, { points, nodes, asked, bounds }, { action, subject 
     const front = axis === 0 ? [[x, bottom], [x, top]] : [[left, y], [right, y]];
     return [
       axis !== undefined && segment(plane, ...front, "threshold"),
-      segment(plane, query, points[subject], "probe"),
+      segment(plane, query, points[subject], "measurement"),
     ];
   }
   const node = nodes[subject];
   if (node.centre) {
     const [cx, cy] = plane.pixelOf(node.centre);
     const dot = svg("circle", { cx, cy, r: 0.25 * rem(), fill: CURRENT });
-    return [segment(plane, query, node.centre, "probe"), dot];
+    return [segment(plane, query, node.centre, "measurement"), dot];
   }
   const { low, high } = node.low ? node : slabCorners({ points, bounds, asked }, node);
   const closest = query.map((value, axis) => Math.min(Math.max(value, low[axis]), high[axis]));
-  return segment(plane, query, closest, "probe");
+  return segment(plane, query, closest, "measurement");
 }
 
 export function searchOverlay(plane, trace, { step }) {
   const query = [trace.asked.x, trace.asked.y];
-  const size = 1.15 * markSize(trace.points.length, plane.width);
+  const size = 1.15 * symbolSize(trace.points.length, plane.width);
   const ring = (row) => {
     const [cx, cy] = plane.pixelOf(trace.points[row]);
     return svg("circle", { class: "best", "data-row": row, cx, cy, r: size, stroke: INK });
   };
   const isFull = step && step.radius !== null;
   return [
-    isFull && ball(plane, query, step.radius, "neighbourhood"),
+    isFull && ball(plane, query, step.radius, "neighborhood"),
     isFull && trace.asked.eps > 0 && ball(plane, query, step.radius / (1 + trace.asked.eps), "threshold"),
     step && stepOverlay(plane, trace, step),
     step?.nearest.map(ring),

@@ -7,7 +7,7 @@ import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
 import { offerProblems } from "../../lib/problems.js";
 import { paintSearch, searchOverlay, stateAt } from "./pictures.js";
-import { outcomeOf, workBars, wordsFor } from "./words.js";
+import { outcomeOf, workBars, wordsFor } from "./captions.js";
 
 const LAST = -1;
 

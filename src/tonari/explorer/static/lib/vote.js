@@ -1,22 +1,23 @@
-// Shows a vote: the verdict, and each class's share as a bar.
+// Shows a vote: the verdict, and each class's probability as a bar.
 
 import { fill, html } from "./dom.js";
 import { counted, percent } from "./format.js";
-import { colourOf, icon } from "./marks.js";
+import { colourOf, icon } from "./symbols.js";
 
 const REASONS = {
   distance: "no point is within the threshold",
   tie: "the vote is tied",
 };
-const MOST_LISTED = 5;
+const MAX_LISTED = 5;
 
-/** `vote` has the neighbours' `labels`, each class's `shares`, the `verdict` and its `reason`. */
-export function showBallot(element, { labels, shares, verdict, reason }, names, remark = null) {
+/** `vote` has the neighbours' `labels`, the probabilities, the `verdict` and its `reason`. */
+export function showVote(element, vote, names, remark = null) {
+  const { labels, shares: probabilities, verdict, reason } = vote;
   const voted = [...new Set(labels)].sort((a, b) => a - b);
-  const leading = voted.toSorted((a, b) => shares[b] - shares[a]).slice(0, MOST_LISTED);
-  const isTied = leading.length > 1 && shares[leading[0]] === shares[leading[1]];
-  const part = (label) =>
-    html("span", { style: { width: percent(shares[label]), background: colourOf(label) } });
+  const leading = voted.toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, MAX_LISTED);
+  const isTied = leading.length > 1 && probabilities[leading[0]] === probabilities[leading[1]];
+  const bar = (label) =>
+    html("span", { style: { width: percent(probabilities[label]), background: colourOf(label) } });
   const tally = (label) =>
     html(
       "li",
@@ -24,7 +25,7 @@ export function showBallot(element, { labels, shares, verdict, reason }, names, 
       icon(label),
       html("b", {}, names[label]),
       `: ${counted(labels.filter((other) => other === label).length, "vote")}`,
-      ` · ${percent(shares[label], 0)}`,
+      ` · ${percent(probabilities[label], 0)}`,
     );
   const outcome =
     verdict === null
@@ -39,7 +40,7 @@ export function showBallot(element, { labels, shares, verdict, reason }, names, 
       isTied && verdict !== null && html("small", {}, "by the tie rule"),
       remark,
     ),
-    html("div", { class: "shares" }, voted.map(part)),
+    html("div", { class: "probabilities" }, voted.map(bar)),
     html("ul", { class: "tally" }, voted.filter((label) => leading.includes(label)).map(tally)),
   );
 }

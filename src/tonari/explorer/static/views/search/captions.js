@@ -1,4 +1,4 @@
-// Says what each step of a search did, and what the whole of it cost.
+// Captions for each step of a search, and for the search's total cost.
 
 import { html } from "../../lib/dom.js";
 import { counted, percent, whole } from "../../lib/format.js";

@@ -1,4 +1,4 @@
-// Each class's colour and shape. The shape alone is enough to tell two classes apart.
+// Each class's colour and plot symbol. The symbol alone is enough to tell two classes apart.
 
 import { svg } from "./dom.js";
 
@@ -50,12 +50,12 @@ export function tint(colour, strength) {
   return [1, 3, 5].map((at) => Math.round(255 - strength * (255 - channel(at))));
 }
 
-/** Smaller marks for more points. */
-export function markSize(count, planeWidth) {
+/** Smaller symbols for more points. */
+export function symbolSize(count, planeWidth) {
   return Math.max(1.8, (planeWidth / 100) * Math.min(1.1, 2.9 / count ** 0.23));
 }
 
-export function paintMark(context, [x, y], label, size, { isHollow = false } = {}) {
+export function paintSymbol(context, [x, y], label, size, { isHollow = false } = {}) {
   const outline = OUTLINES[label % OUTLINES.length];
   context.save();
   context.transform(size, 0, 0, size, x, y);
@@ -67,9 +67,9 @@ export function paintMark(context, [x, y], label, size, { isHollow = false } = {
   context.restore();
 }
 
-export function mark([x, y], label, size, attributes = {}) {
+export function symbol([x, y], label, size, attributes = {}) {
   return svg("path", {
-    class: "mark",
+    class: "symbol",
     d: SHAPES[label % SHAPES.length],
     fill: colourOf(label),
     transform: `translate(${x} ${y}) scale(${size})`,
@@ -77,8 +77,8 @@ export function mark([x, y], label, size, attributes = {}) {
   });
 }
 
-/** The mark as a character in a line of text. */
+/** The symbol as a character in a line of text. */
 export function icon(label) {
   const attributes = { class: "icon", viewBox: "-1.5 -1.5 3 3", "aria-hidden": "true" };
-  return svg("svg", attributes, mark([0, 0], label, 1));
+  return svg("svg", attributes, symbol([0, 0], label, 1));
 }

@@ -2,7 +2,7 @@
 
 import { html } from "../../lib/dom.js";
 import { short } from "../../lib/format.js";
-import { icon } from "../../lib/marks.js";
+import { icon } from "../../lib/symbols.js";
 
 const distanceOf = ({ distance }) => (distance === null ? "" : short(distance));
 
@@ -35,6 +35,6 @@ function table({ shown, labels, rows }, classes) {
   return html("table", {}, header, shown.map(line));
 }
 
-export function neighbourList(row, classes) {
+export function neighborList(row, classes) {
   return (row.shown[0].picture ? gallery : table)(row, classes);
 }
