@@ -1,0 +1,55 @@
+"""Cuts rows into the parts that networks hold out. The cut does not look at labels."""
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+
+MIN_ROWS = 50
+MIN_GROUPS = 4
+PARTS = 10
+MAX_COVERED_ROWS = 20_000  # with more rows than this, only two parts are held out
+LARGE_PART_ROWS = 2000
+
+
+def why_too_small(class_indices: Array, groups: Array | None = None) -> str | None:
+    """Why no distance can be learned from these rows, as a clause, or None if one can."""
+    rows = len(class_indices)
+    if rows < MIN_ROWS:
+        return f"it takes at least {MIN_ROWS} rows, and there are {rows}"
+    if (class_indices == class_indices[0]).all():
+        return "all rows are of one class"
+    if groups is None:
+        sizes, unit = np.bincount(class_indices), "row"
+    else:
+        names, codes = np.unique(groups, return_inverse=True)
+        if len(names) < MIN_GROUPS:
+            return f"it takes at least {MIN_GROUPS} groups, and there are {len(names)}"
+        pairs = np.unique(class_indices.astype(np.int64) * len(names) + codes)
+        sizes, unit = np.bincount(pairs // len(names)), "group"
+    paired = int((sizes[class_indices] > 1).sum())
+    if paired < MIN_ROWS // 2:
+        return f"only {paired} rows are of a class that has more than one {unit}"
+    return None
+
+
+def held_out_parts(groups: Array, random: np.random.Generator) -> list[Array]:
+    """An even number of disjoint parts, each made of whole groups, as rising row numbers.
+
+    They cover all rows, unless there are many. `groups` holds codes from 0, with none unused.
+    """
+    rows, sizes = len(groups), np.bincount(groups)
+    count = PARTS if rows <= MAX_COVERED_ROWS else rows // LARGE_PART_ROWS
+    count = min(count, len(sizes)) // 2 * 2
+    # Dealing from the largest group down evens out the parts, and leaves none empty.
+    order = random.permutation(len(sizes))
+    if rows <= MAX_COVERED_ROWS:
+        order = order[np.argsort(-sizes[order], kind="stable")]
+    part_of = np.empty(len(sizes), np.int64)
+    part_of[order] = np.arange(len(sizes)) % count
+    part_of = part_of[groups]
+    return [np.flatnonzero(part_of == at) for at in range(count if rows <= MAX_COVERED_ROWS else 2)]
+
+
+def pairing(part_count: int, turn: int) -> list[tuple[int, int]]:
+    """Pair up the parts, in a different way on each turn."""
+    return [(at, (at + 1 + 2 * turn) % part_count) for at in range(0, part_count, 2)]
