@@ -86,7 +86,7 @@ class Case:
         return scanned
 
     def check(self, X, Q, *ks):
-        """Assert that the search gives exactly the reference's lists, for each k that fits."""
+        """Assert that the search gives exactly the reference's neighbors, for each k that fits."""
         X, Q = self.suited(X), self.suited(Q)
         ks = sorted({min(k, len(X) - (Q is None)) for k in ks} - {0})
         if ks:
@@ -104,7 +104,7 @@ def _can_run_gpu_kernels():
 IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 HAS_CUDA = _can_run_gpu_kernels()
 needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU, or TRITON_INTERPRET=1")
-CARD = "cpu" if IS_INTERPRETED else "cuda"  # where PyTorch keeps what the kernels read
+DEVICE = "cpu" if IS_INTERPRETED else "cuda"  # where PyTorch keeps what the kernels read
 CUDA_CASES = [Case(label, "auto", {"device": "cuda"}) for label in ("euclidean", "cosine")]
 
 CASES = [Case(label, algorithm) for label, (*_, able) in METRICS.items() for algorithm in able]

@@ -1,4 +1,4 @@
-"""The plan for the card's memory."""
+"""The plan for the device's memory."""
 
 import pytest
 from hypothesis import given
@@ -8,7 +8,7 @@ pytest.importorskip("torch")
 pytest.importorskip("triton")
 
 from tonari.search.cuda.budget import plan
-from tonari.search.cuda.codes import width_for
+from tonari.search.cuda.quantizer import width_for
 
 
 @given(
@@ -28,6 +28,6 @@ def test_a_plan_fits_the_free_memory_and_32_bit_offsets(rows, columns, value_byt
     assert budget.block_queries(k) >= 1
 
 
-def test_a_million_embeddings_are_one_resident_shard_of_a_large_card():
+def test_a_million_embeddings_are_one_resident_shard_of_a_large_device():
     budget = plan(1 << 20, 768, 4, 24 << 30)
     assert budget.shard_rows == budget.resident_rows == 1 << 20

@@ -16,7 +16,7 @@ pytest.importorskip("torch")
 pytest.importorskip("triton")
 
 # Compute capability, and the most shared memory for one program: A100, RTX 4090, H100.
-CARDS = {80: 163 << 10, 89: 99 << 10, 90: 227 << 10}
+DEVICES = {80: 163 << 10, 89: 99 << 10, 90: 227 << 10}
 
 
 def compiled_kernels(capability):
@@ -24,7 +24,7 @@ def compiled_kernels(capability):
     import triton
     from triton.backends.compiler import GPUTarget
 
-    from tonari.search.cuda import card, codes, revisit, screen, verify
+    from tonari.search.cuda import device, quantizer, revisit, screen, verify
 
     driver = SimpleNamespace(
         get_current_device=lambda: 0,
@@ -32,8 +32,8 @@ def compiled_kernels(capability):
         get_current_target=lambda: GPUTarget("cuda", capability, 32),
     )
     triton.runtime.driver.set_active(driver)
-    card.batch = lambda _card, items: items
-    card.shared_bytes = lambda _card: CARDS[capability]
+    device.batch = lambda _device, items: items
+    device.shared_bytes = lambda _device: DEVICES[capability]
     kernels, launch = [], triton.JITFunction.run
 
     def only_compile(function, *arguments, **options):
@@ -48,19 +48,19 @@ def compiled_kernels(capability):
         screen.best_scores(some, some, numbers, 128)
     revisit.survivors(halves, halves, numbers, numbers, picks[:2] == 0, 9)
     for is_cosine in (False, True):
-        codes.Coder(rows, is_cosine=is_cosine).encode(rows, picks[0])
+        quantizer.Quantizer(rows, is_cosine=is_cosine).quantize(rows, picks[0])
         verify.distances_to(rows, rows, picks, picks[0], is_cosine=is_cosine)
     return kernels
 
 
-@pytest.mark.parametrize("capability", CARDS)
-def test_kernels_fit_the_card_and_round_as_the_contract_says(capability):
+@pytest.mark.parametrize("capability", DEVICES)
+def test_kernels_fit_the_device_and_round_as_the_contract_says(capability):
     environment = {**os.environ, "TRITON_INTERPRET": "0"}
     command = [sys.executable, __file__, str(capability)]
     kernels = json.loads(subprocess.check_output(command, env=environment))
-    assert {name for name, *_ in kernels} == {"_best_scores", "_collect", "_encode", "_measure"}
+    assert {name for name, *_ in kernels} == {"_best_scores", "_collect", "_quantize", "_measure"}
     for name, shared, ptx in kernels:
-        assert shared <= CARDS[capability], name
+        assert shared <= DEVICES[capability], name
         if name == "_measure":
             # The assembler may fuse a product and a sum unless they name their rounding.
             arithmetic = set(re.findall(r"\b(?:add|sub|mul|mad|fma|div|rcp|r?sqrt)\S*\.f64", ptx))
@@ -69,7 +69,7 @@ def test_kernels_fit_the_card_and_round_as_the_contract_says(capability):
                 "mul.rn.f64",
                 "sqrt.rn.f64",
             }
-        elif name != "_encode":
+        elif name != "_quantize":
             assert re.search(r"mma\S*\.f32\.f16\.f16", ptx), name
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from cases import CARD, HARD_DATA, needs_cuda
+from cases import DEVICE, HARD_DATA, needs_cuda
 
 pytest.importorskip("torch")
 pytest.importorskip("triton")
@@ -12,24 +12,24 @@ import torch
 
 from tonari.search import metrics
 from tonari.search.cuda import revisit, screen
-from tonari.search.cuda.codes import Coder, Codes
-from tonari.search.cuda.margin import ERROR_A_COLUMN, Margin
+from tonari.search.cuda.margin import ERROR_PER_COLUMN, Margin
+from tonari.search.cuda.quantizer import Quantized, Quantizer
 
 pytestmark = needs_cuda
 
 
-def on_card(array):
-    return torch.as_tensor(array, device=CARD).contiguous()
+def on_device(array):
+    return torch.as_tensor(array, device=DEVICE).contiguous()
 
 
-def encoded(coder, rows):
-    return coder.encode(on_card(rows), on_card(np.arange(len(rows), dtype=np.int32)))
+def quantized_by(quantizer, rows):
+    return quantizer.quantize(on_device(rows), on_device(np.arange(len(rows), dtype=np.int32)))
 
 
 def score_range(queries, rows, biases):
     """The lowest and highest score that a tensor core may give, as (queries, rows) each."""
     a, b = queries.double(), rows.double()
-    error = ERROR_A_COLUMN * a.shape[1] * (a.abs() @ b.abs().T + biases.abs())
+    error = ERROR_PER_COLUMN * a.shape[1] * (a.abs() @ b.abs().T + biases.abs())
     return a @ b.T + biases - error, a @ b.T + biases + error
 
 
@@ -39,13 +39,15 @@ def score_range(queries, rows, biases):
 def test_bounds_hold_for_every_pair_under_the_worst_accumulation(name, columns, metric, rng):
     rows = HARD_DATA[name](rng, (150, columns))
     X, Q = rows[:-20], rows[-30:]
-    coder = Coder(on_card(X), is_cosine=metric == "cosine")
-    row_codes, query_codes = encoded(coder, X), encoded(coder, Q)
-    margin = Margin(coder, metrics.resolve(metric, 2, None, columns), row_codes)
-    lowest, highest = score_range(query_codes.values, row_codes.values, row_codes.squares / -2)
+    quantizer = Quantizer(on_device(X), is_cosine=metric == "cosine")
+    quantized_rows, quantized_queries = quantized_by(quantizer, X), quantized_by(quantizer, Q)
+    margin = Margin(quantizer, metrics.resolve(metric, 2, None, columns), quantized_rows)
+    lowest, highest = score_range(
+        quantized_queries.values, quantized_rows.values, quantized_rows.squares / -2
+    )
     distances = reference.distance_matrix(X, Q, metric)
-    lengths = on_card(np.vectorize(margin.length_of)(distances))
-    each = Codes(*(field[:, None] for field in query_codes))
+    lengths = on_device(np.vectorize(margin.length_of)(distances))
+    each = Quantized(*(field[:, None] for field in quantized_queries))
     assert (margin.longest_length(each, highest) >= lengths).all()
     assert (margin.lowest_score(each, lengths) <= lowest).all()
 
@@ -71,7 +73,7 @@ def _whole_range(rng, width):
 @pytest.mark.parametrize("make", [_lost_in_alignment, _same_sign, _whole_range])
 @pytest.mark.parametrize("width", [64, 128, 768])
 def test_both_kernels_accumulate_as_well_as_the_margin_assumes(make, width, rng):
-    queries, rows = (on_card(part).half() for part in make(rng, width))
+    queries, rows = (on_device(part).half() for part in make(rng, width))
     biases = rows.double().square().sum(dim=1) / -2
     lowest, highest = score_range(queries, rows, biases)
 
@@ -79,7 +81,7 @@ def test_both_kernels_accumulate_as_well_as_the_margin_assumes(make, width, rng)
     scores = screen.best_scores(queries, *twice, group=2).T
     assert ((lowest <= scores) & (scores <= highest)).all()
 
-    every_pair, wanted = queries.repeat_interleave(8, dim=0), on_card(np.ones((2, 32), bool))
+    every_pair, wanted = queries.repeat_interleave(8, dim=0), on_device(np.ones((2, 32), bool))
     thresholds = lowest[:, :8].reshape(-1).float()
     found = revisit.survivors(every_pair, rows, biases.float(), thresholds, wanted, room=1)
     fewest, most = (
@@ -89,18 +91,20 @@ def test_both_kernels_accumulate_as_well_as_the_margin_assumes(make, width, rng)
     assert ((fewest <= found.counts) & (found.counts <= most)).all()
 
 
-def test_codes_are_finite_and_never_subnormal(rng):
+def test_quantized_rows_are_finite_and_never_subnormal(rng):
     rows = rng.standard_normal((64, 30))
-    codes = encoded(Coder(on_card(rows), is_cosine=False), rows * np.logspace(-9, 9, 64)[:, None])
-    tiny = encoded(Coder(on_card(np.zeros((1, 30))), is_cosine=False), rows * 2.0**-22)
-    sizes = torch.cat([codes.values, tiny.values]).abs()
+    quantized = quantized_by(
+        Quantizer(on_device(rows), is_cosine=False), rows * np.logspace(-9, 9, 64)[:, None]
+    )
+    tiny = quantized_by(Quantizer(on_device(np.zeros((1, 30))), is_cosine=False), rows * 2.0**-22)
+    sizes = torch.cat([quantized.values, tiny.values]).abs()
     assert sizes.max() == 65504
     assert sizes[sizes > 0].min() >= 2.0**-14
 
 
 @pytest.mark.parametrize(("groups", "k"), [(5, 5), (300, 1), (1001, 10), (1001, 600)])
 def test_k_groups_reach_the_kth_score(groups, k, rng):
-    best = on_card(rng.standard_normal((groups, 50), np.float32))
+    best = on_device(rng.standard_normal((groups, 50), np.float32))
     reaching = (best >= screen.kth_score(best, k)).sum(dim=0)
     assert reaching.min() >= k
     assert reaching.float().mean() <= 1.1 * k

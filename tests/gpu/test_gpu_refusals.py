@@ -53,7 +53,7 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch):
 def test_a_missing_or_old_gpu_is_named(build, capability, message, monkeypatch):
     pytest.importorskip("torch")
     pytest.importorskip("triton")
-    from tonari.search.cuda import card
+    from tonari.search.cuda import device
 
     cuda = SimpleNamespace(
         is_available=lambda: capability is not None,
@@ -61,7 +61,7 @@ def test_a_missing_or_old_gpu_is_named(build, capability, message, monkeypatch):
         get_device_name=lambda: "Old card",
     )
     torch = SimpleNamespace(__version__="2", version=SimpleNamespace(cuda=build), cuda=cuda)
-    monkeypatch.setattr(card, "torch", torch)
+    monkeypatch.setattr(device, "torch", torch)
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
     with pytest.raises(ValueError, match=message):
         tonari.Index(ROWS, device="cuda")

@@ -20,15 +20,15 @@ EUCLIDEAN = CUDA_CASES[0]
 
 
 def verified_a_query(X, Q, k, metric="euclidean"):
-    lists = Searcher(X, metric, device="cuda").nearest(Q, k)
-    reference.assert_same(lists, reference.nearest(X, Q, k, metric))
-    return lists.work[1] / len(Q)
+    result = Searcher(X, metric, device="cuda").nearest(Q, k)
+    reference.assert_same(result, reference.nearest(X, Q, k, metric))
+    return result.work[1] / len(Q)
 
 
 @pytest.fixture
 def free_memory(monkeypatch):
     def pretend(free):
-        monkeypatch.setattr("tonari.search.cuda.card.free_bytes", lambda _card: free)
+        monkeypatch.setattr("tonari.search.cuda.device.free_bytes", lambda _device: free)
 
     return pretend
 
@@ -96,11 +96,11 @@ def test_a_zero_row_is_no_nearer_than_a_right_angle(rng):
     CUDA_CASES[1].check(rows, np.array([[1.0, 0], [0, 0]]), 1, 2)
 
 
-def test_crowded_queries_get_whole_lists_beside_ordinary_ones(rng, monkeypatch):
+def test_crowded_queries_get_all_their_neighbors_beside_ordinary_ones(rng, monkeypatch):
     monkeypatch.setattr("tonari.search.cuda.shard.SPARE_ROOM", 8)
     spots = rng.standard_normal((3, 6))
-    copies = np.repeat(spots, [20, 70, 200], axis=0) + 1e-12 * rng.standard_normal((290, 6))
-    rows = rng.permutation(np.vstack([copies, 9 + rng.standard_normal((100, 6))]))
+    duplicates = np.repeat(spots, [20, 70, 200], axis=0) + 1e-12 * rng.standard_normal((290, 6))
+    rows = rng.permutation(np.vstack([duplicates, 9 + rng.standard_normal((100, 6))]))
     queries = np.vstack([spots, 9 + rng.standard_normal((4, 6)), spots])
     assert verified_a_query(rows, queries, 2) >= 2 * 290 / 10
 
@@ -120,12 +120,12 @@ def test_an_offset_an_outlier_or_sorted_rows_do_not_blunt_the_screen(rng):
 
 
 @both_metrics
-def test_rows_and_queries_stream_when_the_card_is_small(case, rng, free_memory):
+def test_rows_and_queries_stream_when_the_device_is_small(case, rng, free_memory):
     free_memory(120_000)
     rows, queries = rng.integers(4, size=(700, 3)), rng.integers(7, size=(12, 3)) / 2
     searcher, seen = Searcher(rows, case.metric, device="cuda"), []
-    engine = searcher.engine()
-    assert 0 < len(engine._resident) < len(engine._spans)
+    sharded = searcher.engine()._rows
+    assert 0 < len(sharded._resident) < len(sharded._spans)
     with progress.watching(lambda done, total: seen.append((done, total))):
         reference.assert_same(searcher.nearest(queries, 4), case.expected(rows, queries, 4))
     assert len(seen) > 1
@@ -138,8 +138,8 @@ def test_k_may_exceed_a_shard(rng, free_memory):
     EUCLIDEAN.check(rows, rows[:2] + 0.5, 70, 130)
 
 
-def test_lists_are_shared_out_in_parts(rng, monkeypatch):
-    monkeypatch.setattr("tonari.search.searcher.SMALLEST_SHARED_LISTS", 20)
+def test_results_are_consumed_in_parts(rng, monkeypatch):
+    monkeypatch.setattr("tonari.search.cuda.engine.MIN_THREADED_NEIGHBORS", 20)
     EUCLIDEAN.check(rng.standard_normal((50, 4)), None, 2)
 
 

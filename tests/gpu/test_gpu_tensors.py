@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import reference
-from cases import CARD, needs_cuda
+from cases import DEVICE, needs_cuda
 
 import tonari
 from tonari.reduction.editing import EditedNearestNeighbors
@@ -26,14 +26,14 @@ def problem(rng):
     return X, (X[:, 0] + rng.standard_normal(60) > 0).astype(int), X[:9] + np.float32(0.3)
 
 
-def on_card(array):
-    return torch.tensor(array, device=CARD)
+def on_device(array):
+    return torch.tensor(array, device=DEVICE)
 
 
 @pytest.mark.parametrize("device", ["cuda", "cpu"])
 @pytest.mark.parametrize("dtype", [*DTYPES.split(), "float8_e4m3fn"])
 def test_every_dtype_is_searched_as_given(dtype, device, rng):
-    rows = on_card(rng.uniform(0, 100, (44, 9)) * rng.integers(2, size=(44, 9)))
+    rows = on_device(rng.uniform(0, 100, (44, 9)) * rng.integers(2, size=(44, 9)))
     rows = rows.to(getattr(torch, dtype))
     values = rows.double().cpu().numpy()
     found = tonari.Index(rows[:40], device=device).query(rows[38:], 3)
@@ -45,24 +45,24 @@ def test_layout_gradients_and_mixed_places_change_nothing(problem):
     X, _, Q = problem
     expected = reference.nearest(X, Q, 3)
     for form in (
-        lambda rows: on_card(rows.T.copy()).T,
-        lambda rows: on_card(np.repeat(rows, 2, axis=1))[:, ::2],
-        lambda rows: on_card(np.vstack([rows[:1], rows]))[1:],
-        lambda rows: on_card(rows).requires_grad_(),
+        lambda rows: on_device(rows.T.copy()).T,
+        lambda rows: on_device(np.repeat(rows, 2, axis=1))[:, ::2],
+        lambda rows: on_device(np.vstack([rows[:1], rows]))[1:],
+        lambda rows: on_device(rows).requires_grad_(),
         torch.tensor,
     ):
         reference.assert_same(tonari.Index(form(X), device="cuda").query(Q, 3), expected)
         reference.assert_same(tonari.Index(X, device="cuda").query(form(Q), 3), expected)
 
 
-@pytest.mark.parametrize("free", [1 << 30, 30_000], ids=["kept on the card", "moved to the host"])
+@pytest.mark.parametrize("free", [1 << 30, 30_000], ids=["kept on the device", "moved to the host"])
 def test_an_index_owns_its_rows(free, rng, monkeypatch):
-    monkeypatch.setattr("tonari.search.cuda.card.free_bytes", lambda _card: free)
+    monkeypatch.setattr("tonari.search.cuda.device.free_bytes", lambda _device: free)
     X = rng.standard_normal((120, 5))
-    rows = on_card(X)
+    rows = on_device(X)
     searcher = Searcher(rows, device="cuda")
     assert torch.is_tensor(searcher.stored) == (free > 30_000)
-    assert rows.equal(on_card(X))
+    assert rows.equal(on_device(X))
     rows.zero_()
     reference.assert_same(searcher.nearest(X[:2], 3), reference.nearest(X, X[:2], 3))
     assert type(searcher.rows) is np.ndarray
@@ -79,7 +79,7 @@ def test_an_index_owns_its_rows(free, rng, monkeypatch):
     ],
 )
 def test_bad_values_are_named(metric, value, message):
-    good = on_card(np.eye(4, 2))
+    good = on_device(np.eye(4, 2))
     bad = good.clone()
     bad[2, 1] = value
     with pytest.raises(ValueError, match=message):
@@ -89,7 +89,7 @@ def test_bad_values_are_named(metric, value, message):
 
 
 def test_bad_shapes_and_types_are_named():
-    rows = on_card(np.eye(3))
+    rows = on_device(np.eye(3))
     for bad, message in (
         (rows[0], r"shape \(3,\); it must be 2-D"),
         (rows[:0], r"shape \(0, 3\)"),
@@ -106,14 +106,14 @@ def test_bad_shapes_and_types_are_named():
 def test_the_classifier_decides_as_on_the_cpu(problem):
     X, y, Q = problem
     cpu = tonari.KNeighborsClassifier(3, weights="distance").fit(X, y)
-    gpu = tonari.KNeighborsClassifier(3, weights="distance", device="cuda").fit(on_card(X), y)
+    gpu = tonari.KNeighborsClassifier(3, weights="distance", device="cuda").fit(on_device(X), y)
     assert (gpu.algorithm_, gpu.n_features_in_, gpu.n_samples_fit_) == ("brute", 5, 60)
-    np.testing.assert_array_equal(gpu.predict_proba(on_card(Q)), cpu.predict_proba(Q))
+    np.testing.assert_array_equal(gpu.predict_proba(on_device(Q)), cpu.predict_proba(Q))
     np.testing.assert_array_equal(gpu.predict(None), cpu.predict(None))
     with pytest.raises(ValueError, match="X has 4 features"):
-        gpu.predict(on_card(Q[:, :4]))
+        gpu.predict(on_device(Q[:, :4]))
     gpu.set_params(device="cpu")
-    np.testing.assert_array_equal(gpu.predict_proba(on_card(Q)), cpu.predict_proba(Q))
+    np.testing.assert_array_equal(gpu.predict_proba(on_device(Q)), cpu.predict_proba(Q))
 
 
 def test_editing_keeps_the_same_rows_as_on_the_cpu(problem):
@@ -156,7 +156,7 @@ print(model.set_params(device="cpu").predict(Q).tolist())
 
 def test_a_pickle_opens_without_a_gpu_or_pytorch(problem):
     X, y, Q = problem
-    model = tonari.KNeighborsClassifier(device="cuda").fit(on_card(X), y)
+    model = tonari.KNeighborsClassifier(device="cuda").fit(on_device(X), y)
     expected, stored = model.predict(Q), pickle.dumps((model, Q))
     output = subprocess.check_output([sys.executable, "-c", WITHOUT_TORCH], input=stored)
     refusal, predicted = output.decode().splitlines()
@@ -166,15 +166,15 @@ def test_a_pickle_opens_without_a_gpu_or_pytorch(problem):
 
 def test_a_pickled_index_is_plain(problem):
     X, _, Q = problem
-    stored = pickle.dumps(tonari.Index(on_card(X), device="cuda"))
+    stored = pickle.dumps(tonari.Index(on_device(X), device="cuda"))
     assert b"torch" not in stored
     reference.assert_same(pickle.loads(stored).query(Q, 3), reference.nearest(X, Q, 3))
 
 
-def test_labels_weights_and_queries_may_all_be_on_the_card(problem):
+def test_labels_weights_and_queries_may_all_be_on_the_device(problem):
     def stuck(array):
         """NumPy refuses a tensor with gradients, as it does one on a real card."""
-        return on_card(array).float().requires_grad_()
+        return on_device(array).float().requires_grad_()
 
     X, y, Q = problem
     options = {"n_neighbors": 2, "ties": "random"}

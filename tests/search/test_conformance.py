@@ -1,4 +1,4 @@
-"""Every algorithm, metric and dtype must give exactly the reference's lists."""
+"""Every algorithm, metric and dtype must give exactly the reference's neighbors."""
 
 import numpy as np
 import pytest
@@ -112,7 +112,7 @@ def test_duplicates_are_left_out_by_row_number(case, rng):
 
 
 @main_cases
-def test_many_copies_of_few_rows(case, rng):
+def test_many_duplicates_of_few_rows(case, rng):
     rows = rng.integers(1, 4, size=(2500, 3)).astype(np.float32)
     case.check(rows, rng.integers(9, size=(30, 3)) / 2, 1, 10, 200, 2500)
     case.check(rows, None, 5)

@@ -51,8 +51,8 @@ def test_many_threads_share_an_index_even_before_it_is_built(algorithm, rng):
     index = pickle.loads(pickle.dumps(tonari.Index(X, algorithm=algorithm)))
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(lambda block: index.query(block, 4), Q))
-    for lists, block in zip(found, Q, strict=True):
-        reference.assert_same([part[:20] for part in lists], reference.nearest(X, block[:20], 4))
+    for result, block in zip(found, Q, strict=True):
+        reference.assert_same([part[:20] for part in result], reference.nearest(X, block[:20], 4))
 
 
 def test_an_index_owns_its_rows_and_leaves_its_input_alone(rng):
@@ -77,7 +77,7 @@ def test_a_forked_child_can_build_and_search(rng):
     index = tonari.Index(X, algorithm="projection", n_jobs=2)
     expected, context = index.query(X, 3)[1], multiprocessing.get_context("fork")
     results = context.Queue()
-    child = context.Process(target=_search_in_child, args=(index, X, results), daemon=True)
+    child = context.Process(code=_search_in_child, args=(index, X, results), daemon=True)
     child.start()
     np.testing.assert_equal(results.get(timeout=120), (expected, expected))
     child.join()

@@ -7,7 +7,7 @@ from cases import CASES, HARD_DATA, PLATFORM_DEPENDENT
 from tonari import NearestNeighbors
 
 
-def assert_lists(found, matrix, radius, own_rows=False):
+def assert_neighbors(found, matrix, radius, own_rows=False):
     assert len(found[0]) == len(matrix)
     for query, (distances, indices) in enumerate(zip(*found, strict=True)):
         order = np.argsort(matrix[query], kind="stable")
@@ -26,14 +26,14 @@ def test_rows_exactly_at_the_radius_are_included(case, rng):
         model.fit(X)
         matrix = reference.distance_matrix(X, Q, case.metric, params)
         for radius in (0, *np.nanquantile(matrix, [0.02, 0.5], method="lower"), np.inf):
-            assert_lists(model.radius_neighbors(Q, radius), matrix, radius)
+            assert_neighbors(model.radius_neighbors(Q, radius), matrix, radius)
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
-def test_own_rows_among_many_copies(form, rng):
+def test_own_rows_among_many_duplicates(form, rng):
     X = rng.integers(7, size=(2100, 2))
     found = NearestNeighbors(radius=1).fit(form(X)).radius_neighbors()
-    assert_lists(found, reference.distance_matrix(X, X), 1, own_rows=True)
+    assert_neighbors(found, reference.distance_matrix(X, X), 1, own_rows=True)
 
 
 def test_a_graph_stores_distances_of_zero():

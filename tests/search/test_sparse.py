@@ -66,9 +66,9 @@ def test_a_billion_columns_are_never_made_dense(metric, rng):
 
 def test_rows_with_no_column_in_common_are_not_verified_under_cosine():
     searcher = Searcher(scipy.sparse.identity(3000, format="csr"), "cosine")
-    lists = searcher.nearest(None, 2)
-    assert lists.indices[[0, 1, 2999]].tolist() == [[1, 2], [0, 2], [0, 1]]
-    assert lists.work[1] == 3000
+    result = searcher.nearest(None, 2)
+    assert result.indices[[0, 1, 2999]].tolist() == [[1, 2], [0, 2], [0, 1]]
+    assert result.work[1] == 3000
 
 
 def test_a_callable_gets_sparse_rows(rng):

@@ -35,13 +35,13 @@ def test_brute_verifies_little_more_than_k_even_with_an_outlier(metric, outlier,
 
 
 @pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "projection"])
-@pytest.mark.parametrize("shape", ["random", "sorted", "grid", "copies", "outlier", "offset"])
+@pytest.mark.parametrize("shape", ["random", "sorted", "grid", "duplicates", "outlier", "offset"])
 def test_no_shape_of_data_defeats_pruning(algorithm, shape, rng):
     rows = rng.random((27_000, 3))
     rows = {
         "sorted": np.sort(rows, axis=0),
         "grid": np.indices((30, 30, 30)).reshape(3, -1).T / 30,
-        "copies": rows[rng.integers(2, size=len(rows))],
+        "duplicates": rows[rng.integers(2, size=len(rows))],
         "outlier": np.vstack([rows, [[1e15] * 3]]),
         "offset": rows + 1e9,
     }.get(shape, rows)
@@ -55,9 +55,9 @@ def test_the_sweep_starts_from_the_last_querys_neighbours(rng):
     rows = rng.random((5000, 2)) * [1.5, 1]
     queries = np.repeat([[0.7, 0.5]], 2, axis=0)
     searcher = Searcher(rows, algorithm="sweep", n_jobs=1)
-    lists = searcher.nearest(queries, 10, eps=1)
+    result = searcher.nearest(queries, 10, eps=1)
     alone = searcher.nearest(queries[:1], 10, eps=1).work[1]
-    assert lists.work[1] - alone <= alone
+    assert result.work[1] - alone <= alone
     far_apart = np.array([[0.7, 0.5], [0.1, 0.1]])
     cold = searcher.nearest(far_apart[1:], 10, eps=1).work[1]
     assert searcher.nearest(far_apart, 10, eps=1).work[1] - alone == cold + 10

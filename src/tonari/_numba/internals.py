@@ -28,7 +28,7 @@ NO_RUNTIME = {"_nrt": False}
 def attach_cache(compiled: Any, function: Callable[..., Any], settings: Any) -> None:
     """Keep the machine code of `compiled` on disk, one version for each value of `settings`."""
     with contextlib.suppress(RuntimeError):  # no cache folder is writable: carry on uncached
-        compiled._cache = _Cache(function, settings)
+        compiled._cache = _Cache(function, settings)  # noqa: SLF001, RUF100
 
 
 def c_function(function: Callable[..., Any], signature: Any, options: Mapping[str, Any]) -> Any:

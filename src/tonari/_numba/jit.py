@@ -9,6 +9,7 @@ import numpy as np
 from numba.core import event
 
 from tonari._numba import host, internals
+from tonari._numba.sources import source_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,6 +42,12 @@ def helper(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper that is always merged into its caller."""
     return _internal(function, forceinline=True)
+
+
+def by_address(function: Function) -> Function:
+    """Mark a function that `address_of` compiles once its argument types are known."""
+    source_hash(function.__module__)  # read now: by then, the file may be newer than this code
+    return function
 
 
 _C_FUNCTIONS: dict[Any, Any] = {}  # keeps the code behind each address alive

@@ -1,4 +1,4 @@
-"""The array type of annotations, whose shapes and dtypes docstrings give, and aligned arrays."""
+"""Array types for annotations, aligned arrays, and repeatable samples of rows."""
 
 import functools
 import math
@@ -14,7 +14,7 @@ CACHE_LINE = 64
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Starts on a cache line, since a vector load that straddles two costs double."""
+    """Like `np.empty`, but starting on a cache line: a load that straddles two costs double."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE

@@ -1,4 +1,4 @@
-"""What was assumed or left out. Each notice is logged at once, in case an error follows it."""
+"""Notices that tell the user what was assumed or left out, and helpers for their wording."""
 
 import logging
 from collections.abc import Collection, Iterable
@@ -6,10 +6,12 @@ from typing import Any
 
 LOGGER = logging.getLogger("tonari")
 MAX_LISTED = 10
-LONGEST_QUOTE = 60
+MAX_QUOTED = 60
 
 
 class Notices(list[str]):
+    """Distinct messages. Each is logged when it is added, in case an error follows it."""
+
     def add(self, *messages: str) -> None:
         for message in messages:
             if message not in self:
@@ -18,19 +20,23 @@ class Notices(list[str]):
 
 
 def quoted(value: Any) -> str:
-    """A label, name or cell, for a message."""
+    """Quote a label, name or cell for a message, shortening a long one."""
     text = str(value)
-    return repr(text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 1] + "…")
+    return repr(text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…")
 
 
 def joined(items: Iterable[str], most: int = MAX_LISTED) -> str:
+    """Join the first `most` items with commas, and count the rest."""
     items = list(items)
-    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+    shown = ", ".join(items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
 
 
 def listed(values: Collection[Any], most: int = MAX_LISTED) -> str:
+    """Quote and join the first `most` values, and count the rest."""
     return joined(map(quoted, values), most)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 row", "2,000 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"

@@ -9,7 +9,7 @@ _WATCHER: ContextVar[Callable[[int, int], None] | None] = ContextVar("watcher", 
 
 @contextlib.contextmanager
 def watching(watcher: Callable[[int, int], None]) -> Iterator[None]:
-    """Searches on this thread call `watcher(queries done, queries in all)`."""
+    """Make searches on this thread call `watcher(queries done, queries in all)`."""
     token = _WATCHER.set(watcher)
     try:
         yield
@@ -18,7 +18,7 @@ def watching(watcher: Callable[[int, int], None]) -> Iterator[None]:
 
 
 def reporter(total: int) -> Callable[[int], None]:
-    """A function to call with the number of queries in each finished block."""
+    """Return a function to call with the number of queries in each finished block."""
     watcher, done = _WATCHER.get(), 0
 
     def advance(count: int) -> None:

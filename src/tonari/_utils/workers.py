@@ -38,7 +38,7 @@ def spans(count: int, size: int, start: int = 0) -> list[slice]:
 
 
 def _awaited(future: Future[Result]) -> Result:
-    """Wakes now and then: an endless wait misses a Ctrl-C just before it, or on another thread."""
+    """Wait for a result, waking now and then: an endless wait can miss a Ctrl-C."""
     while not future.done():
         with contextlib.suppress(TimeoutError):
             future.exception(WAKING_SECONDS)

@@ -15,8 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
 from tonari._utils.tensors import is_tensor, on_host
-from tonari.search.cuda import tensors
-from tonari.search.searcher import Searcher
+from tonari.search.searcher import Searcher, as_table
 
 GRAPH_MODES = ("connectivity", "distance")
 
@@ -47,7 +46,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
     def _as_table(self, X: Any, *, reset: bool) -> Table:
         """Values are checked later, by the searcher, which can name the row and column."""
         if is_tensor(X):
-            X = tensors.as_table(X, "X", self.device)
+            X = as_table(X, "X", self.device)
         is_ready = (
             is_tensor(X)
             or isinstance(X, np.ma.MaskedArray)
@@ -55,7 +54,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         )
         is_unnamed_query = not (reset or hasattr(self, "feature_names_in_"))
         if is_ready and is_unnamed_query and X.shape[1:] == (self.n_features_in_,):
-            return tensors.as_table(X, "X", self.device)  # the checks below outlast a small search
+            return as_table(X, "X", self.device)  # the checks below outlast a small search
         for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
             if dtype.kind in "mM":
                 raise ValueError(f"Column {name!r} of X holds times; convert them to numbers.")
@@ -67,7 +66,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
             accept_sparse=True,
             ensure_all_finite=False,
         )
-        return tensors.as_table(table, "X", self.device)
+        return as_table(table, "X", self.device)
 
     def _fit_rows(self, table: Table) -> None:
         if self.n_neighbors is not None:

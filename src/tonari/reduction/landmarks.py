@@ -19,9 +19,9 @@ from tonari._utils.workers import Workers, spans, thread_count
 from tonari.reduction.prototypes import Prototypes
 from tonari.reduction.subsets import TrainingRows
 from tonari.search.algorithms.ball_tree import BallTree
-from tonari.search.clusters import Ruler, length_of, ruler_for
 from tonari.search.collector import Collector, offer
-from tonari.search.distances import Verifier, bind, distance
+from tonari.search.metrics.verifier import Verifier, bind, distance
+from tonari.search.trees.ball_build import Ruler, length_of, ruler_for
 
 MIN_ROWS = 8192  # fewer do not repay the time to compile and to group
 ROWS_PER_LANDMARK = 64

@@ -1,4 +1,4 @@
-"""Collects each query's neighbours in the one order: by distance, then by row number.
+"""Collects each query's neighbors in the one order: by distance, then by row number.
 
 Searches and the collector meet only in `offer` and `worst`.
 """
@@ -12,16 +12,16 @@ from tonari._numba.jit import helper, inline, int64
 from tonari._utils.arrays import Array
 
 NO_RADIUS = -1.0
-# Lists up to this long are kept sorted. Longer ones are heaps, with the worst entry first.
-SORTED_LIMIT = 32
+# Up to this many neighbors are kept sorted. More are kept as a heap, with the worst one first.
+MAX_SORTED_K = 32
 EXAMINED, VERIFIED = range(2)
 
 
 class Collector(NamedTuple):
-    """The lists of one block of queries, and what a search needs to know to fill them.
+    """The neighbors found so far for one block of queries, and the settings of their search.
 
-    With a radius, a list takes rows within it in any order, and `counts` goes on past the list's
-    end, so that a second search can make room for all.
+    With a radius, a query takes rows within it in any order, and `counts` goes on past k, so that a
+    second search can make room for all.
     """
 
     distances: Array  # (queries, k) float64
@@ -36,6 +36,7 @@ class Collector(NamedTuple):
 def new_collector(
     queries: int, k: int, stop: Array, *, radius: float = NO_RADIUS, eps: float = 0.0
 ) -> Collector:
+    """Make an empty collector, with room for k neighbors of each query."""
     return Collector(
         np.empty((queries, k)),
         np.empty((queries, k), np.int64),
@@ -72,25 +73,25 @@ def _sift_down(
 
 @inline
 def worst(collector: Collector, query: int) -> float:
-    """No row farther than this can enter the query's list."""
+    """The distance beyond which no row can be one of the query's neighbors."""
     k = collector.distances.shape[1]
     if collector.radius != NO_RADIUS:
         return collector.radius
     if collector.counts[query] < k:
         return math.inf
-    last = float(collector.distances[query, k - 1 if k <= SORTED_LIMIT else 0])
+    last = float(collector.distances[query, k - 1 if k <= MAX_SORTED_K else 0])
     return math.inf if math.isnan(last) else last
 
 
 @inline
 def needed(collector: Collector, query: int) -> float:
-    """A search may skip rows that are farther than this."""
+    """The distance beyond which a search may skip rows: `worst`, lessened by eps."""
     return worst(collector, query) / (1.0 + collector.eps)
 
 
 @inline
 def offer(collector: Collector, query: int, distance: float, row: int) -> None:
-    """Put a row in the query's list if it belongs there. Offer each row at most once."""
+    """Add a row to the query's neighbors if it belongs there. Offer each row at most once."""
     distances, rows, count = (
         collector.distances[query],
         collector.rows[query],
@@ -102,7 +103,7 @@ def offer(collector: Collector, query: int, distance: float, row: int) -> None:
             if count < k:
                 distances[count], rows[count] = distance, row
             collector.counts[query] = count + 1
-    elif k <= SORTED_LIMIT:
+    elif k <= MAX_SORTED_K:
         at = count
         while at > 0 and _precedes(distance, row, distances[at - 1], rows[at - 1]):
             if at < k:
@@ -121,10 +122,10 @@ def offer(collector: Collector, query: int, distance: float, row: int) -> None:
         _sift_down(distances, rows, k, int64(0), distance, row)
 
 
-def sorted_lists(collector: Collector) -> tuple[Array, Array]:
-    """The finished k-nearest lists: distances and rows, nearest first."""
+def sorted_neighbors(collector: Collector) -> tuple[Array, Array]:
+    """Return the distances and rows of a finished search, nearest first."""
     queries, k = collector.rows.shape
-    if k <= SORTED_LIMIT:
+    if k <= MAX_SORTED_K:
         return collector.distances, collector.rows
     # NumPy's SIMD sorts are many times faster than its stable ones, so ties get a second sort.
     order = np.argsort(collector.distances, axis=1) + k * np.arange(queries)[:, None]

@@ -8,18 +8,22 @@ import math
 import sys
 from typing import NamedTuple
 
+import numpy as np
+
 from tonari._numba import host
+from tonari._utils.arrays import Array
 
 TYPICAL_K = 10
+TRIAL_QUERIES = 32  # rows that stand in for queries when a method is tried on a sample
 _TILE_NS_PER_VALUE = 2.8 / host.UNIT.bits
 _TILE_OVERHEAD_COLUMNS = 5
-_COARSE_SHARE = 0.55  # of the tile's time for 16-bit codes
+_PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
-_LONG_LISTS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_LARGE_KS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 
 
 class Cost(NamedTuple):
-    """For a list of `TYPICAL_K`."""
+    """The time of one query with k = `TYPICAL_K`."""
 
     screening: float
     verifying: float
@@ -27,6 +31,11 @@ class Cost(NamedTuple):
     @property
     def total(self) -> float:
         return self.screening + self.verifying
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """Rough squared distances from each row of `a` to each of `b`, for trials only."""
+    return np.asarray((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T)
 
 
 def _verifying(columns: int) -> float:
@@ -38,37 +47,44 @@ def _tiles(rows: float, columns: float) -> float:
 
 
 def _depth(rows: int, sample: int) -> float:
-    """The power that takes a sample's nearest share of itself to a list's share of all rows."""
+    """The power that turns 1 / `sample`, the nearest of a sample, into k / `rows`."""
     return max(1.0, math.log(max(rows / TYPICAL_K, 1)) / math.log(max(sample, 2)))
 
 
-def brute(rows: int, columns: int, *, is_coarse: bool) -> Cost:
-    tiles = _tiles(rows, columns * (_COARSE_SHARE if is_coarse else 1))
+def brute(rows: int, columns: int, *, has_prescreen: bool) -> Cost:
+    """The cost of screening every row on all its columns."""
+    tiles = _tiles(rows, columns * (_PRESCREEN_TIME if has_prescreen else 1))
     return Cost(3000 + tiles, TYPICAL_K * _verifying(columns))
 
 
-def longest_coarse_list(rows: int, columns: int, crowding: float, sample: int) -> int:
-    """Coarse codes could not tell `crowding` of `sample` rows from a probe's nearest."""
-    saving = _tiles(rows, columns) - _tiles(rows, columns * _COARSE_SHARE)
+def max_prescreened_k(rows: int, columns: int, crowding: float, sample: int) -> int:
+    """The largest k for which the 8-bit prescreen pays.
+
+    In a trial on `sample` rows, it could not tell `crowding` of them from a query's nearest.
+    """
+    saving = _tiles(rows, columns) - _tiles(rows, columns * _PRESCREEN_TIME)
     # Each extra survivor is also listed, and displaced, a few times on the way.
     each = (crowding ** _depth(rows, sample) - 1) * (_verifying(columns) + 100)
     return int(saving / max(each, 1))
 
 
 def projection(
-    rows: int, columns: int, width: int, shares: tuple[float, float], sample: int
+    rows: int, columns: int, width: int, fractions: tuple[float, float], sample: int
 ) -> Cost:
-    """`shares` of `sample` rows passed a screen on the fewest axes, and one of `width`."""
-    scanned = rows * min(1.0, 1.3 * shares[0] ** 0.4)
+    """The cost of screening on `width` projected columns.
+
+    Of `sample` rows, `fractions` passed a screen on the fewest axes, and one on `width`.
+    """
+    scanned = rows * min(1.0, 1.3 * fractions[0] ** 0.4)
     tiles = 1.2 * _tiles(scanned, width) + 4 * columns * width * _TILE_NS_PER_VALUE
     # A power law through two fixed points: a perfect screen passes k rows, a useless one all.
-    survivors = min(rows, 2 * rows * shares[1] ** _depth(rows, sample))
+    survivors = min(rows, 2 * rows * fractions[1] ** _depth(rows, sample))
     return Cost(6000 + tiles, survivors * _verifying(columns))
 
 
-def longest_projected_list(projected: Cost, whole: Cost) -> int:
-    """Past this k, a projection's extra survivors cost more than screening all the columns."""
-    for k in _LONG_LISTS:
+def max_projected_k(projected: Cost, whole: Cost) -> int:
+    """The k past which a projection's extra survivors cost more than screening all columns."""
+    for k in _LARGE_KS:
         growth = k / TYPICAL_K
         extra = projected.verifying * growth**_SURVIVOR_GROWTH - whole.verifying * growth
         if extra > max(whole.screening - projected.screening, 0):
@@ -76,8 +92,8 @@ def longest_projected_list(projected: Cost, whole: Cost) -> int:
     return sys.maxsize
 
 
-def kd_tree(rows: int, columns: int, share: float, sample: int) -> float:
-    """A search of a tree on `sample` rows scanned this `share` of them."""
+def kd_tree(rows: int, columns: int, fraction: float, sample: int) -> float:
+    """The cost of a kd-tree search that scanned this `fraction` of a trial on `sample` rows."""
     # The less a tree prunes on the sample, the faster its work grows with more rows.
-    growth = 0.15 + 0.4 * share + 0.45 * share**20
-    return 1000 + share * sample * math.pow(rows / sample, growth) * 0.2 * columns
+    growth = 0.15 + 0.4 * fraction + 0.45 * fraction**20
+    return 1000 + fraction * sample * math.pow(rows / sample, growth) * 0.2 * columns

@@ -1,30 +1,30 @@
-"""One built algorithm, as a source of finished neighbour lists for blocks of queries."""
+"""The interface that the CPU and GPU engines both implement, and the results that they give."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.workers import Workers, spans
-from tonari.search import algorithms, planner
-from tonari.search.collector import new_collector, sorted_lists
-from tonari.search.copies import find_copies, grouped, offer_copies, with_copies
-from tonari.search.metrics import Metric
-from tonari.search.rows import Rows
+from tonari._utils.tensors import on_host
+from tonari._utils.workers import Workers
+from tonari.search import validation
+from tonari.search.metrics.metric import Metric
 
-FIRST_RADIUS_ROOM = 128
-MAX_BLOCK_NEIGHBORS = 1 << 19  # at most in one block's lists, unless one list is longer
+MAX_BLOCK_NEIGHBORS = 1 << 19  # of all the queries in one block, unless one query alone has more
 
 
 class SearchResult(NamedTuple):
+    """The k nearest rows of some queries, nearest first."""
+
     distances: Array  # (queries, k) float64
     indices: Array  # (queries, k) int64
     work: Array  # rows examined, and rows verified
 
 
 class Pairs(NamedTuple):
-    """Neighbours within a radius, as three flat arrays."""
+    """Neighbors within a radius: one entry in each array for each pair of query and row."""
 
     queries: Array
     distances: Array
@@ -32,85 +32,61 @@ class Pairs(NamedTuple):
 
 
 def concatenated(parts: list[Pairs]) -> Pairs:
+    """Join several `Pairs`, or none, into one."""
     empty = Pairs(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
     return Pairs(*(np.concatenate(field) for field in zip(empty, *parts, strict=True)))
 
 
-def check_algorithm(name: str, metric: Metric, *, is_sparse: bool) -> None:
-    able = algorithms.serving(metric, is_sparse=is_sparse)
-    if not able:
-        raise ValueError(
-            f"The metric {metric.name} does not take sparse input. Use euclidean, sqeuclidean, "
-            "cosine, manhattan or a callable, with no weights, or pass X.toarray()."
-        )
-    if name != "auto" and name not in able:
-        what = "sparse input" if is_sparse else f"the metric {metric.name}, with these parameters"
-        raise ValueError(f"algorithm={name!r} cannot serve {what}; use auto, {', '.join(able)}.")
+# Each gets the positions of a block's queries, and that block's results. It may be called on any
+# thread, and blocks come in any order.
+Consumer: TypeAlias = Callable[[Array, SearchResult], None]
+PairConsumer: TypeAlias = Callable[[Array, Pairs], None]
 
 
-class Engine:
-    def __init__(self, values: Table, metric: Metric, name: str, workers: Workers) -> None:
-        self._is_sparse, self._is_precomputed = scipy.sparse.issparse(values), metric.is_precomputed
-        self._copies = None
-        if metric.function and not self._is_sparse and name != "naive":
-            self._copies = find_copies(values)
-        if self._copies:
-            values = values.take(self._copies.rows[self._copies.starts[:-1]], axis=0)
-        rows = Rows(values, metric)
-        able = algorithms.serving(metric, is_sparse=self._is_sparse)
-        self.name = planner.choose(rows, able) if name == "auto" else name
-        self._algorithm, self._distinct = able[self.name](rows, workers), rows.count
-        self.arrange, self.block_size = self._algorithm.arrange, self._algorithm.block_size
+class Engine(ABC):
+    """Searches the stored rows on one kind of device.
 
-    def _like_rows(self, block: Table) -> Table:
-        """Queries in the form that the algorithm reads."""
-        if scipy.sparse.issparse(block):
-            return block if self._is_sparse or self._is_precomputed else block.toarray()
-        # Always a copy, since a user's metric gets to see it.
-        block = np.array(block, np.float64, order="C")
-        is_compressed = self._is_sparse and not self._is_precomputed
-        return scipy.sparse.csr_matrix(block) if is_compressed else block
+    The static methods prepare input for that device. They come before the engine is built, which
+    waits for the first search.
+    """
 
-    def nearest(self, block: Table, k: int, eps: float, stop: Array) -> SearchResult:
-        queries = self._like_rows(block)
-        if not self._copies:
-            return self._search(queries, k, eps, stop)
-        # Where rows repeat, so do queries.
-        groups, count = grouped(queries)
-        members = np.empty(count, np.intp)
-        members[groups] = np.arange(len(groups))
-        lists = self._search(queries.take(members, axis=0), min(k, self._distinct), eps, stop)
-        collector = new_collector(count, k, stop)
-        offer_copies(self._copies, lists.distances, lists.indices, collector)
-        distances, indices = (part.take(groups, axis=0) for part in sorted_lists(collector))
-        return SearchResult(distances, indices, lists.work)
+    name: str  # of the algorithm in use
 
-    def _search(self, queries: Table, k: int, eps: float, stop: Array) -> SearchResult:
-        collector = new_collector(queries.shape[0], k, stop, eps=eps)
-        self._algorithm.search(queries, collector)
-        if stop[0]:
-            raise InterruptedError  # the lists are unfinished, and nobody is waiting for them
-        return SearchResult(*sorted_lists(collector), collector.work)
+    @staticmethod
+    @abstractmethod
+    def check_request(algorithm: str, metric: Metric, *, is_sparse: bool) -> None:
+        """Raise a ValueError that names the remedy, if this device cannot serve the search."""
 
-    def within(self, block: Table, radius: float, stop: Array) -> Pairs:
-        """Every row within `radius` of each query, in no order."""
-        block = self._like_rows(block)
-        parts, waiting = [], [(np.arange(block.shape[0]), FIRST_RADIUS_ROOM)]
-        while waiting and not stop[0]:
-            queries, room = waiting.pop()
-            collector = new_collector(len(queries), room, stop, radius=radius)
-            self._algorithm.search(block[queries], collector)
-            fits = collector.counts <= room
-            counts = np.where(fits, collector.counts, 0)
-            is_filled = np.arange(room) < counts[:, None]
-            found = collector.distances[is_filled], collector.rows[is_filled]
-            parts.append(Pairs(np.repeat(queries, counts), *found))
-            if not fits.all():
-                again, room = queries[~fits], int(collector.counts.max())
-                size = max(1, MAX_BLOCK_NEIGHBORS // room)
-                waiting += [(again[span], room) for span in spans(len(again), size)]
-        pairs = concatenated(parts)
-        if self._copies:
-            rows, sizes = with_copies(self._copies, pairs.indices)
-            return Pairs(np.repeat(pairs.queries, sizes), np.repeat(pairs.distances, sizes), rows)
-        return pairs
+    @staticmethod
+    def as_table(data: Any, name: str) -> Table:
+        """View the user's data as a real 2-D table that this engine can read."""
+        return validation.as_table(on_host(data), name)
+
+    @staticmethod
+    def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
+        """Check the values of the training rows, and return a copy to build the engine on."""
+        return validation.stored_copy(table, metric, workers)
+
+    @staticmethod
+    def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -> Table:
+        """Check the values of the queries, and return them in the form that searches take."""
+        return validation.checked_queries(table, name, metric, workers)
+
+    @abstractmethod
+    def __init__(self, rows: Table, metric: Metric, algorithm: str, workers: Workers) -> None:
+        """Build the search structure on `rows`, which come from `stored_copy`."""
+
+    @abstractmethod
+    def nearest(
+        self, queries: Table, k: int, eps: float, consume: Consumer, workers: Workers
+    ) -> None:
+        """Give `consume` the k nearest rows of every query, a block of queries at a time."""
+
+    @abstractmethod
+    def within(
+        self, queries: Table, radius: float, consume: PairConsumer, workers: Workers
+    ) -> None:
+        """Give `consume` all rows within `radius`, in no order, a block of queries at a time.
+
+        `Pairs.queries` counts from the start of the block.
+        """

@@ -17,9 +17,9 @@ class Index:
     ----------
     X : array, PyTorch tensor or SciPy sparse matrix of shape (rows, columns)
         Any real dtype and layout.
-    metric : str or callable
-        Any name that scikit-learn's neighbour estimators take, or a function of two rows.
-    p : float
+    metric : str or callable, default "minkowski"
+        Any name that scikit-learn's neighbor estimators take, or a function of two rows.
+    p : float, default 2
         The power of the Minkowski metric.
     metric_params : dict, optional
         The metric's own parameters, such as column weights `w`.
@@ -30,6 +30,14 @@ class Index:
     device : {"cpu", "cuda"}
         "cuda" gives the same results from an NVIDIA GPU, for Euclidean and cosine distance on
         dense rows. It needs the `gpu` extra.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> index = tonari.Index([[0, 0], [3, 4], [6, 8]])
+    >>> distances, indices = index.query([[3, 0]], k=2)
+    >>> distances.tolist(), indices.tolist()
+    ([[3.0, 4.0]], [[0, 1]])
     """
 
     def __init__(
@@ -74,7 +82,8 @@ class Index:
         Q : array, PyTorch tensor or SciPy sparse matrix of shape (queries, columns), or None
             None asks for each row of `X`, with that row left out.
         k : int
-        eps : float
+            From 1 to the number of rows that a query can find.
+        eps : float, default 0
             Above 0, the search may be approximate: the i-th distance returned is then at most
             1 + eps times the true i-th.
 
@@ -82,9 +91,17 @@ class Index:
         -------
         distances : float64 array of shape (queries, k)
         indices : int64 array of shape (queries, k)
+            Row numbers in `X`.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> distances, indices = tonari.Index([[0], [1], [5]]).query(None, k=1)
+        >>> distances.tolist(), indices.tolist()
+        ([[1.0], [1.0], [4.0]], [[1], [0], [1]])
         """
-        lists = self._searcher.nearest(self._searcher.checked_queries(Q), k, eps)
-        return lists.distances, lists.indices
+        result = self._searcher.nearest(self._searcher.checked_queries(Q), k, eps)
+        return result.distances, result.indices
 
     def __getstate__(self) -> dict[str, Any]:
         rows = self._searcher.stored if "_searcher" in vars(self) else self._rows

@@ -5,44 +5,47 @@ from collections.abc import Collection
 import numpy as np
 
 from tonari._utils.arrays import sample_of
+from tonari._utils.blas import one_blas_thread
 from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.algorithms.kd_tree import LEAF_SIZE
-from tonari.search.components import one_blas_thread, squared_distances
-from tonari.search.partition import partition
+from tonari.search.costs import TRIAL_QUERIES, squared_distances
 from tonari.search.rows import Rows
+from tonari.search.trees.partition import partition
 
-NAIVE_ROWS = 48  # so few that no screen repays the time to compile it
+MAX_NAIVE_ROWS = 48  # so few that no screen repays the time to compile it
 ALWAYS_TREE_COLUMNS = 5
 NEVER_TREE_COLUMNS = 128
 MIN_ROWS_TO_SAMPLE = 8192
 MIN_PROJECTED_COLUMNS = 16
 TREE_SAMPLE = 4096
-PROBES = 32
 # Projecting takes longer to build, so it must promise a clear gain.
 PROJECTION_HANDICAP = 1.2
 
 
-def _share_in_near_leaves(rows: Rows) -> tuple[float, int]:
-    """Of a sample's rows, the share in leaves that a typical search must scan; and their number."""
+def _fraction_in_near_leaves(rows: Rows) -> tuple[float, int]:
+    """Try a kd-tree on a sample. Returns the fraction that a search scans, and the sample size."""
     size = min(TREE_SAMPLE, rows.count // 4)
-    sample = rows.space().place(rows.values, sample_of(rows.count, size + PROBES))
-    points, probes = sample[:size], sample[size:]
+    sample = rows.space().place(rows.values, sample_of(rows.count, size + TRIAL_QUERIES))
+    points, queries = sample[:size], sample[size:]
     order, starts, _ = partition(points, LEAF_SIZE, Workers(1))
     in_order = points.take(order, axis=0)
     lows, highs = (side.reduceat(in_order, starts[:-1]) for side in (np.minimum, np.maximum))
     with one_blas_thread():
-        squares = squared_distances(probes.astype(np.float64), points.astype(np.float64))
+        squares = squared_distances(queries.astype(np.float64), points.astype(np.float64))
     reaches = np.partition(squares, costs.TYPICAL_K - 1)[:, costs.TYPICAL_K - 1, None]
-    gaps = np.maximum(lows - probes[:, None], probes[:, None] - highs).clip(min=0)
+    gaps = np.maximum(lows - queries[:, None], queries[:, None] - highs).clip(min=0)
     is_near = np.einsum("plc,plc->pl", gaps, gaps) <= reaches
-    return max(float((is_near * np.diff(starts)).sum()), PROBES) / (PROBES * size), size
+    return max(float((is_near * np.diff(starts)).sum()), TRIAL_QUERIES) / (
+        TRIAL_QUERIES * size
+    ), size
 
 
 def choose(rows: Rows, able: Collection[str]) -> str:
+    """Name the algorithm, among the `able`, with the lowest estimated cost."""
     if "kd_tree" not in able:
         return "brute"
-    if rows.count <= NAIVE_ROWS:
+    if rows.count <= MAX_NAIVE_ROWS:
         return "naive"
     columns = rows.space().columns
     if columns <= ALWAYS_TREE_COLUMNS:
@@ -55,7 +58,7 @@ def choose(rows: Rows, able: Collection[str]) -> str:
 
     estimates = {"brute": rows.brute_cost().total}
     if columns <= NEVER_TREE_COLUMNS:
-        estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_share_in_near_leaves(rows))
+        estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_fraction_in_near_leaves(rows))
     if columns >= MIN_PROJECTED_COLUMNS and rows.space().p == 2:
         estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost.total
     return min(estimates, key=estimates.__getitem__)

@@ -2,25 +2,25 @@
 
 from tonari._utils.arrays import Table
 from tonari.search import costs
-from tonari.search.coarse import Coarse, fit_coarse
-from tonari.search.codes import WordCoder
-from tonari.search.components import Components, fit_components
-from tonari.search.distances import Verifier, bind
-from tonari.search.metrics import Metric
-from tonari.search.space import Space
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.space import Space
+from tonari.search.metrics.verifier import Verifier, bind
+from tonari.search.quantized.components import Components, fit_components
+from tonari.search.quantized.prescreen import Prescreen, fit_prescreen
+from tonari.search.quantized.quantizers import Int16Quantizer
 
 
 class Rows:
-    """Each derived part is made when first asked for, so that a build reuses the planner's work."""
+    """Makes each derived part when first asked, so that a build reuses the planner's work."""
 
     def __init__(self, values: Table, metric: Metric) -> None:
         self.values, self.metric = values, metric
         self.count: int = values.shape[0]
         self.columns: int = values.shape[1]
         self._space: Space | None = None
-        self._coder: WordCoder | None = None
+        self._quantizer: Int16Quantizer | None = None
         self._components: Components | None = None
-        self._coarse: list[Coarse | None] = []  # empty until it has been tried
+        self._prescreen: list[Prescreen | None] = []  # empty until it has been tried
 
     def verifier(self) -> Verifier:
         assert self.metric.function is not None
@@ -30,19 +30,19 @@ class Rows:
         self._space = self._space or Space(self.values, self.metric)
         return self._space
 
-    def word_coder(self) -> WordCoder:
-        self._coder = self._coder or WordCoder(self.space(), self.values)
-        return self._coder
+    def int16_quantizer(self) -> Int16Quantizer:
+        self._quantizer = self._quantizer or Int16Quantizer(self.space(), self.values)
+        return self._quantizer
 
     def components(self) -> Components:
-        self._components = self._components or fit_components(self.word_coder(), self.values)
+        self._components = self._components or fit_components(self.int16_quantizer(), self.values)
         return self._components
 
-    def coarse(self) -> Coarse | None:
-        self._coarse = self._coarse or [fit_coarse(self.space(), self.values)]
-        return self._coarse[0]
+    def prescreen(self) -> Prescreen | None:
+        self._prescreen = self._prescreen or [fit_prescreen(self.space(), self.values)]
+        return self._prescreen[0]
 
     def brute_cost(self) -> costs.Cost:
-        coarse = self.coarse()
-        is_coarse = coarse is not None and coarse.longest_list >= costs.TYPICAL_K
-        return costs.brute(self.count, self.space().columns, is_coarse=is_coarse)
+        prescreen = self.prescreen()
+        has_prescreen = prescreen is not None and prescreen.max_k >= costs.TYPICAL_K
+        return costs.brute(self.count, self.space().columns, has_prescreen=has_prescreen)

@@ -1,4 +1,4 @@
-"""Rows that passed a screen and await the one distance.
+"""Shortlists: the rows that passed a screen and await the one distance.
 
 An entry is one int64: the screen's 32-bit key above the row's slot. Entries are thus distinct, and
 sort by key. Putting off the one distance until the k best keys are known saves most of its calls.
@@ -6,19 +6,19 @@ sort by key. Putting off the one distance until the k best keys are known saves 
 
 import numpy as np
 
-from tonari._numba.intrinsics import load, splat, store, where
 from tonari._numba.jit import helper, inline, int64
+from tonari._numba.vectors import load, splat, store, where
 from tonari._utils.arrays import Array
 
 LANES = 16
 # Up to this many entries are sorted outright, by counting; that is quadratic, but has no branches.
-RANK_LIMIT = 32
-SPARE_SIZE = 2 * RANK_LIMIT
+MAX_RANKED = 32
+SPARE_SIZE = 2 * MAX_RANKED
 
 
-def new_shortlists(lists: int, capacity: int) -> tuple[Array, Array]:
-    """Room for the entries of `lists` queries, and the spare room that `kth_key` works in."""
-    return np.empty((lists, capacity + LANES), np.int64), np.empty(SPARE_SIZE, np.int64)
+def new_shortlists(queries: int, capacity: int) -> tuple[Array, Array]:
+    """Allocate a shortlist for each query, and the spare room that `kth_key` works in."""
+    return np.empty((queries, capacity + LANES), np.int64), np.empty(SPARE_SIZE, np.int64)
 
 
 @inline
@@ -43,16 +43,16 @@ def _sort_few(entries: Array, spare: Array, start: int, stop: int) -> None:
         for other in range(start, stop):
             ranks = where(values > entries[other], ranks + 1, ranks)
         store(spare, group - start, values)
-        store(spare, RANK_LIMIT + group - start, ranks)
+        store(spare, MAX_RANKED + group - start, ranks)
     for at in range(stop - start):
-        entries[spare[RANK_LIMIT + at]] = spare[at]
+        entries[spare[MAX_RANKED + at]] = spare[at]
 
 
 @helper
 def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
     """Move the k smallest of `count` entries to the front, and return the largest key of those."""
     start, stop = 0, count
-    while stop - start > RANK_LIMIT:
+    while stop - start > MAX_RANKED:
         quarter = (stop - start) // 4
         a, b, c = entries[start + quarter], entries[start + 2 * quarter], entries[stop - quarter]
         pivot = max(min(a, b), min(max(a, b), c))

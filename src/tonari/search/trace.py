@@ -16,6 +16,8 @@ VISIT_NODE, SKIP_NODE, VISIT_ROW, SKIP_ROW, VERIFY_ROW = range(len(ACTIONS))
 
 
 class Log(NamedTuple):
+    """The array in which a kernel records its steps."""
+
     steps: Array  # (room, 4) float64: action, node or row, value, limit
     length: Array  # (1,) int64
 
@@ -34,9 +36,10 @@ def record(log: Log, action: int, subject: int, value: float, limit: float) -> N
 
 @dataclass(frozen=True)
 class Step:
-    """`value` is a lower bound on the subject's distance, or for a row the distance itself.
+    """One decision of a search: to visit, skip or verify a node or a row.
 
-    A skip is allowed because value > limit. The ball tree states its rule for a node as
+    `value` is a lower bound on the subject's distance, or for a row the distance itself. A skip is
+    allowed because value > limit. The ball tree states its rule for a node as
     d(query, centre) > radius + k-th distance.
     """
 
@@ -57,6 +60,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Trace:
+    """One query's steps, its neighbors, and the nodes that the steps name."""
+
     steps: list[Step]
     distances: Array
     indices: Array
@@ -64,7 +69,7 @@ class Trace:
 
 
 def steps_of(log: Log, to_length: Any = float) -> list[Step]:
-    """`to_length` turns a screen's own values into the rows' units."""
+    """Read a log's steps. `to_length` turns a screen's own values into the rows' units."""
     steps = []
     for action, subject, value, limit in log.steps[: log.length[0]].tolist():
         convert = float if action == VERIFY_ROW else to_length

@@ -7,7 +7,7 @@ from tonari._utils.arrays import Array
 from tonari._utils.workers import Workers
 from tonari.search import algorithms
 from tonari.search.algorithms.protocol import Traceable
-from tonari.search.collector import new_collector, sorted_lists
+from tonari.search.collector import new_collector, sorted_neighbors
 from tonari.search.rows import Rows
 from tonari.search.searcher import Searcher
 from tonari.search.trace import Trace, new_log
@@ -30,5 +30,5 @@ def trace(searcher: Searcher, algorithm: str, query: Array, k: int, eps: float =
     collector = new_collector(1, k, workers.stop, eps=eps)
     built = traceable[algorithm](rows, workers, for_picture=True)
     steps, nodes = built.explain(queries, collector, new_log(rows.count))
-    distances, indices = sorted_lists(collector)
+    distances, indices = sorted_neighbors(collector)
     return Trace(steps, distances[0], indices[0], nodes)

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 
 MAX_ROWS = 2**31 - 1
 MIN_SHRUNK_VALUES = 1 << 22  # fewer would save less time than compiling for one more type takes
@@ -40,6 +40,7 @@ def as_table(data: Any, name: str) -> Table:
 
 
 def _refuse_value(name: str, metric: Metric, value: Any, row: int, column: int) -> NoReturn:
+    """Raise the error that says where a bad value is, and what to do about it."""
     place = f"at row {row}, column {column}"
     if np.isnan(value):
         raise ValueError(
@@ -58,13 +59,13 @@ def _refuse_value(name: str, metric: Metric, value: Any, row: int, column: int) 
         )
     raise ValueError(
         f"{name} has {value} {place}, where {metric.name} distances could overflow. "
-        f"Rescale the data to within ±{metric.largest_value:.1e}."
+        f"Rescale the data to within ±{metric.max_value:.1e}."
     )
 
 
 def _first_bad_value(values: Array, metric: Metric) -> int | None:
     """The flat position of the first value that the metric cannot take."""
-    highest = np.float64(metric.largest_value)
+    highest = np.float64(metric.max_value)
     lowest = np.float64(0) if metric.is_precomputed else -highest
     if values.size == 0 or (lowest <= values.min() and values.max() <= highest):
         return None
@@ -75,10 +76,12 @@ def _first_bad_value(values: Array, metric: Metric) -> int | None:
 
 
 def _check_row_sizes(peaks: Array, name: str, metric: Metric, first_row: int) -> None:
-    for row in np.flatnonzero((peaks > 0) & (peaks < metric.smallest_row))[:1]:
+    is_too_small = (peaks > 0) & (peaks < metric.min_row_peak)
+    if is_too_small.any():
+        row = int(is_too_small.argmax())
         raise ValueError(
             f"Row {first_row + row} of {name} has no value above {peaks[row]:.1e}, so "
-            f"{metric.name} distances would underflow. Rescale it to above {metric.smallest_row}."
+            f"{metric.name} distances would underflow. Rescale it to above {metric.min_row_peak}."
         )
 
 
@@ -86,7 +89,7 @@ def _check_piece(piece: Array, name: str, metric: Metric, first_row: int) -> Non
     if (at := _first_bad_value(piece, metric)) is not None:
         row, column = divmod(at, piece.shape[1])
         _refuse_value(name, metric, piece[row, column], first_row + row, column)
-    if metric.smallest_row and piece.dtype.kind == "f" and piece.itemsize > 4:
+    if metric.min_row_peak and piece.dtype.kind == "f" and piece.itemsize > 4:
         _check_row_sizes(np.abs(piece).max(axis=1), name, metric, first_row)
 
 
@@ -102,7 +105,7 @@ def _checked_sparse(table: Table, name: str, metric: Metric) -> Table:
     if (at := _first_bad_value(rows.data, metric)) is not None:
         row = int(np.searchsorted(rows.indptr, at, side="right")) - 1
         _refuse_value(name, metric, rows.data[at], row, rows.indices[at])
-    if metric.smallest_row and rows.nnz:
+    if metric.min_row_peak and rows.nnz:
         _check_row_sizes(abs(rows).max(axis=1).toarray().ravel(), name, metric, 0)
     return rows
 
@@ -151,7 +154,7 @@ def _as_bytes(table: Array, workers: Workers) -> Array | None:
 
 def _dense_copy(table: Array, metric: Metric, workers: Workers) -> Array:
     may_shrink = table.size >= MIN_SHRUNK_VALUES and table.itemsize > 1
-    takes_any_byte = metric.function is not None and metric.largest_value >= 255
+    takes_any_byte = metric.function is not None and metric.max_value >= 255
     if may_shrink and takes_any_byte and (shrunk := _as_bytes(table, workers)) is not None:
         return shrunk
     dtype = next((t for t in STORED_TYPES if np.can_cast(table.dtype, t)), STORED_TYPES[-1])

@@ -9,7 +9,7 @@ from tonari.search.algorithms.projection import Projection
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.algorithms.sparse import Sparse
 from tonari.search.algorithms.sweep import Sweep
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 
 # Each name runs as the first of its algorithms that serves the metric.
 DENSE: dict[str, tuple[type[Algorithm], ...]] = {

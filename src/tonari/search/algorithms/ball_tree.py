@@ -1,4 +1,4 @@
-"""Branch and bound on a hierarchy of clusters (Fukunaga and Narendra).
+"""The ball tree: branch and bound on a hierarchy of clusters (Fukunaga and Narendra).
 
 It needs only the triangle inequality, so it works on the one distance itself. "Lengths" here are
 distances, or their roots for the metrics that are squares, such as cosine.
@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import is_set
 from tonari._numba.jit import inline, int64, kernel
+from tonari._numba.scalars import is_set
 from tonari._utils.arrays import Array
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
-from tonari.search.clusters import ClusterTree, Ruler, build_clusters, length_of, ruler_for
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer, worst
-from tonari.search.distances import Verifier, bind, distance
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.verifier import Verifier, bind, distance
 from tonari.search.rows import Rows
 from tonari.search.trace import (
     SKIP_NODE,
@@ -29,6 +28,7 @@ from tonari.search.trace import (
     record,
     steps_of,
 )
+from tonari.search.trees.ball_build import ClusterTree, Ruler, build_clusters, length_of, ruler_for
 
 LEAF_SIZE = 48
 PICTURE_LEAF_SIZE = 6
@@ -41,7 +41,7 @@ class Stack(NamedTuple):
 
 @inline
 def _widened(ruler: Ruler, two_sides: float) -> float:
-    """No computed third side of a triangle is longer than this."""
+    """The longest that the computed third side of a triangle can be."""
     return two_sides * ruler.slack + ruler.pad
 
 
@@ -57,7 +57,7 @@ def _scan_leaf(
     to_centre: float,
     log: Log | None,
 ) -> None:
-    """A row's own distance to the centre may rule it out, from the inside or the outside."""
+    """Verify a leaf's rows, but for those that their own distance to the centre rules out."""
     reach = length_of(ruler, needed(collector, query))
     collector.work[EXAMINED] += tree.spans[leaf, 1] - tree.spans[leaf, 0]
     for slot in range(tree.spans[leaf, 0], tree.spans[leaf, 1]):

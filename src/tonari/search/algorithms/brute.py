@@ -1,4 +1,4 @@
-"""Screens every row with the tile, on all its columns."""
+"""Brute force: screens every quantized row with the tile, on all its columns."""
 
 import functools
 import math
@@ -6,43 +6,50 @@ import math
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
-from tonari.search.codes import ByteCoder, Coder
 from tonari.search.collector import NO_RADIUS, Collector
-from tonari.search.lazy import Lazy
-from tonari.search.metrics import Metric
-from tonari.search.panels import TILE_QUERIES, build_panels
+from tonari.search.metrics.metric import Metric
+from tonari.search.quantized.panels import TILE_QUERIES, build_panels
+from tonari.search.quantized.quantizers import Quantizer, Uint8Quantizer
+from tonari.search.quantized.scan import Blocks, TileScan
 from tonari.search.rows import Rows
-from tonari.search.tile_scan import Blocks, TileScan
 
 CACHED_QUERY_BYTES = 1 << 18
 
 
-def _build_scan(rows: Rows, coder: Coder, is_sharp: bool, workers: Workers) -> TileScan:
+def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Workers) -> TileScan:
     panels = build_panels(
-        lambda span: coder.encode(rows.values[span]), rows.count, rows.space().columns, workers
+        lambda span: quantizer.quantize(rows.values[span]),
+        rows.count,
+        rows.space().columns,
+        workers,
     )
     no_box = np.empty((1, 0), np.float32)
     one_block = Blocks(len(panels.words), no_box, no_box, np.empty(0, np.uint32))
-    return TileScan(panels, one_block, coder, rows.verifier(), is_sharp=is_sharp)
+    return TileScan(panels, one_block, quantizer, rows.verifier(), is_sharp=is_sharp)
 
 
 class Brute(Algorithm):
-    """Tries coarse codes first where they pay, and builds fine ones once a query needs them."""
+    """Tries the 8-bit prescreen where it pays, and builds the full scan once a query needs it."""
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         space = rows.space()
         norm = 1 if space.p < 4 / 3 else 2
-        self._coder: Coder = ByteCoder(space, rows.values) if norm == 1 else rows.word_coder()
-        build = functools.partial(_build_scan, rows, self._coder, space.p == norm)
-        self._fine, self._coarse = Lazy(build, workers), rows.coarse()
-        if self._coarse:
-            self._coarse_scan = _build_scan(rows, self._coarse.coder, True, workers)
-            self._rows_error = self._coarse.coder.rows_error()
+        self._quantizer: Quantizer = (
+            Uint8Quantizer(space, rows.values) if norm == 1 else rows.int16_quantizer()
+        )
+        build = functools.partial(_build_scan, rows, self._quantizer, space.p == norm)
+        self._full_scan, self._prescreen = Lazy(build, workers), rows.prescreen()
+        if self._prescreen:
+            self._prescreen_scan = _build_scan(rows, self._prescreen.quantizer, True, workers)
+            self._rows_error = self._prescreen.quantizer.rows_error()
         else:
-            self._fine.get()
-        tiles = CACHED_QUERY_BYTES // (TILE_QUERIES * (1 if self._coarse else norm) * space.columns)
+            self._full_scan.get()
+        tiles = CACHED_QUERY_BYTES // (
+            TILE_QUERIES * (1 if self._prescreen else norm) * space.columns
+        )
         self.block_size = TILE_QUERIES * int(np.clip(tiles, 16, 80))
 
     @staticmethod
@@ -51,9 +58,11 @@ class Brute(Algorithm):
 
     def search(self, queries: Array, collector: Collector) -> None:
         is_waiting, k = np.ones(len(queries), bool), collector.rows.shape[1]
-        if self._coarse and collector.radius == NO_RADIUS and k <= self._coarse.longest_list:
-            codes, error = self._coarse.coder.encode_queries(queries)
+        if self._prescreen and collector.radius == NO_RADIUS and k <= self._prescreen.max_k:
+            quantized, error = self._prescreen.quantizer.quantize_queries(queries)
             error += self._rows_error
-            is_waiting = self._coarse_scan.attempt(queries, codes, collector, error)
+            is_waiting = self._prescreen_scan.attempt(queries, quantized, collector, error)
         if is_waiting.any() and not collector.stop[0]:
-            self._fine.get().search(queries, self._coder.encode(queries), collector, is_waiting)
+            self._full_scan.get().search(
+                queries, self._quantizer.quantize(queries), collector, is_waiting
+            )

@@ -8,7 +8,7 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import PIECE_VALUES, Workers, spans
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, offer, worst
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 from tonari.search.rows import Rows
 
 QUERIES_PER_BLOCK = 64
@@ -54,7 +54,7 @@ class Delegated(Algorithm):
 
 
 def _search_graph(graph: Table, collector: Collector) -> None:
-    """In a sparse matrix of distances, only the stored entries can be neighbours."""
+    """In a sparse matrix of distances, only the stored entries can be neighbors."""
     k, fewest = collector.rows.shape[1], int(np.diff(graph.indptr).min())
     if collector.radius == NO_RADIUS and fewest < k:
         raise ValueError(

@@ -1,31 +1,31 @@
-"""The one distance to every row."""
+"""The naive scan: computes the one distance to every row."""
 
 import numpy as np
 
-from tonari._numba.intrinsics import is_set
 from tonari._numba.jit import kernel
+from tonari._numba.scalars import is_set
 from tonari._utils.arrays import Array
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
-from tonari.search.distances import Verifier, distance
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
 from tonari.search.trace import VERIFY_ROW, Log, Node, Step, record, steps_of
 
-CACHED_BYTES = 1 << 15  # every query of a block meets this much of the rows before the next lot
+CACHED_BYTES = 1 << 15  # every query of a block meets this much of the rows before any meets more
 
 
 @kernel
 def _scan(verifier: Verifier, queries: Array, collector: Collector, log: Log | None) -> None:
     count, row_size = verifier.row_bytes.shape
-    lot = max(1, CACHED_BYTES // row_size)
-    for first in range(0, count, lot):
+    chunk = max(1, CACHED_BYTES // row_size)
+    for first in range(0, count, chunk):
         for query in range(len(queries)):
             if is_set(collector.stop):
                 return
             limit = worst(collector, query)
-            for row in range(first, min(first + lot, count)):
+            for row in range(first, min(first + chunk, count)):
                 found = distance(verifier, queries, query, row)
                 if log is not None:
                     record(log, VERIFY_ROW, row, found, limit)

@@ -1,7 +1,7 @@
 """Screens rows on their leading principal components and the length of the rest.
 
 That distance is a lower bound on the whole. Rows are grouped into blocks by their first components,
-and each query skips the blocks whose box is out of its reach. A long list would let so many rows
+and each query skips the blocks whose box is out of its reach. A large k would let so many rows
 through that it is searched on all columns instead.
 """
 
@@ -10,19 +10,19 @@ import math
 
 import numpy as np
 
-from tonari._numba.intrinsics import load, store, tile
 from tonari._numba.jit import inline, int32, int64, kernel
+from tonari._numba.tile import tile
+from tonari._numba.vectors import load, store
 from tonari._utils.arrays import Array
+from tonari._utils.blas import one_blas_thread
+from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.protocol import Algorithm
-from tonari.search.codes import LARGEST_WORD, Coder, Codes, WordCoder, rounding_margin
 from tonari.search.collector import NO_RADIUS, Collector
-from tonari.search.components import one_blas_thread
-from tonari.search.lazy import Lazy
-from tonari.search.metrics import Metric
-from tonari.search.panels import (
+from tonari.search.metrics.metric import Metric
+from tonari.search.quantized.panels import (
     ABSENT,
     TILE_QUERIES,
     Panels,
@@ -30,9 +30,16 @@ from tonari.search.panels import (
     height_for,
     new_tile_output,
 )
-from tonari.search.partition import partition
+from tonari.search.quantized.quantizers import (
+    MAX_INT16,
+    Int16Quantizer,
+    Quantized,
+    Quantizer,
+    rounding_margin,
+)
+from tonari.search.quantized.scan import Blocks, TileScan
 from tonari.search.rows import Rows
-from tonari.search.tile_scan import Blocks, TileScan
+from tonari.search.trees.partition import partition
 
 WORD_HEIGHT = height_for(np.dtype(np.int32))
 BOX_COLUMNS = 16
@@ -42,22 +49,22 @@ QUERIES_PER_BLOCK = 192
 
 
 @inline
-def _round_scores(scores: Array, scale: float, full_size: float, code: Array) -> float:
-    """Write the scaled scores, then the length of the rest. Returns the code's squared length."""
+def _round_scores(scores: Array, scale: float, full_size: float, target: Array) -> float:
+    """Write the scaled scores, then the length of the rest. Returns their squared length."""
     squares = size = 0
-    for j in range(len(code) - 1):
-        code[j] = value = int32(np.rint(scores[j] * scale))
+    for j in range(len(target) - 1):
+        target[j] = value = int32(np.rint(scores[j] * scale))
         squares += int64(scores[j]) * int64(scores[j])
         size += value * value
-    code[-1] = rest = np.rint(math.sqrt(max(full_size - squares * scale * scale, 0.0)))
+    target[-1] = rest = np.rint(math.sqrt(max(full_size - squares * scale * scale, 0.0)))
     return float(size + rest * rest)
 
 
 @kernel
 def _project(
-    full: Codes, axes: Panels, scale: float, scratch: tuple[Array, ...], short: Codes
+    full: Quantized, axes: Panels, scale: float, scratch: tuple[Array, ...], short: Quantized
 ) -> None:
-    """Multiply codes by integer axes, exactly. `short.words` is int16 here."""
+    """Multiply quantized points by integer axes, exactly. `short.words` is int16 here."""
     members, no_limits, scores, keys, masks = scratch
     count, height = len(full.words), axes.words.shape[2]
     for first in range(0, count, TILE_QUERIES):
@@ -68,19 +75,19 @@ def _project(
             for at in range(TILE_QUERIES):
                 store(scores[at], panel * height, load(keys[at], 0, WORD_HEIGHT))
         for row in range(first, min(first + TILE_QUERIES, count)):
-            code = short.words[row]
-            short.sizes[row] = _round_scores(scores[row - first], scale, full.sizes[row], code)
+            target = short.words[row]
+            short.sizes[row] = _round_scores(scores[row - first], scale, full.sizes[row], target)
 
 
-class ProjectingCoder(Coder):
-    """Word codes of the form (P x, √(‖x‖² − ‖P x‖²)). As ‖P‖ ≤ 1, no distance grows."""
+class ProjectingQuantizer(Quantizer):
+    """Rounds (P x, √(‖x‖² − ‖P x‖²)) to int16. As ‖P‖ ≤ 1, no distance grows."""
 
-    def __init__(self, coder: WordCoder, axes: Array, workers: Workers) -> None:
-        self._coder = coder
+    def __init__(self, quantizer: Int16Quantizer, axes: Array, workers: Workers) -> None:
+        self._quantizer = quantizer
         self.width = len(axes) + 2 - len(axes) % 2
-        whole = np.zeros((self.width - 1, coder.columns + coder.columns % 2), np.int16)
-        length = LARGEST_WORD - coder.margin
-        whole[: len(axes), : coder.columns] = np.rint(
+        whole = np.zeros((self.width - 1, quantizer.columns + quantizer.columns % 2), np.int16)
+        length = MAX_INT16 - quantizer.margin
+        whole[: len(axes), : quantizer.columns] = np.rint(
             axes * (length / np.linalg.norm(axes, axis=1, keepdims=True))
         )
         # Gershgorin's bound on the largest singular value; sums of these integers are exact.
@@ -88,12 +95,12 @@ class ProjectingCoder(Coder):
         self._scale = (1 - 1e-9) / math.sqrt(np.abs(overlaps).sum(axis=1).max())
         words, no_sizes = whole.view(np.int32), np.zeros(len(whole))
         self._axes = build_panels(
-            lambda span: Codes(words[span], no_sizes[span]), *whole.shape, workers
+            lambda span: Quantized(words[span], no_sizes[span]), *whole.shape, workers
         )
-        self.reach, self.margin = coder.reach, coder.margin + rounding_margin(self.width)
+        self.reach, self.margin = quantizer.reach, quantizer.margin + rounding_margin(self.width)
 
-    def encode(self, rows: Array, picks: Array | None = None) -> Codes:
-        full = self._coder.encode(rows, picks)
+    def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
+        full = self._quantizer.quantize(rows, picks)
         count, (panels, _, height) = len(full.words), self._axes.words.shape
         scratch = (
             np.empty(TILE_QUERIES, np.int64),
@@ -101,13 +108,13 @@ class ProjectingCoder(Coder):
             np.empty((TILE_QUERIES, panels * height), np.int32),
             *new_tile_output(full.words.dtype),
         )
-        short = Codes(np.empty((count, self.width), np.int16), np.empty(count))
+        short = Quantized(np.empty((count, self.width), np.int16), np.empty(count))
         _project(full, self._axes, self._scale, scratch, short)
-        return Codes(short.words.view(np.int32), short.sizes)
+        return Quantized(short.words.view(np.int32), short.sizes)
 
 
-def _leading(codes: Codes) -> Array:
-    return codes.words.view(np.int16)[:, :BOX_COLUMNS].astype(np.float32)
+def _leading(quantized: Quantized) -> Array:
+    return quantized.words.view(np.int16)[:, :BOX_COLUMNS].astype(np.float32)
 
 
 class Projection(Algorithm):
@@ -115,28 +122,32 @@ class Projection(Algorithm):
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         with one_blas_thread():
-            coder = ProjectingCoder(rows.word_coder(), rows.components().axes, workers)
-        codes = Codes(np.empty((rows.count, coder.width // 2), np.int32), np.empty(rows.count))
+            quantizer = ProjectingQuantizer(rows.int16_quantizer(), rows.components().axes, workers)
+        quantized = Quantized(
+            np.empty((rows.count, quantizer.width // 2), np.int32), np.empty(rows.count)
+        )
 
-        def encode(span: slice) -> None:
-            codes.words[span], codes.sizes[span] = coder.encode(rows.values[span])
+        def quantize(span: slice) -> None:
+            quantized.words[span], quantized.sizes[span] = quantizer.quantize(rows.values[span])
 
-        workers.each_piece(encode, rows.count, rows.columns, multiple=TILE_QUERIES)
-        leading = _leading(codes)
+        workers.each_piece(quantize, rows.count, rows.columns, multiple=TILE_QUERIES)
+        leading = _leading(quantized)
         order = partition(leading, LEAF_SIZE, workers).order
         panels = build_panels(
-            lambda span: Codes(codes.words.take(order[span], axis=0), codes.sizes[order[span]]),
+            lambda span: Quantized(
+                quantized.words.take(order[span], axis=0), quantized.sizes[order[span]]
+            ),
             rows.count,
-            coder.width,
+            quantizer.width,
             workers,
         )
         leading, firsts = leading.take(order, axis=0), np.arange(0, rows.count, BLOCK_ROWS)
         lows, highs = np.minimum.reduceat(leading, firsts), np.maximum.reduceat(leading, firsts)
         blocks = Blocks(BLOCK_ROWS // panels.words.shape[2], lows, highs, order)
-        self._coder, self._box_columns = coder, leading.shape[1]
-        self._longest_list = costs.longest_projected_list(rows.components().cost, rows.brute_cost())
+        self._quantizer, self._box_columns = quantizer, leading.shape[1]
+        self._max_k = costs.max_projected_k(rows.components().cost, rows.brute_cost())
         self._unprojected = Lazy(functools.partial(Brute, rows), workers)
-        self._scan = TileScan(panels, blocks, coder, rows.verifier(), is_sharp=False)
+        self._scan = TileScan(panels, blocks, quantizer, rows.verifier(), is_sharp=False)
 
     @staticmethod
     def serves(metric: Metric) -> bool:
@@ -148,14 +159,14 @@ class Projection(Algorithm):
         leading = np.empty((len(queries), self._box_columns), np.float32)
 
         def project(span: slice) -> None:
-            leading[span] = _leading(self._coder.encode(queries[span]))
+            leading[span] = _leading(self._quantizer.quantize(queries[span]))
 
         workers.each_piece(project, *queries.shape, multiple=TILE_QUERIES)
         return partition(leading, LEAF_SIZE, workers).order
 
     def search(self, queries: Array, collector: Collector) -> None:
-        is_exact_list = collector.radius == NO_RADIUS and not collector.eps
-        if is_exact_list and collector.rows.shape[1] > self._longest_list:
+        is_exact_k = collector.radius == NO_RADIUS and not collector.eps
+        if is_exact_k and collector.rows.shape[1] > self._max_k:
             self._unprojected.get().search(queries, collector)
         else:
-            self._scan.search(queries, self._coder.encode(queries), collector)
+            self._scan.search(queries, self._quantizer.quantize(queries), collector)

@@ -3,13 +3,16 @@
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers
 from tonari.search.collector import Collector
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 from tonari.search.rows import Rows
 from tonari.search.trace import Log, Node, Step
 
 
 class Algorithm:
-    """Holds only what can be rebuilt from the rows. `search` runs on many threads at once."""
+    """A search structure on dense or sparse rows.
+
+    It holds only what can be rebuilt from the rows. `search` runs on many threads at once.
+    """
 
     block_size: int  # the most queries that `search` gets at once
 
@@ -18,18 +21,21 @@ class Algorithm:
 
     @staticmethod
     def serves(metric: Metric) -> bool:
+        """Whether the algorithm can search exactly under this metric."""
         raise NotImplementedError
 
     def arrange(self, queries: Table, workers: Workers) -> Array | None:
-        """An order of the queries in which they search faster, if there is one."""
+        """Return an order of the queries in which they search faster, if there is one."""
         return None
 
     def search(self, queries: Table, collector: Collector) -> None:
-        """Offer each query all rows that could enter its list. Dense queries are float64."""
+        """Offer each query all rows that could be its neighbors. Dense queries are float64."""
         raise NotImplementedError
 
 
 class Traceable(Algorithm):
+    """An algorithm that can record its steps, for the explorer."""
+
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         """`for_picture` asks for small leaves and two-way splits, which a reader can follow."""
         raise NotImplementedError

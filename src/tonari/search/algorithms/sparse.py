@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from tonari._numba.intrinsics import DISTANCE_LANES, absolute, bits, is_set, load, lowest_bit, splat
 from tonari._numba.jit import inline, kernel
+from tonari._numba.scalars import is_set, lowest_bit
+from tonari._numba.vectors import DISTANCE_LANES, absolute, bits, load, splat
 from tonari._utils.arrays import Array, Table, aligned_empty
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
-from tonari.search.metrics import Metric
-from tonari.search.rows import Rows
-from tonari.search.sparse_distances import (
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.sparse import (
     COSINE,
     EUCLIDEAN,
     MANHATTAN,
@@ -28,6 +28,7 @@ from tonari.search.sparse_distances import (
     compressed,
     sparse_distance,
 )
+from tonari.search.rows import Rows
 
 QUERY_LANES = 32
 ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column's list
@@ -35,7 +36,7 @@ UNDERFLOW = 1e-300
 
 
 class Side(NamedTuple):
-    """The training rows, or a block of queries."""
+    """The training rows, or a block of queries, with what the screen needs of them."""
 
     matrix: Compressed
     places: Array  # uint32: for each stored value, its column's place among those in use
@@ -49,7 +50,7 @@ class Screen(NamedTuple):
 
 @inline
 def _bound(screen: Screen, overlap: Any, query_size: Any, row_size: float) -> Any:
-    """Below the distance (its square, if Euclidean). The first two may be vectors."""
+    """A lower bound on the distance (its square, if Euclidean). Overlaps may be a vector."""
     if screen.kind == COSINE:
         return overlap * query_size * -row_size + (1.0 - screen.error)
     return (query_size + row_size) * (1.0 - screen.error) - overlap * 2.0
@@ -90,6 +91,7 @@ def _search_by_column(
     overlaps: Array,
     lanes: Array,
 ) -> None:
+    """Search one query at a time, visiting only the rows that use its columns."""
     for query in range(len(queries.sizes)):
         _sum_overlaps(screen.kind, queries, query, columns, overlaps)
         size, limit = queries.sizes[query], _limit(screen, collector, query)
@@ -119,7 +121,10 @@ def _search_by_row(
     collector: Collector,
     lanes: Array,
 ) -> None:
-    """`table[lines[place]]` holds that column of every query, a query to a lane."""
+    """Search a vector of queries in one pass over the rows.
+
+    `table[lines[place]]` holds that column of every query, a query to a lane.
+    """
     for query in range(len(queries.sizes)):
         sizes[query], limits[query] = queries.sizes[query], _limit(screen, collector, query)
     for row in range(len(rows.sizes)):

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import is_set
 from tonari._numba.jit import inline, kernel
+from tonari._numba.scalars import is_set
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer, worst
-from tonari.search.distances import Verifier, distance
-from tonari.search.geometry import Reach, radius_for
-from tonari.search.metrics import Metric
+from tonari.search.metrics.geometry import Reach, radius_for
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.space import COORDINATE_ERROR, UNDERFLOW
+from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
-from tonari.search.space import COORDINATE_ERROR, UNDERFLOW
 from tonari.search.trace import SKIP_NODE, VERIFY_ROW, Log, Node, Step, record, steps_of
 
 AXIS_SAMPLE = 512
@@ -59,7 +59,7 @@ def _search(
     log: Log | None,
 ) -> None:
     for query in range(len(queries)):
-        # The last query's neighbours give a tight limit at once, if it was nearby.
+        # The last query's neighbors give a tight limit at once, if it was nearby.
         seeds = collector.rows[max(query - 1, 0)]
         seeds = seeds[: len(seeds) if query and collector.radius == NO_RADIUS else 0]
         for row in seeds:

@@ -1,38 +1,41 @@
-"""Shares the card's free memory between training rows and the work of a search."""
+"""Divides the device's free memory between training rows and the work of a search."""
 
 from typing import NamedTuple
 
-from tonari.search.cuda.codes import width_for
+from tonari.search.cuda.quantizer import width_for
 
-LARGEST_WORKSPACE = 6 << 30
-LARGEST_SHARD = 1 << 22  # rows
-LARGEST_BLOCK = 1 << 16  # queries
-LARGEST_BLOCK_ENTRIES = 1 << 24  # its lists come back through page-locked memory
-# Every row meets all the codes of one pass's queries, so these should stay in the card's cache.
-PASS_CODE_BYTES = 1 << 24
+MAX_WORKSPACE = 6 << 30
+MAX_SHARD_ROWS = 1 << 22  # rows
+MAX_BLOCK_QUERIES = 1 << 16  # queries
+MAX_BLOCK_NEIGHBORS = 1 << 24  # they come back through page-locked memory
+# Every row meets all of one pass's quantized queries, so these should stay in the device's cache.
+MAX_PASS_BYTES = 1 << 24
 
 # Peak bytes, with the temporaries that PyTorch makes.
 ROW_EXTRA_BYTES = 48
 GROUP_SCORE_BYTES = 20
 SURVIVOR_BYTES = 64
-LIST_ENTRY_BYTES = 128
+NEIGHBOR_BYTES = 128
 
 
 class Budget(NamedTuple):
-    """A third of the workspace each goes to a block of queries, group scores and survivors."""
+    """How much of the device a search may use.
+
+    A third of the workspace each goes to a block of queries, group scores and survivors.
+    """
 
     columns: int
     workspace: int  # bytes
     shard_rows: int
-    resident_rows: int  # the rest are sent to the card again for each block of queries
+    resident_rows: int  # the rest are sent to the device again for each block of queries
 
     def block_queries(self, k: int) -> int:
-        fitting = self.workspace // 3 // (12 * width_for(self.columns) + LIST_ENTRY_BYTES * k)
-        return max(1, min(fitting, LARGEST_BLOCK, LARGEST_BLOCK_ENTRIES // k))
+        fitting = self.workspace // 3 // (12 * width_for(self.columns) + NEIGHBOR_BYTES * k)
+        return max(1, min(fitting, MAX_BLOCK_QUERIES, MAX_BLOCK_NEIGHBORS // k))
 
     def pass_queries(self, groups: int, room: int) -> int:
         fitting = self.workspace // 3 // (GROUP_SCORE_BYTES * groups)
-        cached = PASS_CODE_BYTES // (2 * width_for(self.columns))
+        cached = MAX_PASS_BYTES // (2 * width_for(self.columns))
         return max(1, min(fitting, cached, self.verified_queries(room)))
 
     def verified_queries(self, room: int) -> int:
@@ -40,12 +43,12 @@ class Budget(NamedTuple):
 
 
 def plan(rows: int, columns: int, value_bytes: int, free: int) -> Budget:
-    """`value_bytes` is 0 if the rows' values are on the card already."""
-    workspace = min(free // 4, LARGEST_WORKSPACE)
+    """Divide `free` bytes. `value_bytes` is 0 if the rows are on the device already."""
+    workspace = min(free // 4, MAX_WORKSPACE)
     row_bytes = value_bytes * columns + 2 * width_for(columns) + ROW_EXTRA_BYTES
     spare = free - workspace - free // 8  # an eighth is for the allocator's waste
     # Even a query that every row of a shard survives must fit.
-    largest = max(1, min(LARGEST_SHARD, workspace // 3 // SURVIVOR_BYTES))
+    largest = max(1, min(MAX_SHARD_ROWS, workspace // 3 // SURVIVOR_BYTES))
     if rows * row_bytes <= spare:
         return Budget(columns, workspace, -(-rows // -(-rows // largest)), rows)
     shard_rows = max(1, min(largest, workspace // row_bytes))

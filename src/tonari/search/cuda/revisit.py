@@ -7,15 +7,15 @@ import triton
 import triton.language as tl
 
 from tonari._utils.tensors import Tensor
-from tonari.search.cuda.codes import WIDTH_MULTIPLE
 from tonari.search.cuda.jit import kernel
+from tonari.search.cuda.quantizer import WIDTH_MULTIPLE
 
 PANEL_ROWS = 128
-VISITS_A_TILE = 64
+VISITS_PER_TILE = 64
 
 
 class Survivors(NamedTuple):
-    places: Tensor  # (queries, room) int32: where their codes are, in no order
+    places: Tensor  # (queries, room) int32: their places among the quantized rows, in no order
     counts: Tensor  # int32. Where it exceeds the room, that query's places are incomplete.
 
 
@@ -75,7 +75,7 @@ def survivors(
     found = Survivors(
         rows.new_empty((count, room), dtype=torch.int32), rows.new_zeros(count, dtype=torch.int32)
     )
-    _collect[(max(1, triton.cdiv(len(visits), panels * VISITS_A_TILE)), panels)](
+    _collect[(max(1, triton.cdiv(len(visits), panels * VISITS_PER_TILE)), panels)](
         queries,
         rows,
         biases,
@@ -86,7 +86,7 @@ def survivors(
         count,
         room,
         queries.shape[1],
-        VISITS=VISITS_A_TILE,
+        VISITS=VISITS_PER_TILE,
         ROWS=PANEL_ROWS,
         STEP=WIDTH_MULTIPLE,
     )

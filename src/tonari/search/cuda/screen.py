@@ -8,15 +8,15 @@ import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from tonari._utils.tensors import Tensor
-from tonari.search.cuda import card
+from tonari.search.cuda import device
 from tonari.search.cuda.jit import kernel
 
 ROW_MULTIPLE = 256  # of every tile's rows
 GROUP_SIZES = (128, 16, 2)
-# With this many groups for each neighbour, the k-th best group is about the 1.06 k-th best row.
+# With this many groups for each neighbor, the k-th best group is about the 1.06 k-th best row.
 AMPLE_GROUPS = 8
 MIN_MERGED_GROUPS = 128
-WIDEST_HELD_ROWS = 128
+MAX_HELD_COLUMNS = 128
 
 
 class Tile(NamedTuple):
@@ -43,7 +43,7 @@ def _best_scores(
     SWEEP: tl.constexpr,
     HOLDS_ROWS: tl.constexpr,
 ) -> None:
-    # Programs that run together share rows, so each row leaves the card's memory once.
+    # Programs that run together share rows, so each row leaves the device's memory once.
     sweeps = tl.cdiv(count, SWEEP * QUERIES)
     first_row = tl.program_id(0) // sweeps * ROWS
     start = tl.program_id(0) % sweeps * SWEEP * QUERIES
@@ -67,7 +67,7 @@ def _best_scores(
 
 
 def tile_for(width: int, shared_bytes: int) -> Tile:
-    if width <= WIDEST_HELD_ROWS:
+    if width <= MAX_HELD_COLUMNS:
         return Tile(queries=64, rows=128, step=width, sweep=32, warps=4, stages=3)
     if shared_bytes >= 200 << 10:
         return Tile(queries=128, rows=256, step=64, sweep=8, warps=8, stages=3)
@@ -75,14 +75,17 @@ def tile_for(width: int, shared_bytes: int) -> Tile:
 
 
 def group_size(rows: int, k: int) -> int:
-    """The largest that leaves enough groups to bound the k-th score closely."""
+    """The largest group size that leaves enough groups to bound the k-th score closely."""
     return next((size for size in GROUP_SIZES if rows >= 2 * k * size), GROUP_SIZES[-1])
 
 
 def best_scores(queries: Tensor, rows: Tensor, biases: Tensor, group: int) -> Tensor:
-    """(groups, queries) float32, of fewer than 2³¹ values. A group is `group` adjacent codes."""
+    """Each query's best score in each group of `group` adjacent rows.
+
+    The result is (groups, queries) float32, and must have fewer than 2³¹ values.
+    """
     count, width = queries.shape
-    tile = tile_for(width, card.shared_bytes(rows.device))
+    tile = tile_for(width, device.shared_bytes(rows.device))
     best = rows.new_empty((len(rows) // group, count), dtype=torch.float32)
     _best_scores[(len(rows) // tile.rows * triton.cdiv(count, tile.sweep * tile.queries),)](
         TensorDescriptor.from_tensor(queries, [tile.queries, tile.step]),

@@ -1,4 +1,4 @@
-"""Training rows that are on the card together, and the search of them."""
+"""Training rows that are on the device together, and the search of them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,61 +9,63 @@ from tonari._utils.tensors import Tensor
 from tonari._utils.workers import spans
 from tonari.search.cuda import revisit, screen, verify
 from tonari.search.cuda.budget import Budget
-from tonari.search.cuda.codes import Coder, Codes
 from tonari.search.cuda.margin import Margin
+from tonari.search.cuda.quantizer import Quantized, Quantizer
 from tonari.search.cuda.revisit import PANEL_ROWS, Survivors
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 
 SPARE_ROOM = 1024
 
 
 class Queries(NamedTuple):
     values: Tensor
-    codes: Codes
+    quantized: Quantized
 
     def part(self, which: slice | Tensor) -> "Queries":
-        return Queries(self.values[which], Codes(*(field[which] for field in self.codes)))
+        return Queries(self.values[which], Quantized(*(field[which] for field in self.quantized)))
 
 
 class Found(NamedTuple):
-    """Some queries' survivors, by distance and then by row. Infinite distances pad the lists."""
+    """Some queries' survivors, by distance and then by row, padded with infinite distances."""
 
-    queries: Tensor  # their numbers
+    queries: Tensor  # their positions in the block
     distances: Tensor
     rows: Tensor  # int32, counted from the shard's first
     verified: int
 
 
 class Shard:
-    def __init__(self, values: Tensor, coder: Coder, metric: Metric, budget: Budget) -> None:
-        self._values, self._is_cosine, self._budget = values, coder.is_cosine, budget
+    def __init__(
+        self, values: Tensor, quantizer: Quantizer, metric: Metric, budget: Budget
+    ) -> None:
+        self._values, self._is_cosine, self._budget = values, quantizer.is_cosine, budget
         self.count = len(values)
-        # Shuffled, since neighbours that share a group count as one towards the k-th score.
+        # Shuffled, since neighbors that share a group count as one towards the k-th score.
         generator = torch.Generator(values.device).manual_seed(0)
         self._row_at = torch.randperm(
             self.count, generator=generator, device=values.device, dtype=torch.int32
         )
-        codes = coder.encode(values, self._row_at, screen.ROW_MULTIPLE)
-        self._codes, self._margin = codes.values, Margin(coder, metric, codes)
-        self._biases = values.new_full((len(self._codes),), -torch.inf, dtype=torch.float32)
-        self._biases[: self.count] = codes.squares / -2
+        quantized = quantizer.quantize(values, self._row_at, screen.ROW_MULTIPLE)
+        self._quantized, self._margin = quantized.values, Margin(quantizer, metric, quantized)
+        self._biases = values.new_full((len(self._quantized),), -torch.inf, dtype=torch.float32)
+        self._biases[: self.count] = quantized.squares / -2
 
     def candidates(self, queries: Queries, k: int, radius: float | None) -> Iterator[Found]:
-        """SearchResult that hold each query's k nearest rows or, given a radius, all within it."""
+        """Yield rows that include each query's k nearest or, given a radius, all within it."""
         group, room = screen.group_size(self.count, k), min(2 * k + SPARE_ROOM, self.count)
         count = len(queries.values)
-        passes = -(-count // self._budget.pass_queries(len(self._codes) // group, room))
+        passes = -(-count // self._budget.pass_queries(len(self._quantized) // group, room))
         for span in spans(count, -(-count // passes)):
             some = queries.part(span)
-            thresholds, wanted = self._screen(some.codes, group, k, radius)
-            numbers = torch.arange(span.start, span.stop, device=thresholds.device)
-            yield from self._sift(some, numbers, thresholds, wanted, room)
+            thresholds, wanted = self._screen(some.quantized, group, k, radius)
+            positions = torch.arange(span.start, span.stop, device=thresholds.device)
+            yield from self._sift(some, positions, thresholds, wanted, room)
 
     def _screen(
-        self, queries: Codes, group: int, k: int, radius: float | None
+        self, queries: Quantized, group: int, k: int, radius: float | None
     ) -> tuple[Tensor, Tensor]:
         """The score that a row needs for each query, and which panels have one that reaches it."""
-        best = screen.best_scores(queries.values, self._codes, self._biases, group)
+        best = screen.best_scores(queries.values, self._quantized, self._biases, group)
         if radius is None:
             scores = screen.kth_score(best[: -(-self.count // group)], k)
             lengths = self._margin.longest_length(queries, scores)
@@ -75,24 +77,24 @@ class Shard:
         return thresholds, best >= thresholds
 
     def _sift(
-        self, queries: Queries, numbers: Tensor, thresholds: Tensor, wanted: Tensor, room: int
+        self, queries: Queries, positions: Tensor, thresholds: Tensor, wanted: Tensor, room: int
     ) -> Iterator[Found]:
-        """Queries whose survivors overflow the room go round again, with as much as they need."""
+        """Rank the survivors. Queries that overflow the room go round again, with more."""
         survivors = revisit.survivors(
-            queries.codes.values, self._codes, self._biases, thresholds, wanted, room
+            queries.quantized.values, self._quantized, self._biases, thresholds, wanted, room
         )
         counts = survivors.counts.cpu().numpy()
         fits = counts <= room
         if fits.all():
-            yield self._ranked(queries.values, numbers, survivors, counts.max(), counts.sum())
+            yield self._ranked(queries.values, positions, survivors, counts.max(), counts.sum())
             return
         by_need = counts.argsort()
-        order, needs = torch.from_numpy(by_need).to(numbers.device), counts[by_need]
+        order, needs = torch.from_numpy(by_need).to(positions.device), counts[by_need]
         stop, fitting = len(needs), int(fits.sum())
         if fitting:
             some, sizes = order[:fitting], needs[:fitting]
             kept = Survivors(survivors.places[some], survivors.counts[some])
-            yield self._ranked(queries.values[some], numbers[some], kept, sizes[-1], sizes.sum())
+            yield self._ranked(queries.values[some], positions[some], kept, sizes[-1], sizes.sum())
         del survivors
         while stop > fitting:
             room = int(needs[stop - 1])
@@ -100,13 +102,13 @@ class Shard:
             start = max(fitting, alike, stop - self._budget.verified_queries(room))
             some, stop = order[start:stop], start
             yield from self._sift(
-                queries.part(some), numbers[some], thresholds[some], wanted[:, some], room
+                queries.part(some), positions[some], thresholds[some], wanted[:, some], room
             )
 
     def _ranked(
-        self, queries: Tensor, numbers: Tensor, survivors: Survivors, longest: int, total: int
+        self, queries: Tensor, positions: Tensor, survivors: Survivors, longest: int, total: int
     ) -> Found:
-        slots = torch.arange(max(1, int(longest)), device=numbers.device)
+        slots = torch.arange(max(1, int(longest)), device=positions.device)
         is_filled = slots < survivors.counts[:, None]
         places = survivors.places[:, : len(slots)].where(is_filled, 0)
         # Rows in order first, so that the stable sort by distance breaks ties by row.
@@ -114,4 +116,4 @@ class Shard:
         distances, order = verify.distances_to(
             queries, self._values, rows, survivors.counts, is_cosine=self._is_cosine
         ).sort(dim=1, stable=True)
-        return Found(numbers, distances, rows.gather(1, order), int(total))
+        return Found(positions, distances, rows.gather(1, order), int(total))

@@ -1,13 +1,10 @@
-"""PyTorch tensors as input. Whoever passes one has imported PyTorch, so nothing here needs to."""
+"""Checks of PyTorch tensors that stay on the GPU. None of them needs to import PyTorch."""
 
 import sys
-from typing import Any
 
-from tonari._utils.arrays import Table
-from tonari._utils.tensors import Tensor, is_tensor, on_host, type_name
-from tonari._utils.workers import Workers
+from tonari._utils.tensors import Tensor, type_name
 from tonari.search import validation
-from tonari.search.metrics import Metric
+from tonari.search.metrics.metric import Metric
 
 # The type that holds each of these exactly; long integers round as they do on the CPU.
 STORED_TYPES = {
@@ -17,7 +14,8 @@ STORED_TYPES = {
 }
 
 
-def _can_stay(data: Tensor) -> bool:
+def can_stay(data: Tensor) -> bool:
+    """Whether a tensor is on a GPU, in a shape and type that can be searched there."""
     torch, triton = sys.modules["torch"], sys.modules.get("triton")
     is_interpreted = triton is not None and triton.knobs.runtime.interpret
     return bool(
@@ -29,26 +27,11 @@ def _can_stay(data: Tensor) -> bool:
     )
 
 
-def as_table(data: Any, name: str, device: str) -> Table:
-    """Like `validation.as_table`, but a well-formed tensor stays on the GPU that will search it."""
-    if device == "cuda" and is_tensor(data) and _can_stay(data):
-        return data.detach()
-    return validation.as_table(on_host(data), name)
-
-
-def _is_surely_fine(table: Tensor, metric: Metric) -> bool:
+def is_surely_valid(table: Tensor, metric: Metric) -> bool:
+    """Whether the checks in `validation` are sure to pass, judged without leaving the GPU."""
     if not table.is_floating_point():
         return True
     lowest, highest = table.amin(dim=1).double(), table.amax(dim=1).double()
     peaks = highest.maximum(-lowest)
-    is_large_enough = (peaks == 0) | (peaks >= metric.smallest_row)
-    return bool(((peaks <= metric.largest_value) & is_large_enough).all())
-
-
-def checked(table: Table, name: str, metric: Metric, workers: Workers) -> Table:
-    """Like `validation.checked_queries`, which gets to word any refusal of a tensor too."""
-    if not is_tensor(table):
-        return validation.checked_queries(table, name, metric, workers)
-    if not _is_surely_fine(table, metric):
-        validation.checked_queries(on_host(table), name, metric, workers)
-    return table
+    is_large_enough = (peaks == 0) | (peaks >= metric.min_row_peak)
+    return bool(((peaks <= metric.max_value) & is_large_enough).all())

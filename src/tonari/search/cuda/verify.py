@@ -1,14 +1,14 @@
-"""The one distance on a GPU: `search.distances`, operation for operation."""
+"""The one distance on a GPU: that of `search.metrics`, operation for operation."""
 
 import torch
 import triton
 import triton.language as tl
 
 from tonari._utils.tensors import Tensor
-from tonari.search.cuda import card
+from tonari.search.cuda import device
 from tonari.search.cuda.jit import kernel
 
-PAIRS_A_PROGRAM = 16
+PAIRS_PER_PROGRAM = 16
 LOADS_IN_FLIGHT = 8
 
 
@@ -70,7 +70,7 @@ def distances_to(
     """From query i to `rows[picks[i, :counts[i]]]`; infinity fills the rest of `picks`' shape."""
     count, room = picks.shape
     distances = torch.full_like(picks, torch.inf, dtype=torch.float64)
-    batch = card.batch(rows.device, PAIRS_A_PROGRAM)
+    batch = device.batch(rows.device, PAIRS_PER_PROGRAM)
     _measure[(triton.cdiv(count * room, batch),)](
         queries,
         rows,

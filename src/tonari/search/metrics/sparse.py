@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import DISTANCE_LANES, lane_sum, load, splat, store
 from tonari._numba.jit import helper, int64
+from tonari._numba.vectors import DISTANCE_LANES, lane_sum, load, splat, store
 from tonari._utils.arrays import Array, Table
-from tonari.search.distances import cosine_from_sums
+from tonari.search.metrics.lanes import cosine_from_sums
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 EUCLIDEAN, SQEUCLIDEAN, COSINE, MANHATTAN = range(len(METRICS))
 
 
 class Compressed(NamedTuple):
-    """CSR or CSC: line i has `values[starts[i]:starts[i + 1]]` at those `positions`, rising."""
+    """A CSR or CSC matrix, as kernels take it.
+
+    Line i has `values[starts[i]:starts[i + 1]]` at those `positions`, which rise.
+    """
 
     starts: Array  # int64
     positions: Array  # uint32

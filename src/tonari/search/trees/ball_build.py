@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import float_to_bits, is_set
 from tonari._numba.jit import helper, inline, int64, kernel
+from tonari._numba.scalars import float_to_bits, is_set
 from tonari._utils.arrays import Array
 from tonari._utils.workers import THREAD_VALUES, Workers, spans
 from tonari.search import shortlist
-from tonari.search.distances import Verifier, distance
-from tonari.search.geometry import ROOT
-from tonari.search.metrics import Metric
-from tonari.search.partition import GOLDEN_STEP
+from tonari.search.metrics.geometry import ROOT
+from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
+from tonari.search.trees.partition import GOLDEN_STEP
 
 SAMPLE_SIZE = 32
 MEANS_ROUNDS = 2
-SMALLEST_SHARE = 8  # each half gets at least one row in this many, which bounds the depth
+MAX_IMBALANCE = 8  # each half gets at least one row in this many, which bounds the depth
 
 
 class ClusterTree(NamedTuple):
@@ -53,14 +53,14 @@ def length_of(ruler: Ruler, found: float) -> float:
 
 @helper
 def _set_to_mean(values: Array, members: Array, is_discrete: bool, mean: Array) -> None:
-    """A mean of categories would differ from every row, so there it is rounded."""
-    share = 1 / len(members)
+    """Average some rows. Categories are rounded, since their mean would differ from every row."""
+    fraction = 1 / len(members)
     for j in range(len(mean)):
         mean[j] = 0.0
     for member in members:
         row = values[member]
         for j in range(len(mean)):
-            mean[j] += row[j] * share
+            mean[j] += row[j] * fraction
     if is_discrete:
         for j in range(len(mean)):
             mean[j] = np.rint(mean[j])
@@ -68,7 +68,7 @@ def _set_to_mean(values: Array, members: Array, is_discrete: bool, mean: Array) 
 
 @helper
 def _preference(verifier: Verifier, means: Array, row: int) -> float:
-    """Negative where the row is nearer to the first mean."""
+    """How much farther a row is from the first mean than from the second."""
     return distance(verifier, means, int64(0), row) - distance(verifier, means, int64(1), row)
 
 
@@ -111,7 +111,7 @@ def _split(verifier: Verifier, members: Array, means: Array, entries: Array, spa
         key = float_to_bits(_preference(verifier, means, members[at]))
         cut += key < 0
         entries[at] = shortlist.entry(key ^ 0x7FFFFFFF if key < 0 else key, members[at])
-    least = max(1, count // SMALLEST_SHARE)
+    least = max(1, count // MAX_IMBALANCE)
     cut = min(max(cut, least), count - least)
     shortlist.kth_key(entries, spare, count, cut)
     for at in range(count):
@@ -164,7 +164,7 @@ def _grow_level(rows: Rows, leaf_size: int, level: ClusterTree, workers: Workers
 
 
 def build_clusters(rows: Rows, leaf_size: int, workers: Workers) -> tuple[ClusterTree, int]:
-    """The tree, with nodes numbered level by level, and its depth."""
+    """Return the tree, with nodes numbered level by level, and its depth."""
     order, to_centre = np.arange(rows.count), np.empty(rows.count)
     levels: list[ClusterTree] = []
     clusters, numbered = np.array([[0, rows.count]]), 0

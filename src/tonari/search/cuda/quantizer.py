@@ -1,4 +1,4 @@
-"""Rows as float16 codes, centred and scaled, which is all that the screen sees of them."""
+"""Rounds rows to float16, centred and scaled, which is all that the screen sees of them."""
 
 from typing import NamedTuple
 
@@ -7,32 +7,32 @@ import triton
 import triton.language as tl
 
 from tonari._utils.tensors import Tensor
-from tonari.search.cuda import card
+from tonari.search.cuda import device
 from tonari.search.cuda.jit import kernel
 
-LARGEST_CODE = 65504.0
+MAX_FLOAT16 = 65504.0
 # Smaller values become 0, since what tensor cores do with subnormals is not specified.
-SMALLEST_CODE = 2.0**-14
-# The length of most codes: far from both ends of float16's range.
+MIN_FLOAT16 = 2.0**-14
+# The length of most quantized rows: far from both ends of float16's range.
 BULK_LENGTH = 256.0
-BULK_SHARE = 0.9
+BULK_FRACTION = 0.9
 WIDTH_MULTIPLE = 64
-ROWS_A_PROGRAM = 16
+ROWS_PER_PROGRAM = 16
 
 
-class Codes(NamedTuple):
+class Quantized(NamedTuple):
     values: Tensor  # (rows, width) float16
-    squares: Tensor  # float64: each code's squared length
-    errors: Tensor  # float64: each code's distance from the point that it was rounded from
+    squares: Tensor  # float64: each row's squared length
+    errors: Tensor  # float64: each row's distance from the point that it was rounded from
 
 
 @kernel("count")
-def _encode(
+def _quantize(
     rows: tl.tensor,
     picks: tl.tensor,
     centre: tl.tensor,
     scale_at: tl.tensor,
-    codes: tl.tensor,
+    quantized: tl.tensor,
     squares: tl.tensor,
     errors: tl.tensor,
     count: tl.tensor,
@@ -67,9 +67,9 @@ def _encode(
             values *= to_unit[:, None]
         point = (values - tl.load(centre + at, at < columns, 0)) * scale
         point = tl.minimum(tl.maximum(point, -LARGEST), LARGEST)
-        code = tl.where(tl.abs(point) < SMALLEST, 0.0, point).to(tl.float32).to(tl.float16)
-        tl.store(codes + places[:, None] * width + at, code, is_real[:, None])
-        rounded = code.to(tl.float32).to(tl.float64)
+        half = tl.where(tl.abs(point) < SMALLEST, 0.0, point).to(tl.float32).to(tl.float16)
+        tl.store(quantized + places[:, None] * width + at, half, is_real[:, None])
+        rounded = half.to(tl.float32).to(tl.float64)
         square += rounded * rounded
         error += (rounded - point) * (rounded - point)
 
@@ -86,7 +86,7 @@ def width_for(columns: int) -> int:
     return -(-columns // WIDTH_MULTIPLE) * WIDTH_MULTIPLE
 
 
-class Coder:
+class Quantizer:
     """Takes its centre and scale from a sample. A poor choice costs time, never exactness."""
 
     def __init__(self, sample: Tensor, *, is_cosine: bool) -> None:
@@ -96,30 +96,32 @@ class Coder:
             points = torch.nn.functional.normalize(points, eps=1e-300)
         self._centre = points.sort(dim=0).values[len(points) // 2].clone()
         lengths = torch.linalg.vector_norm(points - self._centre, dim=1).sort().values.tolist()
-        spread = lengths[int(BULK_SHARE * (len(lengths) - 1))] or lengths[-1] or 1.0
+        spread = lengths[int(BULK_FRACTION * (len(lengths) - 1))] or lengths[-1] or 1.0
         self.scale: float = BULK_LENGTH / max(spread, 1e-140)
         self._scale = points.new_tensor([self.scale])  # Triton would pass a number as float32
 
-    def encode(self, rows: Tensor, picks: Tensor, multiple: int = 1) -> Codes:
-        """The codes of `rows[picks]`. Zero rows fill `values` up to a multiple of `multiple`."""
+    def quantize(self, rows: Tensor, picks: Tensor, multiple: int = 1) -> Quantized:
+        """Quantize `rows[picks]`. Zero rows fill `values` up to a multiple of `multiple`."""
         count, width = len(picks), width_for(self.columns)
         values = rows.new_empty((count + -count % multiple, width), dtype=torch.float16)
         values[count:] = 0
-        codes = Codes(values, *(rows.new_empty(count, dtype=torch.float64) for _ in range(2)))
-        batch = card.batch(rows.device, ROWS_A_PROGRAM)
-        _encode[(triton.cdiv(count, batch),)](
+        quantized = Quantized(
+            values, *(rows.new_empty(count, dtype=torch.float64) for _ in range(2))
+        )
+        batch = device.batch(rows.device, ROWS_PER_PROGRAM)
+        _quantize[(triton.cdiv(count, batch),)](
             rows,
             picks,
             self._centre,
             self._scale,
-            *codes,
+            *quantized,
             count,
             self.columns,
             width,
             IS_COSINE=self.is_cosine,
-            LARGEST=LARGEST_CODE,
-            SMALLEST=SMALLEST_CODE,
+            LARGEST=MAX_FLOAT16,
+            SMALLEST=MIN_FLOAT16,
             ROWS=batch,
             STEP=WIDTH_MULTIPLE,
         )
-        return codes
+        return quantized

@@ -11,28 +11,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import bits, is_set, load, lowest_bit, maximum, prefetch, splat, tile
 from tonari._numba.jit import helper, inline, int64, kernel
+from tonari._numba.scalars import is_set, lowest_bit, prefetch
+from tonari._numba.tile import tile
+from tonari._numba.vectors import bits, load, maximum, splat
 from tonari._utils.arrays import CACHE_LINE, Array
 from tonari.search import shortlist
-from tonari.search.codes import Coder, Codes
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, needed, offer
-from tonari.search.distances import Verifier, distance
-from tonari.search.geometry import Reach, likely_radius, radius_for
-from tonari.search.panels import ABSENT, TILE_QUERIES, Panels, new_tile_output
+from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
+from tonari.search.metrics.verifier import Verifier, distance
+from tonari.search.quantized.panels import ABSENT, TILE_QUERIES, Panels, new_tile_output
+from tonari.search.quantized.quantizers import Quantized, Quantizer
 
 NO_LIMIT = ABSENT - 1
 SETTLE_STEP = 16
 SPARE_ROOM = 512
-# Coarse codes' errors are nearly at right angles to a pair's gap, so they change it by about this.
-COARSE_BLUR = 3.0
+# The prescreen's errors are nearly at right angles to a pair's gap, and change it by about this.
+PRESCREEN_BLUR = 3.0
 BOX_LANES = 16
 BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
 PREFETCHED_BYTES = 4096
 
 
 class Blocks(NamedTuple):
-    """Runs of panels that a query can skip whole, by a box around their leading code values."""
+    """Runs of panels that a query can skip whole, by a box around their leading columns."""
 
     panels_each: int
     lows: Array  # (blocks, box columns) float32; with no columns, nothing is skipped
@@ -41,18 +43,20 @@ class Blocks(NamedTuple):
 
 
 class Screen(NamedTuple):
+    """The constants that relate keys to distances."""
+
     reach: Reach
-    is_squared: bool  # codes for the 2-norm, as opposed to the 1-norm
+    is_squared: bool  # for the 2-norm, as opposed to the 1-norm
     margin: float
     blur: float  # how much farther than its key shows a row is taken to be, until verified
     is_sharp: bool
 
 
-class Probes(NamedTuple):
-    """One block of queries."""
+class QueryState(NamedTuple):
+    """One block of queries, with their limits and shortlists."""
 
     values: Array  # (queries, columns) float64
-    words: Array  # (queries, depth); word codes are negated, so that the tile subtracts
+    words: Array  # (queries, depth); int16 values are negated, so that the tile subtracts
     sizes: Array
     leading: Array  # (box columns, padded queries) float32
     limits: Array  # (queries,) the largest key that passes
@@ -66,7 +70,7 @@ class Probes(NamedTuple):
 
 @inline
 def _key_limit(screen: Screen, size: float, radius: float) -> int:
-    """No row whose point is within `radius` of the query's has a larger key."""
+    """The largest key of any row whose point is within `radius` of the query's."""
     length = radius + screen.margin
     limit = (length * length - size) / 2 if screen.is_squared else length + size
     return math.floor(min(limit + 1.0, NO_LIMIT))
@@ -74,21 +78,23 @@ def _key_limit(screen: Screen, size: float, radius: float) -> int:
 
 @inline
 def _likely_limit(screen: Screen, size: float, key: int) -> int:
+    """Guess a query's limit from its k-th smallest key."""
     length = math.sqrt(2.0 * key + 1.0 + size) if screen.is_squared else key + size
     return _key_limit(screen, size, likely_radius(screen.reach, length + screen.blur))
 
 
 @inline
-def _proven_limit(screen: Screen, probes: Probes, collector: Collector, query: int) -> int:
+def _proven_limit(screen: Screen, state: QueryState, collector: Collector, query: int) -> int:
+    """The limit that follows from the query's verified neighbors."""
     radius = radius_for(screen.reach, needed(collector, query))
-    return _key_limit(screen, probes.sizes[query], radius)
+    return _key_limit(screen, state.sizes[query], radius)
 
 
 @inline
-def _lower_limit(probes: Probes, query: int, limit: int) -> None:
-    probes.limits[query] = limit = min(limit, probes.limits[query])
-    squared_length = 2.0 * limit + 1.0 + probes.sizes[query]
-    probes.box_limits[query] = max(squared_length, 0.0) * BOX_SLACK
+def _lower_limit(state: QueryState, query: int, limit: int) -> None:
+    state.limits[query] = limit = min(limit, state.limits[query])
+    squared_length = 2.0 * limit + 1.0 + state.sizes[query]
+    state.box_limits[query] = max(squared_length, 0.0) * BOX_SLACK
 
 
 @inline
@@ -102,23 +108,23 @@ def _settle(
     screen: Screen,
     order: Array,
     verifier: Verifier,
-    probes: Probes,
+    state: QueryState,
     collector: Collector,
     query: int,
-    most_left: int,
+    max_left: int,
 ) -> None:
-    """Tighten a query's limit, and verify its best entries until at most `most_left` wait."""
-    entries, listed, k = probes.entries[query], probes.listed[query], collector.rows.shape[1]
+    """Tighten a query's limit, and verify its best entries until at most `max_left` wait."""
+    entries, listed, k = state.entries[query], state.listed[query], collector.rows.shape[1]
     batch = k if collector.radius == NO_RADIUS and not screen.is_sharp else listed
     if screen.is_sharp and listed >= k:
-        kth = shortlist.kth_key(entries, probes.spare, listed, k)
-        _lower_limit(probes, query, _likely_limit(screen, probes.sizes[query], kth))
-        listed = shortlist.keep_within(entries, k, k, listed, probes.limits[query])
+        kth = shortlist.kth_key(entries, state.spare, listed, k)
+        _lower_limit(state, query, _likely_limit(screen, state.sizes[query], kth))
+        listed = shortlist.keep_within(entries, k, k, listed, state.limits[query])
 
     must_verify, row_size = not screen.is_sharp, verifier.row_bytes.shape[1]
-    while listed > most_left or must_verify:
+    while listed > max_left or must_verify:
         if batch < listed:
-            shortlist.kth_key(entries, probes.spare, listed, batch)
+            shortlist.kth_key(entries, state.spare, listed, batch)
         batch = min(batch, listed)
         for at in range(batch):
             ahead = _row_of(order, entries[min(at + 1, batch - 1)]) * row_size
@@ -127,27 +133,27 @@ def _settle(
             if is_set(collector.stop):
                 return
             row = _row_of(order, entries[at])
-            offer(collector, query, distance(verifier, probes.values, query, row), row)
+            offer(collector, query, distance(verifier, state.values, query, row), row)
         collector.work[VERIFIED] += batch
-        _lower_limit(probes, query, _proven_limit(screen, probes, collector, query))
-        listed = shortlist.keep_within(entries, int64(0), batch, listed, probes.limits[query])
+        _lower_limit(state, query, _proven_limit(screen, state, collector, query))
+        listed = shortlist.keep_within(entries, int64(0), batch, listed, state.limits[query])
         must_verify, batch = False, max(batch, listed // 4)
-    probes.listed[query] = listed
-    probes.due[query] = min(2 * listed + k + SETTLE_STEP, probes.room)
+    state.listed[query] = listed
+    state.due[query] = min(2 * listed + k + SETTLE_STEP, state.room)
 
 
 @inline
-def _queries_near(blocks: Blocks, block: int, probes: Probes, members: Array) -> int:
+def _queries_near(blocks: Blocks, block: int, state: QueryState, members: Array) -> int:
     """List the queries that cannot skip a block, padded to whole tiles. Returns how many."""
-    count, (columns, padded) = 0, probes.leading.shape
+    count, (columns, padded) = 0, state.leading.shape
     for first in range(0, padded, BOX_LANES):
         sizes = splat(np.float32(0), BOX_LANES)
         for j in range(columns):
-            values = load(probes.leading, j * padded + first, BOX_LANES)
+            values = load(state.leading, j * padded + first, BOX_LANES)
             below = splat(blocks.lows[block, j], BOX_LANES) - values
             gaps = maximum(maximum(below, values - blocks.highs[block, j]), 0.0)
             sizes += gaps * gaps
-        near = bits(sizes <= load(probes.box_limits, first, BOX_LANES))
+        near = bits(sizes <= load(state.box_limits, first, BOX_LANES))
         while near:
             members[count] = first + lowest_bit(near)
             near &= near - 1
@@ -158,14 +164,16 @@ def _queries_near(blocks: Blocks, block: int, probes: Probes, members: Array) ->
 
 
 @inline
-def _list_passing(probes: Probes, query: int, keys: Array, passing: int, first_slot: int) -> None:
-    entries, listed = probes.entries[query], probes.listed[query]
+def _list_passing(
+    state: QueryState, query: int, keys: Array, passing: int, first_slot: int
+) -> None:
+    entries, listed = state.entries[query], state.listed[query]
     while passing:
         lane = lowest_bit(passing)
         passing &= passing - 1
         entries[listed] = shortlist.entry(keys[lane], first_slot + lane)
         listed += 1
-    probes.listed[query] = listed
+    state.listed[query] = listed
 
 
 @kernel
@@ -175,24 +183,27 @@ def _scan(
     block_order: Array,
     screen: Screen,
     verifier: Verifier,
-    probes: Probes,
+    state: QueryState,
     collector: Collector,
     members: Array,
     passed: tuple[Array, Array],
 ) -> None:
-    """Scan for the queries whose box limit is not negative. Make it so for those that are done."""
+    """Scan the panels for each query whose box limit is not negative.
+
+    That limit is set to −1 for the queries that are finished.
+    """
     count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
     (keys, masks), line = passed, CACHE_LINE // panels.words.itemsize
-    order, most_left = blocks.order, probes.room * 3 // 4
-    for query in range(len(probes.values)):
-        if probes.box_limits[query] >= 0:
-            collector.counts[query], probes.listed[query], probes.limits[query] = 0, 0, NO_LIMIT
-            probes.due[query] = collector.rows.shape[1] + SETTLE_STEP
-            _lower_limit(probes, query, _proven_limit(screen, probes, collector, query))
+    order, max_left = blocks.order, state.room * 3 // 4
+    for query in range(len(state.values)):
+        if state.box_limits[query] >= 0:
+            collector.counts[query], state.listed[query], state.limits[query] = 0, 0, NO_LIMIT
+            state.due[query] = collector.rows.shape[1] + SETTLE_STEP
+            _lower_limit(state, query, _proven_limit(screen, state, collector, query))
 
     for block in block_order:
-        near = _queries_near(blocks, block, probes, members)
-        # Each tile fetches its share of the next panel.
+        near = _queries_near(blocks, block, state, members)
+        # Each tile fetches its part of the next panel.
         fetched = line * min(depth * height // line * TILE_QUERIES // max(near, 1) + 1, 32)
         first_panel = block * blocks.panels_each
         for panel in range(first_panel, min(first_panel + blocks.panels_each, panel_count)):
@@ -204,61 +215,71 @@ def _scan(
                 while ahead < stop:
                     prefetch(panels.words, ahead)
                     ahead += line
-                hits = tile(
-                    probes.words, members[first:], words, biases, probes.limits, keys, masks
-                )
+                hits = tile(state.words, members[first:], words, biases, state.limits, keys, masks)
                 hits &= (1 << min(near - first, TILE_QUERIES)) - 1
                 while hits:
                     member = lowest_bit(hits)
                     hits &= hits - 1
                     query = members[first + member]
-                    _list_passing(probes, query, keys[member], masks[member], panel * height)
-                    if probes.listed[query] > probes.due[query]:
-                        _settle(screen, order, verifier, probes, collector, query, most_left)
+                    _list_passing(state, query, keys[member], masks[member], panel * height)
+                    if state.listed[query] > state.due[query]:
+                        _settle(screen, order, verifier, state, collector, query, max_left)
             if is_set(collector.stop):
                 return
 
-    for query in range(len(probes.values)):
-        if probes.box_limits[query] >= 0:
-            _settle(screen, order, verifier, probes, collector, query, int64(0))
-            if probes.limits[query] >= _proven_limit(screen, probes, collector, query):
-                probes.box_limits[query] = -1
+    for query in range(len(state.values)):
+        if state.box_limits[query] >= 0:
+            _settle(screen, order, verifier, state, collector, query, int64(0))
+            if state.limits[query] >= _proven_limit(screen, state, collector, query):
+                state.box_limits[query] = -1
 
 
 class TileScan:
     """Searches one set of panels."""
 
     def __init__(
-        self, panels: Panels, blocks: Blocks, coder: Coder, verifier: Verifier, *, is_sharp: bool
+        self,
+        panels: Panels,
+        blocks: Blocks,
+        quantizer: Quantizer,
+        verifier: Verifier,
+        *,
+        is_sharp: bool,
     ) -> None:
         self._panels, self._blocks, self._verifier = panels, blocks, verifier
         is_squared = panels.words.itemsize == 4
-        blur = coder.margin - (0.0 if is_squared else 2.0 * float(panels.biases.min()))
-        self._screen = Screen(coder.reach, is_squared, coder.margin, blur, is_sharp)
+        blur = quantizer.margin - (0.0 if is_squared else 2.0 * float(panels.biases.min()))
+        self._screen = Screen(quantizer.reach, is_squared, quantizer.margin, blur, is_sharp)
 
     def search(
-        self, queries: Array, codes: Codes, collector: Collector, is_waiting: Array | bool = True
+        self,
+        queries: Array,
+        quantized: Quantized,
+        collector: Collector,
+        is_waiting: Array | bool = True,
     ) -> None:
-        """Fill the lists of the queries that are waiting."""
+        """Find the neighbors of the queries that are waiting."""
         screen, loose = self._screen, self._screen._replace(is_sharp=False)
-        probes = self._probes(queries, codes, collector, is_waiting)
-        while probes.box_limits.max() >= 0 and not collector.stop[0]:
-            self._run(screen if collector.radius == NO_RADIUS else loose, probes, collector)
+        state = self._new_state(queries, quantized, collector, is_waiting)
+        while state.box_limits.max() >= 0 and not collector.stop[0]:
+            self._run(screen if collector.radius == NO_RADIUS else loose, state, collector)
             screen = loose
 
-    def attempt(self, queries: Array, codes: Codes, collector: Collector, error: float) -> Array:
-        """Scan once, with codes that are `error` further off. Returns which queries still wait."""
-        margin, blur = self._screen.margin + error, self._screen.blur + COARSE_BLUR
-        probes = self._probes(queries, codes, collector, True)
-        self._run(self._screen._replace(margin=margin, blur=blur), probes, collector)
-        return probes.box_limits[: len(queries)] >= 0
+    def attempt(
+        self, queries: Array, quantized: Quantized, collector: Collector, error: float
+    ) -> Array:
+        """Scan once, with the margin widened by `error`. Returns which queries are unfinished."""
+        margin, blur = self._screen.margin + error, self._screen.blur + PRESCREEN_BLUR
+        state = self._new_state(queries, quantized, collector, True)
+        self._run(self._screen._replace(margin=margin, blur=blur), state, collector)
+        return state.box_limits[: len(queries)] >= 0
 
-    def _probes(
-        self, queries: Array, codes: Codes, collector: Collector, is_waiting: Array | bool
-    ) -> Probes:
+    def _new_state(
+        self, queries: Array, quantized: Quantized, collector: Collector, is_waiting: Array | bool
+    ) -> QueryState:
         (count, k), panel_words = collector.rows.shape, self._panels.words
         box_columns, padded = self._blocks.lows.shape[1], -(-count // BOX_LANES) * BOX_LANES
-        words, leading = codes.words, np.zeros((box_columns, padded), np.float32)
+        words, leading = quantized.words, np.zeros((box_columns, padded), np.float32)
         if words.dtype == np.int32:
             leading[:, :count] = words.view(np.int16)[:, :box_columns].T
             words = np.negative(words.view(np.int16)).view(np.int32)
@@ -268,11 +289,11 @@ class TileScan:
         entries, spare = shortlist.new_shortlists(count, room + panel_words.shape[2])
         limits, (listed, due) = np.empty(count, panel_words.dtype), np.empty((2, count), np.int64)
         waiting = entries, spare, listed, due, room
-        return Probes(queries, words, codes.sizes, leading, limits, box_limits, *waiting)
+        return QueryState(queries, words, quantized.sizes, leading, limits, box_limits, *waiting)
 
-    def _run(self, screen: Screen, probes: Probes, collector: Collector) -> None:
-        blocks, count = self._blocks, len(probes.values)
-        gaps = (blocks.lows + blocks.highs) / 2 - probes.leading[:, :count].mean(axis=1)
+    def _run(self, screen: Screen, state: QueryState, collector: Collector) -> None:
+        blocks, count = self._blocks, len(state.values)
+        gaps = (blocks.lows + blocks.highs) / 2 - state.leading[:, :count].mean(axis=1)
         layout = self._panels, blocks, np.argsort(np.einsum("ij,ij->i", gaps, gaps))
-        scratch = np.zeros(count + TILE_QUERIES, np.int64), new_tile_output(probes.limits.dtype)
-        _scan(*layout, screen, self._verifier, probes, collector, *scratch)
+        scratch = np.zeros(count + TILE_QUERIES, np.int64), new_tile_output(state.limits.dtype)
+        _scan(*layout, screen, self._verifier, state, collector, *scratch)

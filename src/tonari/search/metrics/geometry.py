@@ -15,7 +15,10 @@ AS_GIVEN, UNIT, CENTRED_UNIT = range(3)
 
 
 class Rounding(NamedTuple):
-    """The one distance t and its true value each lie below (the other + pad) × (1 + relative)."""
+    """Bounds how far the one distance can be from its true value.
+
+    Each of the two lies below (the other + pad) × (1 + relative).
+    """
 
     curve: int
     pad: float
@@ -38,7 +41,7 @@ class Embedding:
 
 
 class Reach(NamedTuple):
-    """Turns a distance into a radius, in a screen's own units."""
+    """The constants that turn a distance into a radius, in a screen's own units."""
 
     curve: int
     pad: float
@@ -48,7 +51,7 @@ class Reach(NamedTuple):
 
 @inline
 def radius_for(reach: Reach, distance: float) -> float:
-    """Rows whose one distance is at most `distance` have their points within this radius."""
+    """A radius that holds the point of every row whose one distance is at most `distance`."""
     length = distance + reach.pad
     if reach.curve == ROOT:
         length = math.sqrt(length)
@@ -59,5 +62,5 @@ def radius_for(reach: Reach, distance: float) -> float:
 
 @inline
 def likely_radius(reach: Reach, length: float) -> float:
-    """A guess at `radius_for` the one distance of points `length` apart. Check it after use."""
+    """Guess the `radius_for` two rows whose points are `length` apart. Check it after use."""
     return length * (1.0 + 4.0 * reach.relative) + 2.0 * radius_for(reach, 0.0)

@@ -4,22 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.intrinsics import is_set, prefetch
 from tonari._numba.jit import inline, int64, kernel
+from tonari._numba.scalars import is_set, prefetch
 from tonari._utils.arrays import Array
 from tonari._utils.workers import Workers
 
 # Below this depth, ranges are simply halved, which bounds the work on any data.
-DEEPEST_SPLIT = 100
-STACK_SIZE = DEEPEST_SPLIT + 34
-SMALLEST_SAMPLE, LARGEST_SAMPLE = 12, 256
+MAX_SPLIT_DEPTH = 100
+STACK_SIZE = MAX_SPLIT_DEPTH + 34
+MIN_SAMPLE, MAX_SAMPLE = 12, 256
 GOLDEN_STEP = 0x9E3779B9  # spreads samples evenly, in step with no grid
 ROWS_AHEAD = 48
-SMALLEST_TASK = 16_384
+MIN_TASK_ROWS = 16_384
 
 
 class Partition(NamedTuple):
-    """Leaf i holds points `order[starts[i]:starts[i + 1]]`, in rising order.
+    """Points in leaves: leaf i holds `order[starts[i]:starts[i + 1]]`, in rising order.
 
     `depths[i]` is the depth of the split between leaves i − 1 and i, which defines the whole tree.
     """
@@ -31,9 +31,9 @@ class Partition(NamedTuple):
 
 @inline
 def _widest_axis_and_mean(points: Array, members: Array, moments: Array) -> tuple[int, float]:
-    """Judged on a sample. Unlike the median, the mean falls between the values of a 0/1 column."""
+    """Choose a split from a sample. Unlike a median, a mean falls between a column's 0s and 1s."""
     count, columns = len(members), points.shape[1]
-    size = min(SMALLEST_SAMPLE + count // 64, LARGEST_SAMPLE)
+    size = min(MIN_SAMPLE + count // 64, MAX_SAMPLE)
     origin, sums, squares = points[members[0]], moments[0], moments[1]
     for j in range(columns):
         sums[j] = squares[j] = 0.0
@@ -43,12 +43,12 @@ def _widest_axis_and_mean(points: Array, members: Array, moments: Array) -> tupl
             gap = point[j] - origin[j]
             sums[j] += gap
             squares[j] += gap * gap
-    share = np.float32(1 / size)
+    fraction = np.float32(1 / size)
     axis, widest = 0, np.float32(-1)
     for j in range(columns):
-        spread = squares[j] - sums[j] * share * sums[j]
+        spread = squares[j] - sums[j] * fraction * sums[j]
         axis, widest = (j, spread) if spread > widest else (axis, widest)
-    return axis, origin[axis] + sums[axis] * share
+    return axis, origin[axis] + sums[axis] * fraction
 
 
 @inline
@@ -90,7 +90,7 @@ def _split_down(
                 continue
             depth = max(depths[start], depths[stop]) + 1
             members, low = order[start:stop], 0
-            if depth <= DEEPEST_SPLIT:
+            if depth <= MAX_SPLIT_DEPTH:
                 axis, middle = _widest_axis_and_mean(points, members, moments)
                 low = _move_low_first(points, axis, middle, members, spare[start:stop])
             cut = start + (low if 0 < low < len(members) else len(members) // 2)
@@ -113,9 +113,9 @@ def partition(points: Array, leaf_size: int, workers: Workers) -> Partition:
     # Each round halves the parts, so that the next has work for twice as many threads.
     largest = count
     while largest > leaf_size:
-        is_last = largest <= max(SMALLEST_TASK, count // (4 * workers.threads))
+        is_last = largest <= max(MIN_TASK_ROWS, count // (4 * workers.threads))
         largest = leaf_size if is_last else max(leaf_size, largest * 5 // 9)
         tasks = [(starts[at : at + 2], largest) for at in range(len(starts) - 1)]
-        workers.run(split, tasks, is_brief=count <= SMALLEST_TASK)
+        workers.run(split, tasks, is_brief=count <= MIN_TASK_ROWS)
         starts = np.concatenate([[0], np.flatnonzero(depths > 0), [count]])
     return Partition(order, starts, depths[starts])

@@ -1,4 +1,4 @@
-"""A part of an index that few searches need."""
+"""A value that is built when it is first needed."""
 
 import os
 import threading
@@ -11,7 +11,7 @@ Part = TypeVar("Part")
 
 
 class Lazy(Generic[Part]):
-    """The first thread that asks for the part builds it, and the others wait."""
+    """Holds a costly part of an index. The first thread that asks builds it, and others wait."""
 
     def __init__(self, build: Callable[[Workers], Part], workers: Workers) -> None:
         self._build, self._threads = build, workers.threads

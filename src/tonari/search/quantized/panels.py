@@ -1,4 +1,4 @@
-"""Codes laid out for the tile: in panels, each of which holds a few vectors' worth of rows."""
+"""Lays quantized rows out for the tile, in panels of a few vectors' worth of rows."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from tonari._numba import host
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, aligned_empty
 from tonari._utils.workers import Workers
-from tonari.search.codes import Codes
+from tonari.search.quantized.quantizers import Quantized
 
 TILE_QUERIES = host.UNIT.queries
 ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit
@@ -22,43 +22,44 @@ class Panels(NamedTuple):
 
 
 def height_for(word_type: np.dtype[Any]) -> int:
+    """The number of rows in one panel."""
     return host.UNIT.bits // 8 // word_type.itemsize * host.UNIT.vectors
 
 
 def new_tile_output(word_type: np.dtype[Any]) -> tuple[Array, Array]:
-    """Room for the keys and masks that the tile writes."""
+    """Allocate the keys and masks that the tile writes."""
     keys = aligned_empty((TILE_QUERIES, height_for(word_type)), word_type)
     return keys, np.empty(TILE_QUERIES, np.int64)
 
 
 @kernel
-def _interleave(codes: Codes, words: Array, biases: Array) -> None:
-    count, (_, depth, height) = len(codes.words), words.shape
+def _interleave(quantized: Quantized, words: Array, biases: Array) -> None:
+    count, (_, depth, height) = len(quantized.words), words.shape
     for panel in range(len(words)):
         for lane in range(height):
             row = panel * height + lane
             for j in range(depth):
-                words[panel, j, lane] = codes.words[row, j] if row < count else 0
+                words[panel, j, lane] = quantized.words[row, j] if row < count else 0
             if row >= count:
                 biases[panel, lane] = ABSENT
             elif words.itemsize == 4:
-                biases[panel, lane] = math.floor(codes.sizes[row] / 2)
+                biases[panel, lane] = math.floor(quantized.sizes[row] / 2)
             else:
-                biases[panel, lane] = -math.ceil(codes.sizes[row])
+                biases[panel, lane] = -math.ceil(quantized.sizes[row])
 
 
 def build_panels(
-    encode: Callable[[slice], Codes], count: int, columns: int, workers: Workers
+    quantize: Callable[[slice], Quantized], count: int, columns: int, workers: Workers
 ) -> Panels:
-    """Lay out `count` rows, asking `encode` for a piece at a time."""
-    like = encode(slice(0, 1)).words
+    """Lay out `count` rows, asking `quantize` for a piece at a time."""
+    like = quantize(slice(0, 1)).words
     height = height_for(like.dtype)
     words = aligned_empty((-(-count // height), like.shape[1], height), like.dtype)
     biases = aligned_empty((len(words), height), like.dtype)
 
     def fill(span: slice) -> None:
         some = slice(span.start // height, -(-span.stop // height))
-        _interleave(encode(span), words[some], biases[some])
+        _interleave(quantize(span), words[some], biases[some])
 
     workers.each_piece(fill, count, columns, multiple=height)
     return Panels(words, biases)

@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 
-from tonari._numba.intrinsics import DISTANCE_LANES, lane_sum, pointer_to, prefetch, splat
 from tonari._numba.jit import kernel
+from tonari._numba.scalars import pointer_to, prefetch
+from tonari._numba.vectors import DISTANCE_LANES, lane_sum, splat
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.workers import Workers
-from tonari.search.distances import centred_lanes, mean_of
-from tonari.search.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
-from tonari.search.metrics import Metric
+from tonari.search.metrics.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
+from tonari.search.metrics.lanes import centred_lanes, mean_of
+from tonari.search.metrics.metric import Metric
 
 # Coordinates are clipped to this, so that sums of their squares fit in float32. Clipping brings no
 # two points farther apart.
-LARGEST_COORDINATE = 1e14
-# Each coordinate is within this share of its exact value, plus UNDERFLOW.
+MAX_COORDINATE = 1e14
+# Each coordinate is within this fraction of its exact value, plus UNDERFLOW.
 COORDINATE_ERROR = 2.0**-23
 UNDERFLOW = 1e-37
 
@@ -24,8 +25,8 @@ MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
 
 
-def upper_quantile(values: Array, share: float) -> float:
-    at = int(share * (len(values) - 1))
+def upper_quantile(values: Array, fraction: float) -> float:
+    at = int(fraction * (len(values) - 1))
     return float(np.partition(values, at)[at])
 
 
@@ -48,7 +49,7 @@ def _place(
             factor = 1.0 / math.sqrt(lane_sum(squares)) if lane_sum(squares) > 0.0 else 0.0
         for j in range(columns):
             value = ((row[j] - mean) * factor - centre[j]) * scales[j]
-            point[j] = min(max(value, -LARGEST_COORDINATE), LARGEST_COORDINATE)
+            point[j] = min(max(value, -MAX_COORDINATE), MAX_COORDINATE)
 
 
 class Space:
@@ -82,7 +83,7 @@ class Space:
         self._scales = self._scales * self._scale
 
     def place(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
-        """The points of `rows`, or of `rows[picks]`: (rows, self.columns) float32."""
+        """Map `rows`, or `rows[picks]`, to points: (rows, self.columns) float32."""
         is_native = rows.dtype in (self._row_type, np.float32, np.float64) and rows.flags.carray
         if self._embedding.transform or not is_native:
             rows, picks = (
@@ -97,12 +98,13 @@ class Space:
         return points
 
     def place_all(self, rows: Array, workers: Workers, out: Array | None = None) -> Array:
+        """Map all of `rows` to points, on threads."""
         points = np.empty((len(rows), self.columns), np.float32) if out is None else out
         workers.each_piece(lambda span: self.place(rows[span], out=points[span]), *points.shape)
         return points
 
     def reach(self, norm: float, units: float = 1.0) -> Reach:
-        """For a screen that measures points, multiplied by `units`, in the given norm."""
+        """The `Reach` of a screen that measures points, times `units`, in the given norm."""
         stretch = max(1.0, self.columns ** (1 / norm - 1 / self.p))
         curve, pad, relative = self._rounding
         gain = units * self._scale * self._embedding.factor * stretch * (1 + relative)

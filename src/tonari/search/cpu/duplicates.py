@@ -1,4 +1,4 @@
-"""Rows that repeat are searched once. No bound can tell copies apart, so each would be verified."""
+"""Searches each distinct row once. No bound tells duplicates apart, so all would be verified."""
 
 import math
 from typing import NamedTuple
@@ -10,14 +10,17 @@ from tonari._utils.arrays import Array, sample_of
 from tonari.search.collector import Collector, offer, worst
 
 MIN_ROWS = 2048
-# Among 4√n rows, this many repeats mean that a typical row has about two or more copies.
+# Among 4√n rows, this many repeats mean that a typical row has about two or more duplicates.
 MIN_REPEATS = 16
 # The distinct rows are a second copy of the data; past this size they must be much fewer.
 SPARE_BYTES = 1 << 27
 
 
-class Copies(NamedTuple):
-    """Distinct row i stands for `rows[starts[i]:starts[i + 1]]`. Both rise with row number."""
+class Duplicates(NamedTuple):
+    """The rows that each distinct row stands for.
+
+    Those of distinct row i are `rows[starts[i]:starts[i + 1]]`. Both rise with row number.
+    """
 
     rows: Array
     starts: Array
@@ -57,8 +60,8 @@ def _gather(groups: Array, places: Array, rows: Array) -> None:
         places[groups[row]] += 1
 
 
-def grouped(values: Array) -> tuple[Array, int]:
-    """Each row's number among the distinct rows, and how many of those there are."""
+def group_equal_rows(values: Array) -> tuple[Array, int]:
+    """Return the index of each row among the distinct rows, and how many of those there are."""
     words = values.view(np.uint32) if values.itemsize >= 4 else values
     multipliers = np.random.default_rng(0).integers(2**64, size=words.shape[1:], dtype=np.uint64)
     table = np.full(2 << len(values).bit_length(), -1, np.int32)
@@ -66,38 +69,40 @@ def grouped(values: Array) -> tuple[Array, int]:
     return groups, _number_distinct(words, multipliers, table, groups)
 
 
-def find_copies(values: Array) -> Copies | None:
+def find_duplicates(values: Array) -> Duplicates | None:
     """Group equal rows, if a sample shows that enough of them repeat to make it worth while."""
     if len(values) < MIN_ROWS:
         return None
     sample = values.take(sample_of(len(values), 4 * math.isqrt(len(values))), axis=0)
-    if len(sample) - grouped(sample)[1] < MIN_REPEATS:
+    if len(sample) - group_equal_rows(sample)[1] < MIN_REPEATS:
         return None
-    groups, distinct = grouped(values)
+    groups, distinct = group_equal_rows(values)
     if values.nbytes > SPARE_BYTES and distinct > 0.7 * len(values):
         return None
     starts = np.concatenate([[0], np.bincount(groups).cumsum()])
     rows = np.empty(len(values), np.int32)
     _gather(groups, starts.copy(), rows)
-    return Copies(rows, starts)
+    return Duplicates(rows, starts)
 
 
 @kernel
-def offer_copies(copies: Copies, distances: Array, groups: Array, collector: Collector) -> None:
-    """Turn sorted lists of distinct rows into lists of rows. The k nearest hold all that matter."""
+def offer_duplicates(
+    duplicates: Duplicates, distances: Array, groups: Array, collector: Collector
+) -> None:
+    """Offer the rows behind each query's k nearest distinct rows, which hold all that matter."""
     k = collector.rows.shape[1]
     for query in range(len(groups)):
         for at in range(groups.shape[1]):
             found, group = distances[query, at], groups[query, at]
             if found > worst(collector, query):
                 break
-            for row in copies.rows[copies.starts[group] : copies.starts[group + 1]][:k]:
+            for row in duplicates.rows[duplicates.starts[group] : duplicates.starts[group + 1]][:k]:
                 offer(collector, query, found, int64(row))
 
 
-def with_copies(copies: Copies, groups: Array) -> tuple[Array, Array]:
-    """All the rows that `groups` stand for, and how many each gave."""
-    firsts = copies.starts[groups]
-    sizes = copies.starts[groups + 1] - firsts
+def with_duplicates(duplicates: Duplicates, groups: Array) -> tuple[Array, Array]:
+    """Return all the rows that `groups` stand for, and how many each gave."""
+    firsts = duplicates.starts[groups]
+    sizes = duplicates.starts[groups + 1] - firsts
     within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return copies.rows[np.repeat(firsts, sizes) + within].astype(np.int64), sizes
+    return duplicates.rows[np.repeat(firsts, sizes) + within].astype(np.int64), sizes

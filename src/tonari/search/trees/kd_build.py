@@ -11,8 +11,8 @@ import numpy as np
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, aligned_empty
 from tonari._utils.workers import Workers
-from tonari.search.partition import STACK_SIZE, partition
-from tonari.search.space import Space
+from tonari.search.metrics.space import Space
+from tonari.search.trees.partition import STACK_SIZE, partition
 
 FAN_OUT = 16
 LEAF_LANES = 32  # points that a leaf scan measures at once
@@ -20,7 +20,7 @@ LOW, HIGH = range(2)
 
 
 class BoxTree(NamedTuple):
-    """Cells are numbered leaves first, then nodes from the bottom up. The root is the last."""
+    """A kd-tree. Its cells are numbered leaves first, then nodes from the bottom up to the root."""
 
     order: Array  # (rows,) uint32: the row in each slot
     starts: Array  # (leaves + 1,) int64: each leaf's first slot

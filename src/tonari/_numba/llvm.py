@@ -1,0 +1,85 @@
+"""Builds the LLVM instructions that `vectors`, `scalars` and `tile` are made of.
+
+No instruction carries a fast-math flag, so LLVM neither fuses nor reorders them. Positions are flat
+offsets into C-ordered arrays, and are checked under NUMBA_BOUNDSCHECK=1.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+
+from tonari._numba.internals import cgutils
+
+BIT, I8, I16, I32, I64 = (ir.IntType(width) for width in (1, 8, 16, 32, 64))
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorate a function that returns a signature and the code that emits its instructions."""
+    compiled: Callable[..., Any] = extending.intrinsic(prefer_literal=True)(typer)
+    return compiled
+
+
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Call the LLVM intrinsic `name`."""
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def suffix(vector: Any) -> str:
+    """The part of an LLVM intrinsic's name that stands for a vector type, such as v8f64."""
+    return f"v{vector.count}{vector.element.intrinsic_name}"
+
+
+def pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    """A vector of the given lanes of `vector`."""
+    lanes = list(lanes)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(lanes))(lanes))
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, I32(0))
+    return pick(builder, first, [0] * lanes)
+
+
+def address(context: Any, builder: Any, kind: Any, source: Any, at: Any, count: Any = 1) -> Any:
+    """The address of item `at` of an array or pointer, from which `count` items will be used."""
+    if isinstance(kind, types.CPointer):
+        return builder.gep(source, [at])
+    if kind.layout != "C":
+        raise TypeError(f"flat offsets need a C-ordered array, not {kind}")
+    array = context.make_array(kind)(context, builder, source)
+    if context.enable_boundscheck:
+        last = builder.add(at, I64(count - 1) if isinstance(count, int) else count)
+        for position in (at, last):
+            cgutils.do_boundscheck(context, builder, position, array.nitems)
+    return builder.gep(array.data, [at])
+
+
+def load(builder: Any, address: Any, lanes: int) -> Any:
+    vector = ir.VectorType(address.type.pointee, lanes)
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+
+
+def store(builder: Any, address: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+def compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(a.type.element, ir.IntType):
+        return builder.icmp_signed(symbol, a, b)
+    return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
+
+
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(compare(builder, "<", a, b), a, b)
+
+
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(compare(builder, ">", a, b), a, b)
+
+
+def bits(builder: Any, mask: Any) -> Any:
+    """A vector of booleans as an integer, with lane i in bit i."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), I64)

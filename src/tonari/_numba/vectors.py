@@ -1,0 +1,248 @@
+"""A SIMD vector type for kernels.
+
+Vectors take + − * and comparisons, with a scalar or a vector on the right.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from tonari._numba import llvm
+from tonari._numba.internals import cgutils
+from tonari._numba.llvm import BIT, I32, I64, intrinsic
+
+Vector: TypeAlias = Any  # exists only inside kernels
+
+DISTANCE_LANES = 8  # fixed by the one-distance contract, whatever the host
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
+    if isinstance(kind, _VectorType):
+        return value
+    return llvm.splat(builder, context.cast(builder, value, kind, like.dtype), like.lanes)
+
+
+def _arithmetic(name: str) -> Callable[[Any, Any, Any], Any]:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, name if isinstance(a.type.element, ir.IntType) else f"f{name}")(
+            a, b
+        )
+
+    return emit
+
+
+def _convert(builder: Any, vector: Any, source: Any, target: Any) -> Any:
+    if source == target:
+        return vector
+    element = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}[target]
+    if isinstance(source, types.Integer):
+        conversion = builder.sitofp if source.signed else builder.uitofp
+    else:
+        conversion = builder.fpext if source.bitwidth < target.bitwidth else builder.fptrunc
+    return conversion(vector, ir.VectorType(element, vector.type.count))
+
+
+# Lane by lane
+
+
+def _define_binary(function: Any, emit: Callable[..., Any], *, is_test: bool = False) -> None:
+    def result_type(a: Any, b: Any) -> Any:
+        if isinstance(a, _VectorType) and (a == b or isinstance(b, types.Number)):
+            return _VectorType(types.boolean, a.lanes) if is_test else a
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = signature.args
+        return emit(builder, args[0], _as_vector(context, builder, args[1], right, left))
+
+    type_callable(function)(lambda _context: result_type)
+    lower_builtin(function, _VectorType, _VectorType)(lower)
+    lower_builtin(function, _VectorType, types.Number)(lower)
+
+
+def minimum(a: Vector, b: Vector) -> Vector:
+    """The smaller value in each lane."""
+
+
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The larger value in each lane."""
+
+
+_define_binary(minimum, llvm.smaller)
+_define_binary(maximum, llvm.larger)
+_define_binary(operator.and_, lambda builder, a, b: builder.and_(a, b))
+_define_binary(operator.or_, lambda builder, a, b: builder.or_(a, b))
+for _name in ("add", "sub", "mul"):
+    _define_binary(getattr(operator, _name), _arithmetic(_name))
+    _define_binary(getattr(operator, f"i{_name}"), _arithmetic(_name))
+for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">"}.items():
+    _define_binary(
+        getattr(operator, _name),
+        lambda builder, a, b, symbol=_symbol: llvm.compare(builder, symbol, a, b),
+        is_test=True,
+    )
+
+
+@intrinsic
+def absolute(_typing: Any, vector: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return llvm.call(builder, f"llvm.fabs.{llvm.suffix(args[0].type)}", args[0].type, args[0])
+
+    return vector(vector), emit
+
+
+@intrinsic
+def power(_typing: Any, vector: Any, exponent: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        exponents = _as_vector(context, builder, args[1], exponent, vector)
+        return llvm.call(
+            builder, f"llvm.pow.{llvm.suffix(args[0].type)}", args[0].type, args[0], exponents
+        )
+
+    return vector(vector, exponent), emit
+
+
+@intrinsic
+def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen` in the lanes of `mask`, and `otherwise` (a vector or scalar) in the rest."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        rest = _as_vector(context, builder, args[2], otherwise, chosen)
+        return builder.select(args[0], args[1], rest)
+
+    return chosen(mask, chosen, otherwise), emit
+
+
+# Making and storing vectors
+
+
+@intrinsic
+def splat(_typing: Any, scalar: Any, lanes: Any) -> Any:
+    """`scalar` in each of a constant number of lanes."""
+    kind = _VectorType(types.unliteral(scalar), lanes.literal_value)
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return llvm.splat(builder, args[0], kind.lanes)
+
+    return kind(kind.dtype, lanes), emit
+
+
+@intrinsic
+def lane_numbers(_typing: Any, lanes: Any) -> Any:
+    """0, 1, 2, … as int32."""
+    count = lanes.literal_value
+
+    def emit(*_: Any) -> Any:
+        return ir.VectorType(I32, count)(list(range(count)))
+
+    return _VectorType(types.int32, count)(lanes), emit
+
+
+@intrinsic
+def load(_typing: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """A vector of `lanes` values from flat position `at`."""
+    count = lanes.literal_value
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return llvm.load(
+            builder, llvm.address(context, builder, array, args[0], args[1], count), count
+        )
+
+    return _VectorType(array.dtype, count)(array, types.int64, lanes), emit
+
+
+@intrinsic
+def store(_typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write a vector's lanes from flat position `at` on."""
+    if array.dtype != vector.dtype:
+        return None
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        llvm.store(
+            builder, llvm.address(context, builder, array, args[0], args[1], vector.lanes), args[2]
+        )
+
+    return types.void(array, types.int64, vector), emit
+
+
+@intrinsic
+def load_lanes(_typing: Any, pointer: Any, at: Any, stop: Any) -> Any:
+    """Eight values as float64. Lanes from `stop` on hold zero, and their memory is not read."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        address, left = builder.gep(args[0], [args[1]]), builder.sub(args[2], args[1])
+        kind = ir.VectorType(address.type.pointee, DISTANCE_LANES)
+        loaded = cgutils.alloca_once(builder, kind)
+        is_full = builder.icmp_signed(">=", left, I64(DISTANCE_LANES))
+        with builder.if_else(is_full) as (full, partial):
+            with full:
+                builder.store(llvm.load(builder, address, DISTANCE_LANES), loaded)
+            with partial:
+                numbers = ir.VectorType(I32, DISTANCE_LANES)(list(range(DISTANCE_LANES)))
+                count = llvm.splat(builder, builder.trunc(left, I32), DISTANCE_LANES)
+                arguments = address, I32(1), builder.icmp_signed("<", numbers, count), kind(None)
+                name = f"llvm.masked.load.{llvm.suffix(kind)}.p0"
+                builder.store(llvm.call(builder, name, kind, *arguments), loaded)
+        return _convert(builder, builder.load(loaded), pointer.dtype, types.float64)
+
+    return _VectorType(types.float64, DISTANCE_LANES)(pointer, types.int64, types.int64), emit
+
+
+# Across lanes
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    """Combine the upper half of the lanes with the lower half, until one lane is left."""
+
+    def reduce(_typing: Any, vector: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            lanes = args[0]
+            while (half := lanes.type.count // 2) >= 1:
+                lower, upper = (llvm.pick(builder, lanes, range(at, at + half)) for at in (0, half))
+                lanes = combine(builder, lower, upper)
+            return builder.extract_element(lanes, I32(0))
+
+        return vector.dtype(vector), emit
+
+    return intrinsic(reduce)
+
+
+lane_sum = _reduction(_arithmetic("add"))
+lane_min = _reduction(llvm.smaller)
+lane_max = _reduction(llvm.larger)
+
+
+@intrinsic
+def bits(_typing: Any, mask: Any) -> Any:
+    """A comparison's result as an integer, with lane i in bit i."""
+    return types.int64(mask), lambda _context, builder, _signature, args: llvm.bits(
+        builder, args[0]
+    )
+
+
+@intrinsic
+def mask_from(_typing: Any, _value: Any, lanes: Any) -> Any:
+    """An integer as a vector of booleans: the reverse of `bits`."""
+    count = lanes.literal_value
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.trunc(args[0], ir.IntType(count)), ir.VectorType(BIT, count))
+
+    return _VectorType(types.boolean, count)(types.int64, lanes), emit

@@ -1,0 +1,1 @@
+"""The engine that searches on the processor, with any of the algorithms."""

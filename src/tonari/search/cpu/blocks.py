@@ -1,0 +1,57 @@
+"""Splits queries into blocks, and spreads the blocks over threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse
+
+from tonari._utils import progress
+from tonari._utils.arrays import Array, Table
+from tonari._utils.workers import Workers, spans
+from tonari.search.algorithms.protocol import Algorithm
+from tonari.search.engine import MAX_BLOCK_NEIGHBORS
+from tonari.search.metrics.metric import Metric
+
+MAX_BATCH_VALUES = 1 << 24  # queries are put in order this much at a time
+MAX_BLOCK_VALUES = 1 << 20
+# Work is counted in columns of distances. This much takes well under a second with none skipped.
+MAX_BRIEF_WORK = 1 << 29
+MIN_THREADED_WORK = 1 << 26
+
+
+def run_in_blocks(
+    search: Callable[[Array, Table], None],
+    queries: Table,
+    k: int,
+    rows: Table,
+    metric: Metric,
+    algorithm: Algorithm,
+    workers: Workers,
+) -> None:
+    """Call `search(positions, queries[positions])` for blocks that cover the queries."""
+    count, columns = queries.shape
+    is_dense = not scipy.sparse.issparse(queries)
+    stays_sparse = not is_dense and scipy.sparse.issparse(rows)
+    width = 1 if stays_sparse else columns
+    work = count * (rows.size + 32 * rows.shape[0]) * metric.cost
+    threads = 1 if work < MIN_THREADED_WORK else workers.threads
+    largest = max(1, min(algorithm.block_size, MAX_BLOCK_NEIGHBORS // k, MAX_BLOCK_VALUES // width))
+    advance = progress.reporter(count)
+
+    def search_block(positions: Array) -> int:
+        is_plain = is_dense and queries.flags.carray  # `take` would copy any other array whole
+        search(positions, queries.take(positions, axis=0) if is_plain else queries[positions])
+        return len(positions)
+
+    for batch in spans(count, max(largest, MAX_BATCH_VALUES // (width + 4))):
+        order = algorithm.arrange(queries[batch], workers) if is_dense else None
+        if order is None:
+            order = np.arange(batch.stop - batch.start)
+        positions = batch.start + order.astype(np.int64, copy=False)
+        # Equal blocks, as many as keep every thread busy to the end.
+        rounds = -(-len(positions) // (largest * threads))
+        size = -(-len(positions) // (rounds * threads))
+        blocks = [positions[span] for span in spans(len(positions), size)]
+        # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
+        is_brief = metric.is_python or (work < MAX_BRIEF_WORK and min(threads, len(blocks)) == 1)
+        workers.run(search_block, blocks, is_brief=is_brief, on_done=advance)

@@ -1,0 +1,46 @@
+"""Sums over a row's columns, in the order that every distance must use.
+
+Column j adds into lane j mod 8, and `lane_sum` reduces the lanes as
+((0 + 4) + (2 + 6)) + ((1 + 5) + (3 + 7)).
+"""
+
+import math
+
+from tonari._numba.jit import inline
+from tonari._numba.scalars import Pointer
+from tonari._numba.vectors import DISTANCE_LANES as LANES
+from tonari._numba.vectors import Vector, lane_numbers, lane_sum, load_lanes, splat, where
+
+
+@inline
+def gaps_at(query: Pointer, row: Pointer, at: int, columns: int) -> Vector:
+    return load_lanes(query, at, columns) - load_lanes(row, at, columns)
+
+
+@inline
+def sum_of_squared_gaps(query: Pointer, row: Pointer, columns: int) -> float:
+    total = splat(0.0, LANES)
+    for at in range(0, columns, LANES):
+        gaps = gaps_at(query, row, at, columns)
+        total += gaps * gaps
+    return float(lane_sum(total))
+
+
+@inline
+def mean_of(row: Pointer, columns: int) -> float:
+    total = splat(0.0, LANES)
+    for at in range(0, columns, LANES):
+        total += load_lanes(row, at, columns)
+    return float(lane_sum(total) / columns)
+
+
+@inline
+def centred_lanes(row: Pointer, at: int, columns: int, mean: float) -> Vector:
+    return where(lane_numbers(LANES) < columns - at, load_lanes(row, at, columns) - mean, 0.0)
+
+
+@inline
+def cosine_from_sums(ab: float, aa: float, bb: float) -> float:
+    if aa == 0.0 or bb == 0.0:
+        return 1.0
+    return min(max(1.0 - ab / math.sqrt(aa * bb), 0.0), 2.0)

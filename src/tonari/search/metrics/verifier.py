@@ -1,0 +1,55 @@
+"""Lets kernels call any metric's distance function on the stored rows.
+
+All distance functions share one signature: (float64 query, row in its stored type, columns, float64
+parameters). Kernels call them by address, and so compile once for all metrics and types.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numba
+import numpy as np
+
+from tonari._numba.jit import address_of, inline
+from tonari._numba.scalars import Pointer, call_distance, pointer_to
+from tonari._utils.arrays import Array
+
+Distance: TypeAlias = Callable[[Pointer, Pointer, int, Pointer], float]
+
+
+class Verifier(NamedTuple):
+    """A distance function bound to stored rows, which kernels see as plain bytes."""
+
+    address: int
+    row_bytes: Array  # (rows, bytes per row) uint8
+    parameters: Array
+
+
+@functools.cache
+def _address(function: Distance, dtype: np.dtype[Any]) -> int:
+    doubles, row = (
+        numba.types.CPointer(numba.float64),
+        numba.types.CPointer(numba.from_dtype(dtype)),
+    )
+    return address_of(function, numba.float64(doubles, row, numba.int64, doubles))
+
+
+def bind(function: Distance, parameters: Array, rows: Array) -> Verifier:
+    """Compile a distance function for the type of `rows`, and pair it with them."""
+    return Verifier(_address(function, rows.dtype), rows.view(np.uint8), parameters)
+
+
+@inline
+def distance(verifier: Verifier, queries: Array, query: int, row: int) -> float:
+    """The one distance from `queries[query]`, in float64, to a stored row."""
+    columns = queries.shape[1]
+    return float(
+        call_distance(
+            verifier.address,
+            pointer_to(queries, query * columns),
+            pointer_to(verifier.row_bytes, row * verifier.row_bytes.shape[1]),
+            columns,
+            pointer_to(verifier.parameters, 0),
+        )
+    )

@@ -1,0 +1,1 @@
+"""Screening on quantized rows: low-precision integers that SIMD instructions compare quickly."""
