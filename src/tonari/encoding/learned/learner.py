@@ -11,6 +11,7 @@ import scipy.sparse
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.blas import one_blas_thread
 from tonari._utils.workers import Workers, thread_count
 from tonari.encoding.learned.folds import held_out_parts, pairing, why_too_small
 from tonari.encoding.learned.inputs import Inputs, fit_inputs
@@ -20,7 +21,6 @@ from tonari.encoding.learned.network import Layers
 from tonari.encoding.learned.recipes import Recipe, recipes_for
 from tonari.encoding.learned.target import Classes, Target
 from tonari.encoding.learned.training import Rows, Trained, train_network
-from tonari.search.components import one_blas_thread
 
 AXES_SAMPLE_ROWS = 2000
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tonari._numba.intrinsics import load, splat, store
 from tonari._numba.jit import kernel
+from tonari._numba.vectors import load, splat, store
 from tonari._utils.arrays import Array
 
 TILE_ROWS, PANEL = 4, 16  # a tile's running sums fit in registers
