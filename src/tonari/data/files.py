@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import re
 import zipfile
@@ -19,10 +18,6 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-IMAGE_EXTENSIONS = frozenset(
-    {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
-    | {".pgm", ".ppm", ".pbm"}
-)
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
@@ -38,7 +33,7 @@ def reading(name: object, *faults: type[Exception]) -> Iterator[None]:
 
 
 def extension(path: PurePath) -> str:
-    """In lower case, and under any compression: that of `a.CSV.gz` is `.csv`."""
+    """A file's extension in lower case, under any compression: that of `a.CSV.gz` is `.csv`."""
     return (PurePath(path.stem) if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
 
 
@@ -54,13 +49,13 @@ def natural_order(name: str) -> tuple[list[Any], str]:
 
 
 @contextmanager
-def open_archive(path: Path, most_bytes: int | None = None) -> Iterator[zipfile.ZipFile]:
-    """zipfile yields no more of a member than its stated size, so the sum of those is a bound."""
+def open_archive(path: Path, max_bytes: int | None = None) -> Iterator[zipfile.ZipFile]:
+    """Open a zip that is within the limits. zipfile reads no more than a member's stated size."""
     with reading(path), zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         limits.check(path, len(members), limits.ARCHIVE_FILES, "files")
         unpacked = sum(member.file_size for member in members)
-        limits.check(path, unpacked, most_bytes or limits.BYTES, "bytes when unpacked")
+        limits.check(path, unpacked, max_bytes or limits.BYTES, "bytes when unpacked")
         if any(member.flag_bits & 1 for member in members):
             raise ValueError(f"{path} needs a password. Unpack it first.")
         yield archive
@@ -76,7 +71,7 @@ def visible_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The content of a file, of a compressed file, or of the one file in a zip."""
+    """Open the content of a file, of a compressed file, or of the one file in a zip."""
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with open_archive(path) as archive:
@@ -91,26 +86,3 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             _UNPACKERS[suffix](path) if suffix in _UNPACKERS else path.open("rb") as file,
         ):
             yield file
-
-
-def text_lines(path: Path, encoding: str, *, is_streamed: bool = False) -> Iterator[str]:
-    """Each line, ending in a line feed whatever the file has there."""
-    with open_bytes(path) as content, io.TextIOWrapper(content, encoding) as file:
-        try:
-            line = file.readline(limits.LINE_CHARACTERS + 1).removeprefix("\ufeff")
-            if "\0" in line:
-                raise UnicodeError
-            room = float("inf") if is_streamed else limits.BYTES
-            while line:
-                if len(line) > limits.LINE_CHARACTERS:
-                    limit = f"{limits.LINE_CHARACTERS:,} characters"
-                    raise ValueError(f"{path} has a line past the limit of {limit}.")
-                if (room := room - len(line)) < 0:
-                    raise ValueError(f"{path} is past the limit of {limits.BYTES:,} characters.")
-                yield line
-                line = file.readline(limits.LINE_CHARACTERS + 1)
-        except UnicodeError:
-            raise ValueError(
-                f"{path} is not {encoding.upper()} text. Name its encoding with --encoding "
-                "(Windows programs often save cp1252 or utf-16) or else its --format."
-            ) from None

@@ -7,17 +7,18 @@ from tonari.data.rows import Layout
 
 
 def tidy(text: str) -> str:
-    """Without padding, and with accents in one form: macOS stores é as two characters."""
+    """Strip padding, and put accents in one form: macOS stores é as two characters."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
 
 
 def fold(name: str) -> str:
-    """What remains of a name when letter case and the way that words are joined do not matter."""
+    """Normalise a name for comparison, ignoring letter case and what joins its words."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return " ".join(plain.replace("_", " ").split())
 
 
-def listed(names: Iterable[object], most: int = 20) -> str:
+def abridged(names: Iterable[object], most: int = 20) -> str:
+    """Join names for a message. Of many, both ends are shown, since a label is often last."""
     shown = [str(name) for name in names]
     if len(shown) > most:
         shown = [*shown[: most // 2], "…", *shown[-most // 2 :]]
@@ -29,7 +30,7 @@ def numbered(count: int) -> list[str]:
 
 
 def unique_names(given: Sequence[str], source: str, notices: list[str]) -> list[str]:
-    """A column with no name gets its number; one with an earlier one's name gets both."""
+    """Name each unnamed column by its number, and add the number to each repeated name."""
     taken: set[str] = set()
     reserved = set(given)
     names, renamed = [], []
@@ -44,20 +45,20 @@ def unique_names(given: Sequence[str], source: str, notices: list[str]) -> list[
     if renamed:
         notices.append(
             f"{source} has columns with no name, or the name of another. "
-            f"They are called {listed(renamed)}."
+            f"They are called {abridged(renamed)}."
         )
     return names
 
 
 class Finder:
-    """Finds a name as it is spelt or, failing that, folded, if only one column then fits."""
+    """Finds a column by its exact name, or by its folded one if only one column has that."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
         self._exact = {name: at for at, name in enumerate(names)}
         self._folded: dict[str, int | None] = {}
 
-    def place(self, wanted: str) -> int | None:
+    def index(self, wanted: str) -> int | None:
         if wanted in self._exact:
             return self._exact[wanted]
         if not self._folded:
@@ -66,13 +67,14 @@ class Finder:
         return self._folded.get(fold(wanted))
 
     def named_by_user(self, wanted: str, option: str, source: str) -> int:
-        found = self.place(wanted)
+        """The index of the column that an option names, by name or by its number from 1."""
+        found = self.index(wanted)
         if found is not None:
             return found
         if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(self.names):
             return int(wanted) - 1
         raise ValueError(
-            f"{option} {wanted!r} is not in {source}. Its columns are: {listed(self.names)}."
+            f"{option} {wanted!r} is not in {source}. Its columns are: {abridged(self.names)}."
         )
 
 
@@ -99,5 +101,5 @@ def names_by_position(width: int, like: Layout, is_labelled: bool, source: str) 
     expected = " or ".join(str(count) for count in dict.fromkeys(map(len, choices)))
     raise ValueError(
         f"{source} has {width} columns, and must be matched by position, which takes {expected}. "
-        f"The training columns were: {listed(everything)}."
+        f"The training columns were: {abridged(everything)}."
     )

@@ -1,15 +1,16 @@
 """What a reader is asked for, and what it returns."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array
+from tonari.data.formats import REGISTRY
 
 Kind: TypeAlias = Literal["number", "date", "text"]
 
-FORMATS = ("csv", "tsv", "text", "parquet", "excel", "arff", "libsvm", "idx", "npz", "images")
+FORMATS = tuple(REGISTRY)
 MAX_BATCH_ROWS = 1 << 16
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
@@ -77,6 +78,15 @@ class Layout:
     image_shape: tuple[int, ...] | None = None  # (height, width) or (height, width, channels)
     white: float = 255  # the value of a full pixel
     first_index: int = 1  # the LIBSVM index of the first column
+    # For each column that has any: the categories, such as NA, that were declared to be values.
+    not_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def check_width(self, source: str, width: int) -> None:
+        """Refuse rows that are not as wide as the training array."""
+        if width != self.width:
+            raise ValueError(
+                f"{source} has {width} columns of features, but the training rows had {self.width}."
+            )
 
 
 class Kept(NamedTuple):

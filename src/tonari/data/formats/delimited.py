@@ -1,116 +1,146 @@
-"""Text tables: cells split by commas, semicolons, tabs, bars or runs of spaces."""
+"""Text tables: cells split by commas, semicolons, tabs, bars or runs of spaces.
+
+A file is read in chunks. Arrow parses each as far as its lines are plain rows of data, and Python's
+`csv` parses the rest, such as a footer or cells of several lines.
+"""
 
 import csv
-import re
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from tonari.data import limits
-from tonari.data.files import text_lines
-from tonari.data.formats.grid import Line, grid_table, take_sample
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from tonari.data.blocks import Block, Table
+from tonari.data.formats.dialect import Dialect, find_dialect
+from tonari.data.formats.grid import grid_table, take_sample
+from tonari.data.inference.body import Body, Line, Unfinished
 from tonari.data.inference.heading import usual_width
-from tonari.data.inference.numerals import decimal_mark, parse_numeral
-from tonari.data.names import fold
-from tonari.data.rows import Request
-from tonari.data.tables import Table
+from tonari.data.inference.numerals import decimal_mark
+from tonari.data.names import numbered
+from tonari.data.rows import Request, Rows
+from tonari.data.tables import table_rows
+from tonari.data.text import open_text, text_lines
 
-# Of those that fit equally well, the earlier wins: commas also mark decimals.
-_SEPARATORS = "\t;| ,"
-_ONE_COLUMN = "\x1f"
-_SNIFFED_LINES = 200
-_SNIFFED_CHARACTERS = 50_000
+CHUNK_CHARACTERS = 1 << 22
+_SAMPLE_CHARACTERS = 1 << 16
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    # The module's own limit is below that of a long text in a cell.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _plain_columns(text: str, dialect: Dialect, width: int) -> list[Any]:
+    """Parse with Arrow, up to the first line of another width. [] if a row is not one line."""
+    separator, quote = dialect
+    if separator == " " and not (quote in text and "  " in text):
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+    # Arrow knows neither padding before a quote nor R's escapes.
+    padding = "  " if separator == " " else separator + " "
+    unknown = (padding + quote, "  " + quote, "\n " + quote, "\\" + quote) if quote in text else ()
+    if not separator.isascii() or any(map(text.__contains__, ("\0", *unknown))):
+        return []
+    ragged: list[int] = []
 
+    def skip(row: Any) -> str:
+        ragged.append(row.number)
+        return "skip"
 
-def _fit(lines: list[str], separator: str) -> float:
-    """The share of rows that are equally wide, times that of cells with no other separator."""
-    rows = [row for row in _reader(lines, separator) if any(row) and not row[0].startswith("#")]
-    width = usual_width(rows)
-    if width < 2:
-        return 0
-    even = [row for row in rows if len(row) == width]
-    leftover = re.compile(f"[{_SEPARATORS.replace(separator, '').replace(' ', '')}]")
-    cells = [cell for row in even for cell in row]
-    mixed = sum(1 for cell in cells if leftover.search(cell) and not parse_numeral(cell.strip()))
-    return len(even) / len(rows) * (1 - 0.9 * mixed / len(cells))
-
-
-def _find_separator(lines: Iterable[str], request: Request) -> str:
-    head: list[str] = []
-    size = 0
-    for line in islice(filter(str.strip, lines), _SNIFFED_LINES):
-        head.append(line)
-        size += len(line)
-        if size > _SNIFFED_CHARACTERS and len(head) > 7:
-            break
-    like = request.like
-    if head and like and [fold(head[0].strip().strip('"'))] == [fold(name) for name in like.kinds]:
-        return _ONE_COLUMN
-    fits = {
-        separator: _fit(head, separator)
-        for separator in _SEPARATORS
-        if any(separator in line or (separator == " " and "\t" in line) for line in head)
-    }
-    best = max(fits, key=fits.__getitem__, default=",")
-    return best if fits.get(best) else _ONE_COLUMN
-
-
-def split_lines(lines: Iterable[str], separator: str, name: object, skipped: int) -> Iterator[Line]:
-    # The empty last line gives an empty row, unless a quote is still open and swallows it.
-    reader = _reader(chain(lines, ["\n"]), separator)
-    done, row, previous = 0, [], None
-    try:
-        for row in reader:
-            number, done = done + 1, reader.line_num
-            if previous:
-                yield previous
-            if done > number and _has_swallowed_rows(row, separator):
-                break
-            previous = skipped + number, row
-        else:
-            if not row:
-                return
-    except csv.Error:
-        number = done + 1
-    raise ValueError(f"{name}, line {skipped + number}, opens a quote that it does not close.")
-
-
-def _has_swallowed_rows(row: list[str], separator: str) -> bool:
-    """Whether a cell of several lines looks like rows that ran together after a stray quote."""
-    inner = [line for cell in row for line in cell.split("\n")[1:-1] if line]
-    return (
-        separator != " "
-        and len(row) > 2
-        and bool(inner)
-        and all(line.count(separator) == len(row) - 1 for line in inner)
+    # The empty last line gives a row, unless a quote is still open and swallows it.
+    content = (text + ("\n" if text.endswith("\n") else "\n\n")).encode()
+    names = numbered(width)
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char=quote,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
+    if table.num_rows + len(ragged) != np.count_nonzero(np.frombuffer(content, "u1") == ord("\n")):
+        return []
+    count = min(ragged, default=table.num_rows) - 1
+    return [column.chunk(0)[:count] for column in table.combine_chunks().columns]
 
 
-def open_table(path: Path, request: Request) -> Table:
-    options = request.options
+def _split(
+    lines: list[str], read: Callable[[int], str], dialect: Dialect, table: Table, done: int
+) -> Iterator[Line]:
+    """Parse with `csv`. Where the last row goes on, more lines are read and added to `lines`."""
+
+    def feed(start: int) -> Iterator[str]:
+        nonlocal is_open
+        yield from (dialect.unescaped(lines[at]) for at in range(start, len(lines)))
+        while line := read(0):
+            lines.append(line)
+            yield line
+        is_open = True
+
+    start, is_open, reader = 0, False, None
+    while start < len(lines):
+        if reader is None:
+            top, reader = start, dialect.reader(feed(start))
+        try:
+            row = next(reader)
+        except csv.Error:  # a cell is past the limit
+            row, is_open = [], True
+        own, number = lines[start : top + reader.line_num], done + start + 1
+        is_cut = len(own) == 1 and not own[0].endswith("\n")
+        if len(own) > 1 and not is_open and dialect.separator != " ":
+            counts = [line.count(dialect.separator) for line in own if line.strip()]
+            if min(counts) >= min(len(row) - 1, counts[0]) > 0:  # each line could be a row
+                is_open = not dialect.is_well_quoted(own)
+                if not is_open and set(counts) == {len(row) - 1}:
+                    table.notices.append(
+                        f"{table.name} has a quoted cell whose lines look like rows of their own."
+                    )
+        if is_open and is_cut and len(row) > 1:
+            row = row[:-1]
+        elif is_open and dialect.separator == "\t":  # many programs write tabs with no quoting
+            own, row, is_open, reader = own[:1], own[0].rstrip("\n").split("\t"), False, None
+        elif is_open:
+            raise ValueError(
+                f"{table.name}, line {number}, opens a quote that it does not close. Remove it, or "
+                "put the whole cell in quotes and double each quote within it."
+            )
+        yield number, Unfinished(row) if is_cut else row
+        start += len(own)
+
+
+def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    """Read a text table."""
+    options, table = request.options, Table(str(path), row_word="line")
     skipped = options.skip_rows or 0
+    head = text_lines(path, options.encoding, is_streamed=True)
+    dialect = find_dialect(islice(head, skipped, None), request)
 
-    def text() -> Iterator[str]:
-        lines = text_lines(path, options.encoding, is_streamed=request.is_streamed)
-        return islice(lines, skipped, None)
+    def parts(body: Body | None = None) -> Iterator[Any]:
+        """Lines below the heading, and blocks of plain rows. With no `body`, all lines."""
+        with open_text(path, options.encoding, request.is_streamed) as read:
+            done = sum(
+                1 for _ in islice(iter(lambda: read(0), ""), body.start if body else skipped)
+            )
+            while text := read(CHUNK_CHARACTERS if body else _SAMPLE_CHARACTERS):
+                columns = _plain_columns(text, dialect, max(width, body.end)) if body else []
+                if body and columns and (count := body.count_plain(columns)):
+                    cells = {at: column[:count] for at, column in enumerate(columns)}
+                    yield Block(cells, done + 1 + np.arange(count))
+                    done += count
+                    is_all = count == text.count("\n", 0, -1) + 1
+                    text = "" if is_all else text.split("\n", count)[-1]
+                lines = list(io.StringIO(text))
+                yield from _split(lines, read, dialect, table, done)
+                done += len(lines)
 
-    separator = options.separator or ("\t" if options.format == "tsv" else None)
-    separator = separator or _find_separator(text(), request)
-
-    def lines() -> Iterator[Line]:
-        return split_lines(text(), separator, path, skipped)
-
-    sample = take_sample(lines(), str(path))
-    decimal = options.decimal or decimal_mark(
-        (cell for _, row in sample for cell in row), separator
-    )
-    return grid_table(str(path), lines, sample, request, decimal, "line", [])
+    sample = take_sample(parts(), table.name)
+    rows = [row for _, row in sample]
+    width = usual_width(rows)
+    decimal = options.decimal or decimal_mark(chain.from_iterable(rows), dialect.separator)
+    return table_rows(grid_table(replace(table, decimal=decimal), sample, parts, request), request)

@@ -5,24 +5,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tonari._utils.arrays import Array
-from tonari.data.inference.columns import as_text
+from tonari.data.blocks import Block, Table, Wanted
+from tonari.data.cells import Cells, as_text, text_cells
 from tonari.data.inference.dates import as_datetimes
 from tonari.data.names import tidy, unique_names
 from tonari.data.rows import Request
-from tonari.data.tables import Block, Table, Wanted
 
 NAME = "the DataFrame"
 
 
-def cells_of(column: Any) -> Array:
-    """A Series as one of the four types of column that a `Block` holds."""
+def cells_of(column: Any) -> Cells:
+    """Convert a Series to one of the types of column that a `Block` holds."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         if column.hasnans or dtype.categories.dtype.kind not in "iufb":
             texts = [*map(as_text, dtype.categories), ""]
-            return np.asarray(np.array(texts, object)[column.cat.codes.to_numpy()])
+            return text_cells(texts).take(column.cat.codes.to_numpy(np.intp) % len(texts))
         return np.asarray(column.to_numpy())
     if dtype.kind == "M":
         return as_datetimes(column)
@@ -32,16 +32,16 @@ def cells_of(column: Any) -> Array:
         return np.asarray(column.to_numpy(getattr(dtype, "numpy_dtype", dtype), na_value=np.nan))
     if dtype.kind in "iub" and (isinstance(dtype, np.dtype) or not column.hasnans):
         return np.asarray(column.to_numpy(getattr(dtype, "numpy_dtype", dtype)))
-    # As text, whole numbers with gaps keep every digit.
-    return np.fromiter(map(as_text, column.tolist()), object, len(column))
+    if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+        return pa.array(column).fill_null("")
+    # As text, whole numbers among missing values keep every digit.
+    return text_cells(list(map(as_text, column.tolist())))
 
 
 def _spread_out(frame: Any) -> Any:
-    """A column of equally long vectors is an embedding, as it is in Parquet."""
-    places = [
-        at for at, dtype in enumerate(frame.dtypes) if dtype == np.dtype(object) and len(frame)
-    ]
-    for at in [at for at in reversed(places) if isinstance(frame.iat[0, at], list | np.ndarray)]:
+    """Turn each column of equally long vectors, an embedding, into one column a number."""
+    objects = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O" and len(frame)]
+    for at in [at for at in reversed(objects) if isinstance(frame.iat[0, at], list | np.ndarray)]:
         name = frame.columns[at]
         try:
             vectors = np.array(frame.iloc[:, at].tolist(), np.float64).reshape(len(frame), -1)
@@ -55,6 +55,7 @@ def _spread_out(frame: Any) -> Any:
 
 
 def open_table(frame: Any, request: Request) -> Table:
+    """Make a table of a DataFrame. A level of its index is a column if the request names it."""
     asked = {request.label, *request.keep} - {None, *frame.columns}
     if levels := [name for name in frame.index.names if name in asked]:
         frame = frame.reset_index(levels)
@@ -73,8 +74,9 @@ def open_table(frame: Any, request: Request) -> Table:
             cells = dict(zip(floats, numbers.T, strict=True))
             for at in wanted.columns:
                 if at not in cells:
-                    cells[at] = cells_of(part.iloc[:, at]).copy()
+                    own = cells_of(part.iloc[:, at])
+                    cells[at] = own.copy() if isinstance(own, np.ndarray) else own
             yield Block(cells, start + 1 + np.arange(len(part)))
 
-    categories = [at for at, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-    return Table(NAME, names, blocks, notices, categories=frozenset(categories))
+    categories = {at: () for at, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
+    return Table(NAME, names, blocks, notices, categories=categories)

@@ -47,6 +47,7 @@ def _find(folder: Path, split: str, part: str) -> list[Path]:
 
 
 def is_idx(path: Path) -> bool:
+    """Whether a file, or any file in a folder, is named as IDX files are."""
     if path.is_dir():
         return bool(_find(path, f"train|{_TEST_SPLITS}", "images|labels"))
     return bool(re.search(r"[-.]idx(\d-\w+|\d?)(\.gz)?$", path.name, re.IGNORECASE))
@@ -79,6 +80,7 @@ def _split(folder: Path, split: str) -> Callable[[Request], Matrix] | None:
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    """Read a folder of IDX files, or one file of images."""
     if not path.is_dir():
         return split_rows(partial(_matrix, path), None, request)
     train, test = _split(path, "train"), _split(path, _TEST_SPLITS)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from tonari.data import limits
-from tonari.data.files import text_lines
 from tonari.data.formats.matrices import as_trained, check_options
 from tonari.data.names import tidy
 from tonari.data.rows import MAX_BATCH_ROWS, Layout, Request, Rows
+from tonari.data.text import text_lines
 
 _PAIR = re.compile(r"(?:\d+|qid):[-+.\w]+")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
@@ -27,7 +27,7 @@ def _lines(path: Path, encoding: str, is_streamed: bool) -> Iterator[tuple[int, 
 
 
 def is_libsvm(path: Path, encoding: str) -> bool:
-    """Whether nearly all that follows the first word of the first lines is pairs."""
+    """Whether a file's first lines are nearly all a label and then index:value pairs."""
     head = [line[:2000].split()[:20] for _, line in islice(_lines(path, encoding, True), 50)]
     words = [word for row in head for word in row[not _PAIR.fullmatch(row[0]) :]]
     pairs = [word for word in words if _PAIR.fullmatch(word)]
@@ -98,6 +98,7 @@ def _whole(blocks: list[tuple[Any, list[str | None]]]) -> list[tuple[Any, list[s
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    """Read a LIBSVM file as sparse rows."""
     check_options(path, request)
     if request.keep and not request.may_lack_kept:
         raise ValueError(f"{path} has no named columns, so no {request.keep[0]!r} to keep.")

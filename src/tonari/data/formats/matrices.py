@@ -18,6 +18,8 @@ _PIECE_BYTES = 1 << 24
 
 @dataclass(frozen=True)
 class Matrix:
+    """An array whose shape is known, and whose rows are read on demand."""
+
     name: str
     count: int
     layout: Layout
@@ -29,14 +31,14 @@ class Matrix:
 
 
 def layout_of(shape: tuple[int, ...]) -> Layout:
-    """For an array whose first axis is its rows. Two more axes, and any channels, are an image."""
+    """The layout of an array of rows. Two more axes, and any channels, make each an image."""
     is_image = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
     image_shape = (shape[1:3] if shape[3:] == (1,) else shape[1:]) if is_image else None
     return Layout(has_header=False, width=math.prod(shape[1:]), image_shape=image_shape)
 
 
 def in_memory(name: str, X: Any, labels: Array | None) -> Matrix:
-    """X is an array whose first axis is its rows, or a CSR matrix."""
+    """Wrap an array whose first axis is its rows, or a CSR matrix."""
     count = X.shape[0]
     flat = X.reshape(count, math.prod(X.shape[1:]))
 
@@ -56,7 +58,7 @@ def check_claim(name: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> i
 def read_blocks(
     file: IO[bytes], name: object, shape: tuple[int, ...], dtype: np.dtype[Any], rows: int
 ) -> Iterator[Array]:
-    """The rest of a file as flat rows. Memory is taken only as bytes come, whatever the claim."""
+    """Read the rest of a file as flat rows, taking memory only as bytes come."""
     size, width = check_claim(name, shape, dtype), math.prod(shape[1:])
     for start in range(0, shape[0], rows):
         count = min(rows, shape[0] - start)
@@ -75,6 +77,7 @@ def read_blocks(
 
 
 def check_options(name: object, request: Request) -> None:
+    """Refuse the options that only a table can take."""
     if request.like is None:
         if request.label is not None:
             raise ValueError(
@@ -85,15 +88,11 @@ def check_options(name: object, request: Request) -> None:
 
 
 def as_trained(name: str, X: Any, like: Layout | None) -> Any:
-    """An array as a model's own kind of features: a DataFrame, if it learnt from a table."""
+    """Convert an array to a model's kind of features: a DataFrame, if it learnt from a table."""
     if like is None:
         return X
     if not like.kinds:
-        if X.shape[1] != like.width:
-            raise ValueError(
-                f"{name} has {X.shape[1]} columns of features, "
-                f"but the training rows had {like.width}."
-            )
+        like.check_width(name, X.shape[1])
         return X
 
     import pandas as pd
@@ -109,6 +108,7 @@ def as_trained(name: str, X: Any, like: Layout | None) -> Any:
 
 
 def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
+    """Read a matrix's rows: all at once, or in batches if the request is streamed."""
     name, width = matrix.name, matrix.layout.width or 0
     check_options(name, request)
     if not matrix.count or not width:
@@ -145,7 +145,7 @@ def split_rows(
     test: Callable[[Request], Matrix] | None,
     request: Request,
 ) -> Iterator[Rows]:
-    """For a source that may have a test split of its own. It has at least one of the two."""
+    """Read a source that has training rows, test rows or both."""
     if test and (request.is_test or not train):
         yield from matrix_rows(test(request), request)
         return

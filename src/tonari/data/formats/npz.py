@@ -13,13 +13,15 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari.data.files import extension, open_archive, open_bytes, reading
 from tonari.data.formats.matrices import Matrix, check_claim, layout_of, read_blocks, split_rows
-from tonari.data.names import listed
+from tonari.data.names import abridged
 from tonari.data.rows import Request, Rows
 
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class StoredArray(NamedTuple):
+    """An array in .npy format, whose header is checked before its values are read."""
+
     name: str
     open: Opener
 
@@ -60,6 +62,7 @@ class StoredArray(NamedTuple):
         return blocks[0].reshape(shape)
 
     def column(self, count: int) -> Array:
+        """Read it as labels or IDs, one for each of `count` rows."""
         shape, _, dtype = self.header()
         if shape not in ((count,), (count, 1)) or dtype.kind not in "biufSU":
             raise ValueError(
@@ -102,6 +105,7 @@ def _find(arrays: dict[str, StoredArray], name: str) -> StoredArray | None:
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    """Read an .npz or .npy file."""
     if extension(path) == ".npy":
         only = StoredArray(str(path), partial(open_bytes, path))
         yield from split_rows(partial(_matrix, only, {}, ""), None, request)
@@ -118,7 +122,7 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
         )
         if not (plain or train or test):
             raise ValueError(
-                f"{path} has no array X. It has: {listed(arrays) or 'none'}. "
+                f"{path} has no array X. It has: {abridged(arrays) or 'none'}. "
                 "Save it with numpy.savez(path, X=rows, y=labels)."
             )
         yield from split_rows(plain or train, test, request)

@@ -12,16 +12,18 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari.data import files, limits
-from tonari.data.formats import pixels
+from tonari.data.formats import IMAGE_EXTENSIONS, pixels
 from tonari.data.formats.matrices import Matrix, split_rows
-from tonari.data.names import listed, tidy
+from tonari.data.names import abridged, tidy
 from tonari.data.rows import Layout, Request, Rows
 
-LONGEST_SIDE = 64  # by default. Finer detail seldom helps a comparison of pixels.
-_SURVEYED = 500
+MAX_SIDE = 64  # by default. Finer detail seldom helps a comparison of pixels.
+_SAMPLE_IMAGES = 500
 
 
-class _Album(NamedTuple):
+class _Images(NamedTuple):
+    """The image files of a folder or zip."""
+
     path: Path
     names: list[str]  # of the images, with "/" between folders
     open: Callable[[str], IO[bytes]]
@@ -32,7 +34,7 @@ class _Album(NamedTuple):
 
 
 def _names_in(folder: Path) -> Iterator[str]:
-    """Links to class folders are followed, but no deeper ones, which could go round in a loop."""
+    """List a folder's files. Only links at its top are followed: deeper ones could loop."""
     for entry in folder.iterdir():
         for path in entry.rglob("*") if entry.is_dir() else [entry]:
             if path.is_file():
@@ -40,7 +42,7 @@ def _names_in(folder: Path) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _album(path: Path) -> Iterator[_Album]:
+def _open_images(path: Path) -> Iterator[_Images]:
     opener: Callable[[str], IO[bytes]]
     with contextlib.ExitStack() as stack:
         if path.suffix.lower() == ".zip" and path.is_file():
@@ -55,15 +57,15 @@ def _album(path: Path) -> Iterator[_Album]:
                 else [path.name]
             )
             opener = lambda name: (folder / name).open("rb")  # noqa: E731
-        images = {n for n in names if PurePosixPath(n).suffix.lower() in files.IMAGE_EXTENSIONS}
+        images = {n for n in names if PurePosixPath(n).suffix.lower() in IMAGE_EXTENSIONS}
         if not images:
             raise ValueError(
                 f"{path} holds no images, IDX files or Parquet files. Name a file in it."
             )
         others = sorted(set(names) - images)
-        notice = f"Skipped the files in {path} that are not images: {listed(others, 6)}."
-        yield _Album(
-            path, sorted(images, key=files.natural_order), opener, (notice,) * bool(others)
+        notice = f"Skipped the files in {path} that are not images: {abridged(others, 6)}."
+        yield _Images(
+            path, sorted(images, key=files.natural_order), opener, (notice,) if others else ()
         )
 
 
@@ -74,80 +76,84 @@ def _shared_depth(names: list[str]) -> int:
     return next((at for at, level in levels if len(set(level)) > 1), min(map(len, folders)))
 
 
-def _shape(album: _Album, size: int | None) -> tuple[int, ...]:
+def _shape(source: _Images, size: int | None) -> tuple[int, ...]:
     """The commonest shape among a sample, and in colour if any of the sample is."""
     sizes: Counter[tuple[int, int]] = Counter()
     has_colour = False
-    for name in album.names[:: math.ceil(len(album.names) / _SURVEYED)]:
-        with album.opened(name) as picture:
+    for name in source.names[:: math.ceil(len(source.names) / _SAMPLE_IMAGES)]:
+        with source.opened(name) as picture:
             sizes[pixels.upright_size(picture)] += 1
             has_colour = has_colour or pixels.has_colour(picture)
     (width, height), count = sizes.most_common(1)[0]
     if 2 * count < sizes.total():
         width, height = np.median(list(sizes.elements()), axis=0)
-    factor = (size or min(LONGEST_SIDE, max(width, height))) / max(width, height)
-    return max(1, round(height * factor)), max(1, round(width * factor)), *(3,) * has_colour
+    factor = (size or min(MAX_SIDE, max(width, height))) / max(width, height)
+    shape = max(1, round(height * factor)), max(1, round(width * factor))
+    return (*shape, 3) if has_colour else shape
 
 
-def _labelled(album: _Album, depth: int) -> tuple[_Album, Array]:
-    names = [name for name in album.names if name.count("/") > depth]
+def _labelled(source: _Images, depth: int) -> tuple[_Images, Array]:
+    names = [name for name in source.names if name.count("/") > depth]
     if not names:
         raise ValueError(
-            f"The images in {album.path} have no labels. Put each in a folder named for its class."
+            f"The images in {source.path} have no labels. Put each in a folder named for its class."
         )
-    loose = sorted(set(album.names) - set(names))
+    loose = sorted(set(source.names) - set(names))
     notice = (
-        f"Skipped the images in {album.path} that are in no class's folder: {listed(loose, 6)}."
+        f"Skipped the images in {source.path} that are in no class's folder: {abridged(loose, 6)}."
     )
     labels = np.array([tidy(name.split("/")[depth]) for name in names], object)
-    return album._replace(names=names, notices=album.notices + (notice,) * bool(loose)), labels
+    return source._replace(
+        names=names, notices=(*source.notices, notice) if loose else source.notices
+    ), labels
 
 
-def _matrix(album: _Album, depth: int, request: Request) -> Matrix:
+def _matrix(source: _Images, depth: int, request: Request) -> Matrix:
     labels, layout = None, request.like
     if request.is_labelled:
-        album, labels = _labelled(album, depth)
+        source, labels = _labelled(source, depth)
     if layout is None:
-        shape = _shape(album, request.options.image_size)
+        shape = _shape(source, request.options.image_size)
         layout = Layout(has_header=False, width=math.prod(shape), image_shape=shape)
         shown = f"{shape[1]} × {shape[0]} pixels, in {'colour' if shape[2:] else 'grey'}"
         notice = f"Read the images as {shown}; see --image-size."
-        album = album._replace(notices=(*album.notices, notice))
+        source = source._replace(notices=(*source.notices, notice))
     elif layout.image_shape is None:
-        raise ValueError(f"{album.path} holds images, but the training rows were not images.")
+        raise ValueError(f"{source.path} holds images, but the training rows were not images.")
     shape, white = layout.image_shape or (), layout.white
     width = math.prod(shape)
 
     def blocks(rows: int) -> Iterator[Array]:
-        limits.check(album.path, rows * width, limits.BYTES, "bytes of pixels")
-        for start in range(0, len(album.names), rows):
-            names = album.names[start : start + rows]
+        limits.check(source.path, rows * width, limits.BYTES, "bytes of pixels")
+        for start in range(0, len(source.names), rows):
+            names = source.names[start : start + rows]
             block = np.empty((len(names), width), np.uint8)
             for row, name in zip(block, names, strict=True):
-                with album.opened(name) as picture:
+                with source.opened(name) as picture:
                     row[:] = pixels.as_array(picture, shape).ravel()
             yield block if white == 255 else block * np.float32(white / 255)
 
-    names = np.array(album.names, object)
+    names = np.array(source.names, object)
     own = Layout(has_header=False, width=width, image_shape=shape)
     extras = {"file": lambda: names}
-    return Matrix(str(album.path), len(names), own, blocks, labels, extras, names, album.notices)
+    return Matrix(str(source.path), len(names), own, blocks, labels, extras, names, source.notices)
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
-    with _album(path) as album:
-        depth = _shared_depth([name for name in album.names if "/" in name] or album.names)
-        nested = [name for name in album.names if name.count("/") > depth + 1]
+    """Read a folder or zip of images, or one image."""
+    with _open_images(path) as source:
+        depth = _shared_depth([name for name in source.names if "/" in name] or source.names)
+        nested = [name for name in source.names if name.count("/") > depth + 1]
         train, test = (
-            album._replace(
+            source._replace(
                 names=[name for name in nested if name.split("/")[depth].lower() == part]
             )
             for part in ("train", "test")
         )
         if not (request.is_labelled and train.names):
-            yield from split_rows(functools.partial(_matrix, album, depth), None, request)
+            yield from split_rows(functools.partial(_matrix, source, depth), None, request)
             return
-        if unused := len(album.names) - len(train.names) - len(test.names):
+        if unused := len(source.names) - len(train.names) - len(test.names):
             notice = f"Skipped {unused:,} images in {path} that are outside train and test."
             train = train._replace(notices=(*train.notices, notice))
         own_test = functools.partial(_matrix, test, depth + 1) if test.names else None

@@ -21,7 +21,7 @@ _TURNED = range(5, 9)  # the EXIF orientations that swap the sides
 
 @contextlib.contextmanager
 def opened(open_file: Callable[[], IO[bytes]], name: str) -> Iterator[Picture]:
-    """Only the header has been read when the size is checked."""
+    """Open an image, and check its size before any pixel is decoded."""
     faults = Image.DecompressionBombError, SyntaxError, ValueError
     with reading(name, *faults), open_file() as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -38,7 +38,7 @@ def upright_size(picture: Picture) -> tuple[int, int]:
 
 
 def has_colour(picture: Picture) -> bool:
-    """Grey images are often saved in a colour mode."""
+    """Whether any pixel has colour: grey images are often saved in a colour mode."""
     if Image.getmodebase(picture.mode) == "L" and picture.mode != "P":
         return False
     small = as_array(picture, (16, 16, 3))
@@ -54,7 +54,7 @@ def _in_eight_bits(picture: Picture) -> Picture:
 
 
 def as_array(picture: Picture, shape: tuple[int, ...]) -> Array:
-    """uint8, upright, stretched to `shape`, and on white where it is transparent."""
+    """Decode to uint8: upright, stretched to `shape`, and on white where it is transparent."""
     picture.draft(None, (2 * max(shape[:2]),) * 2)  # a large JPEG decodes far faster at low detail
     picture = _in_eight_bits(ImageOps.exif_transpose(picture))
     mode = "L" if len(shape) == 2 else {2: "LA", 3: "RGB", 4: "RGBA"}[shape[2]]

@@ -1,4 +1,4 @@
-"""Weka's ARFF, dense or sparse."""
+"""Weka's ARFF, dense or sparse. Each line is first brought to the form that liac-arff takes."""
 
 import re
 from collections.abc import Iterator
@@ -8,51 +8,161 @@ from typing import Any
 
 import arff
 import numpy as np
+import pandas as pd
 
-from tonari.data.files import reading, text_lines
-from tonari.data.inference.columns import as_text
+from tonari.data.blocks import MAX_LOOSE_CELLS, Block, Table, Wanted
+from tonari.data.cells import Texts, as_text, text_cells
+from tonari.data.files import reading
 from tonari.data.names import tidy, unique_names
-from tonari.data.rows import Request
-from tonari.data.tables import Block, Table, Wanted
+from tonari.data.rows import Request, Rows
+from tonari.data.tables import table_rows
+from tonari.data.text import text_lines
 
-_DECLARATION = re.compile(r"""\s*(@attribute)\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 _FAULTS = (arff.ArffException, TypeError, IndexError)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}},]|[^\s{{}},]+""")
+_DECLARATION = re.compile(rf"""(@attribute)\s+({_QUOTED}|[^\s{{]+)\s*(.*)""", re.IGNORECASE)
+_NEEDS_TOKENS = re.compile(r"[\s%{]")
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+# The fields of Java's date patterns, by their letter and their length up to 4.
+_DIRECTIVES = {
+    **dict.fromkeys(("y", "yyy", "yyyy"), "%Y"),
+    **{"yy": "%y", "M": "%m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"},
+    **{"d": "%d", "D": "%j", "E": "%a", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f"},
+    **{"a": "%p", "z": "%Z", "Z": "%z", "X": "%z", "%": "%%"},
+}
 
 
-def _as_the_library_takes(line: str) -> str:
-    """It knows no dates, cuts 2.5 to 2 in an "integer" column, and wants spaces, not tabs."""
-    if found := _DECLARATION.match(line):
-        kind = found[3].lower()
-        plain = "string" if kind.startswith("date") else "real" if kind[:1] in "inr" else found[3]
-        return f"{found[1]} {found[2]} {plain}"
-    return line.strip().replace("\t", " ", 1) if line.lstrip().startswith("@") else line
+def _strptime_format(pattern: str) -> str | None:
+    """Translate a Java date pattern. None if it gives no month, or has a field with no match."""
+
+    def directive(found: re.Match[str]) -> str:
+        if found[1] is not None:
+            return found[1].replace("%", "%%") or "'"
+        return _DIRECTIVES.get(found[0][:4]) or _DIRECTIVES[found[0][0]]
+
+    try:
+        translated = _JAVA_FIELD.sub(directive, pattern)
+    except KeyError:
+        return None
+    directives = re.findall("%[^%]", translated)
+    has_month = bool({"%m", "%b", "%B", "%j"}.intersection(directives))
+    return translated if has_month and len(set(directives)) == len(directives) else None
 
 
-def open_table(path: Path, request: Request) -> Table:
-    def load() -> Any:
-        lines = text_lines(path, request.options.encoding, is_streamed=request.is_streamed)
-        with reading(path, *_FAULTS):
-            return arff.load(map(_as_the_library_takes, lines), return_type=arff.DENSE_GEN)
+def _with_commas(tokens: list[str]) -> str:
+    """Join values that Weka lets white space separate."""
+    text = ""
+    for token in tokens:
+        is_new_value = text and text[-1] not in "{," and token not in ("}", ",")
+        text += "," + token if is_new_value else token
+    return text
+
+
+class _Lines:
+    """A file's lines for the library, which knows no dates, weights, tabs or trailing comments."""
+
+    def __init__(self, path: Path, request: Request, notices: list[str]) -> None:
+        self.path, self.request, self.notices = path, request, notices
+        self.date_formats: list[str | None] = []  # for each attribute
+        self._may_hold_percent = self._has_weights = False
+
+    def __iter__(self) -> Iterator[str]:
+        options = self.request.options
+        lines = text_lines(self.path, options.encoding, is_streamed=self.request.is_streamed)
+        has_relation = False
+        for line in map(str.strip, lines):
+            word = line.lower()
+            if word.startswith("@attribute"):
+                if not has_relation:
+                    yield "@relation unnamed"
+                has_relation = True
+                yield self._attribute(line)
+            elif word.startswith("@data") and has_relation:
+                yield "@data"
+                yield from map(self._row, map(str.strip, lines))
+                return
+        if has_relation:
+            raise ValueError(f"{self.path} has no @data line. Add one above its first row.")
+        raise ValueError(
+            f"{self.path} has no ARFF header of @attribute lines. Export it from Weka again or, "
+            "if it is a plain table, read it with --format csv."
+        )
+
+    def _attribute(self, line: str) -> str:
+        found = _DECLARATION.match(line)
+        tokens = [token for token in _TOKEN.findall(found[3]) if token[0] != "%"] if found else []
+        if not found or not tokens:
+            return line  # for the library to refuse
+        kind, pattern = tokens[0].lower(), " ".join(tokens[1:]).strip("\"'").replace("\\'", "'")
+        self.date_formats.append(_strptime_format(pattern) if kind == "date" else None)
+        if kind == "relational":
+            raise ValueError(
+                f"{self.path} has the relational attribute {found[2]}. Flatten it in Weka, with "
+                "the filter MultiInstanceToPropositional."
+            )
+        if kind == "{":
+            kind = _with_commas(tokens)
+        elif kind[0] in "inr":
+            kind = "real"  # the library would cut 2.5 to 2 in an "integer" column
+        self._may_hold_percent = kind == "string" or "%" in kind
+        return f"{found[1]} {found[2]} {'string' if kind == 'date' else kind}"
+
+    def _row(self, line: str) -> str:
+        if not _NEEDS_TOKENS.search(line):
+            return line
+        tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+        if tokens and tokens[-1][0] not in "'\"" and not self._may_hold_percent:
+            tokens[-1] = tokens[-1].partition("%")[0]
+        if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+            tokens = tokens[: -4 if tokens[-4] == "," else -3]
+            if not self._has_weights:
+                self._has_weights = True
+                self.notices.append(f"The row weights of {self.path} are not used.")
+        return " ".join(tokens) if tokens[:1] == ["{"] else _with_commas(tokens)
+
+
+def _dates(values: list[Any], form: str, column: str, notices: list[str]) -> Texts:
+    """Spell dates of a declared pattern in ISO 8601, which cannot be misread."""
+    texts = pd.Series(list(map(as_text, values)), dtype=object)
+    times = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+    if (times.isna() & (texts != "")).any():
+        notices.append(f"{column} has dates that do not fit its pattern, and are read without it.")
+    return text_cells([as_text(time) or text for time, text in zip(times, texts, strict=True)])
+
+
+def read_rows(path: Path, request: Request) -> Iterator[Rows]:
+    """Read an ARFF file."""
+    notices: list[str] = []
+    lines = _Lines(path, request, notices)
+    with reading(path, *_FAULTS):
+        content = arff.load(iter(lines), return_type=arff.DENSE_GEN)
+    attributes = content["attributes"]
+    names = unique_names([tidy(name) for name, _ in attributes], str(path), notices)
+
+    def cells(values: list[Any], at: int) -> Texts:
+        if form := lines.date_formats[at]:
+            return _dates(values, form, f"Column {names[at]!r} of {path}", notices)
+        return text_cells(list(map(as_text, values)))
 
     def blocks(wanted: Wanted) -> Iterator[Block]:
-        rows, done = load()["data"], 0
+        done = 0
         while True:
             some: list[Any] = []
             try:
-                some.extend(islice(rows, wanted.rows))
+                some.extend(islice(content["data"], 1 + MAX_LOOSE_CELLS // len(names)))
             except _FAULTS as error:
                 cause = str(error).replace(" at line -1", "").replace(" in line -1", "")
                 raise ValueError(f"{path}, data row {done + len(some) + 1}: {cause}") from None
             if not some:
                 return
-            cells = {
-                at: np.array([as_text(row[at]) for row in some], object) for at in wanted.columns
-            }
-            yield Block(cells, done + 1 + np.arange(len(some)))
+            columns = {at: cells([row[at] for row in some], at) for at in wanted.columns}
+            yield Block(columns, done + 1 + np.arange(len(some)))
             done += len(some)
 
-    attributes = load()["attributes"]
-    notices: list[str] = []
-    names = unique_names([tidy(name) for name, _ in attributes], str(path), notices)
-    nominal = frozenset(at for at, (_, kind) in enumerate(attributes) if isinstance(kind, list))
-    return Table(str(path), names, blocks, notices, categories=nominal)
+    nominal = {
+        at: [tidy(value) for value in kind if value]
+        for at, (_, kind) in enumerate(attributes)
+        if isinstance(kind, list)
+    }
+    return table_rows(Table(str(path), names, blocks, notices, categories=nominal), request)

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tonari._utils.arrays import Array
+from tonari.data.cells import Texts, cast_or_none
+from tonari.data.inference.numerals import with_nulls
 
 DATETIME = "datetime64[us]"
 
@@ -38,14 +41,14 @@ _FORMS = [
 
 
 class Date(NamedTuple):
-    """In ISO 8601, under either order of day and month: None where that order cannot be."""
+    """A date in ISO 8601, under either order of day and month: None where that cannot be."""
 
     dmy: str | None
     mdy: str | None
 
     @property
     def order(self) -> str | None:
-        """The order that it proves."""
+        """The only order that it can have, or None."""
         return None if self.dmy and self.mdy else "dmy" if self.dmy else "mdy"
 
 
@@ -62,6 +65,7 @@ def _iso(parts: dict[str, str], month: str, day: str) -> str | None:
 
 
 def parse_date(text: str) -> Date | None:
+    """Parse one cell, or return None if it is not a date."""
     for form in _FORMS:
         if found := form.fullmatch(text):
             parts = found.groupdict()
@@ -75,7 +79,14 @@ def parse_date(text: str) -> Date | None:
     return None
 
 
+def iso_dates(texts: Texts) -> Array | None:
+    """Convert a column of ISO 8601 dates and missing values, or return None for any other."""
+    texts = with_nulls(texts)
+    times = cast_or_none(texts, pa.timestamp("us"))
+    return cast_or_none(texts, pa.timestamp("us", "UTC")) if times is None else times
+
+
 def as_datetimes(values: Sequence[str | None] | pd.Series) -> Array:
-    """From ISO 8601 text or pandas' own times. A day that does not exist gives NaT."""
+    """Convert ISO 8601 text, or pandas' times, to UTC. A day that does not exist gives NaT."""
     times = pd.to_datetime(pd.Series(values), format="ISO8601", utc=True, errors="coerce")
     return np.asarray(times.dt.tz_localize(None).to_numpy(DATETIME))

@@ -11,11 +11,12 @@ from tonari.data.names import fold
 from tonari.data.rows import Request
 
 MAX_TITLES = 50
+RULE_CHARACTERS = "-=_:+| \t"
 _TYPICAL_ROWS = 20
 
 
 class Heading(NamedTuple):
-    header: int | None  # its place among the rows
+    header: int | None  # its index among the rows
     start: int  # that of the first row of data
     is_doubtful: bool = False
 
@@ -27,14 +28,15 @@ def usual_width(rows: list[list[str]]) -> int:
 
 def is_rule(text: str) -> bool:
     """Whether a row's cells, joined, are a line drawn across the table."""
-    return not text.strip("-=_:+| \t") and ("---" in text or "===" in text)
+    return not text.strip(RULE_CHARACTERS) and ("---" in text or "===" in text)
 
 
 def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number, a date nor missing."""
     return cell.lower() not in MISSING and cell.lower() not in NO_VALUE and not _is_value(cell)
 
 
@@ -43,6 +45,8 @@ def _is_value(cell: str) -> bool:
 
 
 class _Sample:
+    """A table's first rows, with tests of what each of them is."""
+
     def __init__(self, rows: list[list[str]], request: Request) -> None:
         self.rows = rows
         self.like = request.like
@@ -51,15 +55,15 @@ class _Sample:
         self.typical = full[len(full) // 2 :][:_TYPICAL_ROWS]
         self.usual_filled = sorted(map(_filled, self.typical))[len(self.typical) // 2]
         self.is_numeric = [
-            sum(map(_is_value, column)) > sum(map(_is_word, column))
+            sum(map(_is_value, column)) > sum(map(is_word, column))
             for column in map(set, zip(*self.typical, strict=True))
         ]
         known = [request.label or "", *request.keep, *request.drop]
         known += self.like.columns if self.like and self.like.has_header else ()
-        self.known_names = {fold(name) for name in known if _is_word(name)}
+        self.known_names = {fold(name) for name in known if is_word(name)}
 
     def cells(self, at: int) -> list[str]:
-        """R leaves out the name of its first column, that of row names."""
+        """A row's cells, aligned with the columns: R's header has none above its row names."""
         row = self.rows[at]
         return ["", *row] if len(row) == self.width - 1 else row
 
@@ -72,7 +76,7 @@ class _Sample:
 
     @functools.cached_property
     def counts(self) -> list[Counter[str]]:
-        """Of the values in each column of text."""
+        """How often each value occurs, in each column of text."""
         rows = [row for row in self.rows if len(row) >= self.width]
         # Files that were joined repeat their header.
         first = next((row for row in rows if _filled(row) >= self.usual_filled), None)
@@ -88,7 +92,7 @@ class _Sample:
         above_numbers = [cell for cell, is_numeric, _ in columns if is_numeric]
         recurring = sum(counts[cell] > 1 for cell, _, counts in columns if cell)
         values = [cell for cell in above_numbers if _is_value(cell)]
-        return sum(map(_is_word, above_numbers)), values, recurring
+        return sum(map(is_word, above_numbers)), values, recurring
 
     def has_known_names(self, at: int) -> bool:
         like, row = self.like, self.cells(at)
@@ -132,21 +136,21 @@ class _Sample:
         if not any(row) or is_rule("".join(row)):
             return True
         if len(row) < self.width or (row[0].startswith("#") and len(row) != self.width):
-            return any(map(_is_word, row)) and not any(map(_is_value, row[:1]))
-        return _filled(row) == 1 < self.usual_filled and self.is_numeric[0] and _is_word(row[0])
+            return any(map(is_word, row)) and not any(map(_is_value, row[:1]))
+        return _filled(row) == 1 < self.usual_filled and self.is_numeric[0] and is_word(row[0])
 
 
 def find_heading(rows: list[list[str]], request: Request) -> Heading:
-    """`rows` are a table's first, with cells stripped. At least one has something in it."""
+    """Find the header and the first row of data. `rows` are stripped, and not all empty."""
     options, sample = request.options, _Sample(rows, request)
-    places = [at for at, row in enumerate(rows) if any(row) and not is_rule("".join(row))]
-    places = places[:MAX_TITLES]
+    filled = [at for at, row in enumerate(rows) if any(row) and not is_rule("".join(row))]
+    filled = filled[:MAX_TITLES]
     if options.skip_rows is not None and options.header is not None:
-        first = places[0] if places else 0
+        first = filled[0] if filled else 0
         return Heading(first, first + 1) if options.header else Heading(None, first)
 
     candidates = []
-    for at in places if options.header is not False else ():
+    for at in filled if options.header is not False else ():
         if sample.is_wide(at) and (sample.is_names(at) or (options.header and sample.is_full(at))):
             candidates.append(at)
             if sample.has_known_names(at) and sample.is_full(at):
@@ -157,8 +161,8 @@ def find_heading(rows: list[list[str]], request: Request) -> Heading:
         elif sample.is_full(at) or options.skip_rows is not None:
             break
     if not candidates:
-        if options.header and places:
-            return Heading(places[0], places[0] + 1)
+        if options.header and filled:
+            return Heading(filled[0], filled[0] + 1)
         titles = len(rows) if options.skip_rows is None else 0
         return Heading(None, next((at for at in range(titles) if not sample.is_title(at)), 0))
 
@@ -168,8 +172,8 @@ def find_heading(rows: list[list[str]], request: Request) -> Heading:
 
     header = candidates[0] if options.skip_rows is not None else max(candidates, key=rank)
     start = header + 1
-    for at in [place for place in places if place > header][:2]:
-        if at == places[-1] or len(rows[at]) != sample.width or not sample.is_units(at):
+    for at in [at for at in filled if at > header][:2]:
+        if at == filled[-1] or len(rows[at]) != sample.width or not sample.is_units(at):
             break
         start = at + 1
     words, values, _ = sample.evidence(header)

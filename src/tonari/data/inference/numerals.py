@@ -3,12 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
+from tonari.data.cells import NUMBER_SUFFIX, Distinct, Texts, cast_or_none
 
 # In lower case. These mean a missing value in any column but the label.
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
@@ -18,8 +21,7 @@ NO_VALUE = frozenset(
     | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-COMMON_MISSING = ("", " ", "?", " ?", "NA", " NA", "N/A", "n/a", "NULL", "null")
-_AS_NAN = dict.fromkeys(COMMON_MISSING, "nan")
+_COMMON_MISSING = ("", "?", "NA", "N/A", "n/a", "NULL", "null")
 
 _CURRENCIES = "$€£¥₹₩₽"
 _NUMERAL = re.compile(
@@ -45,7 +47,7 @@ _DIGITS = {
 
 
 class Numeral(NamedTuple):
-    """Its value under either decimal mark: NaN where it cannot be read with that one."""
+    """A number's value under either decimal mark: NaN where it cannot have that one."""
 
     with_point: float
     with_comma: float
@@ -53,7 +55,7 @@ class Numeral(NamedTuple):
 
     @property
     def mark(self) -> str | None:
-        """The decimal mark that it proves."""
+        """The only decimal mark that it can have, or None."""
         if math.isnan(self.with_point) == math.isnan(self.with_comma):
             return None
         return "," if math.isnan(self.with_point) else "."
@@ -61,6 +63,9 @@ class Numeral(NamedTuple):
     @property
     def is_ambiguous(self) -> bool:
         return self.with_point < self.with_comma or self.with_point > self.with_comma
+
+    def value(self, mark: str) -> float:
+        return self.with_comma if (self.mark or mark) == "," else self.with_point
 
 
 def _value(digits: str, exponent: str, mark: str) -> float:
@@ -71,7 +76,7 @@ def _value(digits: str, exponent: str, mark: str) -> float:
 
 
 def _seconds(text: str) -> Numeral | None:
-    """Of a time of day, or of a duration."""
+    """Parse a time of day or a duration, in seconds."""
     if ":" not in text or not (found := _CLOCK.fullmatch(text)):
         return None
     days, hours, minutes, seconds = map(float, found.groups("0"))
@@ -80,6 +85,8 @@ def _seconds(text: str) -> Numeral | None:
 
 
 def parse_numeral(text: str) -> Numeral | None:
+    """Parse one cell, or return None if it is not a number."""
+    is_stored, text = text.endswith(NUMBER_SUFFIX), text.strip()
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         text = text.replace("−", "-").replace("–", "-").replace("\u2019", "'")
@@ -91,20 +98,23 @@ def parse_numeral(text: str) -> Numeral | None:
         return None
     sign = -1 if found["bracket"] or found["minus"] or "-" in found["before"] else 1
     unit = found["before"].strip("+- ") + (found["unit"] or "")
-    return Numeral(sign * point, sign * comma, unit)
+    return Numeral(sign * point, sign * (point if is_stored else comma), unit)
 
 
 def value_of(text: str) -> float | None:
-    """What 1, 1.0, +1, 01 and TRUE share, since programs save one value in all these ways."""
+    """The value that 1, 1.0, +1, 01 and TRUE all spell, or None for other text."""
     if text.lower() in ("true", "false"):
         return float(text.lower() == "true")
     is_plain = _PLAIN.fullmatch(text) and abs(float(text)) < 2**53  # long codes would merge
     return float(text) if is_plain else None
 
 
-def is_symbol(unit: str) -> bool:
-    """Whether a bare number beside it is on the same scale, as 5 is beside $5 but not 5k or 5%."""
-    return len(unit) == 1 and unit in _CURRENCIES
+def shared_unit(found: Iterable[Numeral | None]) -> str | None:
+    """The unit of every numeral, or "": 5 beside $5 is in dollars, but 2k beside 500 is not 2."""
+    units = {numeral.unit for numeral in found if numeral}
+    if len(units) == 2 and min(units) == "" and max(units) in set(_CURRENCIES):
+        return max(units)
+    return "" if len(units) > 1 else next(iter(units), None)
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
@@ -112,8 +122,9 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     marked = {cell for cell in cells if "," in cell or "." in cell}
     if separator != ";" and not any("," in cell for cell in marked):
         return "."
-    numerals = {cell: found for cell in marked if (found := parse_numeral(cell.strip()))}
-    marks = [numeral.mark for numeral in numerals.values()]
+    shaped = shapes(pa.array(marked, pa.large_string())).to_pylist()
+    numerals = {shape: found for shape in set(shaped) if (found := parse_numeral(shape))}
+    marks = [numerals[shape].mark for shape in shaped if shape in numerals]
     if marks.count(",") > marks.count("."):
         return ","
     if "." in marks or separator == ",":
@@ -121,20 +132,52 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     return None if separator == ";" or any("," in cell for cell in numerals) else "."
 
 
-def plain_numbers(cells: Sequence[str], mark: str | None) -> Array | None:
-    """The quick way, for cells that all hold a bare number or a common missing value."""
-    joined = "\n".join(cells)
-    # Python reads 18_25 as a number.
-    if "_" in joined or (mark != "." and "." in joined):
+def with_nulls(texts: Texts) -> Texts:
+    """Strip a column's padding, and turn the common spellings of a missing value into nulls."""
+    texts = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.is_in(texts, pa.array(_COMMON_MISSING)), None, texts)
+
+
+def plain_numbers(texts: Texts, mark: str | None) -> Array | None:
+    """Convert a column of bare numbers and missing values, or return None for any other."""
+    if mark != "." and pc.any(pc.match_substring(texts, ".")).as_py():
         return None
     if mark == ",":
-        parts = joined.replace(",", ".").split("\n")
-        if len(parts) != len(cells):
-            return None
-        cells = parts
-    for texts in (cells, map(_AS_NAN.get, cells, cells)):
-        try:
-            return np.fromiter(map(float, texts), np.float64, len(cells))
-        except ValueError:
-            continue
-    return None
+        texts = pc.replace_substring(texts, ",", ".")
+    numbers = cast_or_none(texts, pa.float64())
+    return cast_or_none(with_nulls(texts), pa.float64()) if numbers is None else numbers
+
+
+def shapes(texts: Texts) -> Texts:
+    """Turn each digit that follows a digit into 0, so that 1,234.56 kg becomes 1,200.50 kg.
+
+    A shape has the unit and marks of its numerals, and a column has few shapes to parse.
+    """
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts), 8 * texts.offset)
+    characters = np.frombuffer(data, np.uint8)
+    is_digit = (characters >= ord("0")) & (characters <= ord("9"))
+    follows_digit = np.append(False, is_digit)
+    follows_digit[starts] = False
+    shaped = np.where(is_digit & follows_digit[:-1], np.uint8(ord("0")), characters)
+    buffers = [None, offsets, pa.py_buffer(shaped)]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers, offset=texts.offset)
+
+
+def numbers_of(texts: Texts, shaped: Distinct, found: list[Numeral | None], mark: str) -> Array:
+    """Convert a column, given the numeral that each of its shapes is, or None for NaN."""
+    is_number = shaped.spread([bool(numeral) for numeral in found], bool)
+    bare = texts = texts.filter(is_number)
+    values, characters = None, "".join(shaped.texts)
+    if NUMBER_SUFFIX not in characters and all(n.mark in (None, mark) for n in found if n):
+        extras = {*(n.unit for n in found if n), *" '\xa0\u202f.,"} - {"", mark}
+        for extra in filter(characters.__contains__, extras):
+            bare = pc.replace_substring(bare, extra, "")
+        values = cast_or_none(pc.replace_substring(bare, ",", "."), pa.float64())
+    if values is None:  # rarer forms, such as (12) and 14:35
+        distinct = Distinct.of(texts)
+        parsed = map(parse_numeral, distinct.texts)
+        values = distinct.spread([n.value(mark) if n else math.nan for n in parsed], np.float64)
+    numbers = np.full(len(is_number), np.nan)
+    numbers[is_number] = values
+    return numbers

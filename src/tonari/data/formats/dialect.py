@@ -1,0 +1,93 @@
+"""How a text table separates and quotes its cells, judged from its first lines."""
+
+import csv
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from tonari.data import limits
+from tonari.data.inference.heading import usual_width
+from tonari.data.inference.numerals import parse_numeral
+from tonari.data.names import fold
+from tonari.data.rows import Request
+
+# Of those that fit equally well, the earlier wins: commas also mark decimals.
+_SEPARATORS = "\t;| ,"
+_ONE_COLUMN = "\x1f"
+_MIN_LINES, _MAX_LINES = 8, 200
+_MAX_CHARACTERS = 50_000
+_SINGLE_QUOTED = re.compile(r"(?:^|[\t;|,]) *'(?:[^']|'')*' *(?=[\t;|,]|$)|(?<=') +'[^']*'$")
+
+
+class Dialect(NamedTuple):
+    """A separator, where " " stands for any run of spaces and tabs, and a quote character."""
+
+    separator: str
+    quote: str = '"'
+
+    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        # The module's own limit is below that of a long text in a cell.
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+        marks: dict[str, Any] = {"delimiter": self.separator, "quotechar": self.quote}
+        return csv.reader(lines, skipinitialspace=True, strict=strict, **marks)
+
+    def is_well_quoted(self, lines: list[str]) -> bool:
+        """Whether every quote that opens a cell also closes at the end of one."""
+        unpadded = (re.sub(f"{self.quote} +(?=[\t;|,]|$)", self.quote, line) for line in lines)
+        try:
+            return bool(list(self.reader(unpadded, strict=True)))
+        except csv.Error:
+            return False
+
+    def unescaped(self, line: str) -> str:
+        """Double a quote that has a backslash before it, as R's write.table leaves it."""
+        if "\\" + self.quote not in line or self.is_well_quoted([line]):
+            return line
+        doubled = line.replace("\\" + self.quote, 2 * self.quote)
+        return doubled if self.is_well_quoted([doubled]) else line
+
+
+def _fit(lines: list[str], dialect: Dialect) -> float:
+    """The share of rows that are equally wide, times that of cells with no other separator."""
+    rows = [row for row in dialect.reader(lines) if any(row) and not row[0].startswith("#")]
+    width = usual_width(rows)
+    if width < 2:
+        return 0
+    cells = [cell for row in rows if len(row) == width for cell in row]
+    other = re.compile(f"[{_SEPARATORS.replace(dialect.separator, '').replace(' ', '')}]")
+    mixed = sum(1 for cell in cells if other.search(cell) and not parse_numeral(cell))
+    return len(cells) / width / len(rows) * (1 - 0.9 * mixed / len(cells))
+
+
+def _quote(head: list[str]) -> str:
+    """The single quote, if it wraps the whole header or, on most lines, all but a stray one."""
+    rest = [_SINGLE_QUOTED.sub("", line) for line in head]
+    wrapped = sum(len(left) < len(line) for left, line in zip(rest, head, strict=True))
+    is_common = 2 * wrapped > len(head) or (wrapped and not rest[0].strip())
+    return "'" if is_common and not re.search(r"""(?m)(^|[\t;|,]) *["']""", "".join(rest)) else '"'
+
+
+def find_dialect(lines: Iterable[str], request: Request) -> Dialect:
+    """Choose the separator that splits the first lines most evenly, unless the user named one."""
+    head, size = [], 0
+    for line in islice(filter(str.strip, lines), _MAX_LINES):
+        head.append(line)
+        if (size := size + len(line)) > _MAX_CHARACTERS and len(head) >= _MIN_LINES:
+            break
+    options, like, quote = request.options, request.like, _quote(head)
+    if options.separator or options.format == "tsv":
+        return Dialect(options.separator or "\t", quote)
+    if (
+        head
+        and like
+        and [fold(head[0].strip().strip(quote))] == [fold(name) for name in like.kinds]
+    ):
+        return Dialect(_ONE_COLUMN, quote)
+    text = "".join(head)
+    seen = [mark for mark in _SEPARATORS if mark in text or (mark == " " and "\t" in text)]
+    fits = {mark: _fit(head, Dialect(mark, quote)) for mark in seen}
+    best = max(fits, key=fits.__getitem__, default=",")
+    return Dialect(best if fits.get(best) else _ONE_COLUMN, quote)

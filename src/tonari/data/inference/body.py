@@ -1,0 +1,124 @@
+"""Which rows below the header are data, and which are blank, notes, totals or a header again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tonari.data.blocks import Block
+from tonari.data.cells import Texts, is_among
+from tonari.data.inference.heading import RULE_CHARACTERS, is_rule
+from tonari.data.inference.numerals import parse_numeral
+from tonari.data.names import tidy
+
+Line: TypeAlias = tuple[int, list[str]]  # a row's number in the file, and its cells
+
+_TOTALS = frozenset(
+    spell(word) + colon
+    for word in ("total", "totals", "grand total", "sum", "summe", "gesamt")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for colon in ("", ":")
+)
+_MAX_FOOTERS = 20
+
+
+class Unfinished(list[str]):
+    """The cells of a last line that has no line end."""
+
+
+@dataclass
+class Body:
+    """The rows of data. Those that are something else are left out, with a notice."""
+
+    name: str
+    row_word: str
+    notices: list[str]
+    start: int  # the number of the last line above the data
+    first: int  # the index of a row's first cell that belongs to the table
+    end: int  # and that after its last
+    headers: list[list[str]]  # the rows of names and of units, which joined files repeat
+    _said: set[str] = field(default_factory=set)
+
+    def _skip(self, number: int, what: str) -> None:
+        if what not in self._said:
+            self._said.add(what)
+            self.notices.append(
+                f"Skipped {self.row_word} {number} of {self.name}, and any others like it: {what}."
+            )
+
+    def _fits(self, number: int, row: list[str]) -> bool:
+        """Whether a row is as wide as the table. One that is not is skipped, or is an error."""
+        if len(row) >= self.end and not "".join(row[self.end :]).strip():
+            return True
+        where = f"{self.name}, {self.row_word} {number}, has {len(row)} cells"
+        if row[0].lstrip().startswith("#") or (len(row) == 1 and not parse_numeral(row[0])):
+            self._skip(number, f"a note, not a row of {self.end} cells")
+        elif isinstance(row, Unfinished) and len(row) < self.end:
+            self.notices.append(f"{where} of {self.end}, and is skipped: the file looks cut short.")
+        else:
+            advice = "It needs as many cells in every row."
+            if self.row_word == "line":
+                advice += " Quote any cell that holds the separator, or see --separator."
+            raise ValueError(f"{where}, but the table has {self.end} columns. {advice}")
+        return False
+
+    def count_plain(self, columns: Sequence[Texts]) -> int:
+        """How many rows, from the top of these columns, are data beyond doubt."""
+        leads = [header[self.first] for header in self.headers if len(header) > self.first]
+        lead = pc.utf8_trim_whitespace(columns[self.first])
+        is_odd = np.array(is_among(lead, [*_TOTALS, *leads]))
+        for column in columns[self.end :]:
+            is_odd |= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(column))) > 0
+        bare = np.arange(len(lead))  # rows with nothing but a rule or a note in them
+        for column in columns[self.first + (self.end - self.first > 2) : self.end]:
+            if len(bare):
+                rest = pc.utf8_trim(pc.utf8_trim_whitespace(column.take(bare)), RULE_CHARACTERS)
+                bare = bare[np.asarray(pc.binary_length(rest)) == 0]
+        is_odd[bare] = True
+        return int(is_odd.argmax()) if is_odd.any() else len(lead)
+
+    def _is_header(self, row: list[str]) -> bool:
+        return any(
+            row[0].strip() == header[0] and list(map(tidy, row)) == header
+            for header in self.headers
+        )
+
+    def data(self, parts: Iterable[Line | Block]) -> Iterator[Line | Block]:
+        """Leave out the lines that are not data. Blocks hold rows that `count_plain` passed."""
+        held: list[Line] = []  # rows that are a footer if nothing follows them
+        totals, follows_blank = 0, False
+        for part in parts:
+            if not isinstance(part, Block):
+                number, row = part
+                text = "".join(row).strip()
+                if not text:
+                    if len(row) > 1 or self.end == 1:
+                        self._skip(number, "it is empty")
+                    follows_blank = True
+                    continue
+                if is_rule(text):
+                    self._skip(number, "a line across the table")
+                    continue
+                has_room = len(held) < _MAX_FOOTERS
+                if follows_blank and len(row) < self.end and " " in row[0].strip() and has_room:
+                    held.append(part)
+                    continue
+                if len(row) != self.end and not self._fits(number, row):
+                    continue
+                if self._is_header(row):
+                    self._skip(number, "the header again")
+                    continue
+                lead = row[self.first].strip()
+                totals += lead in _TOTALS
+                is_note = lead == text and self.end - self.first > 2 and " " in lead
+                if has_room and (is_note or (lead in _TOTALS and totals == 1)):
+                    held.append(part)
+                    continue
+            yield from (line for line in held if self._fits(*line))
+            held, follows_blank = [], False
+            yield part
+        for number, row in held:
+            is_total = "".join(row[self.first : self.first + 1]).strip() in _TOTALS
+            self._skip(number, "a total" if is_total else "a note below the table")
