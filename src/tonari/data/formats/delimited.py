@@ -34,15 +34,17 @@ _SAMPLE_CHARACTERS = 1 << 16
 def _plain_columns(text: str, dialect: Dialect, width: int) -> list[Any]:
     """Parse with Arrow, up to the first line of another width. [] if a row is not one line."""
     separator, quote = dialect
-    if separator == " " and not (quote in text and "  " in text):
+    if separator == " ":
         text = text.replace("\t", " ")
-        while "  " in text:
+        while "  " in text and quote not in text:
             text = text.replace("  ", " ")
-        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+        if quote not in text:
+            text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
     # Arrow knows neither padding before a quote nor R's escapes.
-    padding = "  " if separator == " " else separator + " "
-    unknown = (padding + quote, "  " + quote, "\n " + quote, "\\" + quote) if quote in text else ()
-    if not separator.isascii() or any(map(text.__contains__, ("\0", *unknown))):
+    unknown = ["  ", " \n"] if separator == " " else ["  " + quote, separator + " " + quote]
+    if quote in text and any(map(("\n" + text).__contains__, [*unknown, "\n ", "\\" + quote])):
+        return []
+    if "\0" in text or not separator.isascii():
         return []
     ragged: list[int] = []
 
@@ -74,6 +76,7 @@ def _split(
     lines: list[str], read: Callable[[int], str], dialect: Dialect, table: Table, done: int
 ) -> Iterator[Line]:
     """Parse with `csv`. Where the last row goes on, more lines are read and added to `lines`."""
+    start, is_open, reader = 0, False, None
 
     def feed(start: int) -> Iterator[str]:
         nonlocal is_open
@@ -83,7 +86,6 @@ def _split(
             yield line
         is_open = True
 
-    start, is_open, reader = 0, False, None
     while start < len(lines):
         if reader is None:
             top, reader = start, dialect.reader(feed(start))

@@ -127,7 +127,9 @@ def grid_table(
             first, columns = first + 1, columns[1:]
         columns = unique_names(columns, name, notices)
 
-    start = sample[heading.start - 1][0] if heading.start else request.options.skip_rows or 0
+    if not below:
+        raise ValueError(f"{name} has no rows of data.")
+    start = sample[heading.start][0] - 1 if heading.start else request.options.skip_rows or 0
     headers = [row for row in cells[top : heading.start] if any(row)]
     body = Body(name, row_word, notices, start, first, end, headers)
     return replace(
