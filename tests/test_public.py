@@ -36,13 +36,20 @@ FLAGS = {
     "predict": f"{DECIDING} -o --output --keep --proba --explain --scheduler --json",
     "explore": f"{TRAINING} --port --no-browser --test",
 }
-# Each imports only from its own line and from those before it.
-LAYERS = """_numba _utils
+# Each imports only from the lines before its own, so there can be no cycle.
+LAYERS = """_utils
+    _numba
     search
-    lots voting selection data datasets images encoding
-    estimators evaluation reduction
-    plot workflow model report dask
-    cli explorer __init__ __main__"""
+    voting datasets images
+    data
+    selection encoding
+    estimators
+    evaluation reduction
+    model plot
+    workflow dask
+    explorer
+    cli __init__
+    __main__"""
 
 
 def is_documented(name):
@@ -78,9 +85,10 @@ def test_no_layer_imports_from_one_above():
     levels = {part: at for at, line in enumerate(LAYERS.splitlines()) for part in line.split()}
     package, upward = ROOT / "src/tonari", []
     for path in package.rglob("*.py"):
-        own = levels[path.relative_to(package).parts[0].removesuffix(".py")]
+        own = path.relative_to(package).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("tonari"):
                 parts = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                upward += [(path.name, part) for part in parts if levels.get(part, 0) > own]
+                others = (part for part in parts if part in levels and part != own)
+                upward += [(path.name, part) for part in others if levels[part] >= levels[own]]
     assert upward == []

@@ -132,7 +132,7 @@ def test_shards_stay_on_the_workers_until_the_model_goes(client, rng):
     assert sum("tonari-shard" in str(task["key"]) for task in stream.data) == 4
     own = shards() - before
     assert sum(client.nbytes(list(own), summary=False).values()) > X.nbytes
-    assert len(pickle.dumps((model._tally, model._training.summaries))) < 10_000
+    assert len(pickle.dumps((model._columns, model._classes, model._training.summaries))) < 10_000
     del model
     gc.collect()
     while shards() & own:

@@ -15,8 +15,9 @@ from samples import blobs, idx_bytes, loans
 from sklearn.datasets import dump_svmlight_file
 
 from tonari.data import limits
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read
-from tonari.data.rows import ReadOptions, Request
+from tonari.data.rows import Request
 
 LOANS = loans(40)
 

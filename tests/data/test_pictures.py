@@ -8,8 +8,9 @@ from PIL import ExifTags, Image
 from samples import image_bytes
 
 from tonari import datasets
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read
-from tonari.data.rows import ReadOptions, Request
+from tonari.data.rows import Request
 
 RAMP = np.tile(np.arange(0, 240, 20, dtype=np.uint8), (8, 1))
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from samples import text_of
 
 from tonari.data import limits
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read, read_batches
-from tonari.data.rows import ReadOptions, Request
+from tonari.data.rows import Request
 
 HEADER = ["height", "width", "colour", "kind"]
 ROWS = [

@@ -27,7 +27,23 @@ def check_n_jobs(n_jobs: Any) -> None:
 
 
 def check_not_negative(name: str, value: Any, *, allow_infinity: bool = False) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not value >= 0 or (value == math.inf and not allow_infinity):
+    if not _is_number(value) or not value >= 0 or (value == math.inf and not allow_infinity):
         raise ValueError(f"{name} is {value!r}; use a finite number of at least 0.")
     return float(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not (_is_number(value) and 0 < value < math.inf):
+        raise ValueError(f"{name} is {value!r}; use a finite number above 0.")
+
+
+def check_fraction(name: str, value: Any, *, allow_0: bool = True, allow_1: bool = True) -> None:
+    is_inside = _is_number(value) and (
+        0 < value < 1 or (allow_1 if value == 1 else allow_0 and value == 0)
+    )
+    if not is_inside:
+        raise ValueError(f"{name} is {value!r}; use a share from 0 to 1, such as 0.2 for 20%.")

@@ -9,9 +9,10 @@ import typer
 import tonari
 from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
+from tonari.model.options import FOR_TRAINING, TESTING
 
 
-@flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)
+@flags.with_flags(*FOR_TRAINING, TESTING)
 def evaluate(
     data: flags.Data,
     test: Annotated[
@@ -19,12 +20,6 @@ def evaluate(
         typer.Option(
             metavar="DATA", help="Rows to test on. By default, DATA's own, or some of it."
         ),
-    ] = None,
-    test_size: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="How much to hold out; 0.25 by default.")
-    ] = None,
-    compare: Annotated[
-        str | None, typer.Option(metavar="svm", help="Also try linear and RBF SVMs.")
     ] = None,
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Write a page of charts and examples.")
@@ -37,9 +32,7 @@ def evaluate(
         if report is not None:
             check_output(report, [data, test])
         with terminal.activity():
-            found = tonari.evaluate(
-                data, test=test, test_size=test_size, compare=compare, **options
-            )
+            found = tonari.evaluate(data, test=test, **options)
             if report is not None:
                 found.save_report(report, Path(data).name or data)
                 terminal.notify(f"Wrote the report to {report}.")

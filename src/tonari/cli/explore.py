@@ -10,11 +10,12 @@ import typer
 
 import tonari
 from tonari.cli import flags, terminal
+from tonari.model.options import FOR_TRAINING
 
 DEFAULT_PORT = 8707
 
 
-@flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)
+@flags.with_flags(*FOR_TRAINING)
 def explore(
     data: Annotated[
         str | None, typer.Argument(metavar="[DATA]", help="Anything that evaluate reads.")

@@ -8,24 +8,26 @@ from typing import Annotated, Any
 
 import typer
 
-import tonari
 from tonari._utils.writing import check_output, replacing
 from tonari.cli import flags, terminal
+from tonari.model.options import DECIDING, SEARCHING
 
 
 def _predict_here(
     path: str, data: str, output: str | None, as_json: bool, extras: Any, options: dict[str, Any]
 ) -> dict[str, int]:
-    from tonari.data.rows import ReadOptions
-    from tonari.model import tables
+    from tonari.data.options import ReadOptions
+    from tonari.model import storage, tables
     from tonari.model.predictions import predictions
+    from tonari.model.predictor import Predictor
 
     write = tables.writer_for(output or (".json" if as_json else ".csv"))
-    reading = ReadOptions(**flags.split_off(options, flags.READING))
-    model, counts = tonari.load(path, **options), {"rows": 0, "rejected": 0}
+    reading = ReadOptions(**flags.split_off_reading(options))
+    predictor = Predictor(storage.read_file(path)).with_options(options)
+    counts = {"rows": 0, "rejected": 0}
 
     def batches() -> Iterator[dict[str, Any]]:
-        for batch in predictions(model, data, reading, extras):
+        for batch in predictions(predictor, data, reading, extras):
             counts["rows"] += len(batch["rejected"])
             counts["rejected"] += int(batch["rejected"].sum())
             yield batch
@@ -41,7 +43,7 @@ def _predict_here(
     return counts
 
 
-@flags.with_flags(flags.DECIDING, flags.SEARCHING, flags.READING)
+@flags.with_flags(DECIDING, SEARCHING)
 def predict(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A file from tonari train.")],
     data: flags.Data,
@@ -58,9 +60,7 @@ def predict(
         list[str] | None,
         typer.Option(metavar="COLUMN", help="A column to carry through. Repeat it for more."),
     ] = None,
-    proba: Annotated[
-        bool, typer.Option("--proba", help="Add each class's share of the vote.")
-    ] = False,
+    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the vote in words, and the neighbours.")
     ] = False,
@@ -91,7 +91,7 @@ def predict(
                     raise ValueError(
                         "--scheduler writes a folder of Parquet files; name it with -o."
                     )
-                flags.refuse(flags.split_off(options, flags.READING), "is not for --scheduler.")
+                flags.refuse(flags.split_off_reading(options), "is not for --scheduler.")
                 counts = predict_folder(model, data, output, scheduler, extras, options)
         if output is not None and as_json:
             print(json.dumps(counts | {"output": output}))

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from tonari.cli.terminal import printable
-from tonari.report import wording
-from tonari.report.wording import Facts, Line
 from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.report import wording
+from tonari.workflow.report.wording import Facts, Line
 
 MAX_CLASSES = 30
 LISTED = 15

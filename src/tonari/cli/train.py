@@ -8,16 +8,17 @@ import typer
 import tonari
 from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
+from tonari.model.options import FOR_TRAINING
 
 
 def _updated(path: str, data: str, options: dict[str, Any]) -> "tonari.Model":
-    label, reading = options.pop("label", None), flags.split_off(options, flags.READING)
+    label, reading = options.pop("label", None), flags.split_off_reading(options)
     running = {name: options.pop(name) for name in ("jobs", "device") if name in options}
     flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
     return tonari.load(path, **running).with_rows(data, label, **reading)
 
 
-@flags.with_flags(flags.COLUMNS, flags.TRAINING, flags.DECIDING, flags.SEARCHING, flags.READING)
+@flags.with_flags(*FOR_TRAINING)
 def train(
     data: flags.Data,
     output: Annotated[

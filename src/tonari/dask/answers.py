@@ -4,60 +4,100 @@ Each answer is a tuple of arrays with one entry a query, or of counts that add u
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
 from tonari.dask.graph import naming
-from tonari.dask.merging import Neighbours
-from tonari.dask.tally import Poll, Tally
+from tonari.dask.merging import LabelledNeighbors
+from tonari.dask.schema import Columns
+from tonari.selection.outcomes import right_and_rejected
+from tonari.voting import labels
+from tonari.voting.decider import Decider
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.tally import UNSEEN
+from tonari.voting.tie_keys import draw_tie_keys
 
-# Gets the tally, its poll, the neighbours polled, and the queries' true labels if there are any.
-Question: TypeAlias = Callable[[Tally, Poll, Neighbours, Any], tuple[Any, ...]]
+
+class Piece(NamedTuple):
+    """Some queries, ready to decide. The training rows of `decider` are these neighbors alone."""
+
+    decider: Decider
+    neighbors: Neighbors
+    indices: Array  # the neighbors' row numbers in the whole training set
+    y: Any  # the true labels, if there are any
 
 
-def checked_queries(tally: Tally, pair: tuple[Any, Any], place: str) -> Table:
+Question: TypeAlias = Callable[[Piece], tuple[Any, ...]]
+
+
+def checked_queries(columns: Columns, pair: tuple[Any, Any], place: str) -> Table:
     if not pair[0].shape[0]:
-        return np.empty((0, tally.n_features_in_))
+        return np.empty((0, columns.n_features_in_))
     with naming(place):
-        return tally.checked_queries(pair[0])
+        return columns.checked_queries(pair[0])
+
+
+def tie_keys(queries: Table, seed: int) -> Array:
+    return draw_tie_keys(queries, seed, is_precomputed=False)
 
 
 def answer(
-    question: Question, tally: Tally, found: Neighbours, lots: Array | None, y: Any, place: str
+    question: Question,
+    decider: Decider,
+    found: LabelledNeighbors,
+    keys: Array | None,
+    y: Any,
+    place: str,
 ) -> tuple[Any, ...]:
+    """The voters of `decider` are all shards' classes, end to end, as `found` numbers them."""
+    classes, tied = found.classes.reshape(len(found.classes), -1), None
+    count, entries = len(found.indices), np.arange(found.indices.size).reshape(found.indices.shape)
+    if found.tied is not None:
+        classes = np.hstack([classes, found.tied.classes])
+        places = found.tied.queries, np.arange(entries.size, classes.shape[1])
+        tied = scipy.sparse.csr_array((found.tied.counts, places), (count, classes.shape[1]))
+    outputs = [
+        out._replace(voters=out.voters._replace(class_indices=out.voters.class_indices[own]))
+        for out, own in zip(decider.outputs, classes, strict=True)
+    ]
+    neighbors = Neighbors(np.arange(count), found.distances, entries, False, keys, tied)
     with naming(place):
-        return question(*tally.polling(found, lots), found, y)
+        return question(Piece(Decider(decider.rule, outputs), neighbors, found.indices, y))
 
 
-def kneighbors(_tally: Tally, _poll: Poll, found: Neighbours, _y: None) -> tuple[Array, ...]:
-    return found.distances, found.indices
+def kneighbors(piece: Piece) -> tuple[Array, ...]:
+    return piece.neighbors.distances, piece.indices
 
 
-def predict(tally: Tally, poll: Poll, _found: Neighbours, _y: None) -> tuple[Array, ...]:
-    return (tally.predict(poll),)
+def predict(piece: Piece) -> tuple[Array, ...]:
+    return (piece.decider.labels(piece.decider.vote(piece.neighbors).choices()),)
 
 
-def predict_proba(tally: Tally, poll: Poll, _found: Neighbours, _y: None) -> tuple[Array, ...]:
-    shares = tally.predict_proba(poll)
-    return tuple(shares) if tally.outputs_2d_ else (shares,)
+def predict_proba(piece: Piece) -> tuple[Array, ...]:
+    return tuple(piece.decider.probabilities(piece.neighbors))
 
 
-def decide(tally: Tally, poll: Poll, found: Neighbours, _y: None) -> tuple[Array, ...]:
-    fields = vars(tally.decide(poll)) | {"indices": found.indices}
+def decide(piece: Piece) -> tuple[Array, ...]:
+    fields = vars(piece.decider.decide(piece.neighbors)) | {"indices": piece.indices}
     return tuple(fields.values())
 
 
-def score(tally: Tally, poll: Poll, _found: Neighbours, y: Any) -> tuple[int, int]:
-    """How many queries there are, and how many are right."""
-    count = poll.count(None)
-    return count, round(count * tally.score(poll, y)) if count else 0
+def score(piece: Piece) -> tuple[int, int]:
+    """Count the queries, and those that are right."""
+    if not len(piece.indices):
+        return 0, 0
+    is_right = piece.decider.is_right(piece.decider.vote(piece.neighbors).choices(), piece.y)
+    return len(is_right), int(is_right.sum())
 
 
-def score_each_k(
-    ks: Array, tally: Tally, poll: Poll, _found: Neighbours, y: Any
-) -> tuple[Any, ...]:
-    """How many queries there are, and then `Tally.outcomes`."""
-    count = poll.count(None)
-    return (count, *tally.outcomes(poll, y, ks)) if count else (0, 0, 0, 0)
+def score_each_k(ks: Array, piece: Piece) -> tuple[Any, ...]:
+    """Count the queries; for each k, those right and rejected; and those of a known class."""
+    decider, count = piece.decider, len(piece.indices)
+    if not count:
+        return 0, 0, 0, 0
+    truth = labels.indices_among(decider.outputs[0].classes, piece.y, count)
+    counts = right_and_rejected(ks, decider.rule, decider.voters, piece.neighbors, truth)
+    return count, *counts, int((truth != UNSEEN).sum())

@@ -11,26 +11,29 @@ import dask
 import numpy as np
 import scipy.sparse
 from dask.task_spec import TaskRef
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tonari import voting
 from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
 from tonari.dask import answers, pieces
 from tonari.dask.answers import Question
 from tonari.dask.graph import Graph
-from tonari.dask.merging import Neighbours
+from tonari.dask.merging import LabelledNeighbors
 from tonari.dask.pieces import Pieces
-from tonari.dask.tally import Tally
+from tonari.dask.schema import Columns, joined_classes
+from tonari.dask.shard import Search
 from tonari.dask.training import TrainingSet
-from tonari.estimators import labels
-from tonari.estimators.classifier import Decisions
-from tonari.estimators.cross_validation import rising_counts
+from tonari.estimators.deciding import draw_seed, new_decider, tie_seed
+from tonari.estimators.lifecycle import Estimator
 from tonari.evaluation.error_curve import DEFAULT_KS
 from tonari.search import algorithms
 from tonari.search.engine import MAX_BLOCK_NEIGHBORS
-from tonari.selection.outcomes import best_place
+from tonari.selection.cross_validation import rising_counts
+from tonari.selection.grid import best_setting
+from tonari.voting import labels
+from tonari.voting.decider import Decider, Decisions
+from tonari.voting.rule import Rule, Weighting
 
 FIXED_BY_FIT = ("algorithm", "p", "metric", "metric_params", "device")
 # Queries in memory go out in blocks. Dask warns of a graph above 10 MB.
@@ -40,7 +43,7 @@ SMALLEST_BLOCK = 256
 
 @dataclass(frozen=True, eq=False)
 class KScores:
-    """One entry for each k, as shares of all held-out rows. The three add up to 1.
+    """One entry for each k, as fractions of all held-out rows. The three add up to 1.
 
     Attributes
     ----------
@@ -56,7 +59,7 @@ class KScores:
     best_k: int
 
 
-class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """`tonari.KNeighborsClassifier` for a training set that is spread over a Dask cluster.
 
     It gives the same results, however the rows are partitioned. Queries in memory are answered at
@@ -73,18 +76,27 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     Attributes
     ----------
     classes_, n_features_in_, feature_names_in_, n_samples_fit_
+
+    Examples
+    --------
+    >>> import dask.array as da, distributed, tonari.dask
+    >>> X = da.arange(8.0, chunks=4)[:, None]
+    >>> with distributed.Client(processes=False, dashboard_address=None):
+    ...     tonari.dask.KNeighborsClassifier(3).fit(X, X[:, 0] > 3).predict([[0.5], [6.5]])
+    array([False,  True])
     """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        weights: voting.Weighting = "uniform",
+        weights: Weighting = "uniform",
         algorithm: str = "auto",
         p: float = 2,
         metric: str | Callable[..., float] = "minkowski",
         metric_params: dict[str, Any] | None = None,
         ties: str = "smallest",
+        tied_neighbors: str = "first",
         reject_distance: float | None = None,
         reject_confidence: float | None = None,
         reject_label: Any = None,
@@ -99,7 +111,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         self.algorithm, self.eps, self.device = algorithm, eps, device
         self.ties, self.class_weight, self.random_state = ties, class_weight, random_state
         self.reject_distance, self.reject_confidence = reject_distance, reject_confidence
-        self.reject_label = reject_label
+        self.reject_label, self.tied_neighbors = reject_label, tied_neighbors
 
     def fit(self, X: Any, y: Any) -> Self:
         """Build an index of each partition on the current client's workers, and wait for all.
@@ -116,13 +128,16 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
                 "For rows that fit in memory, use tonari.KNeighborsClassifier."
             )
         _check_given(y)
-        tally = Tally(**self._query_options())
         # What can be refused without the rows is refused before the costly part.
-        tally._rule(), checks.check_count("n_neighbors", self.n_neighbors)
+        Rule.of(self), checks.check_count("n_neighbors", self.n_neighbors)
         checks.check_not_negative("eps", self.eps)
         options = self._index_options()
         training = TrainingSet(X, y, options)
-        self._tally, self._training = tally.fit_summaries(training.summaries, options), training
+        with self._unchanged_on_failure():
+            self._columns = Columns(training.summaries[0], options)
+            self._classes = joined_classes(training.summaries)
+            self._drawn_seed, self._training = draw_seed(self.random_state), training
+            self._decider()
         return self
 
     def kneighbors(
@@ -137,9 +152,9 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return self._arrays(answers.predict, X)[0]
 
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote, (queries, classes); for several outputs, a list."""
-        shares = self._arrays(answers.predict_proba, X)
-        return shares if self._tally.outputs_2d_ else shares[0]
+        """Each class's part of the vote, (queries, classes); for several outputs, a list."""
+        outputs = self._arrays(answers.predict_proba, X)
+        return outputs if len(outputs) > 1 else outputs[0]
 
     def decide(self, X: Any) -> Decisions:
         """From one search: each query's label, why it was rejected, confidence and neighbours.
@@ -149,7 +164,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return Decisions(*self._arrays(answers.decide, X))
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of queries that are right, computed at once. A reject is never right."""
+        """The fraction of queries that are right, computed at once. A reject is never right."""
         count, right = self._counts(answers.score, X, y, self._k(None))
         return float(right / count)
 
@@ -165,7 +180,7 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         ks = rising_counts("ks", DEFAULT_KS if ks is None else ks)
         self._k(int(ks[0]), "The smallest of ks")
         ks = ks[ks <= self.n_samples_fit_]
-        if self._tally.outputs_2d_:
+        if isinstance(self.classes_, list):
             raise ValueError(
                 f"y had {len(self.classes_)} columns, but score_each_k takes one label a row. "
                 "Fit on each column in turn."
@@ -178,12 +193,14 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
                 "Write both in the same way."
             )
         accuracy, error = right / count, (count - right - rejected) / count
-        best_k = int(ks[best_place(accuracy[:, None])[0]])
+        best_k = int(ks[best_setting(accuracy[:, None])[0]])
         return KScores(ks, accuracy, error, rejected / count, best_k)
 
     @property
     def classes_(self) -> Any:
-        return self._fitted().classes_
+        check_is_fitted(self)
+        classes = self._classes[0]
+        return classes if len(classes) > 1 else classes[0]
 
     @property
     def n_features_in_(self) -> int:
@@ -198,13 +215,9 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         self._fitted()
         return self._training.rows
 
-    def _fitted(self) -> Tally:
+    def _fitted(self) -> Columns:
         check_is_fitted(self)
-        return self._tally
-
-    def _query_options(self) -> dict[str, Any]:
-        options = self.get_params(deep=False)
-        return {name: value for name, value in options.items() if name not in FIXED_BY_FIT}
+        return self._columns
 
     def _index_options(self) -> dict[str, Any]:
         checks.check_choice("algorithm", self.algorithm, algorithms.NAMES)
@@ -225,28 +238,28 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             )
         return int(k)
 
-    def _current_tally(self) -> Tally:
-        """With today's options, checked, so that a lazy result neither changes nor fails later."""
-        tally = copy.copy(self._fitted()).set_params(**self._query_options())
-        tally.class_weight = copy.deepcopy(tally.class_weight)
-        tally._answers(), tally._voters(), tally._seed()
-        checks.check_not_negative("eps", tally.eps)
+    def _decider(self) -> Decider:
+        """Check today's options, so that a lazy result neither changes nor fails later."""
+        self._fitted()
+        decider = new_decider(self, *self._classes)
+        tie_seed(self, self._drawn_seed), checks.check_not_negative("eps", self.eps)
         self._training.check_held()
-        return tally  # type: ignore[no-any-return]
+        return decider
 
     def _arrays(self, question: Question, X: Any, k: Any = None) -> list[Any]:
-        graph, tally, k = Graph(), self._current_tally(), self._k(k)
-        results, lengths = self._ask(graph, question, tally, X, None, k)
+        graph, decider, k = Graph(), self._decider(), self._k(k)
+        results, lengths = self._ask(graph, question, decider, X, None, k)
         if not pieces.is_lazy(X):
             return [np.concatenate(field) for field in self._gather(graph, results)]
-        nothing = Neighbours.empty(k, len(tally._classes()))
-        likes = answers.answer(question, tally, nothing, None, None, "no rows")
+        shares_ties = decider.rule.shares_ties
+        nothing = LabelledNeighbors.empty(k, len(decider.outputs), shares_ties=shares_ties)
+        likes = answers.answer(question, decider, nothing, None, None, "no rows")
         return [graph.array(results, field, lengths, like) for field, like in enumerate(likes)]
 
     def _counts(self, question: Question, X: Any, y: Any, k: int) -> list[Any]:
         _check_given(y)
         graph = Graph()
-        results, _ = self._ask(graph, question, self._current_tally(), X, y, k)
+        results, _ = self._ask(graph, question, self._decider(), X, y, k)
         counts = [sum(field) for field in self._gather(graph, results)]
         if not counts[0]:
             raise ValueError(f"X has no rows in any of its {len(results)} partitions.")
@@ -260,35 +273,36 @@ class KNeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return list(zip(*found, strict=True))
 
     def _ask(
-        self, graph: Graph, question: Question, tally: Tally, X: Any, y: Any, k: int
+        self, graph: Graph, question: Question, decider: Decider, X: Any, y: Any, k: int
     ) -> tuple[list[TaskRef], Sequence[float]]:
         """The task that answers each piece of the queries, and the pieces' lengths."""
-        parts, shared = self._pieces(graph, tally, X, y, k), graph.constant("tally", tally)
-        results, homes = [], self._training.homes()
+        parts, search = self._pieces(graph, X, y, k), Search(k, self.eps, decider.rule.shares_ties)
+        columns, shared = graph.constant("columns", self._columns), graph.constant("rule", decider)
+        results, homes, seed = [], self._training.homes(), tie_seed(self, self._drawn_seed)
         for pair, place in zip(parts.pairs, parts.places, strict=True):
             if pieces.is_lazy(X):
-                queries = graph.add("queries", answers.checked_queries, shared, pair, place)
+                queries = graph.add("queries", answers.checked_queries, columns, pair, place)
             else:
                 queries = graph.add("queries", operator.getitem, pair, 0)
-            found = self._training.nearest(graph, queries, k, tally.eps, homes)
-            lots = graph.add("lots", Tally.lots, shared, queries) if self.ties == "random" else None
+            found = self._training.nearest(graph, queries, search, homes)
+            keys = None if seed is None else graph.add("tie-keys", answers.tie_keys, queries, seed)
             truth = None if y is None else graph.add("labels", operator.getitem, pair, 1)
             results.append(
-                graph.add("vote", answers.answer, question, shared, found, lots, truth, place)
+                graph.add("vote", answers.answer, question, shared, found, keys, truth, place)
             )
         return results, parts.lengths
 
-    def _pieces(self, graph: Graph, tally: Tally, X: Any, y: Any, k: int) -> Pieces:
+    def _pieces(self, graph: Graph, X: Any, y: Any, k: int) -> Pieces:
         if X is None:
             raise ValueError("X is None, but a cluster does not leave one out; pass held-out rows.")
         if pieces.is_lazy(X):
             parts = pieces.from_collections(graph, X, y)
             if (header := pieces.header(X)) is not None:
-                validate_data(tally, header, reset=False, skip_check_array=True)
+                validate_data(self._columns, header, reset=False, skip_check_array=True)
             return parts
         if pieces.is_lazy(y):
             raise ValueError("y is a Dask collection, but X is not; pass both alike.")
-        table = tally.checked_queries(X)
+        table = self._columns.checked_queries(X)
         y = None if y is None else labels.as_label_array(y, table.shape[0])
         client = self._training.client
         return pieces.from_memory(graph, client, table, y, self._block_size(table, k))

@@ -19,8 +19,9 @@ from tonari.data.names import find_column
 from tonari.data.rows import Request
 from tonari.data.tables import table_rows
 from tonari.model import storage, tables
-from tonari.model.model import Model, with_changes
+from tonari.model.contents import Contents
 from tonari.model.predictions import Extras, answered, beside
+from tonari.model.predictor import Predictor
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -28,8 +29,7 @@ PART_ROWS = 1 << 20  # a larger file is shared among tasks, by its row groups
 
 
 class _Job(NamedTuple):
-    model: Model
-    running: dict[str, Any]  # a pickled model has neither a device nor a number of threads
+    contents: Contents
     schema: Any
     extras: Extras
 
@@ -38,7 +38,7 @@ class _Worker:
     """What every task needs. Dask sends it to a worker once, and its index is built there once."""
 
     def __init__(self, job: _Job) -> None:
-        self.job, self.model = job, job.model._with_options(**job.running)
+        self.job, self.predictor = job, Predictor(job.contents)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Worker, (self.job,)
@@ -47,19 +47,19 @@ class _Worker:
 def _predict_part(
     worker: _Worker, file: Any, groups: list[int], path: Path
 ) -> tuple[int, int, list[str]]:
-    """Returns the numbers of rows and of rejects, and any notices."""
-    model, (*_, schema, extras) = worker.model, worker.job
-    request = Request(is_labelled=False, like=model._contents.layout, is_streamed=True)
+    """Predict one part, and return the numbers of rows and of rejects, and any notices."""
+    predictor, (_, schema, extras) = worker.predictor, worker.job
+    request = Request(is_labelled=False, like=predictor.contents.layout, is_streamed=True)
     part, counts = file.subset(row_group_ids=groups), [0, 0]
     notices: list[str] = []
-    strangers: dict[str, str] = {}
+    unseen: dict[str, str] = {}
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
         kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
         for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
             notices.extend(rows.notices)
-            for _, answers in answered(model, rows, extras, strangers):
+            for _, answers in answered(predictor, rows, extras, unseen):
                 done, count = counts[0], len(answers["rejected"])
                 counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
                 own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
@@ -69,7 +69,7 @@ def _predict_part(
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
     with naming(part.path):
         tables.write_parquet(batches(), path)
-    return counts[0], counts[1], [*notices, *strangers.values()]
+    return counts[0], counts[1], [*notices, *unseen.values()]
 
 
 def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:
@@ -139,13 +139,12 @@ def _new_folder(output: Path, source: Path) -> Iterator[Path]:
 def predict_folder(
     path: str, data: str, output: str, address: str, extras: Extras, options: dict[str, Any]
 ) -> dict[str, int]:
-    """The parts sort by name in the order of the input. Workers must see both folders."""
-    running = {"jobs": 1, "device": options.pop("device", "cpu")}
+    """Predict a Parquet folder into another, whose parts sort by name in the input's order."""
     jobs, source = options.pop("jobs", None), Path(data).resolve()
-    model = with_changes(Model(storage.read_file(path)), options)
+    predictor = Predictor(storage.read_file(path)).with_options(options | {"jobs": 1})
     schema, files = parquet.open_files(source)
     keep = dict.fromkeys(find_column(schema.names, name, "--keep", data) for name in extras.keep)
-    job = _Job(model, running, schema, extras._replace(keep=tuple(keep)))
+    job = _Job(predictor.contents, schema, extras._replace(keep=tuple(keep)))
     if not (parts := list(_parts(files))):
         raise ValueError(f"{data} has no Parquet files with rows in them.")
 

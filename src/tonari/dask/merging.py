@@ -1,4 +1,4 @@
-"""From each shard's neighbour lists to those of the whole training set."""
+"""From each shard's neighbors to those of the whole training set."""
 
 from typing import NamedTuple
 
@@ -12,31 +12,59 @@ from tonari.dask.graph import Graph
 FAN_IN = 8
 
 
-class Neighbours(NamedTuple):
-    """Lists that carry their labels, since no one machine holds those of all training rows."""
+class TiedEntries(NamedTuple):
+    """`Neighbors.tied` as flat arrays: so many more rows with these labels, for that query."""
+
+    queries: Array  # (entries,)
+    counts: Array  # (entries,) float64
+    classes: Array  # (outputs, entries)
+
+    @classmethod
+    def empty(cls, outputs: int) -> "TiedEntries":
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty((outputs, 0), np.int32))
+
+
+class LabelledNeighbors(NamedTuple):
+    """Neighbors that carry their labels, since no one machine holds those of all training rows."""
 
     distances: Array  # (queries, k) float64
     indices: Array  # (queries, k) int64: row numbers in the whole training set
-    classes: Array  # (outputs, queries, k) int32: places in all shards' classes, laid end to end
+    classes: Array  # (outputs, queries, k) int32: positions in all shards' classes, end to end
+    tied: TiedEntries | None  # only where tied neighbors share
 
     @classmethod
-    def empty(cls, k: int, outputs: int) -> "Neighbours":
-        return cls(
-            np.empty((0, k)), np.empty((0, k), np.int64), np.empty((outputs, 0, k), np.int32)
-        )
+    def empty(cls, k: int, outputs: int, *, shares_ties: bool) -> "LabelledNeighbors":
+        indices, classes = np.empty((0, k), np.int64), np.empty((outputs, 0, k), np.int32)
+        tied = TiedEntries.empty(outputs) if shares_ties else None
+        return cls(np.empty((0, k)), indices, classes, tied)
 
 
-def merge(k: int, *parts: Neighbours) -> Neighbours:
+def _still_tied(part: LabelledNeighbors, last: Array) -> TiedEntries:
+    assert part.tied is not None
+    is_tied = (part.distances[:, -1] == last)[part.tied.queries]
+    return TiedEntries(*(field[..., is_tied] for field in part.tied))
+
+
+def merge(k: int, *parts: LabelledNeighbors) -> LabelledNeighbors:
     """The k nearest of `parts`, which come in the order of their rows.
 
     A stable sort therefore leaves equal distances in the order of their row numbers.
     """
-    distances, indices, classes = (np.concatenate(f, axis=-1) for f in zip(*parts, strict=True))
-    order = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    return Neighbours(
-        np.take_along_axis(distances, order, axis=1),
-        np.take_along_axis(indices, order, axis=1),
-        np.take_along_axis(classes, order[None], axis=2),
+    fields = zip(*(part[:3] for part in parts), strict=True)
+    distances, indices, classes = (np.concatenate(field, axis=-1) for field in fields)
+    order = np.argsort(distances, axis=1, kind="stable")
+    kept, dropped = order[:, :k], order[:, k:]
+    nearest, tied = np.take_along_axis(distances, kept, axis=1), None
+    if parts[0].tied is not None:
+        queries, at = np.nonzero(np.take_along_axis(distances, dropped, axis=1) == nearest[:, -1:])
+        new = TiedEntries(queries, np.ones(len(at)), classes[:, queries, dropped[queries, at]])
+        each = zip(new, *(_still_tied(part, nearest[:, -1]) for part in parts), strict=True)
+        tied = TiedEntries(*(np.concatenate(field, axis=-1) for field in each))
+    return LabelledNeighbors(
+        nearest,
+        np.take_along_axis(indices, kept, axis=1),
+        np.take_along_axis(classes, kept[None], axis=2),
+        tied,
     )
 
 

@@ -10,9 +10,10 @@ from dask.sizeof import sizeof
 from tonari._utils.arrays import Array, Table
 from tonari.dask.footprint import array_bytes
 from tonari.dask.graph import naming
-from tonari.dask.merging import Neighbours
+from tonari.dask.merging import LabelledNeighbors, TiedEntries
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.search.searcher import Searcher
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.tied_rows import TiedRows
 
 
 class Shard:
@@ -21,20 +22,30 @@ class Shard:
     Only its rows and labels are spilled or moved. The index is rebuilt by the next search.
     """
 
+    _tied_rows: TiedRows | None
+    _lock: threading.Lock
+
     def __init__(self, model: KNeighborsClassifier) -> None:
         self.__setstate__((model, array_bytes(model)))
 
-    def searcher(self) -> Searcher:
-        with self._lock:  # or each of the worker's threads would rebuild a copy of its own
-            searcher = self.model._searcher()
-            searcher.engine()
-        return searcher
+    def reference_set(self, eps: float, *, shares_ties: bool) -> ReferenceSet:
+        with self._lock:  # or each of the worker's threads would rebuild an index of its own
+            reference = self.model.reference_set()
+            reference.searcher.engine()
+            if self._tied_rows is None:
+                self._tied_rows = TiedRows(reference.searcher, self.class_indices)
+        return reference._replace(eps=eps, tied_rows=self._tied_rows if shares_ties else None)
 
     def __getstate__(self) -> tuple[KNeighborsClassifier, int]:
         return self.model, self.built_bytes
 
     def __setstate__(self, state: tuple[KNeighborsClassifier, int]) -> None:
         self.model, self.built_bytes = state
+        outputs = self.model.decider().outputs
+        self.classes = [output.classes for output in outputs]
+        self.class_count = max(map(len, self.classes))
+        self.class_indices = np.stack([output.voters.class_indices for output in outputs])
+        self._tied_rows = None
         self._lock = threading.Lock()
 
 
@@ -64,7 +75,7 @@ class Placement(NamedTuple):
 
 
 def build(pair: tuple[Any, Any], options: Mapping[str, Any], place: str) -> Shard | None:
-    """None for an empty partition. A task gets one thread; a worker runs as many as it has."""
+    """Index a partition, unless it is empty. A task gets one thread; a worker runs many tasks."""
     if not pair[0].shape[0]:
         return None
     with naming(place):
@@ -74,37 +85,45 @@ def build(pair: tuple[Any, Any], options: Mapping[str, Any], place: str) -> Shar
 def summarise(shard: Shard | None) -> Summary | None:
     if shard is None:
         return None
-    model, most = shard.model, _class_count(shard)
+    model, most = shard.model, shard.class_count
     names = getattr(model, "feature_names_in_", None)
     return Summary(
         model.n_samples_fit_,
         model.n_features_in_,
         None if names is None else tuple(names),
-        np.column_stack([np.resize(classes, most) for classes in model._classes()]),
-        np.column_stack([np.pad(sizes, (0, most - len(sizes))) for sizes in model._class_sizes]),
+        np.column_stack([np.resize(classes, most) for classes in shard.classes]),
+        np.column_stack([np.bincount(indices, minlength=most) for indices in shard.class_indices]),
     )
 
 
-def _class_count(shard: Shard) -> int:
-    return max(map(len, shard.model._classes()))
+class Search(NamedTuple):
+    """What every shard is asked for."""
+
+    k: int
+    eps: float
+    shares_ties: bool
 
 
 def search(
-    shard: Shard | None, placement: Placement, queries: Table, k: int, eps: float
-) -> Neighbours:
+    shard: Shard | None, placement: Placement, queries: Table, k: int, eps: float, shares_ties: bool
+) -> LabelledNeighbors:
     """Each query's k nearest rows of this shard, or all of them if they are fewer."""
-    size = None if shard is None else (shard.model.n_samples_fit_, _class_count(shard))
+    size = None if shard is None else (shard.model.n_samples_fit_, shard.class_count)
     if shard is None or size != (placement.rows, placement.classes):
         raise ValueError(
             f"Training {placement.place} was lost with its worker and computed again, but no "
             "longer holds the same rows. Fit again, from data that does not change."
         )
-    k, class_numbers = min(k, placement.rows), shard.model._class_numbers
+    k = min(k, placement.rows)
     if not queries.shape[0]:
-        return Neighbours.empty(k, len(class_numbers))
-    lists = shard.searcher().nearest(queries, k, eps)
-    return Neighbours(
-        lists.distances,
-        lists.indices + placement.first_row,
-        class_numbers.take(lists.indices, axis=1) + np.int32(placement.first_class),
-    )
+        return LabelledNeighbors.empty(k, len(shard.classes), shares_ties=shares_ties)
+
+    def classes_of(rows: Array) -> Array:
+        return np.asarray(shard.class_indices.take(rows, axis=1) + np.int32(placement.first_class))
+
+    found, tied = shard.reference_set(eps, shares_ties=shares_ties).neighbors(queries, k), None
+    if found.tied is not None:
+        entries = found.tied.tocoo()
+        tied = TiedEntries(entries.row, entries.data, classes_of(entries.col))
+    indices = found.indices + placement.first_row
+    return LabelledNeighbors(found.distances, indices, classes_of(found.indices), tied)

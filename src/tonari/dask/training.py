@@ -81,12 +81,12 @@ class TrainingSet:
         return [list(holders.get(held.key, ())) for held in self.shards]
 
     def nearest(
-        self, graph: Graph, queries: TaskRef, k: int, eps: float, homes: list[list[str]]
+        self, graph: Graph, queries: TaskRef, search: shard.Search, homes: list[list[str]]
     ) -> TaskRef:
-        """The task that gives the `Neighbours` of one piece of queries."""
-        lists = [
-            graph.add("search", shard.search, graph.held(held), placement, queries, k, eps)
+        """The task that gives the `LabelledNeighbors` of one piece of queries."""
+        found = [
+            graph.add("search", shard.search, graph.held(held), placement, queries, *search)
             for held, placement in zip(self.shards, self.placements, strict=True)
         ]
-        graph.homes.update(zip((ref.key for ref in lists), homes, strict=True))
-        return merge_in_tree(graph, k, lists)
+        graph.homes.update(zip((ref.key for ref in found), homes, strict=True))
+        return merge_in_tree(graph, search.k, found)

@@ -1,63 +1,15 @@
 """What a reader is asked for, and what it returns."""
 
-import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array
-from tonari.data.formats import REGISTRY
+from tonari.data.options import ReadOptions
 
 Kind: TypeAlias = Literal["number", "date", "text"]
 
-FORMATS = tuple(REGISTRY)
 MAX_BATCH_ROWS = 1 << 16
-_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-_DECIMAL_NAMES = {"point": ".", "comma": ","}
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says of a file. None leaves it to the reader."""
-
-    format: str | None = None
-    encoding: str = "utf-8"
-    separator: str | None = None  # " " stands for any run of spaces and tabs
-    header: bool | None = None
-    skip_rows: int | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-    image_size: int | None = None  # the longer side, in pixels
-
-    def __post_init__(self) -> None:
-        for name, spellings in (("separator", _SEPARATOR_NAMES), ("decimal", _DECIMAL_NAMES)):
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, spellings.get(given.lower(), given))
-        for name, choices in (
-            ("format", FORMATS),
-            ("decimal", (".", ",")),
-            ("date_order", ("dmy", "mdy")),
-        ):
-            if (given := getattr(self, name)) is not None:
-                if given.lower() not in choices:
-                    flag, shown = name.replace("_", "-"), ", ".join(map(repr, choices))
-                    raise ValueError(f"--{flag} is {given!r}; use one of {shown}.")
-                object.__setattr__(self, name, given.lower())
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise ValueError(
-                f"--separator is {self.separator!r}; use one character, 'tab' or 'space'."
-            )
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise ValueError(f"--skip-rows is {self.skip_rows}; use 0 or more.")
-        if self.image_size is not None and self.image_size < 1:
-            raise ValueError(f"--image-size is {self.image_size}; use 1 or more.")
-        try:
-            "".encode(codecs.lookup(self.encoding).name)
-        except (LookupError, UnicodeError):
-            raise ValueError(
-                f"--encoding is {self.encoding!r}; use a name such as utf-8, cp1252 or utf-16."
-            ) from None
 
 
 @dataclass(frozen=True)

@@ -16,24 +16,22 @@ from tonari.encoding.columns import MAX_CATEGORIES
 from tonari.encoding.product import product
 from tonari.encoding.schema import Schema, Values
 
-SCALES = ("none", "standard", "range", "whiten")
 LARGEST_VALUE = 1e140
-MANY_STRANGERS, MIN_STRANGERS = 0.25, 3
-LEARNT_ARRAYS = ("fill", "marked", "mark_sizes", "centre", "spread", "axes", "origin")
+MANY_UNSEEN, MIN_UNSEEN = 0.25, 3
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """The steps, in the order of the fields; one whose arrays are None is skipped.
+    """Turns values into features by the steps below, in order. One with no arrays is skipped.
 
-    Before any projection, the features are the numbers, then a mark for each number that was ever
-    missing, then a 0 or 1 for each category.
+    Before any projection, the features are the numbers, then a missing indicator for each number
+    that was ever missing, then a 0 or 1 for each category.
     """
 
     schema: Schema
     fill: Array | None = None  # (numbers,): takes the place of a missing one
-    marked: Array | None = None  # the places of the numbers that have a mark
-    mark_sizes: Array | None = None  # the value of each mark, before scaling
+    indicated: Array | None = None  # the numbers that have a missing indicator
+    indicator_sizes: Array | None = None  # the value of each indicator, before scaling
     image_shape: tuple[int, ...] | None = None
     denoise: bool = False
     deskew: bool = False
@@ -45,8 +43,8 @@ class Encoder:
     dtype: str = "float64"  # of features that are computed, and not just passed on
 
     @property
-    def _marked(self) -> Array:
-        return np.empty(0, np.int64) if self.marked is None else self.marked
+    def _indicated(self) -> Array:
+        return np.empty(0, np.int64) if self.indicated is None else self.indicated
 
     @functools.cached_property
     def owners(self) -> Array:
@@ -54,17 +52,17 @@ class Encoder:
         count = self.schema.number_count
         sizes = [len(column.categories) for column in self.schema.textual]
         texts = np.repeat(count + np.arange(len(sizes)), sizes)
-        return np.concatenate([np.arange(count), self._marked, texts]).astype(np.int64)
+        return np.concatenate([np.arange(count), self._indicated, texts]).astype(np.int64)
 
     def check(self, values: Values, names: Array, *, is_learning: bool = False) -> None:
         """Refuse a value that no search can take, by its row's name and its own column."""
         numbers = values.numbers
         if self.schema.is_sparse or numbers.dtype.kind != "f" or not numbers.size:
             return
-        allows_gaps = self.fill is not None or (is_learning and not self.image_shape)
-        lowest, highest = (np.fmin, np.fmax) if allows_gaps else (np.minimum, np.maximum)
+        allows_missing = self.fill is not None or (is_learning and not self.image_shape)
+        lowest, highest = (np.fmin, np.fmax) if allows_missing else (np.minimum, np.maximum)
         peak = float(highest(-lowest.reduce(numbers, None), highest.reduce(numbers, None)))
-        if peak <= LARGEST_VALUE or (allows_gaps and np.isnan(peak)):
+        if peak <= LARGEST_VALUE or (allows_missing and np.isnan(peak)):
             return
         is_large = np.abs(numbers) > np.float64(LARGEST_VALUE)
         is_bad = is_large if is_large.any() else np.isnan(numbers)
@@ -72,21 +70,21 @@ class Encoder:
         remedy = (
             f"where distances could overflow. Correct it, or rescale to within ±{LARGEST_VALUE:g}"
             if is_large.any()
-            else "but only tables, and arrays that had gaps in training, may have gaps"
+            else "but only tables, and arrays that had missing values in training, may have any"
         )
         column = self.schema.name_of(int(place))
         raise ValueError(
             f"Row {names[row]} has {numbers[row, place]:g} in column {column!r}, {remedy}."
         )
 
-    def strangers(self, values: Values) -> dict[str, str]:
+    def unseen_categories(self, values: Values) -> dict[str, str]:
         """A notice for each column in which many cells are categories that training did not see."""
         found = {}
         for cells, (name, _, categories) in zip(values.texts.T, self.schema.textual, strict=True):
-            if len(cells) < MIN_STRANGERS or len(categories) >= MAX_CATEGORIES:
+            if len(cells) < MIN_UNSEEN or len(categories) >= MAX_CATEGORIES:
                 continue
             unseen = cells[(_places(cells, categories) < 0) & pd.notna(cells)]
-            if len(unseen) >= max(MIN_STRANGERS, MANY_STRANGERS * len(cells)):
+            if len(unseen) >= max(MIN_UNSEEN, MANY_UNSEEN * len(cells)):
                 found[name] = (
                     f"Many cells of column {quoted(name)} hold values that training did not see, "
                     f"and so say nothing: {listed(pd.unique(unseen), 5)}. Training saw "
@@ -95,10 +93,10 @@ class Encoder:
         return found
 
     def encode(self, values: Values, n_jobs: int | None = None) -> Table:
-        return self.placed(self.cleaned(values, n_jobs), n_jobs)
+        return self.features(self.cleaned(values, n_jobs), n_jobs)
 
     def cleaned(self, values: Values, n_jobs: int | None = None) -> Values:
-        """With images denoised and deskewed. These steps learn nothing."""
+        """Denoise and deskew images. These steps learn nothing."""
         if not ((self.denoise or self.deskew) and values.size):
             return values
         from tonari import images
@@ -109,7 +107,7 @@ class Encoder:
                 pixels = step(self.image_shape, n_jobs=n_jobs).transform(pixels)
         return values._replace(numbers=pixels)
 
-    def placed(self, cleaned: Values, n_jobs: int | None = None) -> Table:
+    def features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
         """The features of rows that are `cleaned` already."""
         if self.schema.is_sparse:
             rows = self.unprojected(cleaned)
@@ -132,7 +130,7 @@ class Encoder:
         return features
 
     def unprojected(self, cleaned: Values) -> Table:
-        """Filled, scaled and with categories spread out; float64."""
+        """The features before any projection: filled, scaled and one-hot, in float64."""
         if self.schema.is_sparse:
             rows = cleaned.numbers.astype(np.float64)
             if self.spread is not None:
@@ -145,9 +143,11 @@ class Encoder:
         if self.fill is not None:
             is_missing = np.isnan(numbers)
             np.copyto(numbers, self.fill, where=is_missing)
-            if self.marked is not None and self.mark_sizes is not None:
-                sizes = self.mark_sizes / (1 if self.spread is None else self.spread[self.marked])
-                features[:, start : start + len(sizes)] = is_missing[:, self.marked] * sizes
+            if self.indicated is not None and self.indicator_sizes is not None:
+                sizes = self.indicator_sizes / (
+                    1 if self.spread is None else self.spread[self.indicated]
+                )
+                features[:, start : start + len(sizes)] = is_missing[:, self.indicated] * sizes
                 start += len(sizes)
         with np.errstate(over="ignore"):
             if self.centre is not None:
@@ -169,7 +169,7 @@ def _loose(text: str) -> str | float:
 
 @functools.lru_cache(maxsize=1024)
 def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
-    """Another letter case, or spelling of a number, will do where it can mean only one category."""
+    """Index categories by their text and, if that is unambiguous, in any case or spelling."""
     exact = {category: place for place, category in enumerate(categories)}
     loose: dict[Any, int] = {}
     for category, place in exact.items():
@@ -179,7 +179,7 @@ def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
 
 
 def _places(cells: Array, categories: tuple[str | None, ...]) -> Array:
-    """-1 for a category that training did not see, which is then equally far from all others."""
+    """Each cell's position in `categories`, or -1 if unseen: it is then equally far from all."""
     lookup = _lookup(categories)
     numbers, found = pd.factorize(cells)
     places = [lookup[text] if text in lookup else lookup.get(_loose(text), -1) for text in found]

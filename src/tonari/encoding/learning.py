@@ -22,22 +22,23 @@ FLAT = 1e-10  # a component with less of the first one's variance than this is r
 
 
 def with_fill(encoder: Encoder, values: Values) -> Encoder:
-    """A gap gets the column's median, and a mark as large as the column's standard deviation.
+    """Learn to fill in a missing number with its column's median, beside a missing indicator.
 
-    A row with a gap is then about as far from the others as its unknown value would put it.
+    The indicator is as large as the column's standard deviation, so the row is about as far from
+    the others as its unknown value would put it.
     """
     numbers = values.numbers
     if encoder.image_shape or encoder.schema.is_sparse or numbers.dtype.kind != "f":
         return encoder
-    marked = np.flatnonzero(np.isnan(numbers).any(axis=0))
-    if encoder.schema.width and not len(marked):
+    indicated = np.flatnonzero(np.isnan(numbers).any(axis=0))
+    if encoder.schema.width and not len(indicated):
         return encoder  # a NaN in an embedding is a fault, and is refused
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # an array's column may be all NaN
         fill = np.nan_to_num([np.nanmedian(column.astype(np.float64)) for column in numbers.T])
-        sizes = np.nanstd(numbers[:, marked], axis=0, dtype=np.float64)
+        sizes = np.nanstd(numbers[:, indicated], axis=0, dtype=np.float64)
     sizes[~(sizes > 0)] = 1
-    return dataclasses.replace(encoder, fill=fill, marked=marked, mark_sizes=sizes)
+    return dataclasses.replace(encoder, fill=fill, indicated=indicated, indicator_sizes=sizes)
 
 
 def _standard(numbers: Table) -> tuple[Array, Array]:
@@ -58,7 +59,7 @@ def _range(numbers: Table) -> tuple[Array, Array]:
 
 
 def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None) -> Encoder:
-    """Only numbers are scaled, but a projection takes in the categories too."""
+    """Learn a scaling of the numbers, and any projection, which takes in the categories too."""
     encoder = dataclasses.replace(encoder, scale=scale)
     # Pixels share a unit, and standardising would blow up the rare ones at the border.
     is_scaled = scale != "none" and not (scale == "whiten" and encoder.image_shape)

@@ -1,27 +1,27 @@
 """What the estimators share: training rows, a searcher over them, and `kneighbors`."""
 
-import contextlib
 import copy
-import inspect
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 import sklearn
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import is_tensor, on_host
-from tonari.search.searcher import Searcher, as_table
+from tonari.estimators.inputs import as_table
+from tonari.estimators.lifecycle import Estimator
+from tonari.search.searcher import Searcher
 
 GRAPH_MODES = ("connectivity", "distance")
 
 
-class NeighborsBase(BaseEstimator):  # type: ignore[misc]
-    """The metric is fixed by `fit`. Other options take effect at the next query."""
+class NeighborsBase(Estimator):
+    """An estimator that searches its training rows.
+
+    The metric is fixed by `fit`. Other options take effect at the next query.
+    """
 
     n_neighbors: Any
     algorithm: str
@@ -32,41 +32,6 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     eps: float
     device: str
-
-    @contextlib.contextmanager
-    def _unchanged_on_failure(self) -> Iterator[None]:
-        """A `fit` that is refused leaves the last fitted model whole."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    def _as_table(self, X: Any, *, reset: bool) -> Table:
-        """Values are checked later, by the searcher, which can name the row and column."""
-        if is_tensor(X):
-            X = as_table(X, "X", self.device)
-        is_ready = (
-            is_tensor(X)
-            or isinstance(X, np.ma.MaskedArray)
-            or (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf")
-        )
-        is_unnamed_query = not (reset or hasattr(self, "feature_names_in_"))
-        if is_ready and is_unnamed_query and X.shape[1:] == (self.n_features_in_,):
-            return as_table(X, "X", self.device)  # the checks below outlast a small search
-        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
-            if dtype.kind in "mM":
-                raise ValueError(f"Column {name!r} of X holds times; convert them to numbers.")
-        table = validate_data(
-            self,
-            X,
-            reset=reset,
-            skip_check_array=is_ready,
-            accept_sparse=True,
-            ensure_all_finite=False,
-        )
-        return as_table(table, "X", self.device)
 
     def _fit_rows(self, table: Table) -> None:
         if self.n_neighbors is not None:
@@ -91,10 +56,12 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         )
 
     def _searcher(self) -> Searcher:
-        """Rebuilt after unpickling, or when `set_params` has changed the algorithm or device."""
+        """The searcher, rebuilt after unpickling or a change of algorithm or device."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        searcher = self._searchers.get((self.algorithm, self.device))
+        searcher: Searcher | None = (
+            vars(self).get("_searchers", {}).get((self.algorithm, self.device))
+        )
         if searcher is None:
             searcher = self._new_searcher(self._fit_X, self._fit_metric)
             self._fit_X = searcher.stored
@@ -104,7 +71,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
 
     def _queries(self, X: Any) -> tuple[Searcher, Table | None]:
         searcher = self._searcher()
-        table = None if X is None else self._as_table(X, reset=False)
+        table = None if X is None else as_table(self, X, reset=False)
         return searcher, searcher.checked_queries(table, "X")
 
     @property
@@ -132,8 +99,8 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         """
         searcher, queries = self._queries(X)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        lists = searcher.nearest(queries, searcher.checked_k(queries, k, "n_neighbors"), self.eps)
-        return (lists.distances, lists.indices) if return_distance else lists.indices
+        found = searcher.nearest(queries, searcher.checked_k(queries, k, "n_neighbors"), self.eps)
+        return (found.distances, found.indices) if return_distance else found.indices
 
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
@@ -159,16 +126,3 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        kept = (item for item in vars(self).items() if item[0] != "_searchers")
-        return {name: on_host(value) for name, value in kept}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An option that is newer than the pickle takes its default.
-        options = inspect.signature(type(self)).parameters.values()
-        self.__dict__.update(
-            {o.name: o.default for o in options if o.default is not o.empty}, **state
-        )
-        if self.__sklearn_is_fitted__():
-            self._searchers = {}

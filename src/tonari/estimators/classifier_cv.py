@@ -5,22 +5,26 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tonari._utils.arrays import Array
-from tonari.estimators import scoring
-from tonari.estimators.classifier import Decisions, KNeighborsClassifier
-from tonari.estimators.cross_validation import make_splits, rising_counts
-from tonari.selection.outcomes import SCORE_ROUNDING, best_place, outcomes, spread
+from tonari.estimators.classifier import KNeighborsClassifier, single_output
+from tonari.estimators.lifecycle import Estimator
+from tonari.selection import grid
+from tonari.selection.cross_validation import default_ks, make_splits, rising_counts
+from tonari.selection.grid import SCORE_ROUNDING, best_setting
+from tonari.selection.held_out import HeldOut, search_splits
+from tonari.selection.outcomes import outcomes, spread
 from tonari.selection.splits import fitting_ks
+from tonari.voting.decider import Decisions
+from tonari.voting.rule import Rule
 
-DEFAULT_KS = (*range(1, 16), 17, 19, 21, 25, 31, 37, 43, 51, 61, 71, 85, 101)
 OWN_OPTIONS = ("n_neighbors", "weights", "cv", "scoring")
 FIXED_BY_FIT = ("metric", "p", "metric_params")
 
 
-class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class KNeighborsClassifierCV(ClassifierMixin, Estimator):  # type: ignore[misc]
     """A `KNeighborsClassifier` whose k and weighting are cross-validated, from one search.
 
     Equal scores go to the larger k, and then to the earlier weighting.
@@ -45,6 +49,14 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     best_score_, best_index_, cv_results_, n_splits_ : as in scikit-learn's GridSearchCV
     best_estimator_ : the KNeighborsClassifier that predicts, fitted on all rows
     classes_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tonari import KNeighborsClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> KNeighborsClassifierCV([1, 5, 15], weights="uniform").fit(X, y).best_params_
+    {'n_neighbors': 15, 'weights': 'uniform'}
     """
 
     def __init__(
@@ -61,6 +73,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         ties: str = "smallest",
+        tied_neighbors: str = "first",
         reject_distance: float | None = None,
         reject_confidence: float | None = None,
         reject_label: Any = None,
@@ -81,6 +94,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.metric_params = metric_params
         self.n_jobs = n_jobs
         self.ties = ties
+        self.tied_neighbors = tied_neighbors
         self.reject_distance = reject_distance
         self.reject_confidence = reject_confidence
         self.reject_label = reject_label
@@ -94,27 +108,25 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """Score every k and weighting, and keep the best. Splits keep each group on one side."""
         model = self._untuned()
         weightings = self._weightings()
-        rules = [dataclasses.replace(model._rule(), weights=weights) for weights in weightings]
-        ks = rising_counts(
-            "n_neighbors", DEFAULT_KS if self.n_neighbors is None else self.n_neighbors
-        )
-        sample = model.fit(X, y)._sample()
-        if self.n_neighbors is None and len(model.classes_) == 2:
-            ks = ks[ks % 2 == 1]
-        splits = make_splits(self.cv, sample, X, y, groups)
+        rules = [dataclasses.replace(Rule.of(model), weights=weights) for weights in weightings]
+        asked = None if self.n_neighbors is None else rising_counts("n_neighbors", self.n_neighbors)
+        reference = single_output(model.fit(X, y))
+        splits = make_splits(self.cv, reference, X, y, groups)
+        ks = default_ks(len(model.classes_)) if asked is None else asked
         ks = fitting_ks(ks, splits, "n_neighbors")
 
         if self.scoring is None or self.scoring == "accuracy":
-            scores = outcomes(sample, splits, ks, rules).accuracy
+            scores = outcomes(reference, splits, ks, rules).accuracy
             means, spreads = scores.mean(axis=0), spread(scores, splits)
         else:
-            scorer = scoring.as_scorer(self.scoring, model.classes_)
-            labels = model.classes_, model._answers()[0]
-            scores = scoring.split_scores(scorer, X, *labels, sample, splits, ks, rules)
+            rows = X if hasattr(X, "iloc") else reference.searcher.rows
+            scorer = grid.scikit_learn_scorer(self.scoring, rows, model.decider().outputs[0])
+            parts = search_splits(reference, splits, int(ks[-1]))
+            scores = np.array([grid.grid_scores(HeldOut([p]), ks, rules, scorer) for p in parts])
             means, spreads = self._over_scorable_splits(scores)
 
         params = [{"n_neighbors": k, "weights": w} for k in ks.tolist() for w in weightings]
-        step, place = best_place(means)
+        step, place = best_setting(means)
         self.cv_results_ = _results(params, scores, means.ravel(), spreads.ravel())
         self.best_index_ = step * len(weightings) + place
         self.best_params_ = dict(params[self.best_index_])
@@ -146,7 +158,7 @@ class KNeighborsClassifierCV(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self._best().kneighbors(X, n_neighbors, return_distance)
 
     def set_params(self, **params: Any) -> Self:
-        """Options such as `device` and `reject_distance` reach a fitted model at once."""
+        """Set options. Those such as `device` and `reject_distance` reach a fitted model too."""
         super().set_params(**params)
         if hasattr(self, "best_estimator_"):
             names = (params.keys() & self._passed_on().keys()).difference(FIXED_BY_FIT)

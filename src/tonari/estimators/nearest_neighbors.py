@@ -9,6 +9,7 @@ import numpy as np
 from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari.estimators.base import GRAPH_MODES, NeighborsBase
+from tonari.estimators.inputs import as_table
 
 
 class NearestNeighbors(NeighborsBase):
@@ -27,6 +28,13 @@ class NearestNeighbors(NeighborsBase):
         Accepted and ignored.
     eps : float
         As for `tonari.Index.query`. Radius searches are always exact.
+
+    Examples
+    --------
+    >>> from tonari import NearestNeighbors
+    >>> search = NearestNeighbors(n_neighbors=2).fit([[0.0], [1.0], [5.0]])
+    >>> search.kneighbors([[4.0]])
+    (array([[1., 3.]]), array([[2, 1]]))
     """
 
     def __init__(
@@ -59,7 +67,7 @@ class NearestNeighbors(NeighborsBase):
         if self.radius is not None:
             checks.check_not_negative("radius", self.radius, allow_infinity=True)
         with self._unchanged_on_failure():
-            self._fit_rows(self._as_table(X, reset=True))
+            self._fit_rows(as_table(self, X, reset=True))
         return self
 
     def _within(self, X: Any, radius: float | None) -> tuple[Array, Array, Array]:
@@ -78,7 +86,7 @@ class NearestNeighbors(NeighborsBase):
     ) -> Any:
         """Find all training rows within `radius` of each query.
 
-        X=None asks for each training row, with that row left out. Lists are ordered by distance
+        X=None asks for each training row, with that row left out. Results are ordered by distance
         and then by row number, whatever `sort_results` says.
 
         Returns
@@ -89,8 +97,8 @@ class NearestNeighbors(NeighborsBase):
         distances, indices, starts = self._within(X, radius)
 
         def by_query(flat: Array) -> Array:
-            lists = (flat[start:stop] for start, stop in itertools.pairwise(starts.tolist()))
-            return np.fromiter(lists, object, len(starts) - 1)
+            each = (flat[start:stop] for start, stop in itertools.pairwise(starts.tolist()))
+            return np.fromiter(each, object, len(starts) - 1)
 
         return (by_query(distances), by_query(indices)) if return_distance else by_query(indices)
 

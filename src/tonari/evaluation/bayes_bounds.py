@@ -4,7 +4,6 @@ No rule beats the Bayes error, so every measured error is an upper bound. The lo
 limits for unlimited rows: they hold only as far as a row's neighbours share its class odds.
 """
 
-import functools
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,13 +13,16 @@ import numpy as np
 from scipy.special import betaincinv
 
 from tonari._utils.arrays import Array
-from tonari.estimators import labels
-from tonari.estimators.cross_validation import make_splits
 from tonari.search.searcher import Searcher
-from tonari.selection import sharing
+from tonari.selection import shared_search
+from tonari.selection.cross_validation import make_splits
 from tonari.selection.outcomes import right_and_rejected
-from tonari.selection.splits import Sample, Split
-from tonari.voting import Ballots, Rule, Voters
+from tonari.selection.splits import Split
+from tonari.voting import labels
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
 
 # Past this share of the distance between random rows, a neighbour no longer counts as near.
 NEAR_RATIO = 0.35
@@ -80,30 +82,30 @@ def _largest_k(class_sizes: Array) -> int:
     return max(2, 2 * round(float(k) / 2))
 
 
-def _leave_one_out(sample: Sample, splits: list[Split], ks: Array) -> tuple[Array, Array]:
+def _leave_one_out(reference: ReferenceSet, splits: list[Split], ks: Array) -> tuple[Array, Array]:
     """Shares of rows, (3, ks): wrong and rejected if ties are, and wrong if ties go to the nearest
     row. Also the distances from the first rows to their neighbours, (rows, ks)."""
     tested = sum(len(split.test) for split in splits)
     counts, distances = [], np.empty((min(tested, MEASURED_ROWS), len(ks)))
-    truth = sample.voters.classes
+    truth = reference.voters.class_indices
 
-    def count(_split: int, ballots: Ballots) -> None:
-        poll = sample.voters, ballots, truth
+    def count(_split: int, neighbors: Neighbors) -> None:
+        poll = reference.voters, neighbors, truth
         right, rejected = right_and_rejected(ks, Rule(ties="reject"), *poll)
         forced_right = right_and_rejected(ks, Rule(ties="nearest"), *poll)[0]
-        rows = len(ballots.queries)
+        rows = len(neighbors.queries)
         counts.append(np.array([rows - right - rejected, rejected, rows - forced_right]))
-        is_measured = ballots.queries < len(distances)
-        distances[ballots.queries[is_measured]] = ballots.distances[is_measured]
+        is_measured = neighbors.queries < len(distances)
+        distances[neighbors.queries[is_measured]] = neighbors.distances[is_measured]
 
-    sharing.each_block(sample, splits, len(ks), count)
+    shared_search.each_block(reference, splits, len(ks), count)
     return np.sum(counts, axis=0) / tested, distances
 
 
-def _typical_distance(sample: Sample) -> float:
+def _typical_distance(reference: ReferenceSet) -> float:
     """The median distance between the first rows, which are in random order."""
-    rows = np.arange(min(sample.size, PAIRED_ROWS))
-    searcher = sample.new_searcher(sample.seen_from(rows, rows))
+    rows = np.arange(min(reference.size, PAIRED_ROWS))
+    searcher = reference.searcher.over(reference.seen_from(rows, rows))
     return float(_median(searcher.nearest(None, len(rows) - 1).distances.ravel()))
 
 
@@ -113,13 +115,13 @@ def _median(distances: Array) -> Array:
     return np.asarray(np.partition(distances, middle, axis=0)[middle])
 
 
-def _distance_ratios(sample: Sample, distances: Array) -> Array:
+def _distance_ratios(reference: ReferenceSet, distances: Array) -> Array:
     """For each k, how far the k-th row is, from 0 to 1: no nearer than a random row."""
-    typical = _typical_distance(sample)
+    typical = _typical_distance(reference)
     with np.errstate(all="ignore"):
         medians = _median(distances)
         ratios = np.where(medians == 0, 0.0, np.fmin(medians / typical, 1.0))
-    return np.sqrt(ratios) if sample.searcher.metric.name in SQUARED_METRICS else ratios
+    return np.sqrt(ratios) if reference.searcher.metric.name in SQUARED_METRICS else ratios
 
 
 def _warnings(ratio: float, copied: float, class_sizes: Array, do_ends_cross: bool) -> list[str]:
@@ -180,24 +182,22 @@ def bayes_bounds(
     if not (isinstance(confidence, numbers.Real) and 0 < float(confidence) < 1):
         raise ValueError(f"confidence is {confidence!r}; use a share between 0 and 1, like 0.95.")
     options: dict[str, Any] = {"algorithm": algorithm, "n_jobs": n_jobs, "device": device}
-    new_searcher = functools.partial(
-        Searcher, metric=metric, p=p, metric_params=metric_params, **options
-    )
-    return bracket(*shuffled(new_searcher(X), new_searcher, y, groups), confidence)
+    searcher = Searcher(X, metric, p, metric_params, **options)
+    return bracket(*shuffled(searcher, y, groups), confidence)
 
 
 def bracket(
-    sample: Sample, splits: list[Split], confidence: float, most_tested: int | None = None
+    reference: ReferenceSet, splits: list[Split], confidence: float, most_tested: int | None = None
 ) -> BayesBounds:
     """For `shuffled` rows. All serve as neighbours, but only the first `most_tested` are tested."""
-    tested = min(sample.size, most_tested or sample.size)
+    tested = min(reference.size, most_tested or reference.size)
     splits = [split._replace(test=split.test[split.test < tested]) for split in splits]
-    sizes = np.bincount(sample.voters.classes)
+    sizes = np.bincount(reference.voters.class_indices)
     ks = np.arange(1, min(_largest_k(sizes) + 1, *(split.largest_k for split in splits)) + 1)
-    (errors, rejected, forced_errors), distances = _leave_one_out(sample, splits, ks)
-    ratios, risk = _distance_ratios(sample, distances), (1 - confidence) / 2
+    (errors, rejected, forced_errors), distances = _leave_one_out(reference, splits, ks)
+    ratios, risk = _distance_ratios(reference, distances), (1 - confidence) / 2
 
-    accuracies = np.append(1 - forced_errors, sizes.max() / sample.size)  # the last needs no X
+    accuracies = np.append(1 - forced_errors, sizes.max() / reference.size)  # the last needs no X
     upper = min(1 - _at_least(accuracies, tested, risk).max(), 1 - 1 / len(sizes))
     is_lower = (len(sizes) == 2) & (ks % 2 == 0) & ((ratios <= NEAR_RATIO) | (ks == 2))
     nearest_error, *even_errors = _at_least(errors[is_lower | (ks == 1)], tested, risk)
@@ -217,23 +217,22 @@ def bracket(
 
 def shuffled(
     searcher: Searcher,
-    new_searcher: Callable[[Any], Searcher],
     y: Any,
     groups: Any,
     cv: int | None = None,
-) -> tuple[Sample, list[Split]]:
+) -> tuple[ReferenceSet, list[Split]]:
     """Equal distances go to the earlier row, which in a file sorted by class would favour one."""
     if searcher.metric.is_precomputed and not isinstance(searcher.rows, np.ndarray):
         raise ValueError("X is a sparse graph, which lacks the far distances; pass all of them.")
     classes, by_row = labels.encode(labels.as_one_output(y, searcher.count(None)))
     if len(classes) < 2:
         raise ValueError(f"y has one class, {classes.tolist()[0]!r}; bounds need two or more.")
-    given = Sample(searcher, new_searcher, Voters(by_row, len(classes)))
+    given = ReferenceSet(searcher, Voters(by_row, len(classes)))
     order = np.random.default_rng(0).permutation(given.size)
     places = np.argsort(order)
     splits = [
-        split._replace(copies=split.copies[order], test=np.sort(places[split.test]))
+        split._replace(repeats=split.repeats[order], test=np.sort(places[split.test]))
         for split in make_splits(cv, given, None, None, groups)
     ]
-    searcher = new_searcher(given.seen_from(order, order))
-    return Sample(searcher, new_searcher, Voters(by_row[order], len(classes))), splits
+    searcher = searcher.over(given.seen_from(order, order))
+    return ReferenceSet(searcher, Voters(by_row[order], len(classes))), splits

@@ -10,7 +10,7 @@ from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.estimators.classifier_cv import KNeighborsClassifierCV
-from tonari.voting import REJECTED
+from tonari.voting.tally import REJECTED
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # x from, x to, y from, y to
 
@@ -71,8 +71,8 @@ def grid(bounds: Bounds, resolution: Any) -> tuple[Array, Array, Array]:
 def _answers(classifier: Any, points: Any) -> tuple[Array, Array]:
     """Labels and class numbers."""
     if isinstance(classifier, KNeighborsClassifier):
-        choices = classifier._choices(points)
-        return classifier._as_labels(choices), choices[0]
+        choices = classifier.choices(points)
+        return classifier.decider().labels(choices), choices
     import pandas as pd
 
     found = np.asarray(classifier.predict(points))

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from tonari._utils.arrays import Array
-from tonari.estimators.cross_validation import rising_counts
+from tonari.estimators.classifier import single_output
 from tonari.evaluation.trial import fitted_copy, splits_for
-from tonari.selection.outcomes import best_place, outcomes, spread
-from tonari.selection.splits import Sample, Split, fitting_ks, on_itself
-from tonari.voting import Rule
+from tonari.selection.cross_validation import rising_counts
+from tonari.selection.grid import best_setting
+from tonari.selection.outcomes import outcomes, spread
+from tonari.selection.splits import Split, fitting_ks, on_itself
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
 
 DEFAULT_KS = range(1, 51)
 
@@ -63,16 +66,16 @@ def error_curve(
     """
     asked = rising_counts("ks", DEFAULT_KS if ks is None else ks)
     model = fitted_copy(classifier, X, y)
-    sample, splits = model._sample(), splits_for(model, X, y, cv, groups, validation)
-    return curve_over(sample, splits, on_itself(sample.size), asked, model._rule())
+    reference, splits = single_output(model), splits_for(model, X, y, cv, groups, validation)
+    return curve_over(reference, splits, on_itself(reference.size), asked, Rule.of(model))
 
 
 def curve_over(
-    sample: Sample, splits: list[Split], training: Split, ks: Array, rule: Rule
+    reference: ReferenceSet, splits: list[Split], training: Split, ks: Array, rule: Rule
 ) -> ErrorCurve:
     """`training` tests rows that it also trains on."""
     ks = fitting_ks(ks, splits, "k")
-    found = outcomes(sample, [*splits, training], ks, [rule])
+    found = outcomes(reference, [*splits, training], ks, [rule])
     errors = found.error[:-1, :, 0]
     return ErrorCurve(
         ks=ks,
@@ -80,5 +83,5 @@ def curve_over(
         cv_error=errors.mean(axis=0),
         cv_std=spread(errors, splits),
         reject_rate=found.reject_rate[:-1, :, 0].mean(axis=0),
-        best_k=int(ks[best_place(found.accuracy[:-1].mean(axis=0))[0]]),
+        best_k=int(ks[best_setting(found.accuracy[:-1].mean(axis=0))[0]]),
     )

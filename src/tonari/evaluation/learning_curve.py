@@ -8,10 +8,13 @@ import numpy as np
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari.estimators.cross_validation import is_leave_one_out, rising_counts
+from tonari.estimators.classifier import single_output
 from tonari.evaluation.trial import fitted_copy, splits_for
+from tonari.selection.cross_validation import is_leave_one_out, rising_counts
 from tonari.selection.outcomes import outcomes, spread
-from tonari.selection.splits import held_out
+from tonari.selection.splits import Split, held_out
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
 
 DEFAULT_FOLDS = 5
 DEFAULT_STEPS = 8
@@ -88,8 +91,20 @@ def learning_curve(
     if cv is not None and is_leave_one_out(cv):
         raise ValueError("cv is LeaveOneOut(), which a learning curve cannot use; try cv=10.")
     model = fitted_copy(classifier, X, y)
-    sample, k = model._sample(), checks.check_count("n_neighbors", model.n_neighbors)
+    reference, k = single_output(model), checks.check_count("n_neighbors", model.n_neighbors)
     splits = splits_for(model, X, y, DEFAULT_FOLDS if cv is None else cv, groups, None)
+    return curve_by_size(reference, splits, k, Rule.of(model), sizes, random_state)
+
+
+def curve_by_size(
+    reference: ReferenceSet,
+    splits: list[Split],
+    k: int,
+    rule: Rule,
+    sizes: Any = None,
+    random_state: Any = 0,
+) -> LearningCurve:
+    """The learning curve over `splits`."""
     sizes = _sizes(sizes, k, min(split.size for split in splits))
     rng = np.random.default_rng(random_state)
     smaller = []
@@ -98,9 +113,9 @@ def learning_curve(
         for size in sizes:
             # One index answers for both the test rows and the training rows.
             train = order[:size]
-            smaller.append(held_out(sample.size, train, split.test))
+            smaller.append(held_out(reference.size, train, split.test))
             smaller.append(smaller[-1]._replace(test=np.sort(train[: len(split.test)])))
-    found = outcomes(sample, smaller, np.array([k]), [model._rule()])
+    found = outcomes(reference, smaller, np.array([k]), [rule])
     errors, rejected = (shares.reshape(len(splits), len(sizes), 2) for shares in found[1:])
     return LearningCurve(
         sizes=sizes,

@@ -1,18 +1,21 @@
 """Error among accepted rows, against the share of rows that is rejected."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils import checks
 from tonari._utils.arrays import Array
+from tonari.estimators.classifier import single_output
 from tonari.evaluation.trial import fitted_copy, splits_for
-from tonari.selection.outcomes import each_ballot
-from tonari.selection.splits import fitting_ks
-from tonari.voting import Ballots
+from tonari.selection import shared_search
+from tonari.selection.splits import Split, fitting_ks
+from tonari.voting import tally
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
+from tonari.voting.tally import ACCEPTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,21 +98,25 @@ def reject_curve(
         all splits are pooled. By default, leave one out.
     """
     model = fitted_copy(classifier, X, y)
-    sample, splits = model._sample(), splits_for(model, X, y, cv, groups, validation)
+    reference, splits = single_output(model), splits_for(model, X, y, cv, groups, validation)
     k = checks.check_count("n_neighbors", model.n_neighbors)
     fitting_ks(np.array([k]), splits, "n_neighbors")
-    # A limit of 0 rejects no vote, but lets a query with no votes be rejected.
-    rule = dataclasses.replace(model._rule(), reject_distance=None, reject_confidence=0)
-    voters = [split.voters(sample) for split in splits]
+    return tradeoffs(reference, splits, k, Rule.of(model))
+
+
+def tradeoffs(reference: ReferenceSet, splits: list[Split], k: int, rule: Rule) -> RejectCurve:
+    """The reject curve of the test rows of all `splits` together."""
+    rule = rule.without_thresholds()
+    voters = [split.voters(reference) for split in splits]
     blocks = []
 
-    def note(number: int, ballots: Ballots) -> None:
-        votes = voting.vote(rule, voters[number], ballots)
-        is_wrong = votes.winners != splits[number].truth(sample)[ballots.queries]
-        stands = votes.reasons == voting.ACCEPTED
-        blocks.append((ballots.distances[stands, 0], votes.confidence[stands], is_wrong[stands]))
+    def note(number: int, neighbors: Neighbors) -> None:
+        votes = tally.vote(rule, voters[number], neighbors)
+        is_wrong = votes.winners != splits[number].truth(reference)[neighbors.queries]
+        stands = votes.reasons == ACCEPTED
+        blocks.append((neighbors.distances[stands, 0], votes.confidence[stands], is_wrong[stands]))
 
-    each_ballot(sample, splits, k, [rule], note)
+    shared_search.each_block(reference, splits, k, note, rule)
     nearest, confidence, is_wrong = map(np.concatenate, zip(*blocks, strict=True))
     rows, is_finite = sum(len(split.test) for split in splits), np.isfinite(nearest)
     distances, *by_distance = _steps(nearest[is_finite], is_wrong[is_finite], rows)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
-from tonari.estimators import labels
-from tonari.estimators.classifier import KNeighborsClassifier
+from tonari.estimators.classifier import KNeighborsClassifier, single_output
 from tonari.estimators.classifier_cv import KNeighborsClassifierCV
-from tonari.estimators.cross_validation import make_splits
-from tonari.selection.splits import UNSEEN, Outsiders, Split, on_outsiders
+from tonari.estimators.inputs import as_table
+from tonari.selection.cross_validation import make_splits
+from tonari.selection.splits import Split, ValidationRows, on_validation_rows
+from tonari.voting import labels
+from tonari.voting.tally import UNSEEN
 
 
 def fitted_copy(classifier: Any, X: Any, y: Any) -> KNeighborsClassifier:
@@ -26,29 +27,28 @@ def fitted_copy(classifier: Any, X: Any, y: Any) -> KNeighborsClassifier:
     return copy.fit(X, y)
 
 
-def _outsiders(model: KNeighborsClassifier, validation: Any) -> Outsiders:
+def _validation_rows(model: KNeighborsClassifier, validation: Any) -> ValidationRows:
     if not (isinstance(validation, tuple | list) and len(validation) == 2):
         raise ValueError(
             f"validation is a {type(validation).__name__}; pass a pair, (rows, their labels)."
         )
-    table = model._as_table(validation[0], reset=False)
-    names, numbers = labels.encode(labels.as_one_output(validation[1], table.shape[0]))
-    known = {label: number for number, label in enumerate(model.classes_)}
-    classes = np.array([known.get(label, UNSEEN) for label in names], np.int32)
-    if (classes == UNSEEN).all():
+    table = as_table(model, validation[0], reset=False)
+    truth = labels.indices_among(model.classes_, validation[1], table.shape[0])
+    if (truth == UNSEEN).all():
+        example = labels.as_one_output(validation[1], len(truth)).tolist()[0]
         raise ValueError(
-            f"No validation label, such as {names.tolist()[0]!r}, is a class in y, such as "
+            f"No validation label, such as {example!r}, is a class in y, such as "
             f"{model.classes_.tolist()[0]!r}. Write both in the same way."
         )
-    return Outsiders(table, classes[numbers])
+    return ValidationRows(table, truth)
 
 
 def splits_for(
     model: KNeighborsClassifier, X: Any, y: Any, cv: Any, groups: Any, validation: Any
 ) -> list[Split]:
-    sample = model._sample()
+    reference = single_output(model)
     if validation is None:
-        return make_splits(cv, sample, X, y, groups)
+        return make_splits(cv, reference, X, y, groups)
     if cv is not None or groups is not None:
         raise ValueError("With validation rows, X is not split; leave out cv and groups.")
-    return [on_outsiders(sample.size, _outsiders(model, validation))]
+    return [on_validation_rows(reference.size, _validation_rows(model, validation))]

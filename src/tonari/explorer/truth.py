@@ -5,12 +5,14 @@ import functools
 import contourpy
 import numpy as np
 
-from tonari import datasets, voting
+from tonari import datasets
 from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import Bounds, as_bounds, grid
 from tonari.explorer.questions import MAX_POINTS
-from tonari.lots import draw_lots
+from tonari.voting import tally
+from tonari.voting.rule import Rule
+from tonari.voting.tally import REJECTED
 
 ASPECT = 4 / 3  # of every picture of the plane
 BOUNDARY_GRID = 200, 150
@@ -68,11 +70,10 @@ def true_errors(
     a classifier that rejects nothing below the Bayes error.
     """
     X, chances = _fresh_rows(problem)
-    lots = draw_lots(X, classifier._seed(), is_precomputed=False)
-    distances, indices = classifier.kneighbors(X, ks[-1])
-    ballots = voting.Ballots(np.arange(len(X)), distances, indices, lots=lots)
-    choices = voting.vote_at(ks, classifier._rule(), classifier._voters()[0], ballots).choices()
-    is_accepted, best = choices != voting.REJECTED, chances.max(axis=1)
+    reference = classifier.reference_set()
+    neighbors = reference.neighbors(X, int(ks[-1]))
+    choices = tally.vote_at(ks, Rule.of(classifier), reference.voters, neighbors).choices()
+    is_accepted, best = choices != REJECTED, chances.max(axis=1)
     regrets = best[:, None] - chances[:, classifier.classes_]
     excess = (np.take_along_axis(regrets, choices, axis=1) * is_accepted).mean(axis=0)
     risks = 1 - best + np.finfo(np.float64).tiny  # classes may lie so far apart that all are 0

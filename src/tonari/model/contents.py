@@ -6,7 +6,7 @@ from tonari._utils.arrays import Array
 from tonari.data.rows import Layout
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
-from tonari.workflow.options import Options
+from tonari.model.options import Options
 
 
 class Contents(NamedTuple):
@@ -15,7 +15,7 @@ class Contents(NamedTuple):
     options: Options  # with k, the weighting and any reject distance settled
     values: Values  # of the training rows
     classes: Array
-    numbers: Array  # (rows,) int32: each row's place among the classes
+    class_indices: Array  # (rows,) int32
     ids: Array
     id_column: str | None
     rows_read: int  # further rows are numbered on from this

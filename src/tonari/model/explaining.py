@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
 from tonari.encoding.schema import Values, dense, plain_number
 from tonari.model.contents import Contents
+from tonari.voting import tally
+from tonari.voting.decider import Decider
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.tally import ACCEPTED
 
 DIFFERENCES = 3
 MAX_SHOWN_VALUES = 30
@@ -79,18 +82,18 @@ def _summary(
     contents: Contents, winner: int, confidence: float, reason: int, nearest: float, rows: Array
 ) -> str:
     options, label = contents.options, quoted(contents.classes[winner])
-    count, k = int((contents.numbers[rows] == winner).sum()), len(rows)
+    count, k = int((contents.class_indices[rows] == winner).sum()), len(rows)
     text = f"{count} of the {k} most similar rows {'is' if count == 1 else 'are'} {label}"
     if k == 1:
         text = f"The most similar row is {label}"
     elif options.weights != "uniform" or options.class_weight:
         text += f", with {confidence:.0%} of the weighted vote"
-    if reason == voting.TOO_FAR:
+    if reason == tally.TOO_FAR:
         why = f"the nearest is at {nearest:.4g}, and the limit is {options.reject_distance:.4g}"
-    elif reason == voting.UNSURE:
+    elif reason == tally.UNSURE:
         why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
     else:
-        why = {voting.TIED: "the vote is tied", voting.NO_VOTES: "no vote has any weight"}.get(
+        why = {tally.TIED: "the vote is tied", tally.NO_VOTES: "no vote has any weight"}.get(
             reason, ""
         )
     return f"{text}. Rejected: {why}." if why else f"{text}."
@@ -120,27 +123,21 @@ def _differences(contents: Contents, query: Values, rows: Array, originals: list
 
 
 def explanations(
-    contents: Contents,
-    values: Values,
-    labels: Array,
-    votes: voting.Votes,
-    distances: Array,
-    indices: Array,
+    contents: Contents, decider: Decider, values: Values, neighbors: Neighbors
 ) -> list[Explanation]:
-    found, schema = [], contents.encoder.schema
-    each = zip(labels.tolist(), *(field.tolist() for field in votes), indices, strict=True)
+    found, schema, votes = [], contents.encoder.schema, decider.vote(neighbors)
+    labels, distances = decider.labels(votes.choices()).tolist(), neighbors.distances
+    each = zip(labels, *(field.tolist() for field in votes), neighbors.indices, strict=True)
     for at, (label, winner, confidence, reason, rows) in enumerate(each):
         originals = [schema.row(contents.values, row) for row in rows]
-        neighbors = map(
+        listed = map(
             Neighbor,
             contents.ids[rows].tolist(),
-            contents.classes[contents.numbers[rows]].tolist(),
+            contents.classes[contents.class_indices[rows]].tolist(),
             distances[at].tolist(),
             originals,
             _differences(contents, values.take([at]), rows, originals),
         )
         summary = _summary(contents, winner, confidence, reason, distances[at, 0], rows)
-        found.append(
-            Explanation(label, confidence, reason != voting.ACCEPTED, summary, list(neighbors))
-        )
+        found.append(Explanation(label, confidence, reason != ACCEPTED, summary, list(listed)))
     return found

@@ -8,13 +8,14 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
 from tonari._utils.workers import spans
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read_batches
-from tonari.data.rows import ReadOptions, Request, Rows
+from tonari.data.rows import Request, Rows
 from tonari.encoding.schema import Values
-from tonari.model.model import Model
-from tonari.voting import ACCEPTED
+from tonari.model.predictor import Predictor
+from tonari.voting.tally import ACCEPTED
 
-STEP_VALUES = 1 << 22  # of features, neighbours and shares together, at once
+STEP_VALUES = 1 << 22  # of features, neighbors and probabilities together, at once
 
 
 class Extras(NamedTuple):
@@ -25,25 +26,26 @@ class Extras(NamedTuple):
     explain: bool = False
 
 
-def _answers(model: Model, values: Values, extras: Extras) -> dict[str, Array]:
-    poll = model._poll(model._encoded(values))
+def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
+    neighbors = predictor.neighbors(values)
+    votes = predictor.decider.vote(neighbors)
     columns = {
-        "prediction": model._labels(poll.votes),
-        "confidence": poll.votes.confidence,
-        "rejected": poll.votes.reasons != ACCEPTED,
+        "prediction": predictor.decider.labels(votes.choices()),
+        "confidence": votes.confidence,
+        "rejected": votes.reasons != ACCEPTED,
     }
     if extras.proba:
-        names = (f"proba_{label}" for label in model.classes.tolist())
-        columns |= dict(zip(names, model._shares(poll).T, strict=True))
+        names = (f"proba_{label}" for label in predictor.contents.classes.tolist())
+        columns |= dict(zip(names, predictor.probabilities(neighbors).T, strict=True))
     if extras.explain:
-        found = model._explained(values, poll)
+        found = predictor.explain(values, neighbors)
         columns["explanation"] = np.array([each.summary for each in found], object)
         columns["neighbors"] = np.fromiter((each.neighbors for each in found), object)
     return columns
 
 
 def beside(kept: dict[str, Any], answers: dict[str, Any]) -> dict[str, Any]:
-    """Kept columns come first. One with the name of an answer gives way."""
+    """Put kept columns before the answers. One with the name of an answer is renamed."""
     columns = {}
     for name, cells in kept.items():
         while name in answers or name in columns:
@@ -53,24 +55,28 @@ def beside(kept: dict[str, Any], answers: dict[str, Any]) -> dict[str, Any]:
 
 
 def answered(
-    model: Model, rows: Rows, extras: Extras, strangers: dict[str, str]
+    predictor: Predictor, rows: Rows, extras: Extras, unseen: dict[str, str]
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
-    """`strangers` gathers one notice for each column of unseen categories, over all batches."""
-    encoder, k = model._contents.encoder, model._contents.options.k or 1
+    """Answer a batch in steps. `unseen` gathers a notice for each column of unseen categories."""
+    encoder, k = predictor.contents.encoder, predictor.k
     width = 1 if encoder.schema.is_sparse and not extras.explain else len(encoder.owners)
-    each = width + k * (2 + extras.explain * (100 + 10 * width)) + extras.proba * len(model.classes)
-    values = model._checked(rows.features, rows.row_numbers)
-    for column, notice in encoder.strangers(values).items():
-        strangers.setdefault(column, notice)
+    each = (
+        width
+        + k * (2 + extras.explain * (100 + 10 * width))
+        + extras.proba * len(predictor.contents.classes)
+    )
+    values = predictor.checked_values(rows.features, rows.row_numbers)
+    for column, notice in encoder.unseen_categories(values).items():
+        unseen.setdefault(column, notice)
     for span in spans(len(rows), max(1, STEP_VALUES // each)):
-        yield span, _answers(model, values.take(span), extras)
+        yield span, _answers(predictor, values.take(span), extras)
 
 
 def predictions(
-    model: Model, source: Any, reading: ReadOptions, extras: Extras
+    predictor: Predictor, source: Any, reading: ReadOptions, extras: Extras
 ) -> Iterator[dict[str, Array]]:
-    like, notices = model._contents.layout, Notices()
-    strangers: dict[str, str] = {}
+    like, notices = predictor.contents.layout, Notices()
+    unseen: dict[str, str] = {}
     request = Request(
         reading, is_labelled=False, keep=tuple(extras.keep), like=like, is_streamed=True
     )
@@ -78,6 +84,6 @@ def predictions(
         notices.add(*rows.notices)
         kept = {} if rows.file_names is None else {"file": rows.file_names}
         kept |= dict(rows.kept.values())
-        for span, answers in answered(model, rows, extras, strangers):
-            notices.add(*strangers.values())
+        for span, answers in answered(predictor, rows, extras, unseen):
+            notices.add(*unseen.values())
             yield beside({name: cells[span] for name, cells in kept.items()}, answers)

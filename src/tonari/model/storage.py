@@ -1,6 +1,5 @@
 """The model file: a zip of one JSON description and plain arrays. See docs/model-file.md."""
 
-import dataclasses
 import functools
 import json
 import os
@@ -14,26 +13,61 @@ import scipy.sparse
 
 from tonari import __version__
 from tonari._utils.arrays import Array
+from tonari._utils.options import options_of
 from tonari.data import limits
 from tonari.data.files import DAMAGE, reading
 from tonari.data.formats.npz import StoredArray
 from tonari.data.rows import Layout
 from tonari.encoding.columns import Column
-from tonari.encoding.encoder import LEARNT_ARRAYS, Encoder
+from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Schema, Values
 from tonari.model.contents import Contents
-from tonari.workflow.options import DECIDING, Options
+from tonari.model.options import Options
 
 FORMAT, VERSION = "tonari-model", 1
 DESCRIPTION = "model.json"
 MAX_DESCRIPTION_BYTES = 1 << 28
-_OPTIONS = ("metric", "unknown_label", *DECIDING)
-_ENCODER_SETTINGS = ("denoise", "deskew", "scale", "dtype")
+# Each key of the file, and the attribute that it holds. An attribute may be renamed; a key never.
+_OPTIONS = {each.stored_as: name for name, each in options_of(Options).items() if each.stored_as}
+_LAYOUT = {
+    "kinds": "kinds",
+    "columns": "columns",
+    "label": "label",
+    "has_header": "has_header",
+    "units": "units",
+    "decimal": "decimal",
+    "date_order": "date_order",
+    "width": "width",
+    "image_shape": "image_shape",
+    "white": "white",
+    "first_index": "first_index",
+}
+_COLUMN = {"name": "name", "kind": "kind", "categories": "categories"}
+_ENCODER = {"denoise": "denoise", "deskew": "deskew", "scale": "scale", "dtype": "dtype"}
+_ENCODER_ARRAYS = {
+    "encoder.fill": "fill",
+    "encoder.marked": "indicated",
+    "encoder.mark_sizes": "indicator_sizes",
+    "encoder.centre": "centre",
+    "encoder.spread": "spread",
+    "encoder.axes": "axes",
+    "encoder.origin": "origin",
+}
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
+def _by_key(keys: dict[str, str], owner: Any) -> dict[str, Any]:
+    return {key: getattr(owner, name) for key, name in keys.items()}
+
+
+def _by_attribute(keys: dict[str, str], stored: dict[str, Any]) -> dict[str, Any]:
+    """What a file holds, as keywords. A sequence in JSON stands for a tuple."""
+    found = {name: stored[key] for key, name in keys.items()}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in found.items()}
+
+
 def _packed(name: str, cells: Array) -> dict[str, Array]:
-    """Texts go as their distinct values' UTF-8, end to end, and a code a cell: -1 for missing."""
+    """Store texts as their distinct values' UTF-8, end to end, and a code a cell; -1 if missing."""
     if cells.dtype != object:
         return {name: cells}
     places = {
@@ -65,15 +99,15 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
-        "options": {name: getattr(contents.options, name) for name in _OPTIONS},
-        "layout": dataclasses.asdict(contents.layout),
-        "columns": [column._asdict() for column in encoder.schema.columns],
-        "encoder": {name: getattr(encoder, name) for name in _ENCODER_SETTINGS},
+        "options": _by_key(_OPTIONS, contents.options),
+        "layout": _by_key(_LAYOUT, contents.layout),
+        "columns": [_by_key(_COLUMN, column) for column in encoder.schema.columns],
+        "encoder": _by_key(_ENCODER, encoder),
         "id_column": contents.id_column,
         "rows_read": contents.rows_read,
         "history": contents.history,
     }
-    learnt = {f"encoder.{name}": getattr(encoder, name) for name in LEARNT_ARRAYS}
+    learnt = _by_key(_ENCODER_ARRAYS, encoder)
     arrays = {
         **{name: array for name, array in learnt.items() if array is not None},
         **(
@@ -83,7 +117,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         ),
         **_packed("texts", contents.values.texts),
         **_packed("classes", contents.classes),
-        "labels": contents.numbers,
+        "labels": contents.class_indices,
         **_packed("ids", contents.ids),
     }
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
@@ -95,26 +129,28 @@ def write(contents: Contents, file: IO[bytes]) -> None:
 
 
 def _check_shapes(contents: Contents) -> None:
-    """Kernels check no bounds, so the arrays must fit each other."""
-    encoder, values, rows = contents.encoder, contents.values, len(contents.numbers)
+    """Refuse arrays that do not fit each other, since kernels check no bounds."""
+    encoder, values, rows = contents.encoder, contents.values, len(contents.class_indices)
     count = encoder.schema.number_count
-    marks, components = (getattr(each, "shape", ()) for each in (encoder.marked, encoder.origin))
+    indicators, components = (
+        getattr(each, "shape", ()) for each in (encoder.indicated, encoder.origin)
+    )
     expected = {
         **dict.fromkeys(("fill", "centre", "spread"), (count,)),
-        "mark_sizes": marks,
+        "indicator_sizes": indicators,
         "axes": (len(encoder.owners), *components),
     }
     fits = [
         values.numbers.shape == (rows, count),
         values.texts.shape == (rows, len(encoder.schema.textual)),
         contents.ids.shape == (rows,),
-        np.array_equal(np.unique(contents.numbers), np.arange(len(contents.classes))),
+        np.array_equal(np.unique(contents.class_indices), np.arange(len(contents.classes))),
         not pd.isna(contents.classes).any(),
         all(
             getattr(encoder, n) is None or getattr(encoder, n).shape == s
             for n, s in expected.items()
         ),
-        not marks or set(encoder.owners[count : count + marks[0]]) <= set(range(count)),
+        not indicators or set(encoder.owners[count : count + indicators[0]]) <= set(range(count)),
         (encoder.axes is None) == (encoder.origin is None),
     ]
     if not all(fits):
@@ -124,12 +160,10 @@ def _check_shapes(contents: Contents) -> None:
 
 
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
-    stored = description["layout"]
-    shape = stored["image_shape"] and tuple(stored["image_shape"])
-    layout = Layout(**stored | {"columns": tuple(stored["columns"]), "image_shape": shape})
-    columns = (Column(c["name"], c["kind"], tuple(c["categories"])) for c in description["columns"])
+    layout = Layout(**_by_attribute(_LAYOUT, description["layout"]))
+    columns = (Column(**_by_attribute(_COLUMN, column)) for column in description["columns"])
     schema = Schema(tuple(columns), layout.width, "numbers" not in arrays)
-    learnt: dict[str, Any] = {name: arrays.get(f"encoder.{name}") for name in LEARNT_ARRAYS}
+    learnt: dict[str, Any] = {name: arrays.get(key) for key, name in _ENCODER_ARRAYS.items()}
     numbers = arrays.get("numbers")
     if numbers is None:
         parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
@@ -137,8 +171,13 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     history = description["history"]
     contents = Contents(
         layout,
-        Encoder(schema, image_shape=shape, **learnt, **description["encoder"]),
-        Options(**description["options"]),
+        Encoder(
+            schema,
+            image_shape=layout.image_shape,
+            **learnt,
+            **_by_attribute(_ENCODER, description["encoder"]),
+        ),
+        Options(**_by_attribute(_OPTIONS, description["options"])),
         Values(numbers, _unpacked("texts", arrays)),
         _unpacked("classes", arrays),
         arrays["labels"].astype(np.int32),

@@ -9,8 +9,8 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari.estimators import labels
 from tonari.plot import style
+from tonari.voting import labels
 
 DARK_FRACTION = 0.55  # a cell with more of its row than this needs white figures
 

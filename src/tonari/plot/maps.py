@@ -12,10 +12,10 @@ from matplotlib.patches import Patch
 
 from tonari._utils.arrays import Array
 from tonari.datasets import Problem
-from tonari.estimators import labels
 from tonari.evaluation.decision_map import Bounds, DecisionMap, as_bounds, grid
 from tonari.evaluation.voronoi import as_points, voronoi_cells
 from tonari.plot import style
+from tonari.voting import labels
 
 BOUNDARY_RESOLUTION = 200
 MAX_LEGEND_CLASSES = 14

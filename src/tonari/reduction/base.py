@@ -1,25 +1,24 @@
 """What the samplers share: imbalanced-learn's interface, and the checks of X and y."""
 
-import inspect
 import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from tonari._utils.arrays import Array
 from tonari._utils.tensors import is_tensor, on_host
-from tonari.estimators import labels
+from tonari.estimators.lifecycle import Estimator
 from tonari.reduction.subsets import TrainingRows
+from tonari.voting import labels
 
 SHOWN = 5  # items named in a warning
 
 
-class Sampler(BaseEstimator):  # type: ignore[misc]
+class Sampler(Estimator):
     """Chooses rows to keep. It has no `transform`, so pipelines apply it only while fitting."""
 
     metric: Any
@@ -60,14 +59,10 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any) -> None:
         self._check_options()
-        before = dict(vars(self))
-        try:
+        with self._unchanged_on_failure():
             training = self._training_rows(X)
             names, classes = _encode(y, training.count)
             warning = self._choose(training, classes, names)
-        except BaseException:
-            self.__dict__ = before  # a refused fit leaves the last one whole
-            raise
         if warning:
             warnings.warn(warning, UserWarning, stacklevel=3)
 
@@ -90,14 +85,6 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An option that is newer than the pickle takes its default.
-        options = inspect.signature(type(self)).parameters.values()
-        self.__dict__.update({option.name: option.default for option in options}, **state)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def _encode(y: Any, rows: int) -> tuple[Array, Array]:

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils.arrays import Array
 from tonari.reduction.subsets import NO_ROW, TrainingRows
+from tonari.voting import tally
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
 
 
-def by_falling_risk(training: TrainingRows, voters: voting.Voters, k: int) -> Array:
+def by_falling_risk(training: TrainingRows, voters: Voters, k: int) -> Array:
     """Row numbers by falling conditional Bayes error, 1 − max P(class | x), then by number.
 
     P(class | x) is the class's share of the row's k nearest others, or of as many as all rows have.
@@ -17,5 +20,5 @@ def by_falling_risk(training: TrainingRows, voters: voting.Voters, k: int) -> Ar
     k = int((found != NO_ROW).all(axis=0).sum())
     if k == 0:
         return rows
-    ballots = voting.shortened(voting.Ballots(rows, distances, found), k)
-    return np.argsort(voting.vote(voting.Rule(), voters, ballots).confidence, kind="stable")
+    neighbors = Neighbors(rows, distances, found).first(k)
+    return np.argsort(tally.vote(Rule(), voters, neighbors).confidence, kind="stable")

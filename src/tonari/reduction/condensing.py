@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari.reduction import boundary, fcnn, hart
 from tonari.reduction.base import Sampler, listed
 from tonari.reduction.prototypes import Prototypes
 from tonari.reduction.subsets import TrainingRows
+from tonari.voting.tally import Voters
 
 METHODS = ("fcnn", "hart", "boundary")
 
@@ -72,7 +72,7 @@ class CondensedNearestNeighbors(Sampler):
 
     def _choose(self, training: TrainingRows, classes: Array, names: Array) -> str | None:
         prototypes = Prototypes(training, classes)
-        condense = self._method(prototypes, voting.Voters(classes, len(names)))
+        condense = self._method(prototypes, Voters(classes, len(names)))
         condense()
         while len(rescuers := _rescuers(prototypes)):
             prototypes.is_kept[rescuers] = True
@@ -89,7 +89,7 @@ class CondensedNearestNeighbors(Sampler):
             "metric. Correct the labels, or apply EditedNearestNeighbors first."
         )
 
-    def _method(self, prototypes: Prototypes, voters: voting.Voters) -> Callable[[], None]:
+    def _method(self, prototypes: Prototypes, voters: Voters) -> Callable[[], None]:
         """A function that keeps more rows until none is both wrong and helped by being kept."""
         if self.method == "fcnn":
             return functools.partial(fcnn.condense, prototypes)

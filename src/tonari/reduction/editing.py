@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari.reduction.base import Sampler, listed
 from tonari.reduction.subsets import NO_ROW, TrainingRows
+from tonari.voting import tally
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import Rule, Weighting
+from tonari.voting.tally import ACCEPTED, Voters
 
 # For under one row in this many, longer lists from the old index cost less than a new index.
 FEW_ROWS = 32
@@ -52,7 +55,7 @@ class EditedNearestNeighbors(Sampler):
         n_neighbors: int = 3,
         max_rounds: int | None = 1,
         *,
-        weights: voting.Weighting = "uniform",
+        weights: Weighting = "uniform",
         temperature: float = 0.07,
         metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
@@ -72,9 +75,8 @@ class EditedNearestNeighbors(Sampler):
         self.n_jobs = n_jobs
         self.device = device
 
-    def _rule(self) -> voting.Rule:
-        # With a reject rule on, a row with no votes is marked instead of being an error.
-        return voting.Rule(self.weights, self.temperature, reject_confidence=0)
+    def _rule(self) -> Rule:
+        return Rule.of(self).without_thresholds()
 
     def _check_options(self) -> None:
         checks.check_count("n_neighbors", self.n_neighbors)
@@ -88,7 +90,7 @@ class EditedNearestNeighbors(Sampler):
 
     def _choose(self, training: TrainingRows, classes: Array, names: Array) -> str | None:
         k = training.searcher.checked_k(None, self.n_neighbors, "n_neighbors")
-        rounds = _rounds(training, self._rule(), voting.Voters(classes, len(names)), k)
+        rounds = _rounds(training, self._rule(), Voters(classes, len(names)), k)
         done = list(itertools.islice(rounds, self.max_rounds))
         rows, winners, shares = (np.concatenate(field) for field in zip(*done, strict=True))
         if len(rows) == training.count:
@@ -121,14 +123,12 @@ class Outvoted(NamedTuple):
     shares: Array
 
 
-def _rounds(
-    training: TrainingRows, rule: voting.Rule, voters: voting.Voters, k: int
-) -> Iterator[Outvoted]:
+def _rounds(training: TrainingRows, rule: Rule, voters: Voters, k: int) -> Iterator[Outvoted]:
     """A row's vote can change only if it has lost a neighbour, so only those rows vote again."""
     survivors, rows = Survivors(training, k), np.arange(training.count)
     while len(rows) and survivors.is_present.sum() > k:
-        votes = voting.vote(rule, voters, survivors.ballots(rows))
-        is_wrong = (votes.winners != voters.classes[rows]) & (votes.reasons == voting.ACCEPTED)
+        votes = tally.vote(rule, voters, survivors.neighbors(rows))
+        is_wrong = (votes.winners != voters.class_indices[rows]) & (votes.reasons == ACCEPTED)
         yield Outvoted(rows[is_wrong], votes.winners[is_wrong], votes.confidence[is_wrong])
         rows = survivors.drop(rows[is_wrong])
 
@@ -139,15 +139,15 @@ class Survivors:
     def __init__(self, training: TrainingRows, k: int) -> None:
         self._training, self._k = training, k
         self._subset = training.among(np.arange(training.count))
-        self._neighbours = np.empty((training.count, k), np.int64)
+        self._indices = np.empty((training.count, k), np.int64)
         self.is_present = np.ones(training.count, bool)
 
     def drop(self, rows: Array) -> Array:
         """Returns the survivors that have lost a neighbour."""
         self.is_present[rows] = False
-        return np.flatnonzero(self.is_present & ~self.is_present[self._neighbours].all(axis=1))
+        return np.flatnonzero(self.is_present & ~self.is_present[self._indices].all(axis=1))
 
-    def ballots(self, rows: Array) -> voting.Ballots:
+    def neighbors(self, rows: Array) -> Neighbors:
         k = self._k
         if len(rows) * FEW_ROWS < len(self._subset.members):
             distances, found = self._subset.nearest_others(
@@ -157,8 +157,8 @@ class Survivors:
                 distances[is_short], found[is_short] = self._search_afresh(rows[is_short])
         else:
             distances, found = self._search_afresh(rows)
-        self._neighbours[rows] = found
-        return voting.Ballots(rows, distances, found)
+        self._indices[rows] = found
+        return Neighbors(rows, distances, found)
 
     def _search_afresh(self, rows: Array) -> tuple[Array, Array]:
         self._subset = self._training.among(np.flatnonzero(self.is_present))

@@ -46,7 +46,8 @@ class Searcher:
     ) -> None:
         checks.check_choice("algorithm", algorithm, algorithms.NAMES)
         table = as_table(X, "X", device)
-        self.n_jobs, self._algorithm, self._engine_type = n_jobs, algorithm, ENGINES[device]
+        self.n_jobs, self._algorithm, self._device = n_jobs, algorithm, device
+        self._engine_type, self._metric_options = ENGINES[device], (metric, p, metric_params)
         self.metric = metrics.resolve(metric, p, metric_params, table.shape[1])
         is_sparse = scipy.sparse.issparse(table)
         self._engine_type.check_request(algorithm, self.metric, is_sparse=is_sparse)
@@ -57,6 +58,11 @@ class Searcher:
     def rows(self) -> Table:
         """The stored rows, on the host."""
         return on_host(self.stored)
+
+    def over(self, rows: Any) -> "Searcher":
+        """A searcher with the same options, over other rows."""
+        options: dict[str, Any] = {"algorithm": self._algorithm, "device": self._device}
+        return Searcher(rows, *self._metric_options, n_jobs=self.n_jobs, **options)
 
     def _workers(self) -> Workers:
         checks.check_n_jobs(self.n_jobs)

@@ -5,8 +5,8 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.notices import joined, quoted
 from tonari.data.inference.columns import as_text
+from tonari.model.options import Options
 from tonari.workflow import scores
-from tonari.workflow.options import Options
 
 POOR_RECALL = 0.5
 RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
@@ -20,18 +20,20 @@ def baseline(truth: Array, trained: Array) -> tuple[int, float]:
 
 
 def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[str]:
-    """A rule that rejects few rows in all can still shut out a whole class."""
+    """Warn of classes whose rows are mostly rejected, even by a rule that rejects few in all."""
     rows, rejected = (np.bincount(t, minlength=len(classes)) for t in (truth, truth[is_rejected]))
-    shares = rejected / np.maximum(rows, 1)
-    poor = np.flatnonzero((rows >= MIN_ROWS) & (shares > 1 - POOR_RECALL))
+    rates = rejected / np.maximum(rows, 1)
+    poor = np.flatnonzero((rows >= MIN_ROWS) & (rates > 1 - POOR_RECALL))
     shown = (
         f"{quoted(classes[at])} ({rejected[at]:,} of {rows[at]:,})"
-        for at in poor[np.argsort(-shares[poor], kind="stable")]
+        for at in poor[np.argsort(-rates[poor], kind="stable")]
     )
+    if not len(poor):
+        return []
     return [
         f"Poor recall: most rows of {joined(shown, 5)} are rejected. Try a lower --reject-rate or "
         "--reject-confidence, a larger --reject-distance, or more varied rows to train on."
-    ] * bool(len(poor))
+    ]
 
 
 def _remedy(poor: int, classes: Array, trained: Array, options: Options) -> str:
@@ -55,7 +57,7 @@ def on_answers(
     options: Options,
     groups: Array | None = None,
 ) -> list[str]:
-    """For held-out rows' votes, before rejection. `trained` are the training rows' classes."""
+    """Warn of poor winners on held-out rows. `trained` are the training rows' class indices."""
     found = []
     rows, _, right = scores.class_counts(truth, winners, len(classes))
     recalls = right / np.maximum(rows, 1)

@@ -7,16 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.evaluation import bayes_bounds
+from tonari.model import classes, examples
+from tonari.model.deciding import new_voters
+from tonari.model.examples import Examples
+from tonari.model.model import Model
+from tonari.model.options import (
+    FOR_TRAINING,
+    TESTING,
+    Options,
+    parse_options,
+)
 from tonari.search.searcher import Searcher
-from tonari.voting import REJECTED
-from tonari.workflow import advice, classes, examples, leaks, scores, splitting
-from tonari.workflow import options as option_sets
-from tonari.workflow.evaluation import Evaluation, Evidence
-from tonari.workflow.examples import Examples
-from tonari.workflow.options import Options
+from tonari.selection.scores import OF_CHOICES, of_choices, of_probabilities
+from tonari.voting.tally import REJECTED
+from tonari.workflow import advice, leaks, scores, splitting
+from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.evidence import Evidence
 from tonari.workflow.training import Training, fit
 
 MAX_MATRIX_CLASSES = 1000
@@ -28,29 +37,32 @@ FEW_GROUPS = 5
 def _training_and_test(
     data: Any, label: Any, test: Any, options: Options, notices: Notices
 ) -> tuple[Examples, Examples | None]:
-    """A separate `test` is read later, once it is known which columns are needed."""
+    """Read and split the rows. A separate `test` is read later, once the columns are chosen."""
     rows, own_test = examples.load(data, label, options, notices)
     known = examples.in_scope(rows, options, notices)
     examples.check_labels(known, options, notices)
     if test is not None or own_test:
         return known, own_test if test is None else None
-    numbers = classes.encode(known.labels)[1]
+    class_indices = classes.encode(known.labels)[1]
     is_test = np.ones(len(rows), bool)  # rows that are out of scope are all test rows
     is_known = is_test.copy() if known is rows else ~rows.has_label(options.unknown_label)
-    is_test[is_known] = splitting.hold_out(numbers, known.groups, options.test_size, options.seed)
+    is_test[is_known] = splitting.hold_out(
+        class_indices, known.groups, options.test_size, options.seed
+    )
     return rows.take(~is_test), rows.take(is_test)
 
 
 def _bayes(training: Training) -> bayes_bounds.BayesBounds:
     features, groups = training.tuned.features, training.rows.groups
 
-    def new_searcher(rows: Table) -> Searcher:
-        return Searcher(rows, **training.tuned.options.searching())
-
-    is_reduced = training.tuned.options.reduce
-    searcher = new_searcher(features) if is_reduced else training.model._classifier()._searcher()
+    options = training.tuned.options
+    searcher = (
+        Searcher(features, **options.searching())
+        if options.reduce
+        else training.predictor.reference_set().searcher
+    )
     folds = splitting.fold_count(groups)
-    rows = bayes_bounds.shuffled(searcher, new_searcher, training.numbers, groups, folds)
+    rows = bayes_bounds.shuffled(searcher, training.class_indices, groups, folds)
     tested = splitting.query_count(len(training.rows), int(features.size / BAYES_WORK_SHARE) + 1)
     return bayes_bounds.bracket(*rows, scores.CONFIDENCE, tested)
 
@@ -117,8 +129,8 @@ def _unknown(options: Options, is_unknown: Array, is_known: Array, is_rejected: 
 
 
 def _test_truth(training: Training, test: Examples, options: Options) -> tuple[Array, Array]:
-    """Each test row's class number, and whether it ought to be rejected."""
-    truth = classes.places_among(training.classes, test.labels)
+    """Each test row's class index, and whether it ought to be rejected."""
+    truth = classes.indices_among(training.classes, test.labels)
     is_unknown = np.zeros(len(test), bool)
     if options.unknown_label is not None:
         is_unknown = test.has_label(options.unknown_label)
@@ -140,67 +152,64 @@ def _test_truth(training: Training, test: Examples, options: Options) -> tuple[A
 
 def _warnings(evidence: Evidence, winners: Array, options: Options) -> list[str]:
     training, test, is_known = evidence.training, evidence.test, evidence.truth >= 0
-    nearest, groups = evidence.poll[1:], test.take(is_known).groups
+    nearest, groups = evidence.neighbors[1:3], test.take(is_known).groups
     if options.reduce:
         searcher = Searcher(training.tuned.features, **options.searching())
         nearest = searcher.nearest(searcher.checked_queries(evidence.features), 1)[:2]
-    truth, trained = evidence.truth[is_known], (training.classes, training.numbers)
+    truth, trained = evidence.truth[is_known], (training.classes, training.class_indices)
     found = [
-        *training.model.warnings,
-        *leaks.of_copies(training.tuned.features, evidence.features, *nearest),
+        *training.predictor.contents.history["warnings"],
+        *leaks.of_duplicates(training.tuned.features, evidence.features, *nearest),
         *leaks.of_groups(training.rows.groups, groups),
         *advice.on_answers(truth, winners[is_known], *trained, options, groups),
-        *advice.on_rejects(truth, evidence.poll.votes.choices()[is_known] == REJECTED, trained[0]),
+        *advice.on_rejects(truth, evidence.votes.choices()[is_known] == REJECTED, trained[0]),
     ]
     if groups is not None and (count := len(pd.unique(groups))) < FEW_GROUPS:
         found.append(
             f"The test rows come from only {counted(count, 'group')}, so the accuracy is "
             "uncertain. Try other values of --seed, or a larger --test-size."
         )
-    if options.unknown_label is not None and not training.model._classifier()._rule().can_reject:
+    if options.unknown_label is not None and not training.predictor.decider.rule.can_reject:
         found.append("No reject rule is on, so no row was rejected. Try --reject-rate 0.05.")
     return found
 
 
-def _scores(evidence: Evidence, choices: Array, options: Options) -> dict[str, float | None]:
-    is_known, model, scoring = evidence.truth >= 0, evidence.training.model, options.scoring
-    truth = evidence.truth[is_known]
-    found = {name: score(truth, choices[is_known]) for name, score in scores.OF_CHOICES.items()}
-    if scoring == "weighted-accuracy":
-        weights = options.class_weight if isinstance(options.class_weight, dict) else {}
-        factors = np.array(
-            [weights.get(c, 1.0) for c in classes.texts_of(evidence.training.classes)]
-        )
-        found[scoring] = scores.weighted_accuracy(truth, choices[is_known], factors)
-    elif scoring in scores.OF_SHARES:
-        shares = np.zeros((len(truth), len(evidence.training.classes)))
-        places = classes.places_among(evidence.training.classes, model.classes)
-        shares[:, places] = model._shares(evidence.poll)[is_known]
-        found[scoring] = scores.OF_SHARES[scoring](truth, shares)
+def _scores(evidence: Evidence, options: Options) -> dict[str, float | None]:
+    is_known, training = evidence.truth >= 0, evidence.training
+    truth, choices = evidence.truth[is_known], evidence.votes.choices()[is_known]
+    factors = new_voters(options, training.classes, training.class_indices).factors
+    found = {
+        name: of_choices(name, truth, choices, factors)
+        if name in OF_CHOICES
+        else of_probabilities(name, truth, evidence.probabilities()[is_known])
+        for name in dict.fromkeys(("accuracy", "balanced-accuracy", "macro-f1", options.scoring))
+    }
     return {name: None if math.isnan(score) else score for name, score in found.items()}
 
 
 def _assess(training: Training, test: Examples, options: Options, notices: Notices) -> Evaluation:
-    model, names = training.model, training.classes.tolist()
+    predictor, names = training.predictor, training.classes.tolist()
+    model = Model(predictor)
     all_truth, is_unknown = _test_truth(training, test, options)
-    values = model._checked(test.features, test.ids)
-    notices.add(*model._contents.encoder.strangers(values).values())
-    features = model._encoded(values)
+    values = predictor.checked_values(test.features, test.ids)
+    notices.add(*predictor.contents.encoder.unseen_categories(values).values())
+    features = predictor.encode(values)
     start = time.perf_counter()
-    model._classifier()
+    predictor.reference_set()
     fitted = time.perf_counter()
-    poll = model._poll(features)
+    neighbors = predictor.search(features)
+    votes = predictor.decider.vote(neighbors)
     finished = time.perf_counter()
 
-    # A reduction may have cost the model a class, so its numbers are not the training rows' own.
-    winners = classes.places_among(training.classes, model.classes)[poll.votes.winners]
-    is_known, is_rejected = all_truth >= 0, poll.votes.choices() == REJECTED
-    all_choices = np.where(is_rejected, REJECTED, winners)
-    truth, choices = all_truth[is_known], all_choices[is_known]
+    # A reduced model may have lost a class, and then has other class indices.
+    winners = classes.indices_among(training.classes, model.classes)[votes.winners]
+    votes = votes._replace(winners=winners)
+    is_known, is_rejected = all_truth >= 0, votes.choices() == REJECTED
+    truth, choices = all_truth[is_known], votes.choices()[is_known]
     is_right, rejected = truth == choices, int(is_rejected[is_known].sum())
     bounds = _bayes(training)
-    evidence = Evidence(training, test, values, features, all_truth, poll, bounds)
-    commonest, baseline = advice.baseline(truth, training.numbers)
+    evidence = Evidence(training, test, values, features, all_truth, neighbors, votes, bounds)
+    commonest, baseline = advice.baseline(truth, training.class_indices)
     comparison = []
     if options.compare:
         from tonari.workflow import svm
@@ -222,7 +231,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
         reject_rate=rejected / len(truth),
         baseline=baseline,
         baseline_label=names[commonest],
-        scores=_scores(evidence, all_choices, options),
+        scores=_scores(evidence, options),
         n_train=len(training.rows),
         n_test=len(truth),
         n_correct=int(is_right.sum()),
@@ -239,7 +248,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
         warnings=_warnings(evidence, winners, options),
         notices=list(notices),
         model=model,
-        _evidence=evidence,
+        evidence=evidence,
         **{key: described[key] for key in (*shared.split(), "dropped_columns")},
     )
 
@@ -255,11 +264,23 @@ def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) 
         By default, the data's own test split, or else a stratified quarter of its rows.
     **options
         The flags of `tonari evaluate`, with "_" for "-": `group="patient"`, `seed=1`.
+
+    Returns
+    -------
+    Evaluation
+        With `accuracy`, `accuracy_interval`, `model` and each other key of `--json`.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> result = tonari.evaluate("digits", k=3)
+    >>> result.accuracy > 0.97 > result.baseline
+    True
     """
-    chosen, notices = option_sets.parse(options), Notices()
+    chosen, notices = parse_options(options, *FOR_TRAINING, TESTING), Notices()
     rows, held_out = _training_and_test(data, label, test, chosen, notices)
     training = fit(rows, chosen, notices, wants_trial=False)
     if held_out is None:
-        like = training.model._contents.layout
+        like = training.predictor.contents.layout
         held_out, _ = examples.load(test, None, chosen, notices, like=like, is_test=True)
     return _assess(training, held_out, chosen, notices)

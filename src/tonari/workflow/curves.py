@@ -1,73 +1,82 @@
-"""What a training's rows can say about k and about their own labels."""
+"""What a training's rows say of k, of their own number and of their labels. Nothing is rejected."""
 
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
-from tonari import voting
 from tonari._utils.arrays import Array
-from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.estimators.classifier_cv import DEFAULT_KS
 from tonari.evaluation.error_curve import ErrorCurve, curve_over
-from tonari.selection.splits import on_itself
+from tonari.evaluation.learning_curve import LearningCurve, curve_by_size
+from tonari.model import classes
+from tonari.model.deciding import new_reference_set, new_voters
+from tonari.selection.cross_validation import default_ks
+from tonari.selection.splits import Split, held_out, on_itself
+from tonari.voting import tally
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
 from tonari.workflow import splitting
-from tonari.workflow.deciding import new_classifier
 from tonari.workflow.training import Training
 
-SUSPECT_NEIGHBOURS = 10
+SUSPECT_NEIGHBORS = 10
+LEARNING_FOLDS = 5
+MAX_FOLDED_ROWS = 5000  # for more, one split is steady enough
+LEARNING_QUERIES = 3000
 
 
 class Suspects(NamedTuple):
     """Training rows that their neighbours outvote, the most suspect first."""
 
     rows: Array
-    suggested: Array  # class numbers
-    shares: Array
-    neighbours: Array  # (rows, k)
+    suggested: Array  # class indices
+    confidence: Array
+    neighbors: Array  # (rows, k)
 
 
-def _accepting(ties: str) -> dict[str, object]:
-    # A limit of 0 rejects no vote, but allows for a row that gets none.
-    return {
-        "reject_distance": None,
-        "reject_confidence": 0,
-        "ties": "nearest" if ties == "reject" else ties,
-    }
+def _all_rows(training: Training) -> ReferenceSet:
+    """All the training rows, of which a reduced model holds only some."""
+    options = training.tuned.options
+    voters = new_voters(options, training.classes, training.class_indices)
+    return new_reference_set(options, training.tuned.features, voters)
 
 
-def without_rejects(classifier: KNeighborsClassifier) -> KNeighborsClassifier:
-    """An unfitted copy."""
-    copy: KNeighborsClassifier = clone(classifier).set_params(**_accepting(classifier.ties))
-    return copy
-
-
-def unreduced_classifier(training: Training) -> KNeighborsClassifier:
-    """Fitted on all the training rows, and rejecting none."""
-    options = training.tuned.options.changed(**_accepting(training.tuned.options.ties))
-    return new_classifier(options, training.tuned.features, training.classes, training.numbers)
-
-
-def error_curve_of(training: Training, classifier: KNeighborsClassifier) -> ErrorCurve:
-    """On the same held-out rows as tuning."""
-    sample, seed = classifier._sample(), training.tuned.options.seed
-    splits = splitting.tuning_splits(sample, training.rows.groups, seed)
+def error_curve_of(training: Training) -> ErrorCurve:
+    """The error for each k, on the same held-out rows as tuning."""
+    reference, options = _all_rows(training), training.tuned.options
+    splits = splitting.tuning_splits(reference, training.rows.groups, options.seed)
     tested = np.sort(np.concatenate([split.test for split in splits]))
-    usual = [k for k in DEFAULT_KS if len(training.classes) > 2 or k % 2]
-    ks = np.unique([*usual, classifier.n_neighbors])
-    return curve_over(
-        sample, splits, on_itself(sample.size)._replace(test=tested), ks, classifier._rule()
-    )
+    ks = np.union1d(default_ks(len(training.classes)), [options.k or 1])
+    itself = on_itself(reference.size)._replace(test=tested)
+    return curve_over(reference, splits, itself, ks, Rule.of(options).without_rejects())
 
 
-def suspects(training: Training, classifier: KNeighborsClassifier) -> Suspects:
-    """Wilson's rule. Of equal votes, the row whose neighbours are nearest comes first."""
-    numbers, rows = training.numbers, np.arange(len(training.numbers))
-    distances, indices = classifier.kneighbors(None, min(SUSPECT_NEIGHBOURS, len(rows) - 1))
-    voters = voting.Voters(numbers, len(training.classes))
-    votes = voting.vote(
-        voting.Rule(ties="nearest"), voters, voting.Ballots(rows, distances, indices)
-    )
-    ranked = np.lexsort((distances[:, 0], -votes.confidence))
-    ranked = ranked[votes.winners[ranked] != numbers[ranked]]
-    return Suspects(ranked, votes.winners[ranked], votes.confidence[ranked], indices[ranked])
+def _learning_splits(training: Training) -> list[Split]:
+    rows, groups = np.arange(len(training.rows)), training.rows.groups
+    units = rows if groups is None else classes.encode(classes.plain(groups))[1]
+    count = min(LEARNING_FOLDS, int(units.max()) + 1)
+    folds = (np.random.default_rng(0).permutation(units.max() + 1) % count)[units]
+    pairs = [(rows[folds != fold], rows[folds == fold]) for fold in range(count)]
+    if len(rows) > MAX_FOLDED_ROWS:
+        train, test = pairs[0]
+        pairs = [(train, np.random.default_rng(0).permutation(test)[:LEARNING_QUERIES])]
+    return [held_out(len(rows), train, test) for train, test in pairs]
+
+
+def learning_curve_of(training: Training) -> LearningCurve | None:
+    """The error against the number of rows, unless the splits have fewer than k."""
+    options, splits = training.tuned.options, _learning_splits(training)
+    k, rule = options.k or 1, Rule.of(options).without_rejects()
+    if k > min(split.size for split in splits):
+        return None
+    return curve_by_size(_all_rows(training), splits, k, rule)
+
+
+def suspects(training: Training) -> Suspects:
+    """Find suspect labels by Wilson's rule. Of equal votes, the nearest neighbours come first."""
+    truth, reference = training.class_indices, _all_rows(training)
+    neighbors = reference.neighbors(None, min(SUSPECT_NEIGHBORS, len(truth) - 1))
+    votes = tally.vote(Rule(ties="nearest"), Voters(truth, len(training.classes)), neighbors)
+    ranked = np.lexsort((neighbors.distances[:, 0], -votes.confidence))
+    ranked = ranked[votes.winners[ranked] != truth[ranked]]
+    indices = neighbors.indices[ranked]
+    return Suspects(ranked, votes.winners[ranked], votes.confidence[ranked], indices)

@@ -3,34 +3,18 @@
 import dataclasses
 import os
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from tonari._utils.arrays import Array, Table
-from tonari.encoding.schema import Values
-from tonari.evaluation.bayes_bounds import BayesBounds
-from tonari.model.model import Model, Poll
-from tonari.workflow.examples import Examples
-from tonari.workflow.training import Training
-
-
-class Evidence(NamedTuple):
-    """What the report draws on."""
-
-    training: Training
-    test: Examples
-    values: Values
-    features: Table
-    truth: Array  # places among the training classes; negative for a label that is none of them
-    poll: Poll
-    bounds: BayesBounds
+from tonari.model.model import Model
+from tonari.workflow.evidence import Evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """How a model did on rows that it had not seen.
 
-    Each attribute but `model` is a key of `tonari evaluate --json`; docs/commands.md lists them.
-    `model` was fitted on the training rows alone.
+    `model` was fitted on the training rows alone, and `evidence` is for Tonari's own use. Each
+    other attribute is a key of `tonari evaluate --json`, which the reference describes.
     """
 
     accuracy: float
@@ -67,7 +51,7 @@ class Evaluation:
     warnings: list[str]
     notices: list[str]
     model: Model = field(repr=False)
-    _evidence: Evidence = field(repr=False)
+    evidence: Evidence = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
@@ -75,9 +59,9 @@ class Evaluation:
 
     def save_report(self, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
         """Write one self-contained HTML page. It shows some of the rows."""
-        from tonari.report.page import write_report
+        from tonari.workflow.report.page import write_report
 
-        write_report(self, path, title)
+        write_report(self.to_dict(), self.evidence, path, title)
 
     def __repr__(self) -> str:
         return (

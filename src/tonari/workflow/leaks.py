@@ -12,7 +12,7 @@ from tonari.encoding.schema import Values
 SUSPECT_DISAGREEMENT = 0.15
 MIN_DISAGREEMENTS = 10  # that chance would give; with fewer, none at all proves little
 SAMPLE_VALUES, MIN_SAMPLE_ROWS = 1 << 22, 2000
-MANY_COPIES = 0.1
+MANY_DUPLICATES = 0.1
 
 
 def _disagreement(columns: Array, classes: Array) -> Array:
@@ -34,12 +34,12 @@ def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
 
     codes = [pd.factorize(texts)[0] for texts in sample.texts.T]
     columns = np.column_stack([sample.numbers, *(np.where(c < 0, np.nan, c) for c in codes)])
-    has_gaps = np.flatnonzero(np.isnan(columns).any(axis=0))
-    by_gaps, by_value = np.ones(count), _disagreement(columns, classes)
-    by_gaps[has_gaps] = _disagreement(np.isnan(columns[:, has_gaps]), classes)
-    least, limit = np.minimum(by_gaps, by_value), SUSPECT_DISAGREEMENT * chance
+    has_missing = np.flatnonzero(np.isnan(columns).any(axis=0))
+    by_missing, by_value = np.ones(count), _disagreement(columns, classes)
+    by_missing[has_missing] = _disagreement(np.isnan(columns[:, has_missing]), classes)
+    least, limit = np.minimum(by_missing, by_value), SUSPECT_DISAGREEMENT * chance
     suspects = [
-        f"whether {name} is missing" if by_gaps[place] <= limit else name
+        f"whether {name} is missing" if by_missing[place] <= limit else name
         for place in np.argsort(least, kind="stable")[: (least <= limit).sum()]
         for name in [f"column {quoted(schema.name_of(place))}"]
     ]
@@ -52,12 +52,12 @@ def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
     ]
 
 
-def of_copies(rows: Table, queries: Table, distances: Array, indices: Array) -> list[str]:
+def of_duplicates(rows: Table, queries: Table, distances: Array, indices: Array) -> list[str]:
     """From the test rows' neighbours. Under some metrics, rows at distance 0 still differ."""
     touching = np.flatnonzero(distances[:, 0] == 0)
     differences = (queries[touching] != rows[indices[touching, 0]]).sum(axis=1)
     share = np.sum(differences == 0) / len(distances)
-    if share <= MANY_COPIES:
+    if share <= MANY_DUPLICATES:
         return []
     return [
         f"Possible leak: {share:.0%} of the test rows duplicate a training row. If new rows will "

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
-from tonari.estimators.cross_validation import make_splits
-from tonari.selection.splits import Sample, Split
+from tonari.selection.cross_validation import make_splits
+from tonari.selection.splits import Split
+from tonari.voting.reference_set import ReferenceSet
 
 GROUP_FOLDS = 10
 # Large data is tuned on a sample of queries, but against all rows: the best k grows with them.
@@ -45,7 +46,7 @@ def hold_out(classes: Array, groups: Array | None, share: float, seed: int) -> A
 
 
 def fold_count(groups: Array | None) -> int | None:
-    """None stands for leaving one row out."""
+    """How many folds tuning makes of the groups, or None to leave one row out."""
     if groups is None:
         return None
     if (count := len(pd.unique(groups))) < 2:
@@ -57,11 +58,11 @@ def query_count(rows: int, values: int) -> int:
     return min(rows, int(np.clip(QUERY_WORK / values, MIN_QUERIES, MAX_QUERIES)))
 
 
-def tuning_splits(sample: Sample, groups: Array | None, seed: int) -> list[Split]:
-    """Each leaves out one row or a fold of groups. Between them, they test a row at most once."""
-    count = query_count(sample.size, max(1, sample.searcher.stored.size))
-    is_asked = np.random.default_rng(seed).permutation(sample.size) < count
-    splits = make_splits(fold_count(groups), sample, None, None, groups)
+def tuning_splits(reference: ReferenceSet, groups: Array | None, seed: int) -> list[Split]:
+    """Splits that leave out one row, or a fold of groups. They test each row at most once."""
+    count = query_count(reference.size, max(1, reference.searcher.stored.size))
+    is_asked = np.random.default_rng(seed).permutation(reference.size) < count
+    splits = make_splits(fold_count(groups), reference, None, None, groups)
     return [
         split._replace(test=test)
         for split in splits

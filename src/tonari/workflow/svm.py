@@ -12,14 +12,14 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
 
 from tonari._utils.arrays import Array, Table
-from tonari.workflow.deciding import weights_by_number
+from tonari.model.deciding import weights_by_index
 from tonari.workflow.training import Training
 
 MAX_RBF_ROWS = 10_000  # its training time grows faster than the square
 
 
 def _conditioned(X: Table, Q: Table, metric: str) -> tuple[Table, Table]:
-    """Centred, with one factor for all columns: the same geometry, at the scale that C=1 suits."""
+    """Centre the rows and scale all columns alike: the same geometry, at a size that suits C=1."""
     X, Q = (table.astype(np.float64) for table in (X, Q))
     if metric == "cosine":
         X, Q = normalize(X, copy=False), normalize(Q, copy=False)
@@ -36,21 +36,24 @@ def _conditioned(X: Table, Q: Table, metric: str) -> tuple[Table, Table]:
     return X, Q
 
 
-def _rbf_rows(numbers: Array, seed: int) -> Array:
+def _rbf_rows(class_indices: Array, seed: int) -> Array:
     """A random sample, with at least one row of each class."""
-    order = np.random.default_rng(seed).permutation(len(numbers))
+    order = np.random.default_rng(seed).permutation(len(class_indices))
     is_first = np.zeros(len(order), bool)
-    is_first[np.unique(numbers[order], return_index=True)[1]] = True
+    is_first[np.unique(class_indices[order], return_index=True)[1]] = True
     return np.sort(order[np.argsort(~is_first, kind="stable")[:MAX_RBF_ROWS]])
 
 
 def compare(training: Training, queries: Table, truth: Array) -> Iterator[dict[str, Any]]:
-    options, numbers = training.tuned.options, training.numbers
+    options, class_indices = training.tuned.options, training.class_indices
     X, Q = _conditioned(training.tuned.features, queries, options.metric)
-    weights, few = weights_by_number(options, training.classes), _rbf_rows(numbers, options.seed)
+    weights, few = (
+        weights_by_index(options, training.classes),
+        _rbf_rows(class_indices, options.seed),
+    )
     machines = {
-        "linear SVM": (LinearSVC(class_weight=weights, random_state=0), X, numbers),
-        "RBF SVM": (SVC(class_weight=weights), X[few], numbers[few]),
+        "linear SVM": (LinearSVC(class_weight=weights, random_state=0), X, class_indices),
+        "RBF SVM": (SVC(class_weight=weights), X[few], class_indices[few]),
     }
     for name, (machine, rows, labels) in machines.items():
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -15,14 +15,19 @@ from tonari.encoding.columns import survey
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_fill
 from tonari.encoding.schema import Schema, Values
+from tonari.model import classes, examples
 from tonari.model.contents import Contents
+from tonari.model.examples import Examples
 from tonari.model.model import Model
+from tonari.model.options import (
+    FOR_TRAINING,
+    Options,
+    parse_options,
+)
+from tonari.model.predictor import Predictor
 from tonari.reduction.condensing import CondensedNearestNeighbors
 from tonari.reduction.editing import EditedNearestNeighbors
-from tonari.workflow import advice, classes, examples, leaks, tuning
-from tonari.workflow import options as option_sets
-from tonari.workflow.examples import Examples
-from tonari.workflow.options import Options
+from tonari.workflow import advice, leaks, tuning
 
 MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
 
@@ -30,11 +35,11 @@ MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every o
 class Training(NamedTuple):
     """A model, and all the rows behind it, of which a reduction may have dropped some."""
 
-    model: Model
+    predictor: Predictor
     rows: Examples
     values: Values
     classes: Array
-    numbers: Array
+    class_indices: Array
     tuned: tuning.Tuned
 
 
@@ -54,7 +59,7 @@ def _as_images(rows: Examples, notices: Notices) -> tuple[int, ...]:
 def _encoder(
     rows: Examples, options: Options, notices: Notices
 ) -> tuple[Encoder, Layout, dict[str, str]]:
-    """One that has learnt only the columns, the layout that it wants, and the columns dropped."""
+    """Choose the columns. Return an encoder of them, the layout it wants, and those dropped."""
     layout, is_cleaned = rows.layout, options.deskew or options.denoise
     if is_cleaned and not layout.image_shape:
         shape, white = _as_images(rows, notices), float(rows.features.max().max())
@@ -83,28 +88,28 @@ def _encoder(
     return encoder, layout, dropped
 
 
-def _reduced(tuned: tuning.Tuned, names: Array, numbers: Array, notices: Notices) -> Array:
+def _reduced(tuned: tuning.Tuned, names: Array, class_indices: Array, notices: Notices) -> Array:
     """The numbers of the rows to keep."""
-    options, kept = tuned.options, np.arange(len(numbers))
+    options, kept = tuned.options, np.arange(len(class_indices))
     if not options.reduce:
         return kept
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # reworded below
         if options.reduce != "condense":
             editor = EditedNearestNeighbors(min(3, len(kept) - 1), **options.searching())
-            kept = editor.fit(tuned.features, numbers).sample_indices_
+            kept = editor.fit(tuned.features, class_indices).sample_indices_
             if len(lost := names[editor.lost_classes_]):
                 notices.add(f"Editing dropped every row of {listed(lost)}, so none is predicted.")
         if options.reduce != "edit":
             condenser = CondensedNearestNeighbors(**options.searching())
-            kept = kept[condenser.fit(tuned.features[kept], numbers[kept]).sample_indices_]
+            kept = kept[condenser.fit(tuned.features[kept], class_indices[kept]).sample_indices_]
             if conflicts := len(condenser.conflict_indices_):
                 notices.add(f"Other rows with the same values outvote {counted(conflicts, 'row')}.")
-    notices.add(f"--reduce {options.reduce} kept {len(kept):,} of the {len(numbers):,} rows.")
+    notices.add(f"--reduce {options.reduce} kept {len(kept):,} of the {len(class_indices):,} rows.")
     return kept
 
 
 def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool) -> Training:
-    names, numbers = classes.encode(rows.labels)
+    names, class_indices = classes.encode(rows.labels)
     if len(names) < 2:
         raise ValueError(f"All the training rows are {quoted(names[0])}; it takes two classes.")
     classes.answers(names, options.reject_label)  # a clash is refused before the long work
@@ -120,14 +125,14 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
     values = encoder.schema.values(rows.features)
     encoder.check(values, rows.ids, is_learning=True)
     encoder = with_fill(encoder, values)
-    labels = names, numbers
+    labels = names, class_indices
     tuned = tuning.tune(encoder, values, labels, rows.groups, options, wants_trial=wants_trial)
-    kept, settled = _reduced(tuned, names, numbers, notices), tuned.options
+    kept, settled = _reduced(tuned, names, class_indices, notices), tuned.options
     if settled.k and settled.k > len(kept):
         notices.add(f"k is {len(kept)}, not {settled.k}, since no more rows are left.")
         settled = settled.changed(k=len(kept))
     if options.reject_rate is not None:
-        distance = tuning.distance_for_rate(tuned, numbers, rows.groups, kept, notices)
+        distance = tuning.distance_for_rate(tuned, class_indices, rows.groups, kept, notices)
         settled = settled.changed(reject_distance=distance, reject_rate=None)
 
     trial, some = tuned.trial, kept if options.reduce else slice(None)
@@ -136,7 +141,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         "reduce": options.reduce,
         "validation": trial
         and {"scoring": options.scoring, "score": trial.score, "rows": len(trial.truth)},
-        "warnings": leaks.of_columns(encoder, values, numbers),
+        "warnings": leaks.of_columns(encoder, values, class_indices),
     }
     contents = Contents(
         layout,
@@ -149,7 +154,9 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         rows.rows_read,
         history,
     )
-    return Training(Model(contents, tuned.features[some]), rows, values, names, numbers, tuned)
+    return Training(
+        Predictor(contents, tuned.features[some]), rows, values, names, class_indices, tuned
+    )
 
 
 def train(data: Any, label: Any = None, **options: Any) -> Model:
@@ -162,19 +169,28 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
         By default, a table's last column.
     **options
         The flags of `tonari train`, with "_" for "-": `k=5`, `drop=["name"]`, `reject_rate=0.05`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import tonari
+    >>> tonari.train("digits", k=3)
+    <Model: k = 3, 1,797 rows, 10 classes>
     """
-    allowed = [name for name in option_sets.ALL if name not in option_sets.TESTING]
-    chosen, notices = option_sets.parse(options, allowed), Notices()
+    chosen, notices = parse_options(options, *FOR_TRAINING), Notices()
     rows, own_test = examples.load(data, label, chosen, notices)
     if own_test:
         notices.add(f"Did not train on the {len(own_test):,} test rows that come with the data.")
     rows = examples.in_scope(rows, chosen, notices)
     examples.check_labels(rows, chosen, notices)
     training = fit(rows, chosen, notices, wants_trial=True)
-    model = training.model
+    model = Model(training.predictor)
     if trial := training.tuned.trial:
         found = advice.on_answers(
-            trial.truth, trial.choices, training.classes, training.numbers, chosen
+            trial.truth, trial.choices, training.classes, training.class_indices, chosen
         )
         model.warnings.extend(found)
     model.notices.extend(notices)

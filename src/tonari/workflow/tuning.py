@@ -2,31 +2,29 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from tonari import voting
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_scale
 from tonari.encoding.schema import Values
-from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.estimators.classifier_cv import DEFAULT_KS
+from tonari.model.deciding import new_reference_set, new_voters
+from tonari.model.options import Options
 from tonari.search.searcher import Searcher
-from tonari.selection import sharing
-from tonari.selection.outcomes import SCORE_ROUNDING, best_place
-from tonari.selection.splits import Sample, Split
-from tonari.voting import Ballots, Rule
-from tonari.workflow import scores, splitting
-from tonari.workflow.deciding import new_classifier
-from tonari.workflow.options import Options
+from tonari.selection import grid, scores
+from tonari.selection.cross_validation import default_ks
+from tonari.selection.grid import SCORE_ROUNDING, best_setting
+from tonari.selection.held_out import HeldOut, search_splits
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
+from tonari.workflow import splitting
 
 # These compare values as they are: angles, or whether two are equal.
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard")
-MAX_SHARES = 1 << 26  # rows × classes
 
 
 class Trial(NamedTuple):
@@ -61,60 +59,29 @@ def _scales(encoder: Encoder, options: Options) -> tuple[str, ...]:
 
 
 def _grid(options: Options, class_count: int) -> tuple[Array, list[str]]:
-    ks = np.array([options.k] if options.k else [k for k in DEFAULT_KS if class_count > 2 or k % 2])
+    ks = np.array([options.k]) if options.k else default_ks(class_count)
     if options.weights:
         return ks, [options.weights]
     return ks, ["uniform"] if options.k == 1 else ["uniform", "distance"]
 
 
-def _try_grid(
-    sample: Sample, splits: Sequence[Split], ks: Array, rules: list[Rule], scoring: str
-) -> Trial:
-    """The test rows of all splits are scored together."""
-    polls: list[tuple[voting.Voters, Ballots]] = []
-
-    def keep(number: int, ballots: Ballots) -> None:
-        polls.append((splits[number].voters(sample), ballots))
-
-    sharing.each_split(sample, splits, int(ks[-1]), keep)
-    truth = sample.voters.classes[np.concatenate([ballots.queries for _, ballots in polls])]
-    choices = [np.vstack([voting.vote_at(ks, rule, *p).winners for p in polls]) for rule in rules]
-    if scoring in scores.OF_SHARES and len(truth) * sample.voters.class_count > MAX_SHARES:
-        raise ValueError(f"There are too many classes for --scoring {scoring}; use macro-f1.")
-
-    found = np.empty((len(ks), len(rules)))
-    for step, place in np.ndindex(found.shape):
-        chosen = choices[place][:, step]
-        if scoring in scores.OF_CHOICES:
-            found[step, place] = scores.OF_CHOICES[scoring](truth, chosen)
-        elif scoring == "weighted-accuracy":
-            found[step, place] = scores.weighted_accuracy(truth, chosen, sample.voters.factors)
-        else:
-            shares = [
-                voting.shares(rules[place], voters, voting.shortened(ballots, int(ks[step])))
-                for voters, ballots in polls
-            ]
-            found[step, place] = scores.OF_SHARES[scoring](truth, np.vstack(shares))
+def _trial(reference: ReferenceSet, groups: Array | None, options: Options) -> Trial | None:
+    splits = splitting.tuning_splits(reference, groups, options.seed)
+    ks, weightings = _grid(options, reference.voters.class_count)
+    ks = ks[ks <= min(split.largest_k for split in splits)]
+    if not len(ks):
+        return None
+    rules = [Rule.of(options.changed(weights=each)).without_rejects() for each in weightings]
+    held_out = HeldOut(list(search_splits(reference, splits, int(ks[-1]))))
+    found = grid.grid_scores(held_out, ks, rules, grid.named_scorer(options.scoring))
     if np.isnan(found).all():
         raise ValueError(
-            f"The rows held out for tuning are of one class, so they have no {scoring}."
+            f"The rows held out for tuning are of one class, so they have no {options.scoring}."
         )
-    step, place = best_place(-found if scoring in scores.LOSSES else found)
-    weights = str(rules[place].weights)
-    return Trial(int(ks[step]), weights, float(found[step, place]), truth, choices[place][:, step])
-
-
-def _trial(
-    classifier: KNeighborsClassifier, groups: Array | None, options: Options
-) -> Trial | None:
-    sample = classifier._sample()
-    splits = splitting.tuning_splits(sample, groups, options.seed)
-    ks, weightings = _grid(options, sample.voters.class_count)
-    ks = ks[ks <= min(split.largest_k for split in splits)]
-    # The most right answers are wanted, so nothing is rejected. A limit of 0 allows for no votes.
-    ties = "nearest" if options.ties == "reject" else options.ties
-    rules = [Rule(each, options.temperature, ties, reject_confidence=0) for each in weightings]
-    return _try_grid(sample, splits, ks, rules, options.scoring) if len(ks) else None
+    step, place = best_setting(found)
+    winners = held_out.votes(ks[[step]], rules[place]).winners[:, 0]
+    score = abs(float(found[step, place]))
+    return Trial(int(ks[step]), weightings[place], score, held_out.truth, winners)
 
 
 def tune(
@@ -133,9 +100,11 @@ def tune(
     sign, best = -1 if options.scoring in scores.LOSSES else 1, None
     for scale in scales:
         scaled = with_scale(encoder, cleaned, scale, options.pca)
-        features, trial = scaled.placed(cleaned, options.jobs), None
+        features, trial = scaled.features(cleaned, options.jobs), None
         if has_choice or wants_trial:
-            trial = _trial(new_classifier(options, features, *labels), groups, options)
+            trial = _trial(
+                new_reference_set(options, features, new_voters(options, *labels)), groups, options
+            )
         k, weights = trial[:2] if trial else (int(ks[0]), weightings[0])
         tuned = Tuned(scaled, features, dataclasses.replace(options, k=k, weights=weights), trial)
         if best is None or (
@@ -155,10 +124,10 @@ def distance_for_rate(
     """
     options, features = tuned.options, tuned.features
     searcher = Searcher(features, **options.searching())
-    sample = Sample(searcher, lambda _: searcher, voting.Voters(classes, int(classes.max()) + 1))
+    reference = ReferenceSet(searcher, Voters(classes, int(classes.max()) + 1))
     nearest = []
-    for split in splitting.tuning_splits(sample, groups, options.seed):
-        members = kept[split.copies[kept] > 0]
+    for split in splitting.tuning_splits(reference, groups, options.seed):
+        members = kept[split.repeats[kept] > 0]
         if len(members) > split.leaves_one_out:
             among = Searcher(features[members], **options.searching())
             lists = among.nearest(

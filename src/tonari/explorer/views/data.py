@@ -12,18 +12,19 @@ import scipy.sparse
 from pydantic import Field
 from sklearn.decomposition import PCA
 
-from tonari import voting
 from tonari._utils.arrays import Array, sample_of
 from tonari.encoding.schema import dense, stacked
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import decision_map
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, packed
-from tonari.lots import draw_lots
-from tonari.model.model import Poll
-from tonari.report import cases, wording
-from tonari.workflow import classes, curves
+from tonari.model import classes
+from tonari.selection.shared_search import by_split
+from tonari.selection.splits import leave_one_out
+from tonari.voting.neighbors import Neighbors
+from tonari.workflow import curves
 from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.report import cases, wording
 
 MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES = 2000, 700, 300
 MAX_COLUMNS = 200
@@ -56,18 +57,19 @@ class RowQuestion(Axes):
 class Data:
     def __init__(self, name: str, evaluation: Evaluation) -> None:
         self._name, self._evaluation = name, evaluation
-        self._model, evidence = evaluation.model, evaluation._evidence
-        contents = self._model._contents
-        self._trained = len(contents.numbers)
+        self._model, evidence = evaluation.model, evaluation.evidence
+        self._predictor = evidence.training.predictor
+        contents = self._predictor.contents
+        self._trained = len(contents.class_indices)
         self._values = contents.values.followed_by(evidence.values)
-        self._features = stacked(self._model._classifier()._searcher().rows, evidence.features)
+        self._features = stacked(self._predictor.reference_set().searcher.rows, evidence.features)
         self._ids = [*contents.ids.tolist(), *evidence.test.ids.tolist()]
         truth = classes.respelt(self._model.classes, evidence.test.labels)
-        labels = classes.joined_labels(self._model.classes[contents.numbers], truth)
+        labels = classes.joined_labels(self._model.classes[contents.class_indices], truth)
         self._names, self._labels = classes.encode(labels)
-        self._places = classes.places_among(self._names, self._model.classes)  # of its classes
+        self._places = classes.indices_among(self._names, evidence.training.classes)
 
-        self._wrong = self._trained + cases.wrong_rows(evaluation)
+        self._wrong = self._trained + evidence.wrong_rows()
         tested = self._trained + sample_of(len(evidence.test), MAX_TEST_POINTS)
         some = sample_of(self._trained, MAX_TRAINING_POINTS), tested, self._wrong[:MAX_MISTAKES]
         self._drawn = np.unique(np.concatenate(some))
@@ -102,9 +104,9 @@ class Data:
         return np.column_stack([scores, columns])[:, [axes.x, axes.y]]
 
     def overview(self, _question: Nothing) -> Answer:
-        facts, evidence = self._evaluation.to_dict(), self._evaluation._evidence
-        winners = self._places[evidence.poll.votes.winners]
-        schema = self._model._contents.encoder.schema
+        facts, evidence = self._evaluation.to_dict(), self._evaluation.evidence
+        winners = self._places[evidence.votes.winners]
+        schema = self._predictor.contents.encoder.schema
         return {
             "name": self._name,
             "lines": [*wording.result_lines(facts), *wording.model_lines(facts)],
@@ -129,8 +131,8 @@ class Data:
 
     @functools.cached_property
     def _errors(self) -> Answer:
-        training = self._evaluation._evidence.training
-        curve = curves.error_curve_of(training, curves.unreduced_classifier(training))
+        training = self._evaluation.evidence.training
+        curve = curves.error_curve_of(training)
         return {
             "ks": curve.ks,
             "training": curve.train_error,
@@ -172,31 +174,23 @@ class Data:
             "map": self._map(points, rows, bounds) if question.with_map else None,
         }
 
-    def _poll(self, row: int) -> Poll:
-        """A training row is left out of its own neighbours."""
-        query, classifier = self._features[[row]], self._model._classifier()
+    def _neighbors(self, row: int) -> Neighbors:
+        """A row's neighbors. A training row is left out of its own."""
         if row >= self._trained:
-            return self._model._poll(query)
-        distances, indices = classifier.kneighbors(
-            query, min(classifier.n_neighbors + 1, self._trained)
-        )
-        others = np.flatnonzero(indices[0] != row)[: classifier.n_neighbors]
-        lots = draw_lots(query, classifier._seed(), is_precomputed=False)
-        ballots = voting.Ballots(
-            np.array([row]), distances[:, others], indices[:, others], True, lots
-        )
-        votes = voting.vote(classifier._rule(), classifier._voters()[0], ballots)
-        return Poll(votes, ballots.distances, ballots.indices)
+            return self._predictor.search(self._features[[row]])
+        reference, k = self._predictor.reference_set(), min(self._predictor.k, self._trained - 1)
+        split = leave_one_out(reference.size)._replace(test=np.array([row]))
+        return next(by_split(reference, [split], k))
 
     def row(self, question: RowQuestion) -> Answer:
         row = question.row
         if row >= len(self._labels):
             raise ValueError(f"There are only {len(self._labels):,} rows, numbered from 0.")
-        poll, itself = self._poll(row), (self._ids[row], self._names[self._labels[row]])
-        summary, shown = cases.beside_neighbours(
-            self._model, self._values.take([row]), *itself, poll, MAX_NEIGHBOURS
+        neighbors, itself = self._neighbors(row), (self._ids[row], self._names[self._labels[row]])
+        summary, shown = cases.beside_neighbors(
+            self._predictor, self._values.take([row]), *itself, neighbors, MAX_NEIGHBOURS
         )
-        rows = np.append(row, poll.indices[0])
+        rows = np.append(row, neighbors.indices[0])
         return {
             "summary": summary,
             "is_test": row >= self._trained,

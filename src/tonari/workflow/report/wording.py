@@ -54,8 +54,10 @@ def result_lines(facts: Facts) -> Iterator[Line]:
     )
     yield "Error", f"{facts['error']:.2%}"
     regret = facts["n_correct_without_rejecting"] - facts["n_correct"]
-    detail = f" ({facts['n_rejected']:,} of the rows; {regret:,} would have been right)"
-    yield "Rejected", f"{facts['reject_rate']:.2%}" + detail * bool(facts["n_rejected"])
+    rejected = f"{facts['reject_rate']:.2%}"
+    if facts["n_rejected"]:
+        rejected += f" ({facts['n_rejected']:,} of the rows; {regret:,} would have been right)"
+    yield "Rejected", rejected
     if unknown := facts["unknown"]:
         yield (
             "Out of scope",
@@ -69,7 +71,7 @@ def result_lines(facts: Facts) -> Iterator[Line]:
     others = (score(name, value) for name, value in facts["scores"].items() if name != "accuracy")
     yield "Other scores", ", ".join(others)
     bayes = facts["bayes"]
-    doubt = " (see the warnings)" * bool(bayes["warnings"])
+    doubt = " (see the warnings)" if bayes["warnings"] else ""
     yield (
         "Bayes error",
         f"{bayes['lower']:.1%} to {bayes['upper']:.1%}: the least error of any classifier on "
@@ -82,7 +84,7 @@ def warnings_of(facts: Facts) -> list[str]:
 
 
 def class_cells(facts: Facts, most: int) -> list[tuple[str, ...]]:
-    """Of more than `most` classes, those with the lowest recall."""
+    """The rows of the table of classes; of more than `most`, those with the lowest recall."""
     rows = facts["per_class"]
     if len(rows) > most:
         rows = sorted((row for row in rows if row["rows"]), key=lambda row: row["recall"])[:most]

@@ -1,4 +1,4 @@
-"""Random numbers that depend only on a seed and on a query's values, for breaking ties."""
+"""Tie keys: random numbers that depend only on a seed and on a query's values."""
 
 import numpy as np
 import scipy.sparse
@@ -6,8 +6,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari._utils.tensors import on_host
 from tonari._utils.workers import PIECE_VALUES, spans
-
-LOT_RANGE = 2**31 - 1  # a prime
+from tonari.voting.kernels import TIE_KEY_RANGE
 
 
 def _scrambled(bits: Array) -> Array:
@@ -18,7 +17,7 @@ def _scrambled(bits: Array) -> Array:
 
 
 def _digests(rows: Table, *, by_column: bool) -> Array:
-    """Zeros add nothing, so sparse and dense rows agree; so do all dtypes."""
+    """Hash each row. Zeros add nothing, so sparse and dense rows agree; so do all dtypes."""
     entries = scipy.sparse.csr_array(rows if scipy.sparse.issparse(rows) else rows.astype(float))
     values = np.where(np.isnan(entries.data), np.nan, entries.data)  # NaN has many bit patterns
     bits = values.view(np.uint64)
@@ -29,8 +28,8 @@ def _digests(rows: Table, *, by_column: bool) -> Array:
     return np.asarray(np.diff(sums[entries.indptr]))
 
 
-def draw_lots(queries: Table, seed: int, *, is_precomputed: bool) -> Array:
-    """One int64 from 1 to LOT_RANGE - 1 for each query.
+def draw_tie_keys(queries: Table, seed: int, *, is_precomputed: bool) -> Array:
+    """Draw one int64 from 1 to TIE_KEY_RANGE - 1 for each query.
 
     The columns of precomputed distances are training rows, which shift when one is left out, so
     their positions are ignored.
@@ -41,4 +40,4 @@ def draw_lots(queries: Table, seed: int, *, is_precomputed: bool) -> Array:
     for span in spans(count, 1 + PIECE_VALUES // (1 + width)):
         digests[span] = _digests(on_host(queries[span]), by_column=not is_precomputed)
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    return (_scrambled(digests + salt) % (LOT_RANGE - 1)).astype(np.int64) + 1
+    return (_scrambled(digests + salt) % (TIE_KEY_RANGE - 1)).astype(np.int64) + 1

@@ -1,4 +1,4 @@
-"""Labels of any type, as class numbers."""
+"""Labels of any type, as class indices."""
 
 import numbers
 import warnings
@@ -11,11 +11,13 @@ from sklearn.exceptions import DataConversionWarning
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
+from tonari._utils.notices import joined
 from tonari._utils.tensors import on_host
+from tonari.voting.tally import UNSEEN
 
 
 def as_label_array(y: Any, rows: int) -> Array:
-    """Shape (rows,), or (rows, outputs) for two or more outputs."""
+    """Check y, and return it in shape (rows,), or (rows, outputs) for two or more outputs."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     labels = np.asarray(y.toarray() if scipy.sparse.issparse(y) else on_host(y))
@@ -53,19 +55,20 @@ def _check_present(labels: Array) -> None:
         is_missing = ~np.isfinite(labels)
     else:
         return
-    for row in np.flatnonzero(is_missing)[:1]:
+    if is_missing.any():
+        row = is_missing.argmax()
         raise ValueError(
             f"Input y contains NaN, infinity or no label ({labels[row]}) at row {row}; drop it."
         )
 
 
 def encode(labels: Array) -> tuple[Array, Array]:
-    """The sorted distinct labels of one output, and each row's place among them, as int32."""
+    """The sorted distinct labels of one output, and each row's class index, as int32."""
     _check_present(labels)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
         is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0  # far faster than sorting
-        places = np.cumsum(is_used, dtype=np.int32) - 1
-        return np.flatnonzero(is_used).astype(labels.dtype), places[labels]
+        indices = np.cumsum(is_used, dtype=np.int32) - 1
+        return np.flatnonzero(is_used).astype(labels.dtype), indices[labels]
     try:
         classes, inverse = np.unique(labels, return_inverse=True)
     except TypeError:
@@ -80,6 +83,13 @@ def encode(labels: Array) -> tuple[Array, Array]:
                 "if these are classes, pass y.astype(str)."
             )
     return classes, inverse.astype(np.int32)
+
+
+def indices_among(classes: Array, y: Any, rows: int) -> Array:
+    """The class index of each of `rows` labels of one output, or UNSEEN."""
+    names, indices = encode(as_one_output(y, rows))
+    known = {label: index for index, label in enumerate(classes)}
+    return np.asarray(np.array([known.get(label, UNSEEN) for label in names], np.int32)[indices])
 
 
 def matches(predicted: Array, truth: Array) -> Array:
@@ -109,7 +119,7 @@ def row_weights(sample_weight: Any, rows: int) -> Array | None:
 
 
 def _as_list(labels: Array) -> list[Any]:
-    """`tolist` would turn times in nanoseconds into whole numbers."""
+    """As `tolist`, which would turn times in nanoseconds into whole numbers."""
     return list(labels if labels.dtype.kind in "mM" else labels.tolist())
 
 
@@ -143,16 +153,16 @@ def with_reject_label(classes: Array, reject_label: Any) -> Array:
             f"The label for rejected rows, {reject_label!r}, is also a class in y. "
             "Set reject_label to another value."
         )
-    joined = np.empty(len(given), _common_type(classes, extra))
-    if joined.dtype == object:
-        joined[:] = given
-        return joined
+    answers = np.empty(len(given), _common_type(classes, extra))
+    if answers.dtype == object:
+        answers[:] = given
+        return answers
     with np.errstate(all="ignore"):
-        joined[:-1], joined[-1:] = classes, extra
-    is_exact = joined.dtype.kind not in "iuf" or (
-        joined[:-1].tolist() == given[:-1] and (joined[-1].item() == given[-1] or np.isnan(extra))
+        answers[:-1], answers[-1:] = classes, extra
+    is_exact = answers.dtype.kind not in "iuf" or (
+        answers[:-1].tolist() == given[:-1] and (answers[-1].item() == given[-1] or np.isnan(extra))
     )
-    return joined if is_exact else np.array(given, object)
+    return answers if is_exact else np.array(given, object)
 
 
 def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
@@ -160,12 +170,12 @@ def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
     for label, weight in class_weight.items():
         checks.check_not_negative(f"class_weight[{label!r}]", weight)
     known = _as_list(classes)
-    strangers = set(class_weight).difference(known)
+    unseen = set(class_weight).difference(known)
     # Spare keys beside a full set are no slip: a fold may lack a rare class.
-    if strangers and not all(label in class_weight for label in known):
-        shown = ", ".join(map(repr, known[:10])) + ", …" * (len(known) > 10)
+    if unseen and not all(label in class_weight for label in known):
+        shown = joined(map(repr, known))
         raise ValueError(
-            f"class_weight names {min(strangers, key=repr)!r}, which is not a class in y. "
+            f"class_weight names {min(unseen, key=repr)!r}, which is not a class in y. "
             f"Use keys among {shown}."
         )
     factors = np.array([class_weight.get(label, 1.0) for label in known], np.float64)

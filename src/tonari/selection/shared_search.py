@@ -1,4 +1,4 @@
-"""Each split's neighbour lists, from one search where that pays.
+"""Each split's neighbors, from one search where that pays.
 
 A row's neighbours among a split's training rows are its neighbours among all rows, with the others
 struck out: both are ordered by distance and then by row number. So one search, somewhat deeper than
@@ -8,27 +8,28 @@ the split's own index. Splits where most lists would run short use their own ind
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from tonari._numba.jit import kernel
-from tonari._utils.arrays import Array, Table
-from tonari.lots import draw_lots
+from tonari._utils.arrays import Array
 from tonari.search.engine import SearchResult
 from tonari.search.searcher import Searcher
-from tonari.selection.splits import Sample, Split
-from tonari.voting import Ballots
+from tonari.selection.splits import Split
+from tonari.voting.neighbors import Neighbors, in_query_order
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
 
-# Gets a split's number and the lists of some of its test rows, on any thread and in any order.
-Consumer: TypeAlias = Callable[[int, Ballots], None]
+# Gets a split's number and the neighbors of some of its test rows, on any thread and in any order.
+Consumer: TypeAlias = Callable[[int, Neighbors], None]
 # By split number, the test rows that still need a list.
 Waiting: TypeAlias = dict[int, Array]
 
 SPARE_DEVIATIONS = 2.5  # about 1 list in 100 then runs short, if the split is random
 DEEPER = 4
-PROBES = 64
-MIN_TO_PROBE = 16 * PROBES
+TRIAL_ROWS = 64
+MIN_ROWS_TO_TRY = 16 * TRIAL_ROWS
 MANY_SHORT = 0.15
 # Rough costs, in units of one more neighbour in one list: of a query itself, and of indexing a row.
 QUERY_COST, INDEX_COST = 32, 16
@@ -40,7 +41,7 @@ def _strike_out(
     indices: Array,
     places: Array,
     left_out: Array,
-    copies: Array,
+    repeats: Array,
     kept_distances: Array,
     kept_indices: Array,
     is_full: Array,
@@ -54,7 +55,7 @@ def _strike_out(
             row = indices[query, at]
             kept_distances[done, kept] = distances[query, at]
             kept_indices[done, kept] = row
-            kept += (copies[row] != 0) & (row != own)
+            kept += (repeats[row] != 0) & (row != own)
             at += 1
         is_full[number] = kept == k
         done += kept == k
@@ -62,7 +63,7 @@ def _strike_out(
 
 def _depth(split: Split, k: int) -> int:
     """How long a list must be to hold k training rows, nearly always."""
-    rows = len(split.copies)
+    rows = len(split.repeats)
     share = split.size / rows
     spare = SPARE_DEVIATIONS * math.sqrt(k * (1 - share))
     may_skip_own_row = split.largest_k < rows
@@ -70,9 +71,9 @@ def _depth(split: Split, k: int) -> int:
 
 
 class _Search:
-    def __init__(self, sample: Sample, splits: Sequence[Split], k: int) -> None:
-        self.sample, self.splits, self.k = sample, splits, k
-        self.is_precomputed = sample.searcher.metric.is_precomputed
+    def __init__(self, reference: ReferenceSet, splits: Sequence[Split], k: int) -> None:
+        self.reference, self.splits, self.k = reference, splits, k
+        self.is_precomputed = reference.searcher.metric.is_precomputed
 
     def run(self, consume: Consumer) -> None:
         waiting = {number: split.test for number, split in enumerate(self.splits)}
@@ -82,29 +83,29 @@ class _Search:
         if shared:
             short = self._from_all_rows(shared, self._depth_for(shared), consume)
             if 0 < _total(short) <= MANY_SHORT * _total(shared):
-                depth = min(self.sample.size, DEEPER * self._depth_for(shared))
+                depth = min(self.reference.size, DEEPER * self._depth_for(shared))
                 short |= self._from_all_rows(short, depth, consume)
             waiting |= short
-        copies, searcher = None, self.sample.searcher
+        repeats, searcher = None, self.reference.searcher
         for number, test in waiting.items():
             if len(test):
                 split = self.splits[number]
-                if split.copies is not copies:  # splits in a row may differ in test rows alone
-                    copies, searcher = split.copies, self._own_index(split)
+                if split.repeats is not repeats:  # splits in a row may differ in test rows alone
+                    repeats, searcher = split.repeats, self._own_index(split)
                 self._from_own_index(searcher, number, test, consume)
 
     def _depth_for(self, waiting: Waiting) -> int:
         return max(_depth(self.splits[number], self.k) for number in waiting)
 
     def _can_share(self, split: Split) -> bool:
-        if split.outsiders is not None or split.copies.max() > 1 or not np.diff(split.test).all():
+        if split.validation is not None or split.repeats.max() > 1 or not np.diff(split.test).all():
             return False
         # A sparse graph may store too few neighbours for a deeper search.
         return not self.is_precomputed or split.trains_on_all
 
     def _worth_sharing(self) -> list[int]:
         """The splits with most training rows, as many of them as makes the whole cheapest."""
-        splits, rows = self.splits, self.sample.size
+        splits, rows = self.splits, self.reference.size
         able = [number for number, split in enumerate(splits) if self._can_share(split)]
         able.sort(key=lambda number: -splits[number].size)
         is_tested = np.zeros(rows, bool)
@@ -122,75 +123,76 @@ class _Search:
     def _would_run_short(self, shared: Waiting) -> bool:
         """Try a few rows: near rows may be held out together, as groups in space or time are."""
         partial = {n: test for n, test in shared.items() if not self.splits[n].trains_on_all}
-        if _total(partial) < MIN_TO_PROBE:
+        if _total(partial) < MIN_ROWS_TO_TRY:
             return False
-        step = _total(partial) // PROBES
-        probes = {number: test[number % step :: step] for number, test in partial.items()}
-        if not _total(probes):
+        step = _total(partial) // TRIAL_ROWS
+        tried = {number: test[number % step :: step] for number, test in partial.items()}
+        if not _total(tried):
             return False
-        short = self._from_all_rows(probes, self._depth_for(shared), lambda _split, _lists: None)
-        return _total(short) > MANY_SHORT * _total(probes)
+        short = self._from_all_rows(tried, self._depth_for(shared), lambda _split, _found: None)
+        return _total(short) > MANY_SHORT * _total(tried)
 
     def _from_all_rows(self, waiting: Waiting, depth: int, consume: Consumer) -> Waiting:
         """One search for all `waiting` rows. Returns those whose lists ran short."""
-        sample, searcher = self.sample, self.sample.searcher
-        is_waiting = {number: _mask(sample.size, test) for number, test in waiting.items()}
-        asked = np.flatnonzero(_mask(sample.size, np.concatenate(list(waiting.values()))))
-        queries = searcher.rows if len(asked) == sample.size else searcher.rows[asked]
-        lots = self._lots(queries)
+        reference, searcher = self.reference, self.reference.searcher
+        is_waiting = {number: _mask(reference.size, test) for number, test in waiting.items()}
+        asked = np.flatnonzero(_mask(reference.size, np.concatenate(list(waiting.values()))))
+        queries = searcher.rows if len(asked) == reference.size else searcher.rows[asked]
+        tie_keys = self.reference.tie_keys(queries)
 
-        def share_out(numbers: Array, lists: SearchResult) -> None:
+        def share_out(numbers: Array, found: SearchResult) -> None:
             rows = asked[numbers]
             for number, is_wanted in is_waiting.items():
                 split, places = self.splits[number], np.flatnonzero(is_wanted[rows])
-                places, distances, indices = self._among_training_rows(split, rows, lists, places)
+                places, distances, indices = self._among_training_rows(split, rows, found, places)
                 if len(places):
                     is_wanted[rows[places]] = False
-                    drawn = None if lots is None else lots[numbers[places]]
-                    ballots = Ballots(rows[places], distances, indices, split.leaves_one_out, drawn)
-                    consume(number, ballots)
+                    drawn = None if tie_keys is None else tie_keys[numbers[places]]
+                    neighbors = Neighbors(
+                        rows[places], distances, indices, split.leaves_one_out, drawn
+                    )
+                    consume(number, neighbors)
 
-        searcher.each_block(queries, depth, sample.eps, share_out)
+        searcher.each_block(queries, depth, reference.eps, share_out)
         return {number: np.flatnonzero(is_wanted) for number, is_wanted in is_waiting.items()}
 
     def _among_training_rows(
-        self, split: Split, rows: Array, lists: SearchResult, places: Array
+        self, split: Split, rows: Array, found: SearchResult, places: Array
     ) -> tuple[Array, Array, Array]:
         """Those `places` whose lists hold k training rows, and the lists of these."""
         shape = len(places), self.k
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
         is_full = np.empty(len(places), bool)
         left_out = rows[places] if split.leaves_one_out else np.full(len(places), -1)
-        _strike_out(*lists[:2], places, left_out, split.copies, distances, indices, is_full)
+        _strike_out(*found[:2], places, left_out, split.repeats, distances, indices, is_full)
         places = places[is_full]
         return places, distances[: len(places)], indices[: len(places)]
 
     def _own_index(self, split: Split) -> Searcher:
         if split.trains_on_all:
-            return self.sample.searcher
+            return self.reference.searcher
         train = split.training_rows()
-        return self.sample.new_searcher(self.sample.seen_from(train, train))
+        return self.reference.searcher.over(self.reference.seen_from(train, train))
 
     def _from_own_index(
         self, searcher: Searcher, number: int, test: Array, consume: Consumer
     ) -> None:
-        sample, split = self.sample, self.splits[number]
+        reference, split = self.reference, self.splits[number]
         train = split.training_rows()
-        table = sample.seen_from(test, train) if split.outsiders is None else split.outsiders.table
+        table = (
+            reference.seen_from(test, train) if split.validation is None else split.validation.table
+        )
         queries = searcher.checked_queries(table, "X")
-        lots = self._lots(queries)
+        tie_keys = self.reference.tie_keys(queries)
 
-        def renumber(numbers: Array, lists: SearchResult) -> None:
-            drawn = None if lots is None else lots[numbers]
-            ballots = Ballots(test[numbers], lists.distances, train[lists.indices], False, drawn)
-            consume(number, ballots)
+        def renumber(numbers: Array, found: SearchResult) -> None:
+            drawn = None if tie_keys is None else tie_keys[numbers]
+            neighbors = Neighbors(
+                test[numbers], found.distances, train[found.indices], False, drawn
+            )
+            consume(number, neighbors)
 
-        searcher.each_block(queries, self.k, sample.eps, renumber)
-
-    def _lots(self, queries: Table) -> Array | None:
-        if self.sample.seed is None:
-            return None
-        return draw_lots(queries, self.sample.seed, is_precomputed=self.is_precomputed)
+        searcher.each_block(queries, self.k, reference.eps, renumber)
 
 
 def _total(waiting: Waiting) -> int:
@@ -203,24 +205,29 @@ def _mask(rows: int, chosen: Array) -> Array:
     return mask
 
 
-def each_block(sample: Sample, splits: Sequence[Split], k: int, consume: Consumer) -> None:
-    """Hand `consume` the k nearest training rows of every test row of every split."""
-    _Search(sample, splits, k).run(consume)
+def each_block(
+    reference: ReferenceSet, splits: Sequence[Split], k: int, consume: Consumer, *rules: Rule
+) -> None:
+    """Hand `consume` the k nearest training rows of every test row, to vote on by `rules`."""
+    if reference.can_stream(*rules):
+        _Search(reference, splits, k).run(consume)
+    else:
+        for number, neighbors in enumerate(by_split(reference, splits, k)):
+            consume(number, neighbors)
 
 
-def each_split(sample: Sample, splits: Sequence[Split], k: int, consume: Consumer) -> None:
-    """Like `each_block`, but with one call a split, in order, for all its test rows in order."""
-    blocks: list[list[Ballots]] = [[] for _ in splits]
-    each_block(sample, splits, k, lambda number, ballots: blocks[number].append(ballots))
-    for number, parts in enumerate(blocks):
-        consume(number, _joined(parts))
+def by_split(reference: ReferenceSet, splits: Sequence[Split], k: int) -> Iterator[Neighbors]:
+    """Yield, for each split in turn, the k nearest training rows of all its test rows in order."""
+    tied_rows = reference.tied_rows
+    looks_further = tied_rows is not None and all(k < split.largest_k for split in splits)
+    blocks: list[list[Neighbors]] = [[] for _ in splits]
+    search = _Search(reference, splits, k + looks_further)
+    search.run(lambda number, neighbors: blocks[number].append(neighbors))
+    for split, parts in zip(splits, blocks, strict=True):
+        neighbors, searcher = in_query_order(parts), reference.searcher
         parts.clear()
-
-
-def _joined(parts: list[Ballots]) -> Ballots:
-    order = np.argsort(np.concatenate([part.queries for part in parts]), kind="stable")
-    fields: Iterator[Any] = (
-        np.concatenate(field)[order] if isinstance(field[0], np.ndarray) else field[0]
-        for field in zip(*parts, strict=True)
-    )
-    return Ballots(*fields)
+        if tied_rows is not None:
+            queries = split.validation and searcher.checked_queries(split.validation.table)
+            queries = searcher.rows if queries is None else queries
+            neighbors = tied_rows.add_to(neighbors, k, queries, split.repeats)
+        yield neighbors

@@ -13,8 +13,8 @@ from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.data.inference.columns import as_text
 from tonari.data.inference.numerals import MISSING, NO_VALUE, parse_numeral, value_of
 from tonari.data.names import fold
-from tonari.estimators.labels import with_reject_label
-from tonari.selection.splits import UNSEEN
+from tonari.voting.labels import with_reject_label
+from tonari.voting.tally import UNSEEN
 
 MAX_CLASSES = 100_000
 FEW_DECIMALS, FEW_WHOLE_NUMBERS = 10, 20
@@ -27,13 +27,13 @@ def texts_of(labels: Array) -> list[str]:
 
 
 def _numbers_of(texts: Iterable[str]) -> Array:
-    """NaN for a text that is no number."""
+    """The number that each text spells, or NaN."""
     numerals = map(parse_numeral, texts)
     return np.array([np.fmin(n.with_point, n.with_comma) if n else math.nan for n in numerals])
 
 
 def plain(labels: Array) -> Array:
-    """Numbers and truth values in their own type, and all else as objects that are `str`."""
+    """Keep numbers and truth values in their own type, and turn all else into `str` objects."""
     if labels.dtype.kind in "biuf":
         return labels.astype(np.float64) if labels.dtype.kind == "f" else labels
     if pd.api.types.infer_dtype(labels) in _PLAIN_TYPES:
@@ -44,7 +44,7 @@ def plain(labels: Array) -> Array:
 
 
 def encode(labels: Array) -> tuple[Array, Array]:
-    """The classes in order, and each row's place among them. "2" comes before "10", as 2 does."""
+    """The classes in order, and each row's class index. "2" comes before "10", as 2 does."""
     numbers, classes = pd.factorize(labels)
     if classes.dtype == object:
         values = np.nan_to_num(_numbers_of(classes), nan=math.inf).tolist()
@@ -54,33 +54,33 @@ def encode(labels: Array) -> tuple[Array, Array]:
     return classes[order], np.argsort(order).astype(np.int32)[numbers]
 
 
-def places_among(classes: Array, labels: Array) -> Array:
-    """Each label's class number, or UNSEEN.
+def indices_among(classes: Array, labels: Array) -> Array:
+    """Each label's class index, or UNSEEN.
 
     A class that no label spells alike goes by its value, unless another class has that value too.
     """
     numbers, distinct = pd.factorize(labels)
     known, texts = {text: at for at, text in enumerate(texts_of(classes))}, texts_of(distinct)
-    places = np.array([known.get(text, UNSEEN) for text in texts], np.int32)
-    if (places == UNSEEN).any():
-        values, taken = list(map(value_of, known)), set(places.tolist())
+    indices = np.array([known.get(text, UNSEEN) for text in texts], np.int32)
+    if (indices == UNSEEN).any():
+        values, taken = list(map(value_of, known)), set(indices.tolist())
         counts = Counter(values)
         by_value = {
             value: at
             for at, value in enumerate(values)
             if value is not None and counts[value] == 1 and at not in taken
         }
-        for at in np.flatnonzero(places == UNSEEN):
+        for at in np.flatnonzero(indices == UNSEEN):
             value = value_of(texts[at])
-            places[at] = UNSEEN if value is None else by_value.get(value, UNSEEN)
-    return np.asarray(places[numbers])
+            indices[at] = UNSEEN if value is None else by_value.get(value, UNSEEN)
+    return np.asarray(indices[numbers])
 
 
 def respelt(classes: Array, labels: Array) -> Array:
     """Labels as text, in the spelling of their class if they have one."""
-    places = places_among(classes, labels)
+    indices = indices_among(classes, labels)
     own, theirs = (np.array(texts_of(each), object) for each in (classes, labels))
-    return np.where(places == UNSEEN, theirs, own[places.clip(0)])
+    return np.where(indices == UNSEEN, theirs, own[indices.clip(0)])
 
 
 def are_numbers(labels: Array) -> bool:
@@ -92,7 +92,7 @@ def has_decimals(labels: Array) -> bool:
 
 
 def joined_labels(old: Array, new: Array) -> Array:
-    """In the type of `old` where that loses nothing, or else as text."""
+    """Join two arrays of labels: in the type of `old` if that loses nothing, or else as text."""
     texts = np.array(texts_of(new), object)
     if old.dtype != object:
         numbers = (texts == "True") if old.dtype == bool else pd.to_numeric(texts, errors="coerce")
@@ -123,7 +123,10 @@ def answers(classes: Array, reject_label: Any) -> Array:
 
 
 def why_not_classes(classes: Array, sizes: Array, *, is_column: bool) -> str | None:
-    """Labels that come apart from a table were meant as labels, unless they are decimals."""
+    """Say why these labels are probably not classes, or return None.
+
+    Labels that were passed apart from a table were meant as labels, unless they are decimals.
+    """
     count, rows = len(classes), int(sizes.sum())
     values = _numbers_of(texts_of(classes)) if classes.dtype == object else classes.astype(float)
     is_numeric = np.isnan(values).sum() <= count // FEW_WHOLE_NUMBERS
@@ -142,7 +145,7 @@ def why_not_classes(classes: Array, sizes: Array, *, is_column: bool) -> str | N
 
 
 def likely_label_columns(frame: Any) -> list[str]:
-    """Those with few values, text first."""
+    """The names of the columns with few values, those of text first."""
     counts = frame.head(10_000).nunique()
     few = counts[(counts > 1) & (counts <= min(50, len(frame) / 2))]
     return sorted(few.index, key=lambda name: (frame[name].dtype != object, few[name]))

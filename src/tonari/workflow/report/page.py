@@ -6,13 +6,15 @@ from pathlib import Path
 import jinja2
 
 from tonari._utils.writing import check_output, replacing
-from tonari.report import cases, charts, wording
-from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.evidence import Evidence
+from tonari.workflow.report import cases, charts, wording
 
 MAX_CLASSES = 20
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: str) -> None:
+def write_report(
+    facts: wording.Facts, evidence: Evidence, path: str | os.PathLike[str], title: str
+) -> None:
     check_output(path)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -21,18 +23,17 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str], title: st
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    facts = evaluation.to_dict()
-    suspect_count, suspects = cases.suspect_labels(evaluation._evidence.training)
+    suspect_count, suspects = cases.suspect_labels(evidence.training)
     page = environment.get_template("page.html").render(
         title=title,
         facts=facts,
         lines=[*wording.result_lines(facts), *wording.model_lines(facts)],
         warnings=wording.warnings_of(facts),
-        charts=list(charts.curve_charts(evaluation)),
-        confusion=charts.confusion_chart(evaluation),
+        charts=list(charts.curve_charts(evidence, facts["error"])),
+        confusion=charts.confusion_chart(evidence),
         classes=wording.class_cells(facts, MAX_CLASSES),
         comparison=wording.comparison_cells(facts),
-        mistakes=cases.mistakes(evaluation),
+        mistakes=cases.mistakes(evidence),
         suspect_count=suspect_count,
         suspects=suspects,
     )

@@ -1,4 +1,4 @@
-"""From users' `cv`, `groups`, `validation` and lists of k to what `selection` takes."""
+"""Turns users' `cv` and `groups` into splits, and checks their values of k."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,9 +10,16 @@ from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari._utils.tensors import on_host
 from tonari.search import validation
-from tonari.selection.splits import Sample, Split, held_out, leave_one_out
+from tonari.selection.splits import Split, held_out, leave_one_out
+from tonari.voting.reference_set import ReferenceSet
 
 MAX_GROUP_FOLDS = 100
+DEFAULT_KS = (*range(1, 16), 17, 19, 21, 25, 31, 37, 43, 51, 61, 71, 85, 101)
+
+
+def default_ks(class_count: int) -> Array:
+    """The k that tuning tries. Between two classes, an even k only adds tied votes."""
+    return np.array([k for k in DEFAULT_KS if class_count != 2 or k % 2])
 
 
 def rising_counts(name: str, values: Any) -> Array:
@@ -32,17 +39,20 @@ def _group_numbers(groups: Any, rows: int) -> Array:
             f"groups has shape {np.shape(groups)}, but X has {rows} rows; give one group a row."
         )
     numbers = pd.factorize(pd.Series(on_host(groups)), sort=True)[0]
-    for row in np.flatnonzero(numbers < 0)[:1]:
+    if numbers.min() < 0:
+        row = numbers.argmin()
         raise ValueError(f"groups has no value at row {row}; give that row a group, or drop it.")
     return np.asarray(numbers)
 
 
-def _folds(count: int, sample: Sample, groups: Array | None) -> Iterable[tuple[Array, Array]]:
-    classes = sample.voters.classes
-    available, what = (sample.size, "rows") if groups is None else (groups.max() + 1, "groups")
+def _folds(
+    count: int, reference: ReferenceSet, groups: Array | None
+) -> Iterable[tuple[Array, Array]]:
+    classes = reference.voters.class_indices
+    available, what = (reference.size, "rows") if groups is None else (groups.max() + 1, "groups")
     if not 2 <= count <= available:
         raise ValueError(
-            f"Cannot make {count} folds of {available} {what} (n_samples = {sample.size}); "
+            f"Cannot make {count} folds of {available} {what} (n_samples = {reference.size}); "
             f"it takes at least 2 folds, and as many {what} as folds."
         )
     if groups is not None:
@@ -65,7 +75,7 @@ def _row_numbers(rows: Array, part: Any, what: str, number: int) -> Array:
 
 
 def _may_be_pairs(cv: Any) -> bool:
-    """A generator cannot be looked into without using it up."""
+    """Whether `cv` may hold pairs of row numbers. To look into a generator would use it up."""
     return bool(np.iterable(cv)) and (iter(cv) is cv or all(map(np.iterable, cv)))
 
 
@@ -73,15 +83,15 @@ def is_leave_one_out(cv: Any) -> bool:
     return cv is None or type(cv) is model_selection.LeaveOneOut
 
 
-def make_splits(cv: Any, sample: Sample, X: Any, y: Any, groups: Any) -> list[Split]:
-    """Leave-one-out is a single split, in which every row is tested against all the others."""
-    numbers = None if groups is None else _group_numbers(groups, sample.size)
+def make_splits(cv: Any, reference: ReferenceSet, X: Any, y: Any, groups: Any) -> list[Split]:
+    """Make the splits that `cv` describes. Leave-one-out is one split, which tests every row."""
+    numbers = None if groups is None else _group_numbers(groups, reference.size)
     if is_leave_one_out(cv):
         if numbers is None:
-            return [leave_one_out(sample.size)]
+            return [leave_one_out(reference.size)]
         cv = int(np.clip(numbers.max() + 1, 2, MAX_GROUP_FOLDS))
     if checks.is_whole(cv):
-        pairs = _folds(cv, sample, numbers)
+        pairs = _folds(cv, reference, numbers)
     elif isinstance(cv, str | type) or not (hasattr(cv, "split") or _may_be_pairs(cv)):
         raise ValueError(
             f"cv is {cv!r}; use None to leave one out, a number of folds, a scikit-learn "
@@ -89,10 +99,10 @@ def make_splits(cv: Any, sample: Sample, X: Any, y: Any, groups: Any) -> list[Sp
         )
     else:
         pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
-    rows = np.arange(sample.size)
+    rows = np.arange(reference.size)
     splits = [
         held_out(
-            sample.size,
+            reference.size,
             _row_numbers(rows, train, "training", number),
             _row_numbers(rows, test, "test", number),
         )

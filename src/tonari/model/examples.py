@@ -13,8 +13,8 @@ from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.data.inference.columns import as_text
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
-from tonari.workflow import classes
-from tonari.workflow.options import Options
+from tonari.model import classes
+from tonari.model.options import Options
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,11 @@ class Examples:
         )
 
     def has_label(self, label: Any) -> Array:
-        return np.asarray(classes.places_among(np.array([as_text(label)]), self.labels) == 0)
+        return np.asarray(classes.indices_among(np.array([as_text(label)]), self.labels) == 0)
 
 
 def _is_name(column: Any) -> bool:
-    """As opposed to the values themselves."""
+    """Whether this names a column, as opposed to holding its values."""
     return isinstance(column, str | int | np.integer)
 
 
@@ -79,7 +79,7 @@ def _labels(rows: Rows, data: Any, label: Any) -> Array:
     is_frame = isinstance(data, pd.DataFrame)
     if is_frame and rows.layout.label in data.columns and data.columns.is_unique:
         column = data[rows.layout.label]
-        if rows.labels.dtype == object:  # a reader gives whole numbers with gaps as text
+        if rows.labels.dtype == object:  # a reader gives whole numbers with missing cells as text
             cells = column.astype(object).to_numpy(object, na_value=None)
             if pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
                 return np.asarray(cells)
@@ -100,9 +100,9 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
         notices.add(
             f"Left out {counted(len(numbers), 'row')} with no label, from data row {numbers[0]}."
         )
-    if groups is not None:
-        for number in rows.row_numbers[_is_missing(groups) & is_labelled][:1]:
-            raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
+    if groups is not None and (lacks_group := _is_missing(groups) & is_labelled).any():
+        number = rows.row_numbers[lacks_group.argmax()]
+        raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
     fields = rows.features, labels, classes.plain(ids), groups, rows.layout, id_column, group_column
     examples = Examples(*fields, len(rows)).take(is_labelled)
     return dataclasses.replace(examples, labels=classes.plain(examples.labels))
@@ -117,7 +117,7 @@ def load(
     like: Layout | None = None,
     is_test: bool = False,
 ) -> tuple[Examples, Examples | None]:
-    """The rows and, if the source has one, its own test split. Test rows need no IDs or groups."""
+    """Read labelled rows, and any test split of the source's own. Test rows need no ID or group."""
     if isinstance(data, tuple) and len(data) == 2 and label is None:
         data, label = data
     if is_test:  # values that were given for the training rows say nothing of these
@@ -145,6 +145,7 @@ def load(
 
 
 def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
+    """Leave out the rows that have the `unknown_label`."""
     if options.unknown_label is None:
         return rows
     is_unknown = rows.has_label(options.unknown_label)
@@ -168,16 +169,16 @@ def check_new_labels(known: Array, added: Array) -> None:
 
 def check_class_weights(options: Options, names: Array) -> None:
     weighted = options.class_weight if isinstance(options.class_weight, dict) else {}
-    for stranger in sorted(set(weighted) - set(classes.texts_of(names)))[:1]:
+    if unseen := set(weighted) - set(classes.texts_of(names)):
         raise ValueError(
-            f"--class-weight names {quoted(stranger)}, but the classes are {listed(names)}."
+            f"--class-weight names {quoted(min(unseen))}, but the classes are {listed(names)}."
         )
 
 
 def check_labels(examples: Examples, options: Options, notices: Notices) -> None:
     """Refuse labels that are not classes, and remark on doubtful ones."""
-    names, numbers = classes.encode(examples.labels)
-    sizes, column = np.bincount(numbers), examples.layout.label
+    names, indices = classes.encode(examples.labels)
+    sizes, column = np.bincount(indices), examples.layout.label
     what = "The label" + (f" {quoted(column)}" if column else "")
     reason = classes.why_not_classes(names, sizes, is_column=column is not None)
     if len(names) == 1:
@@ -195,6 +196,6 @@ def check_labels(examples: Examples, options: Options, notices: Notices) -> None
         classes.remark_on(names, sizes, notices)
         check_class_weights(options, names)
         return
-    likely = classes.likely_label_columns(examples.features) if column else []
-    advice = f" Name another column with --label; likely ones are {listed(likely)}."
-    raise ValueError(problem + advice * bool(likely))
+    if column and (likely := classes.likely_label_columns(examples.features)):
+        problem += f" Name another column with --label; likely ones are {listed(likely)}."
+    raise ValueError(problem)

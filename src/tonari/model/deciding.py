@@ -1,0 +1,31 @@
+"""Builds the voters and the reference set that a model's options describe."""
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari.model.classes import texts_of
+from tonari.model.options import Options
+from tonari.search.searcher import Searcher
+from tonari.voting.labels import class_factors
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.tally import Voters
+
+
+def weights_by_index(options: Options, classes: Array) -> dict[int, float] | str | None:
+    """`class_weight` as scikit-learn takes it, for labels that are class indices."""
+    if not isinstance(options.class_weight, dict):
+        return options.class_weight and str(options.class_weight)
+    return {at: options.class_weight.get(text, 1.0) for at, text in enumerate(texts_of(classes))}
+
+
+def new_voters(options: Options, classes: Array, class_indices: Array) -> Voters:
+    voters, weights = Voters(class_indices, len(classes)), weights_by_index(options, classes)
+    if isinstance(weights, dict):
+        return voters._replace(factors=class_factors(weights, np.arange(len(classes))))
+    return voters._replace(sizes=np.bincount(class_indices)) if weights else voters
+
+
+def new_reference_set(options: Options, features: Table, voters: Voters) -> ReferenceSet:
+    searcher = Searcher(features, **options.searching())
+    seed = options.seed if options.ties == "random" else None
+    return ReferenceSet(searcher, voters, options.eps, seed)

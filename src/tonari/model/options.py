@@ -1,0 +1,226 @@
+"""Every option of `evaluate`, `train`, `predict` and `load`, each defined once."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from tonari._utils.checks import check_count, check_fraction, check_not_negative, check_positive
+from tonari._utils.options import check_options, option, options_of
+from tonari.data.options import READING, ReadOptions
+from tonari.model import option_checks as check
+from tonari.voting.rule import DEFAULT_TEMPERATURE, TIE_RULES, WEIGHTINGS
+
+COLUMNS, TRAINING, TESTING = "Columns", "Training", "Testing"
+# Options of these two groups can change without training again.
+DECIDING, SEARCHING = "Deciding", "Searching"
+FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
+SCALES = ("auto", "none", "standard", "range", "whiten")
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """The options, checked and tidied. None leaves the choice to Tonari, or turns a rule off."""
+
+    drop: tuple[str, ...] = option(
+        COLUMNS,
+        "COLUMN",
+        "A column not to use. Repeat it for more.",
+        default=(),
+        check=check.column_names,
+    )
+    use: tuple[str, ...] = option(
+        COLUMNS,
+        "COLUMN",
+        "A column to use even if it looks like an ID or free text.",
+        default=(),
+        check=check.column_names,
+    )
+    id: Any = option(COLUMNS, "COLUMN", "Names each row in explanations. It is not a feature.")
+    group: Any = option(COLUMNS, "COLUMN", "Keeps each group on one side of every split.")
+    as_classes: bool = option(
+        COLUMNS, None, "Take the labels as classes, even if they look continuous.", default=False
+    )
+    unknown_label: Any = option(
+        COLUMNS,
+        "NAME",
+        "The label of rows that ought to be rejected.",
+        check=check.label,
+        stored_as="unknown_label",
+    )
+
+    scale: str = option(TRAINING, None, "How numbers are scaled.", default="auto", choices=SCALES)
+    pca: int | None = option(
+        TRAINING, "N", "Search among the first N principal components.", check=check_count
+    )
+    deskew: bool = option(TRAINING, None, "Centre images, and shear them upright.", default=False)
+    denoise: bool = option(TRAINING, None, "Smooth images.", default=False)
+    metric: str = option(
+        TRAINING,
+        "NAME",
+        "euclidean (the default), cosine, manhattan and others.",
+        default="euclidean",
+        check=check.metric,
+        stored_as="metric",
+    )
+    scoring: str = option(
+        TRAINING,
+        "NAME",
+        f"What to tune for: {', '.join(check.SCORINGS)}.",
+        default="",
+        check=check.scoring,
+    )
+    reduce: str | None = option(
+        TRAINING,
+        None,
+        "Drop suspect rows, needless rows, or both.",
+        choices=("edit", "condense", "both"),
+    )
+    reject_rate: float | None = option(
+        TRAINING,
+        "SHARE",
+        "Find the --reject-distance that rejects this share.",
+        check=partial(check_fraction, allow_1=False),
+    )
+
+    k: int | None = option(
+        DECIDING,
+        "K",
+        "How many neighbours vote. By default, training chooses.",
+        check=check_count,
+        stored_as="k",
+    )
+    weights: str | None = option(
+        DECIDING, None, "By default, training chooses.", choices=WEIGHTINGS, stored_as="weights"
+    )
+    temperature: float = option(
+        DECIDING,
+        "T",
+        "For softmax weights; 0.07 by default.",
+        default=DEFAULT_TEMPERATURE,
+        check=check_positive,
+        stored_as="temperature",
+    )
+    class_weight: Any = option(
+        DECIDING,
+        "balanced|A=5,B=1",
+        "Scales each class's votes.",
+        check=check.class_weight,
+        stored_as="class_weight",
+    )
+    ties: str = option(
+        DECIDING,
+        None,
+        "Who gets a tied vote.",
+        default="smallest",
+        choices=TIE_RULES,
+        stored_as="ties",
+    )
+    reject_distance: float | None = option(
+        DECIDING,
+        "D",
+        "Reject a row whose nearest neighbour is this far.",
+        check=check_not_negative,
+        stored_as="reject_distance",
+    )
+    reject_confidence: float | None = option(
+        DECIDING,
+        "SHARE",
+        "Reject a row whose winner has less of the vote.",
+        check=check_fraction,
+        stored_as="reject_confidence",
+    )
+    reject_label: Any = option(
+        DECIDING,
+        "NAME",
+        "The prediction for a rejected row.",
+        check=check.label,
+        stored_as="reject_label",
+    )
+    seed: int = option(
+        DECIDING,
+        "N",
+        "For splits, samples and random ties; 0 by default.",
+        default=0,
+        check=check.seed,
+        stored_as="seed",
+    )
+
+    algorithm: str = option(
+        SEARCHING,
+        "NAME",
+        "auto, brute, projection, kd_tree, ball_tree, sweep or naive.",
+        default="auto",
+        check=check.algorithm,
+        stored_as="algorithm",
+    )
+    eps: float = option(
+        SEARCHING,
+        "E",
+        "Allow neighbours up to 1 + E times as far as the true ones.",
+        default=0.0,
+        check=check_not_negative,
+        stored_as="eps",
+    )
+    jobs: int | None = option(SEARCHING, "N", "Threads. By default, every core.", check=check.jobs)
+    device: str = option(
+        SEARCHING, "cpu|cuda", "Where to search.", default="cpu", check=check.device
+    )
+
+    test_size: float = option(
+        TESTING,
+        "SHARE",
+        "How much to hold out; 0.25 by default.",
+        default=0.25,
+        check=partial(check_fraction, allow_0=False, allow_1=False),
+    )
+    compare: str | None = option(TESTING, None, "Also try linear and RBF SVMs.", choices=("svm",))
+
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        if not self.scoring:
+            # Tuned for plain accuracy, k would shrink until the class weights did nothing.
+            weights = self.class_weight
+            aim = "weighted-" if isinstance(weights, dict) else "balanced-" if weights else ""
+            object.__setattr__(self, "scoring", f"{aim}accuracy")
+        if self.reject_rate is not None and self.reject_distance is not None:
+            raise ValueError("--reject-rate finds the --reject-distance; give only one of them.")
+
+    def changed(self, **changes: Any) -> "Options":
+        return dataclasses.replace(self, **changes)
+
+    def searching(self) -> dict[str, Any]:
+        """The keywords of a searcher or a sampler."""
+        return {
+            "metric": self.metric,
+            "algorithm": self.algorithm,
+            "n_jobs": self.jobs,
+            "device": self.device,
+        }
+
+
+def names_in(*groups: str) -> list[str]:
+    """The names of the options of these groups."""
+    every = options_of(Options) | options_of(ReadOptions)
+    return [name for name, described in every.items() if described.group in groups]
+
+
+def given_options(given: Mapping[str, Any], *groups: str) -> dict[str, Any]:
+    """Refuse keywords that are no options of these groups, and drop those that are None."""
+    allowed = names_in(*groups)
+    if unknown := sorted(set(given) - set(allowed)):
+        close = difflib.get_close_matches(unknown[0], allowed, 1)
+        advice = f"Did you mean {close[0]}?" if close else f"Use any of: {', '.join(allowed)}."
+        raise ValueError(f"{unknown[0]} is not an option here. {advice}")
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def parse_options(given: Mapping[str, Any], *groups: str) -> Options:
+    """Make `Options` of a user's keywords. Those of reading files are always allowed."""
+    options = given_options(given, *groups, READING)
+    reading = {name: options.pop(name) for name in names_in(READING) if name in options}
+    return Options(**options, reading=ReadOptions(**reading))

@@ -1,0 +1,113 @@
+"""A model at work: reads rows, encodes them, searches and decides. `Model` is its public face."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import Notices
+from tonari.data.reading import read
+from tonari.data.rows import Request
+from tonari.encoding.schema import Values
+from tonari.model import classes, examples
+from tonari.model.contents import Contents
+from tonari.model.deciding import new_reference_set, new_voters
+from tonari.model.explaining import Explanation, explanations
+from tonari.model.options import DECIDING, SEARCHING, given_options
+from tonari.voting import tally
+from tonari.voting.decider import Decider, Output
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.rule import Rule
+
+WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
+
+
+class Predictor:
+    """Answers by a model's `contents`. `features` are those of its rows, if they are at hand."""
+
+    def __init__(self, contents: Contents, features: Table | None = None) -> None:
+        options, columns = contents.options, contents.encoder.schema.columns
+        self.contents, self.k = contents, options.k or 1
+        if self.k > len(contents.ids):
+            raise ValueError(f"-k is {self.k}, but the model has {len(contents.ids):,} rows.")
+        rule, answers = Rule.of(options), classes.answers(contents.classes, options.reject_label)
+        self.reject_label = answers.tolist()[-1]
+        voters = new_voters(options, contents.classes, contents.class_indices)
+        answers = answers if rule.can_reject else contents.classes
+        self.decider = Decider(rule, [Output(contents.classes, answers, voters)])
+        self._features, self._lock = features, threading.Lock()
+        self._reference: ReferenceSet | None = None
+        is_numeric = all(column.kind == "number" for column in columns)
+        self._numeric_columns = pd.Index([column.name for column in columns] if is_numeric else [])
+
+    def with_options(self, given: Mapping[str, Any]) -> "Predictor":
+        """The same rows, with a user's options of deciding and searching in place of these."""
+        changes = given_options(given, DECIDING, SEARCHING)
+        options = self.contents.options.changed(**changes)
+        if "class_weight" in changes:
+            examples.check_class_weights(options, self.contents.classes)
+        return Predictor(self.contents._replace(options=options))
+
+    def reference_set(self) -> ReferenceSet:
+        """The training rows with their index, which the first call builds."""
+        with self._lock:
+            if self._reference is None:
+                contents, features = self.contents, self._features
+                features = self.encode(contents.values) if features is None else features
+                self._reference = new_reference_set(contents.options, features, self.decider.voters)
+                self._reference.searcher.engine()
+                self._features = None  # the searcher has its own copy
+            return self._reference
+
+    def values(self, rows: Any) -> Values:
+        """Read a user's rows. Numbers in the right order skip the reader, to save time."""
+        schema, numbers = self.contents.encoder.schema, None
+        if isinstance(rows, pd.DataFrame) and schema.columns:
+            numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None
+        elif type(rows) is np.ndarray and not schema.is_sparse:
+            width = schema.width or len(self._numeric_columns)
+            numbers = rows if rows.shape[1:] == (width,) else None
+        if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
+            return Values(numbers, np.empty((len(numbers), 0), object))
+        if isinstance(rows, pd.DataFrame | np.ndarray | list) and not len(rows):
+            return self.contents.values.take(slice(0))
+        found = read(rows, Request(is_labelled=False, like=self.contents.layout))
+        values = self.checked_values(found.features, found.row_numbers)
+        Notices().add(*found.notices, *self.contents.encoder.unseen_categories(values).values())
+        return values
+
+    def checked_values(self, features: Any, names: Array) -> Values:
+        """Take the values from a reader's features. An error calls each row by its name."""
+        values = self.contents.encoder.schema.values(features)
+        self.contents.encoder.check(values, names)
+        return values
+
+    def encode(self, values: Values) -> Table:
+        return self.contents.encoder.encode(values, self.contents.options.jobs)
+
+    def search(self, features: Table) -> Neighbors:
+        reference = self.reference_set()
+        return reference.neighbors(reference.searcher.checked_queries(features, "X"), self.k)
+
+    def neighbors(self, values: Values) -> Neighbors:
+        return self.search(self.encode(values))
+
+    def probabilities(self, neighbors: Neighbors) -> Array:
+        """Each class's probability, (queries, classes), even for a query with no votes."""
+        rule = self.decider.rule.without_thresholds()
+        return tally.probabilities(rule, self.decider.voters, neighbors)
+
+    def explain(self, values: Values, neighbors: Neighbors) -> list[Explanation]:
+        return explanations(self.contents, self.decider, values, neighbors)
+
+    def warm_up(self) -> None:
+        """Take every path that a prediction might, so that none has to compile."""
+        searcher = self.reference_set().searcher
+        some = searcher.rows[np.arange(WARM_UP_ROWS) % len(self.contents.ids)]
+        neighbors = self.search(some)
+        self.decider.vote(neighbors), self.probabilities(neighbors)
+        searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one

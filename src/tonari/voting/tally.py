@@ -1,0 +1,165 @@
+"""Counts the votes of neighbors, and applies the reject rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+from tonari.voting import kernels
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import TIE_RULES, Rule
+from tonari.voting.weights import WEIGHT_FUNCTIONS, from_callable
+
+# Where several reasons to reject hold, the earliest is given.
+REASONS = ("", "distance", "no votes", "tie", "confidence")
+ACCEPTED, TOO_FAR, NO_VOTES, TIED, UNSURE = range(5)
+# In place of a class index: for a rejected query, and for a label that no training row has.
+REJECTED, UNSEEN = -1, -2
+
+# Stand-ins for the kernel's optional arrays. With None, each mix of options would compile anew.
+_NO_TABLE, _NO_FLOATS = np.empty((0, 0)), np.empty(0)
+_NO_INTEGERS, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.int32)
+
+
+class Voters(NamedTuple):
+    """The classes of the training rows, and the weights of the classes."""
+
+    class_indices: Array  # (rows,) int32
+    class_count: int
+    factors: Array | None = None  # (classes,) float64: each class's votes are multiplied by this
+    sizes: Array | None = None  # (classes,) int64: to balance the classes, divided by this
+
+
+class Votes(NamedTuple):
+    """The result of each query's vote."""
+
+    winners: Array  # int32; for a rejected query, the class that would have won
+    confidence: Array  # float64: the winner's probability
+    reasons: Array  # uint8: ACCEPTED, or another position in REASONS
+
+    def choices(self) -> Array:
+        """The winners, with REJECTED in place of those that do not stand."""
+        if not self.reasons.any():
+            return self.winners
+        return np.where(self.reasons == ACCEPTED, self.winners, REJECTED)
+
+
+def _weights(rule: Rule, neighbors: Neighbors) -> Array | None:
+    if callable(rule.weights):
+        return from_callable(rule.weights, neighbors.distances, neighbors.queries)
+    return WEIGHT_FUNCTIONS[rule.weights or "uniform"](neighbors.distances, rule.temperature)
+
+
+def _inputs(rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array) -> kernels.Inputs:
+    weights, tied = _weights(rule, neighbors), neighbors.tied
+    assert rule.shares_ties == (tied is not None)
+    assert rule.ties != "random" or neighbors.tie_keys is not None
+    return kernels.Inputs(
+        # In a pass of its own, the lookup's cache misses overlap; inside the kernel they do not.
+        voters.class_indices.take(neighbors.indices, mode="clip"),
+        _NO_TABLE if weights is None else weights,
+        _NO_TABLE if tied is None else np.ascontiguousarray(neighbors.distances),
+        _NO_INTEGERS if tied is None else tied.indptr.astype(np.int64),
+        _NO_CLASSES if tied is None else voters.class_indices[tied.indices],
+        _NO_FLOATS if tied is None else tied.data,
+        _NO_FLOATS if voters.factors is None else voters.factors,
+        _NO_INTEGERS if voters.sizes is None else voters.sizes,
+        voters.class_indices[neighbors.queries] if neighbors.is_left_out else _NO_CLASSES,
+        _NO_INTEGERS if neighbors.tie_keys is None else neighbors.tie_keys,
+        TIE_RULES.index(rule.ties),
+        truth,
+    )
+
+
+def count(
+    ks: Array,
+    rule: Rule,
+    voters: Voters,
+    neighbors: Neighbors,
+    *,
+    truth: Array = _NO_CLASSES,
+    probabilities: Array = _NO_TABLE,
+) -> kernels.Outputs:
+    """Count the first k votes for each of the rising `ks`, with no prior and no reject rule."""
+    shape, classes = (len(neighbors.indices), len(ks)), voters.class_count
+    outputs = kernels.Outputs(
+        np.empty(shape, np.int32),
+        np.empty(shape),
+        np.empty(shape, np.int32),
+        np.empty(shape) if truth.size else _NO_TABLE,
+        probabilities,
+    )
+    if shape[0]:
+        totals = np.empty(classes, np.int32), np.full(classes, -1), *np.empty((3, classes))
+        inputs = _inputs(rule, voters, neighbors, truth)
+        kernels.count_votes(inputs, ks, kernels.Totals(*totals), outputs)
+    return outputs
+
+
+def _count_equal(ks: Array, voters: Voters, neighbors: Neighbors) -> Votes:
+    shape = len(neighbors.indices), len(ks)
+    votes = Votes(np.empty(shape, np.int32), np.empty(shape), np.zeros(shape, np.uint8))
+    classes = voters.class_indices.take(neighbors.indices, mode="clip")
+    standings = np.arange(voters.class_count) * -kernels.HANDICAP
+    kernels.count_equal_votes(classes, ks, standings, votes.winners, votes.confidence)
+    return votes
+
+
+def _checked_votes(counted: kernels.Outputs, rule: Rule, neighbors: Neighbors) -> Votes:
+    reasons = np.zeros(counted.winners.shape, np.uint8)
+    if rule.ties == "reject":
+        reasons[counted.leaders > 1] = TIED
+    if not counted.confidence.all():
+        reasons[counted.confidence == 0] = NO_VOTES
+        if not rule.can_reject:
+            raise ValueError(
+                f"All neighbors of query {neighbors.queries[reasons.any(axis=1).argmax()]} are "
+                "getting zero weights, so there is no vote. Use weights that stay above 0, or "
+                "turn on a reject rule, such as reject_confidence=0."
+            )
+    return Votes(counted.winners, counted.confidence, reasons)
+
+
+def with_prior(probabilities: Array, prior: float, class_count: int) -> Array:
+    return probabilities * (1 - prior) + prior / class_count if prior else probabilities
+
+
+def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
+    is_equal = rule.weights in (None, "uniform") and voters.factors is None and voters.sizes is None
+    is_plain = is_equal and rule.ties == "smallest" and not rule.shares_ties
+    if is_plain and ks[-1] < kernels.MAX_EQUAL_VOTES:
+        winners, confidence, reasons = _count_equal(ks, voters, neighbors)
+    else:
+        counted = count(ks, rule, voters, neighbors)
+        winners, confidence, reasons = _checked_votes(counted, rule, neighbors)
+    confidence = with_prior(confidence, rule.prior, voters.class_count)
+    if rule.reject_confidence is not None:
+        reasons[(confidence < rule.reject_confidence) & (reasons == ACCEPTED)] = UNSURE
+    if rule.reject_distance is not None:
+        reasons[~(neighbors.distances[:, 0] < rule.reject_distance)] = TOO_FAR
+    return Votes(winners, confidence, reasons)
+
+
+def vote(rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
+    """The vote of all of each query's neighbors. Each field has shape (queries,)."""
+    votes = _vote_in_one_pass(np.array(neighbors.indices.shape[1:]), rule, voters, neighbors)
+    return Votes(*(field[:, 0] for field in votes))
+
+
+def vote_at(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
+    """The vote of each query's first k neighbors, for rising `ks`: (queries, len(ks))."""
+    if not callable(rule.weights):
+        return _vote_in_one_pass(ks, rule, voters, neighbors)
+    # A user's weights may depend on all k distances, so they are found anew for each k.
+    each = [vote(rule, voters, neighbors.first(k)) for k in ks]
+    return Votes(*(np.column_stack(field) for field in zip(*each, strict=True)))
+
+
+def probabilities(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
+    """Each class's part of the vote, (queries, classes); equal parts where nobody votes."""
+    found = np.zeros((len(neighbors.indices), voters.class_count))
+    ks = np.array(neighbors.indices.shape[1:])
+    counted = count(ks, rule, voters, neighbors, probabilities=found)
+    is_silent = _checked_votes(counted, rule, neighbors).reasons[:, 0] == NO_VOTES
+    found[is_silent] = 1 / voters.class_count
+    return with_prior(found, rule.prior, voters.class_count)

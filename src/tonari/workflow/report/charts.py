@@ -1,0 +1,81 @@
+"""The report's charts, each as the address of an SVG picture."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tonari import plot
+from tonari.evaluation.reject_curve import tradeoffs
+from tonari.model import classes
+from tonari.selection.splits import ValidationRows, on_validation_rows
+from tonari.voting.tally import REJECTED, UNSEEN
+from tonari.workflow import curves, splitting
+from tonari.workflow.evidence import Evidence
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    picture: str
+
+
+def _picture(draw: Callable[..., Any], size: tuple[float, float] = (5.2, 3.6)) -> str:
+    figure, file = Figure(size, layout="constrained"), io.BytesIO()
+    draw(ax=figure.subplots())
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def curve_charts(evidence: Evidence, error: float) -> Iterator[Chart]:
+    training, predictor = evidence.training, evidence.training.predictor
+    held_out = "a row" if splitting.fold_count(training.rows.groups) is None else "whole groups"
+    yield Chart(
+        "Error against k",
+        f"On the training rows, with {held_out} held out at a time. Too small a k follows the "
+        "noise, and too large a one blurs the classes.",
+        _picture(functools.partial(plot.error_curve, curves.error_curve_of(training))),
+    )
+    if found := curves.learning_curve_of(training):
+        yield Chart(
+            "Would more rows help?",
+            f"At k = {training.tuned.options.k}. If the held-out error is still falling on the "
+            "right, more labelled rows would lower it further.",
+            _picture(functools.partial(plot.learning_curve, found)),
+        )
+    truth = classes.indices_among(predictor.contents.classes, evidence.test.labels)
+    if (truth != UNSEEN).any():
+        reference, rule = predictor.reference_set(), predictor.decider.rule.without_rejects()
+        split = on_validation_rows(reference.size, ValidationRows(evidence.features, truth))
+        tradeoff = tradeoffs(reference, [split], predictor.k, rule)
+        yield Chart(
+            "What rejecting would buy",
+            "On all the test rows; one whose label is no class counts as an error unless it is "
+            "rejected. Set a rule with --reject-confidence, --reject-distance or --reject-rate.",
+            _picture(functools.partial(plot.reject_curve, tradeoff)),
+        )
+    yield Chart(
+        "How good could any classifier be?",
+        f"The Bayes error is between {evidence.bounds.lower:.1%} and {evidence.bounds.upper:.1%}, "
+        f"and this model's error is {error:.1%}. To go below the bracket takes better "
+        "features, not a better model.",
+        _picture(functools.partial(plot.error_chain, evidence.bounds)),
+    )
+
+
+def confusion_chart(evidence: Evidence) -> str:
+    names = np.array(classes.texts_of(evidence.training.classes))
+    is_known, votes = evidence.truth >= 0, evidence.votes
+    truth = names[evidence.truth[is_known]]
+    is_rejected = votes.choices()[is_known] == REJECTED
+    side = float(np.clip(2.6 + 0.3 * len(names), 3.8, 8))
+    draw = functools.partial(
+        plot.confusion_matrix, truth, names[votes.winners[is_known]], rejected=is_rejected
+    )
+    return _picture(draw, (side + 0.8, side))
