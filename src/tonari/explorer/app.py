@@ -45,6 +45,7 @@ def _page_routes() -> list[Route]:
 
 
 def new_app(data: Data | None = None) -> Starlette:
+    """Make the explorer's web app. With `data`, it has the view of a user's evaluation too."""
     answerers = data.routes() if data else {}
     for view in (classify, search, digits, limits):
         answerers |= view.ROUTES

@@ -8,7 +8,7 @@ from numba.core import event
 
 
 class Compiling(event.Listener):  # type: ignore[misc]
-    """Counts functions. One that comes from the disk cache raises no event."""
+    """Counts the functions that Numba compiles. One from the disk cache raises no event."""
 
     def __init__(self) -> None:
         self.started = self.finished = 0

@@ -63,7 +63,7 @@ def _reply(answer: Answerer, question: Question, is_abandoned: threading.Event) 
 async def _reply_unless_abandoned(
     request: Request, answer: Answerer, question: Question
 ) -> Response:
-    """The page hangs up on a question that it no longer needs, which frees the cores."""
+    """Answer on a thread, and stop the work if the page hangs up."""
     is_abandoned = threading.Event()
     hang_up = asyncio.ensure_future(request.receive())  # the body is read, so nothing else comes
     hang_up.add_done_callback(lambda _: is_abandoned.set())
@@ -74,6 +74,7 @@ async def _reply_unless_abandoned(
 
 
 def route(path: str, answer: Answerer) -> Route:
+    """Make a POST route that parses the `Question` that `answer` takes, and returns JSON."""
     (parameter,) = inspect.signature(answer).parameters.values()
 
     async def endpoint(request: Request) -> Response:

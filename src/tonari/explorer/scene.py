@@ -21,6 +21,8 @@ DrawnNumber = Annotated[int, Field(ge=0, lt=MAX_POINTS)]
 
 
 class Scene(Question):
+    """Everything that decides the points of the Classify view."""
+
     problem: questions.ProblemName
     overlap: questions.Overlap
     n: questions.PointCount
@@ -37,6 +39,8 @@ class Scene(Question):
 
 
 class Points(NamedTuple):
+    """A scene's points and their labels."""
+
     X: Array
     y: Array
     drawn: Array  # the first points' numbers in the draw; the rest are the user's
@@ -56,6 +60,7 @@ def thinned(scene: Scene, X: Array, y: Array, rows: Array) -> Array:
 
 @functools.lru_cache(maxsize=16)
 def points_of(scene: Scene) -> Points:
+    """Draw the scene's points, apply the user's changes, and run the samplers."""
     X, y = truth.first_points(scene.source, scene.n, scene.seed)
     drawn = np.setdiff1d(np.arange(scene.n), scene.removed)
     labels = [label for _, _, label in scene.added]

@@ -12,7 +12,7 @@ GRACE_SECONDS = 1  # for answers that are under way at Ctrl-C
 
 
 def listen(port: int) -> socket.socket:
-    """Connections wait from now on, so a browser may be opened before `serve`. 0 is any port."""
+    """Open the port, so that a browser may connect before `serve` starts. 0 is any port."""
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
@@ -33,7 +33,7 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(app: Starlette, listener: socket.socket) -> None:
-    """Returns only by Ctrl-C."""
+    """Serve the app until Ctrl-C."""
     # The samplers warn of a lost class, which the page shows by itself.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"tonari\.explorer\.")
     config = uvicorn.Config(

@@ -12,12 +12,12 @@ Answer: TypeAlias = dict[str, Any]  # may hold NumPy arrays and numbers
 
 
 def packed(values: Array) -> str:
-    """Whole numbers from 0 to 255, such as pixels, in the array's own order."""
+    """Encode whole numbers from 0 to 255, such as pixels, as base64."""
     return base64.b64encode(values.astype(np.uint8).tobytes()).decode()
 
 
 def plain(value: Any) -> Any:
-    """What `json` can write. JSON has no infinity and no NaN, so these become null."""
+    """Convert to what `json` can write. JSON has no infinity and no NaN, so these become null."""
     if isinstance(value, np.ndarray | np.generic):
         is_ready = value.dtype.kind != "f" or np.isfinite(value).all()
         return value.tolist() if is_ready else plain(value.tolist())

@@ -1,4 +1,4 @@
-"""Classify: the vote at one place, the decision map, and the errors against k."""
+"""Classify: the vote at one point, the decision map, and the errors against k."""
 
 import functools
 from typing import Annotated, Any, Literal
@@ -16,8 +16,8 @@ from tonari.explorer.questions import Coordinate, Question
 from tonari.explorer.scene import Scene, points_of, thinned
 from tonari.explorer.wire import Answer, packed
 
-LARGEST_K = 200
-WIDEST_MAP = 800
+MAX_K = 200
+MAX_MAP_WIDTH = 800
 FOLDS = 10
 DRAWN_DECIMALS = 4  # of lines that are only drawn
 
@@ -39,11 +39,11 @@ class ErrorsQuestion(Question):
 
 
 class _AtOneK(ErrorsQuestion):
-    k: Annotated[int, Field(ge=1, le=LARGEST_K)]
+    k: Annotated[int, Field(ge=1, le=MAX_K)]
 
 
 class MapQuestion(_AtOneK):
-    resolution: Annotated[int, Field(ge=4, le=WIDEST_MAP)]  # cells from left to right
+    resolution: Annotated[int, Field(ge=4, le=MAX_MAP_WIDTH)]  # cells from left to right
 
 
 class VoteQuestion(_AtOneK):
@@ -53,7 +53,7 @@ class VoteQuestion(_AtOneK):
 
 @functools.lru_cache(maxsize=16)
 def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
-    """Where fewer than k points are kept, all of them vote."""
+    """Fit a classifier on the kept points. If they are fewer than k, all of them vote."""
     X, y, _, kept = points_of(scene)
     return KNeighborsClassifier(
         min(k, len(kept)),
@@ -65,6 +65,7 @@ def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
 
 
 def points(question: PointsQuestion) -> Answer:
+    """The scene's points, the ideal boundary and, on request, the Voronoi cells."""
     scene = question.scene
     found, bounds = points_of(scene), truth.frame(scene.problem, scene.overlap)
     has_cells = question.voronoi and scene.metric == "euclidean"
@@ -83,24 +84,25 @@ def points(question: PointsQuestion) -> Answer:
 
 
 def vote(question: VoteQuestion) -> Answer:
+    """The neighbors of one point, and how they vote."""
     scene, query = question.scene, np.array([[question.x, question.y]])
     classifier, found = _classifier(scene, question.rule, question.k), points_of(scene)
-    decision, shares = classifier.decide(query), np.zeros(scene.source.class_count)
-    shares[classifier.classes_] = classifier.predict_proba(query)[0]
+    decision, probabilities = classifier.decide(query), np.zeros(scene.source.class_count)
+    probabilities[classifier.classes_] = classifier.predict_proba(query)[0]
     rows = found.kept[decision.indices[0]]
     return {
         "rows": rows,
         "points": found.X[rows],
         "labels": found.y[rows],
         "distances": decision.distances[0],
-        "shares": shares,
+        "probabilities": probabilities,
         "verdict": None if decision.rejected[0] else decision.label[0],
         "reason": decision.reason[0],
     }
 
 
 def regions(question: MapQuestion) -> Answer:
-    """The cells go from the bottom row up. Each holds 1 + its class, or 0 if it is rejected."""
+    """The decision map, from the bottom row up. A cell holds 1 + its class, or 0 if rejected."""
     scene, width = question.scene, question.resolution
     classifier = _classifier(scene, question.rule, question.k)
     bounds, height = truth.frame(scene.problem, scene.overlap), round(width / truth.ASPECT)
@@ -115,7 +117,7 @@ def regions(question: MapQuestion) -> Answer:
 
 
 def _folds(scene: Scene) -> list[Any] | None:
-    """Samplers see the labels, so each fold is thinned without its test points."""
+    """Split into folds, each thinned without its test points, since samplers see the labels."""
     if not (scene.edit or scene.condense):
         return None
     X, y, _, _ = points_of(scene)
@@ -124,11 +126,11 @@ def _folds(scene: Scene) -> list[Any] | None:
 
 
 def errors(question: ErrorsQuestion) -> Answer:
-    """Each list starts at k = 1, and ends where the points run out."""
+    """The training, cross-validated and true errors, for k from 1 until the points run out."""
     scene = question.scene
     (X, y, _, kept), folds = points_of(scene), _folds(scene)
     classifier = _classifier(scene, question.rule, 1)
-    ks = np.arange(1, min(LARGEST_K, len(kept)) + 1)
+    ks = np.arange(1, min(MAX_K, len(kept)) + 1)
     held_out = error_curve(classifier, X, y, ks, cv=folds)
     # Dropped points are training points too: a sampler is judged on all that it was given.
     training = error_curve(classifier, X[kept], y[kept], ks, validation=(X, y)).cv_error

@@ -20,10 +20,10 @@ KS = 1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 19, 25, 50, 100
 TESTED_EACH = 4
 SPLITS = 200
 # A drawing is brought to the look of the digits: as tall as the frame, with a broad pen.
-PAD_SIDE, PEN_WIDTH, WIDEST_SHARE = 128, 26, 0.55
+PAD_SIDE, PEN_WIDTH, MAX_WIDTH_FRACTION = 128, 26, 0.55
 
-Place = tuple[Annotated[int, Field(ge=0, le=100)], Annotated[int, Field(ge=0, le=100)]]
-Stroke = Annotated[tuple[Place, ...], Field(min_length=1, max_length=300)]
+Point = tuple[Annotated[int, Field(ge=0, le=100)], Annotated[int, Field(ge=0, le=100)]]
+Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=300)]
 
 
 class Noise(Question):
@@ -45,7 +45,7 @@ class DrawingQuestion(SplitQuestion):
 
 
 def _as_shown(images: Array, denoise: bool) -> Array:
-    """Flat, and in whole numbers, so that the distances are those of the very pixels on show."""
+    """Flatten and round the images, so that the distances are those of the pixels on show."""
     cleaned = Denoise().transform(images) if denoise else images
     return np.asarray(np.rint(cleaned).astype(np.uint8).reshape(len(images), -1))
 
@@ -57,6 +57,7 @@ def _digits(noise: float, denoise: bool) -> tuple[Array, Array]:
 
 
 def split_of(y: Array, seed: int) -> tuple[Array, Array]:
+    """Split the rows into training and test, with a few test images of each digit."""
     rng = np.random.default_rng(seed)
     drawn = [
         rng.choice(np.flatnonzero(y == digit), TESTED_EACH, replace=False) for digit in np.unique(y)
@@ -73,13 +74,13 @@ def _votes(question: SplitQuestion, queries: Array) -> list[Answer]:
     X, y = _digits(question.images.noise, question.images.denoise)
     train, _ = split_of(y, question.seed)
     classifier = _classifier(question.k).fit(X[train], y[train])
-    found, shares = classifier.decide(queries), classifier.predict_proba(queries)
+    found, probabilities = classifier.decide(queries), classifier.predict_proba(queries)
     return [
         {
             "rows": train[indices],
             "labels": y[train[indices]],
             "distances": found.distances[at],
-            "shares": shares[at],
+            "probabilities": probabilities[at],
             "verdict": found.label[at],
         }
         for at, indices in enumerate(found.indices)
@@ -87,17 +88,18 @@ def _votes(question: SplitQuestion, queries: Array) -> list[Answer]:
 
 
 def split(question: SplitQuestion) -> Answer:
+    """All the images, and the vote on each test image."""
     X, y = _digits(question.images.noise, question.images.denoise)
     test = split_of(y, question.seed)[1]
     return {"pixels": packed(X), "labels": y, "test": test, "votes": _votes(question, X[test])}
 
 
 def _drawn(strokes: tuple[Stroke, ...]) -> Array:
-    """8 × 8, from 0 to 1."""
-    places = np.concatenate(strokes).astype(float)
-    middle, (width, height) = (places.min(axis=0) + places.max(axis=0)) / 2, np.ptp(places, axis=0)
+    """Render the strokes as an 8 × 8 image, with values from 0 to 1."""
+    points = np.concatenate(strokes).astype(float)
+    middle, (width, height) = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
     stretch = (PAD_SIDE - PEN_WIDTH) / max(height, width / 2, 1)
-    factors = min(stretch, WIDEST_SHARE * PAD_SIDE / max(width, 1)), stretch
+    factors = min(stretch, MAX_WIDTH_FRACTION * PAD_SIDE / max(width, 1)), stretch
     pad = Image.new("L", (PAD_SIDE, PAD_SIDE))
     pen = ImageDraw.Draw(pad)
     for stroke in strokes:
@@ -109,12 +111,14 @@ def _drawn(strokes: tuple[Stroke, ...]) -> Array:
 
 
 def drawing(question: DrawingQuestion) -> Answer:
+    """The user's drawing as a degraded image, and the vote on it."""
     image = digits.degraded(_drawn(question.strokes)[None], question.images.noise, 0)
     query = _as_shown(image, question.images.denoise)
     return {"pixels": packed(query), "vote": _votes(question, query)[0]}
 
 
 def errors(question: Noise) -> Answer:
+    """The error for each k, with and without denoising, as a mean over many splits."""
     curves = {}
     for name, denoise in (("plain", False), ("denoised", True)):
         X, y = _digits(question.noise, denoise)

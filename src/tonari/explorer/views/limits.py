@@ -70,6 +70,7 @@ def _learning(source: Source, k: int) -> Answer:
 
 
 def learning(question: LearningQuestion) -> Answer:
+    """The learning curves of 1-NN and of the chosen k."""
     return {
         "curves": [_learning(question.source, k) for k in sorted({1, question.k})],
         "bayes": question.source.plane.bayes_error(),
@@ -105,7 +106,7 @@ def _bracket(source: Source, dimensions: int) -> Answer:
 
 
 def brackets(source: Source) -> Answer:
-    """Columns of noise leave the Bayes error as it is in the plane."""
+    """The bracket for each number of dimensions. Noise columns leave the Bayes error as it is."""
     return {
         "brackets": [_bracket(source, dimensions) for dimensions in DIMENSIONS],
         "bayes": source.plane.bayes_error(),
@@ -113,16 +114,17 @@ def brackets(source: Source) -> Answer:
 
 
 def distances(question: DimensionQuestion) -> Answer:
+    """Histograms of the distances to the nearest point and between all, with the bracket."""
     source, dimensions = question.source, question.dimensions
     X, found = _sample(source, dimensions)[0], _bounds(source, dimensions)
     nearest = Index(X).query(None, 1)[0]
     pairs = Index(X[:PAIRED_POINTS]).query(None, PAIRED_POINTS - 1)[0]
-    shares = {
+    histograms = {
         name: np.histogram(lengths / np.median(pairs), BIN_EDGES)[0] / lengths.size
         for name, lengths in (("nearest", nearest), ("pairs", pairs))
     }
     return {
-        **shares,
+        **histograms,
         **_bracket(source, dimensions),
         "points": FEW_POINTS,
         "edges": BIN_EDGES,

@@ -52,7 +52,7 @@ def _cost(found: Trace, algorithm: str) -> int:
     return len({step.subject for step in found.steps if _measures_a_point(step, algorithm)})
 
 
-def _told(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
+def _described_steps(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
     """Each step, with the state that it leaves.
 
     "measure" is a point's first distance, and "confirm" the kd-tree's second, in full precision.
@@ -84,12 +84,13 @@ def _told(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
 
 
 def trace(question: TraceQuestion) -> Answer:
+    """The points, the tree's nodes, and each step of the search for one query."""
     found = _trace(question, question.algorithm, question.eps)
     exact = _trace(question, question.algorithm, 0.0) if question.eps else found
     return {
         "bounds": truth.frame(question.problem, 1.0),
         "points": _searcher(question.problem, question.n, question.seed).rows,
-        "steps": list(_told(found, question)),
+        "steps": list(_described_steps(found, question)),
         "nodes": {
             number: {"rows": node.rows, "children": node.children, **node.geometry}
             for number, node in found.nodes.items()

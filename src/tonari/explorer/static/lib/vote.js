@@ -12,7 +12,7 @@ const MAX_LISTED = 5;
 
 /** `vote` has the neighbours' `labels`, the probabilities, the `verdict` and its `reason`. */
 export function showVote(element, vote, names, remark = null) {
-  const { labels, shares: probabilities, verdict, reason } = vote;
+  const { labels, probabilities, verdict, reason } = vote;
   const voted = [...new Set(labels)].sort((a, b) => a - b);
   const leading = voted.toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, MAX_LISTED);
   const isTied = leading.length > 1 && probabilities[leading[0]] === probabilities[leading[1]];
