@@ -68,7 +68,7 @@ def rejects():
 def chains():
     for ax, noise, rows in zip(panels(2), (0, 200), (200_000, 2000), strict=True):
         problem = datasets.two_gaussians(noise)
-        bounds = tonari.bayes_bounds(*problem.sample(rows, 0))
+        bounds = tonari.bayes_bounds(*problem.sample(rows, 0), spaces="given")
         plot.error_chain(bounds, bayes_error=problem.bayes_error(), ax=ax)
         ax.set_title(f"{rows:,} rows, {noise or 'no'} noise columns")
     save(ax, "chains.png")

@@ -3,8 +3,9 @@ import pytest
 import scipy.sparse
 from scipy.spatial.distance import cdist
 
+from benchmarks import known_problems
 from tonari import bayes_bounds, datasets
-from tonari.evaluation.bayes_bounds import cover_hart
+from tonari.evaluation.bayes.bracket import cover_hart
 
 TRUTH = 0.1587
 
@@ -20,7 +21,7 @@ def test_the_two_gaussian_reference_table():
 
 
 def test_it_warns_in_many_dimensions_and_not_in_one():
-    noisy = bayes_bounds(*datasets.two_gaussians(200).sample(2000, 0))
+    noisy = bayes_bounds(*datasets.two_gaussians(200).sample(2000, 0), spaces="given")
     assert noisy.lower > TRUTH  # which is what the warning is for
     assert len(noisy.warnings) == 1
     assert f"nearest row is typically {noisy.distance_ratio:.0%} as far" in noisy.warnings[0]
@@ -82,6 +83,90 @@ def test_copies_are_warned_of_and_groups_undo_them():
     assert apart.errors[0] == pytest.approx(0.2248, abs=0.03)
 
 
+def test_duplicates_that_chance_explains_are_no_warning_and_no_miss():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(0, 2, (3000, 2))
+        found = bayes_bounds(X, rng.random(3000) < np.where(X[:, 0], 0.75, 0.15))
+        assert found.lower <= 0.2 <= found.upper
+        assert found.warnings == []
+
+
+def test_a_shift_of_low_variance_is_found(rng):
+    X, y, truth, _ = known_problems.low_variance_shift(rng, 30, 2000, shift=1.96)
+    assert truth == pytest.approx(0.025, abs=1e-4)
+    assert bayes_bounds(X, y, spaces="given").lower > 0.2
+    found = bayes_bounds(X, y, spaces="linear")
+    assert 0 < found.lower <= truth <= found.upper < 0.06
+    assert found.space == "discriminant"
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_one_huge_noise_column_hides_nothing(form, rng):
+    y = rng.integers(0, 2, 2000)
+    X = rng.normal(size=(2000, 2)) * [1, 10_000] + np.outer(y, [6.18, 0])
+    found, textbook = (bayes_bounds(form(X), y, spaces=each) for each in ("auto", "given"))
+    assert found.lower <= 0.001 <= found.upper < 0.02 < textbook.lower
+    assert found.warnings == []
+    assert found.errors.tolist() == textbook.errors.tolist()
+
+
+@pytest.mark.slow
+def test_a_learned_space_finds_curved_classes_among_noise():
+    problem = datasets.problem("moons", noise_columns=20)
+    X, y = problem.sample(1000, 0)
+    linear, found = (bayes_bounds(X, y, spaces=each) for each in ("linear", "auto"))
+    assert found.lower <= problem.bayes_error() <= found.upper < linear.upper
+    assert found.space == "learned"
+
+
+@pytest.mark.parametrize("spaces", ["linear", pytest.param("all", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("group_size", [1, 3])
+def test_no_space_finds_a_pattern_in_random_labels(spaces, group_size, rng):
+    groups = np.arange(300) // group_size
+    X = rng.normal(size=(300, 60))[groups] + 0.01 * rng.normal(size=(300, 60))
+    assert bayes_bounds(X, groups % 2, groups=groups, spaces=spaces).upper == 0.5
+
+
+def test_forty_patients_count_as_forty():
+    groups, widths = np.arange(800) // 20, []
+    for seed in range(20):
+        X, y = datasets.two_gaussians().sample(40, seed)
+        noise = 1e-3 * np.random.default_rng(seed).normal(size=(800, 1))
+        found = bayes_bounds(X[groups] + noise, y[groups], groups=groups)
+        assert found.lower <= TRUTH <= found.upper
+        widths.append(found.upper - found.lower)
+    assert np.median(widths) > 0.3
+
+
+def test_an_error_that_is_still_falling_is_warned_of(rng):
+    X = rng.random((1000, 2))
+    y = np.floor(30 * X.sum(axis=1)) % 2  # fine stripes, with no noise
+    found = bayes_bounds(X, y, spaces="given")
+    assert found.lower > 0
+    assert "still falling with more rows" in found.warnings[0]
+
+
+@pytest.mark.slow
+def test_few_misses_are_silent_and_few_easy_problems_are_warned_of(rng):
+    results = []
+    for draw in [*known_problems.FAMILIES.values()] * 12:
+        trial = draw(rng)
+        found = bayes_bounds(trial.X, trial.y, groups=trial.groups, spaces="linear")
+        results.append((found.lower <= trial.truth <= found.upper, found.warnings, trial.is_easy))
+    assert np.mean([not holds and not warnings for holds, warnings, _ in results]) <= 0.03
+    assert np.mean([bool(warnings) for _, warnings, is_easy in results if is_easy]) <= 0.2
+
+
+@pytest.mark.parametrize("rows", [2, 3, 7, 12])
+def test_few_rows_and_useless_columns_give_a_bracket(rows, rng):
+    X, y = rng.normal(size=(rows, 2)), np.arange(rows) % 2
+    for table in (X, np.zeros_like(X), X[:, [0, 0]], X * [1e-140, 1e140]):
+        for groups in (None, np.arange(rows) * 2 // rows):
+            found = bayes_bounds(table, y, groups=groups)
+            assert 0 <= found.lower <= found.upper == 0.5
+
+
 def test_tiny_classes_are_warned_of(rng):
     found = bayes_bounds(rng.random((300, 1)), np.arange(300) // 2)
     assert any("100% of the rows are in classes of fewer than 5" in t for t in found.warnings)
@@ -89,11 +174,11 @@ def test_tiny_classes_are_warned_of(rng):
 
 def test_every_form_of_one_distance_gives_one_result():
     X, y = datasets.problem("moons", noise_columns=3).sample(400, 0)
-    expected = bayes_bounds(X, y)
+    expected = bayes_bounds(X, y, spaces="given")
     for found in (
-        bayes_bounds(X, y, "sqeuclidean"),
+        bayes_bounds(X, y, "sqeuclidean", spaces="given"),
         bayes_bounds(cdist(X, X), y, "precomputed"),
-        bayes_bounds(scipy.sparse.csr_array(X), y),
+        bayes_bounds(scipy.sparse.csr_array(X), y, spaces="given"),
     ):
         assert (found.lower, found.upper) == (expected.lower, expected.upper)
         assert found.distance_ratio == pytest.approx(expected.distance_ratio)
@@ -103,6 +188,9 @@ def test_every_form_of_one_distance_gives_one_result():
     ("options", "message"),
     [
         ({"confidence": 95}, "confidence is 95"),
+        ({"spaces": "best"}, "spaces is 'best'; use one of auto, given"),
+        ({"groups": list("aaa")}, "groups has one group"),
+        ({"groups": [1, 2]}, "give one group a row"),
         ({"y": [1, 1, 1]}, "y has one class, 1"),
         ({"y": [[0, 1]] * 3}, "one label a row"),
         ({"X": [[0], [1], [np.nan]]}, "NaN at row 2"),

@@ -283,7 +283,7 @@ def test_the_bracket_holds_in_the_plane_and_fails_among_noise(explorer):
     explorer.open("limits")
     for key, columns, outcome in (("Home", 2, "holds"), ("End", 256, "misses")):
         explorer.find("[name=dimensions]").press(key)
-        bounds = tonari.bayes_bounds(rows[:, :columns], labels)
+        bounds = tonari.bayes_bounds(rows[:, :columns], labels, spaces="given")
         assert explorer.text("verdict") == f"{bounds.lower:.1%} to {bounds.upper:.1%} {outcome} ε*"
         assert explorer.part("warning").is_visible() == bool(bounds.warnings)
     assert "ε* = 15.9%" in explorer.text("chain")

@@ -19,13 +19,13 @@ MAX_CELLS = 1 << 26
 
 @dataclass(frozen=True, eq=False)
 class DecisionMap:
-    """Entry [i, j] of each grid is for the point (xs[j], ys[i]), the centre of a cell.
+    """A classifier's answers on a grid. Entry [i, j] is for the cell centred at (xs[j], ys[i]).
 
     Attributes
     ----------
     label : (height, width), as from `predict`
     rejected : bool (height, width)
-    class_index : int (height, width), the place of each label in `classes`, or -1 if rejected
+    class_index : int (height, width), each label's position in `classes`, or -1 if rejected
     classes, xs, ys : arrays
     bounds : (x_min, x_max, y_min, y_max), the outer edges of the cells
     """
@@ -40,6 +40,7 @@ class DecisionMap:
 
 
 def as_bounds(bounds: Any) -> Bounds:
+    """Check a user's view of the plane, and return it as four floats."""
     try:
         left, right, bottom, top = np.asarray(bounds, np.float64).ravel().tolist()
         is_valid = 0 < right - left < np.inf and 0 < top - bottom < np.inf
@@ -69,7 +70,7 @@ def grid(bounds: Bounds, resolution: Any) -> tuple[Array, Array, Array]:
 
 
 def _answers(classifier: Any, points: Any) -> tuple[Array, Array]:
-    """Labels and class numbers."""
+    """Return each point's label and class index."""
     if isinstance(classifier, KNeighborsClassifier):
         choices = classifier.choices(points)
         return classifier.decider().labels(choices), choices
@@ -88,6 +89,18 @@ def decision_map(classifier: Any, bounds: Any, resolution: Any = 256) -> Decisio
         Any classifier or pipeline. An answer that is not in its `classes_` counts as a reject.
     bounds : (x_min, x_max, y_min, y_max), or ((x_min, x_max), (y_min, y_max))
     resolution : int or (width, height)
+
+    Returns
+    -------
+    DecisionMap
+        With grids of shape (height, width), such as `label` and `rejected`.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> classifier = tonari.KNeighborsClassifier(1).fit([[0, 0], [3, 0]], ["a", "b"])
+    >>> tonari.decision_map(classifier, (0, 4, -1, 1), (2, 1)).label.tolist()
+    [['a', 'b']]
     """
     check_is_fitted(classifier)
     if isinstance(classifier, KNeighborsClassifierCV):

@@ -18,7 +18,7 @@ DEFAULT_KS = range(1, 51)
 
 @dataclass(frozen=True, eq=False)
 class ErrorCurve:
-    """One entry for each k. An error is a wrong answer, as a share of all rows; a reject is none.
+    """A classifier's errors for each k, as fractions of all rows. A reject is no error.
 
     Attributes
     ----------
@@ -56,13 +56,27 @@ def error_curve(
     ----------
     classifier : KNeighborsClassifier
         Gives every option but k. It is not changed, and need not be fitted.
-    X, y : rows and their labels
+    X : array or sparse matrix of shape (rows, columns)
+    y : array of shape (rows,)
     ks : ints, optional
         1 to 50 by default. Any that is too large for the smallest split is dropped.
     cv, groups
         As for `KNeighborsClassifierCV` and its `fit`. By default, leave one out.
     validation : (rows, labels), optional
         Test on these, in place of splitting X.
+
+    Returns
+    -------
+    ErrorCurve
+        With `ks`, `train_error`, `cv_error` and `best_k`.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> curve = tonari.error_curve(tonari.KNeighborsClassifier(), X, y, [1, 5, 15])
+    >>> curve.cv_error.shape, float(curve.train_error[0])
+    ((3,), 0.0)
     """
     asked = rising_counts("ks", DEFAULT_KS if ks is None else ks)
     model = fitted_copy(classifier, X, y)
@@ -73,7 +87,7 @@ def error_curve(
 def curve_over(
     reference: ReferenceSet, splits: list[Split], training: Split, ks: Array, rule: Rule
 ) -> ErrorCurve:
-    """`training` tests rows that it also trains on."""
+    """Return the error curve over `splits`. The split `training` gives the training error."""
     ks = fitting_ks(ks, splits, "k")
     found = outcomes(reference, [*splits, training], ks, [rule])
     errors = found.error[:-1, :, 0]

@@ -24,7 +24,7 @@ MIN_DEFAULT_ROWS = 10
 
 @dataclass(frozen=True, eq=False)
 class LearningCurve:
-    """One entry for each size, averaged over the splits. A reject is no error.
+    """A classifier's errors for each number of training rows. A reject is no error.
 
     Attributes
     ----------
@@ -79,14 +79,27 @@ def learning_curve(
     ----------
     classifier : KNeighborsClassifier
         It is not changed, and need not be fitted.
-    X, y : rows and their labels
+    X : array or sparse matrix of shape (rows, columns)
+    y : array of shape (rows,)
     sizes : ints or floats, optional
-        Numbers of rows, or shares of the smallest split's training rows. Any below n_neighbors or
-        above that split is dropped. By default, up to 8 sizes that grow by a constant factor.
+        Numbers of rows, or fractions of the smallest split's training rows. Any below n_neighbors
+        or above that split is dropped. By default, up to 8 sizes that grow by a constant factor.
     cv, groups
         As for `KNeighborsClassifierCV` and its `fit`, except that None means 5 folds.
     random_state : int, Generator or None
         Draws the rows. Each size's rows include those of the smaller sizes.
+
+    Returns
+    -------
+    LearningCurve
+        With `sizes`, `train_error` and `cv_error`.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> tonari.learning_curve(tonari.KNeighborsClassifier(), X, y, [20, 0.5, 1.0]).sizes
+    array([ 20,  80, 160])
     """
     if cv is not None and is_leave_one_out(cv):
         raise ValueError("cv is LeaveOneOut(), which a learning curve cannot use; try cv=10.")
@@ -116,7 +129,7 @@ def curve_by_size(
             smaller.append(held_out(reference.size, train, split.test))
             smaller.append(smaller[-1]._replace(test=np.sort(train[: len(split.test)])))
     found = outcomes(reference, smaller, np.array([k]), [rule])
-    errors, rejected = (shares.reshape(len(splits), len(sizes), 2) for shares in found[1:])
+    errors, rejected = (rates.reshape(len(splits), len(sizes), 2) for rates in found[1:])
     return LearningCurve(
         sizes=sizes,
         train_error=errors[..., 1].mean(axis=0),

@@ -1,4 +1,4 @@
-"""Error among accepted rows, against the share of rows that is rejected."""
+"""Error among accepted rows, against the fraction of rows that is rejected."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,13 +20,13 @@ from tonari.voting.tally import ACCEPTED
 
 @dataclass(frozen=True, eq=False)
 class Tradeoff:
-    """Every threshold that makes a difference, from the mildest to the strictest.
+    """The reject rate and the error at each threshold, from the mildest to the strictest.
 
     Attributes
     ----------
     thresholds : values for `reject_distance`, or for `reject_confidence`
-    reject_rate : the share of all rows that each rejects
-    accepted_error : wrong answers, as a share of the rows that each accepts
+    reject_rate : the fraction of all rows that each rejects
+    accepted_error : wrong answers, as a fraction of the rows that each accepts
     """
 
     thresholds: Array
@@ -34,8 +34,15 @@ class Tradeoff:
     accepted_error: Array
 
     def threshold(self, *, error: float | None = None, reject_rate: float | None = None) -> float:
-        """The mildest threshold with at most this `error` among accepted rows, or the strictest
-        with at most this `reject_rate`."""
+        """Return the threshold that meets one target.
+
+        Parameters
+        ----------
+        error : float, optional
+            Gives the mildest threshold with at most this error among accepted rows.
+        reject_rate : float, optional
+            Gives the strictest threshold that rejects at most this fraction of the rows.
+        """
         if (error is None) == (reject_rate is None):
             raise ValueError("Give one target: either error or reject_rate, such as error=0.01.")
         name, target, reached = (
@@ -56,21 +63,21 @@ class Tradeoff:
 
 @dataclass(frozen=True, eq=False)
 class RejectCurve:
-    """What each reject rule achieves, with the other one off."""
+    """The trade-off of each reject rule, with the other rule off."""
 
     by_distance: Tradeoff
     by_confidence: Tradeoff
 
 
 def _steps(doubts: Array, is_wrong: Array, rows: int) -> tuple[Array, Array, Array]:
-    """On accepting rows up to each distinct doubt, falling: it, the reject rate and the error."""
+    """Return each distinct doubt, falling, with the reject rate and error of accepting up to it."""
     if not len(doubts):
         raise ValueError(
             "Every row is rejected before any threshold applies, for a tie, zero weights or an "
             "undefined distance. Change ties, the weights or the metric."
         )
-    levels, places = np.unique(doubts, return_inverse=True)
-    accepted, wrong = np.cumsum(np.bincount(places)), np.cumsum(np.bincount(places, is_wrong))
+    levels, level_of = np.unique(doubts, return_inverse=True)
+    accepted, wrong = np.cumsum(np.bincount(level_of)), np.cumsum(np.bincount(level_of, is_wrong))
     return levels[::-1], (rows - accepted[::-1]) / rows, (wrong / accepted)[::-1]
 
 
@@ -90,12 +97,26 @@ def reject_curve(
     classifier : KNeighborsClassifier
         It is not changed, and need not be fitted. Its own two thresholds are ignored; ties that it
         rejects count as rejected all along the curve.
-    X, y : training rows and their labels
+    X : array or sparse matrix of shape (rows, columns)
+    y : array of shape (rows,)
     validation : (rows, labels), optional
         The rows to test. One whose label is no class in y is wrong unless it is rejected.
     cv, groups
         Without `validation`, these split X as for `KNeighborsClassifierCV`, and the test rows of
         all splits are pooled. By default, leave one out.
+
+    Returns
+    -------
+    RejectCurve
+        With a `Tradeoff` for each rule: `by_distance` and `by_confidence`.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = tonari.datasets.problem("moons").sample(200, random_state=0)
+    >>> curve = tonari.reject_curve(tonari.KNeighborsClassifier(5), X, y)
+    >>> curve.by_confidence.thresholds
+    array([0.6, 0.8, 1. ])
     """
     model = fitted_copy(classifier, X, y)
     reference, splits = single_output(model), splits_for(model, X, y, cv, groups, validation)

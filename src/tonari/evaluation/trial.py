@@ -14,6 +14,7 @@ from tonari.voting.tally import UNSEEN
 
 
 def fitted_copy(classifier: Any, X: Any, y: Any) -> KNeighborsClassifier:
+    """Fit a copy of the user's classifier, or of the best one of a fitted search."""
     if isinstance(classifier, KNeighborsClassifierCV) and hasattr(classifier, "best_estimator_"):
         classifier = classifier.best_estimator_
     if not isinstance(classifier, KNeighborsClassifier):
@@ -46,6 +47,7 @@ def _validation_rows(model: KNeighborsClassifier, validation: Any) -> Validation
 def splits_for(
     model: KNeighborsClassifier, X: Any, y: Any, cv: Any, groups: Any, validation: Any
 ) -> list[Split]:
+    """Make the splits that a user's `cv`, `groups` or `validation` describe."""
     reference = single_output(model)
     if validation is None:
         return make_splits(cv, reference, X, y, groups)

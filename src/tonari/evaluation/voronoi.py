@@ -15,10 +15,12 @@ FAR_CORNERS = 4.0 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 
 
 def as_points(X: Any) -> Array:
+    """Check that X is a dense array of finite points in the plane."""
     points = validation.as_table(X, "X")
     if not isinstance(points, np.ndarray) or points.shape[1] != 2 or not len(points):
         raise ValueError(f"X has shape {points.shape}; pass a dense array of rows with 2 columns.")
-    for row in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:
+    if not (is_finite := np.isfinite(points).all(axis=1)).all():
+        row = is_finite.argmin()
         raise ValueError(f"Row {row} of X is {points[row]}; points must be finite, so drop it.")
     return points.astype(np.float64)
 
@@ -41,7 +43,7 @@ def _clipped(polygon: Array, bounds: Bounds) -> Array:
     return polygon
 
 
-def _in_play(points: Array, corners: Array) -> Array:
+def _possibly_nearest(points: Array, corners: Array) -> Array:
     """Rows that may be nearest somewhere in the view. Far outliers would cost Qhull its digits."""
     low, high = corners
     least = np.hypot(*(points - np.clip(points, low, high)).T)
@@ -50,13 +52,23 @@ def _in_play(points: Array, corners: Array) -> Array:
 
 
 def voronoi_cells(X: Any, bounds: Any) -> list[Array]:
-    """Each row's Euclidean cell within `bounds`, as (corners, 2), anticlockwise.
+    """Return the part of the plane in which each row is the nearest, by Euclidean distance.
 
-    It is empty if it lies outside the view, or if an earlier row is at the same place.
+    Parameters
+    ----------
+    X : array of shape (rows, 2)
+    bounds : (x_min, x_max, y_min, y_max)
+        The view, at whose edges the cells are cut.
+
+    Returns
+    -------
+    list of arrays of shape (corners, 2)
+        Each row's cell, anticlockwise. It is empty if it lies outside the view, or if an earlier
+        row is at the same point.
     """
     points, bounds = as_points(X), as_bounds(bounds)
     corners = np.reshape(bounds, (2, 2)).T
-    rows = _in_play(points, corners)
+    rows = _possibly_nearest(points, corners)
     rows = rows[np.sort(np.unique(points[rows], axis=0, return_index=True)[1])]
     centre = corners.mean(axis=0)
     scale = np.abs(np.vstack([points[rows], corners]) - centre).max()

@@ -31,7 +31,7 @@ def rising_counts(name: str, values: Any) -> Array:
     return np.array(sorted(counts), np.int64)
 
 
-def _group_numbers(groups: Any, rows: int) -> Array:
+def group_numbers(groups: Any, rows: int) -> Array:
     import pandas as pd
 
     if np.shape(groups) != (rows,):
@@ -85,7 +85,7 @@ def is_leave_one_out(cv: Any) -> bool:
 
 def make_splits(cv: Any, reference: ReferenceSet, X: Any, y: Any, groups: Any) -> list[Split]:
     """Make the splits that `cv` describes. Leave-one-out is one split, which tests every row."""
-    numbers = None if groups is None else _group_numbers(groups, reference.size)
+    numbers = None if groups is None else group_numbers(groups, reference.size)
     if is_leave_one_out(cv):
         if numbers is None:
             return [leave_one_out(reference.size)]

@@ -92,7 +92,8 @@ def _sample(source: Source, dimensions: int) -> tuple[Array, Array]:
 
 @functools.lru_cache(maxsize=4 * len(DIMENSIONS))
 def _bounds(source: Source, dimensions: int) -> BayesBounds:
-    return bayes_bounds(*_sample(source, dimensions))
+    """The textbook bracket, whose failure in many dimensions is the lesson."""
+    return bayes_bounds(*_sample(source, dimensions), spaces="given")
 
 
 def _bracket(source: Source, dimensions: int) -> Answer:
