@@ -4,7 +4,7 @@ Text stays in Arrow until a column's kind is known, so no Python object is made 
 """
 
 import datetime
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -61,13 +61,28 @@ def is_among(texts: Texts, words: Iterable[str]) -> Array:
     return np.asarray(pc.is_in(texts, pa.array(words, pa.string())))
 
 
-def cast_or_none(texts: Texts, kind: Any) -> Array | None:
+def cast_or_none(
+    texts: Texts, kind: Any, prepare: Callable[[Texts], Texts] = lambda texts: texts
+) -> Array | None:
     """Convert a whole column to an Arrow type, or return None if any cell does not convert."""
     try:
-        texts[:20].cast(kind)  # a cast that fails is slow, and most fail at the top
-        return np.asarray(texts.cast(kind).to_numpy(zero_copy_only=False))
+        prepare(texts[:20]).cast(kind)  # a cast that fails is slow, and most fail at the top
+        return np.asarray(prepare(texts).cast(kind).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
+
+
+def characters_of(texts: Texts) -> tuple[bytes, Array]:
+    """The UTF-8 of a column from `as_texts`, end to end, and the offset of each cell and the end."""
+    _, offsets, data = texts.buffers()
+    offsets = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    return data[offsets[0] : offsets[-1]].to_pybytes(), offsets - offsets[0]
+
+
+def texts_from(characters: bytes | Array, offsets: Array) -> Texts:
+    """The inverse of `characters_of`."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(characters)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 class Distinct(NamedTuple):

@@ -29,28 +29,38 @@ def _joined(parts: list[Cells]) -> Cells:
     return pa.chunked_array([part.cast(pa.string()) for part in texts])
 
 
+def _merged(blocks: list[Block]) -> Block:
+    """One block of several, which are emptied so that their memory is freed on the way."""
+    cells = {at: _joined([each.cells.pop(at) for each in blocks]) for at in list(blocks[0].cells)}
+    return Block(cells, np.concatenate([block.lines for block in blocks]))
+
+
 def _whole(table: Table, wanted: Wanted) -> Iterator[Block]:
     """All rows as one block."""
-    parts: dict[int, list[Cells]] = {at: [] for at in wanted.columns}
-    lines, size = [], 0
+    blocks, size = [], 0
     for block in table.blocks(wanted):
-        for at, cells in block.cells.items():
-            parts[at].append(cells)
-        lines.append(block.lines)
-        size += 8 * len(block.lines) * len(parts)
+        blocks.append(block)
+        size += 8 * len(block.lines) * len(block.cells)
         limits.check(table.name, size, limits.BYTES, "bytes or more as an array")
-    if lines:
-        yield Block({at: _joined(parts.pop(at)) for at in wanted.columns}, np.concatenate(lines))
+    if blocks:
+        yield _merged(blocks)
 
 
 def _batches(table: Table, wanted: Wanted) -> Iterator[Block]:
-    """Blocks of at most `wanted.rows` rows."""
+    """Blocks of at most `wanted.rows` rows. Short ones are merged, since each batch has a cost."""
+    held, count = [], 0
     # One block ahead, so that the last comes after any notice about the end of the file.
-    for block, _ in pairwise(chain(table.blocks(wanted), [None])):
+    for block, following in pairwise(chain(table.blocks(wanted), [None])):
         assert block
-        for start in range(0, len(block.lines), wanted.rows):
+        held.append(block)
+        count += len(block.lines)
+        if count < wanted.rows and following:
+            continue
+        cells, lines = _merged(held)
+        for start in range(0, count, wanted.rows):
             span = slice(start, start + wanted.rows)
-            yield Block({at: cells[span] for at, cells in block.cells.items()}, block.lines[span])
+            yield Block({at: column[span] for at, column in cells.items()}, lines[span])
+        held, count = [], 0
 
 
 def _frame(columns: dict[str, Array]) -> Any:

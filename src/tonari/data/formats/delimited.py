@@ -1,119 +1,123 @@
 """Text tables: cells split by commas, semicolons, tabs, bars or runs of spaces.
 
-A file is read in chunks. Arrow parses each as far as its lines are plain rows of data, and Python's
-`csv` parses the rest, such as a footer or cells of several lines.
+A file is read in chunks. Arrow parses each, and long runs of plain rows go on as its columns.
+Python's `csv` parses the lines between those runs, such as a footer or a repeated header.
 """
 
 import csv
+import functools
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from tonari.data.blocks import Block, Table
+from tonari.data.formats.chunks import Chunk, parse_chunk
 from tonari.data.formats.dialect import Dialect, find_dialect
 from tonari.data.formats.grid import grid_table, take_sample
 from tonari.data.inference.body import Body, Line, Unfinished
 from tonari.data.inference.heading import usual_width
 from tonari.data.inference.numerals import decimal_mark
-from tonari.data.names import numbered
 from tonari.data.rows import Request, Rows
 from tonari.data.tables import table_rows
 from tonari.data.text import open_text, text_lines
 
-CHUNK_CHARACTERS = 1 << 22
+CHUNK_CHARACTERS = 1 << 21  # for each thousand columns
+MAX_CHUNK_CHARACTERS = 1 << 25
+MIN_RUN_ROWS = 32  # fewer are quicker one by one
 _SAMPLE_CHARACTERS = 1 << 16
 
 
-def _plain_columns(text: str, dialect: Dialect, width: int) -> list[Any]:
-    """Parse with Arrow, up to the first line of another width. [] if a row is not one line."""
-    separator, quote = dialect
-    if separator == " ":
-        text = text.replace("\t", " ")
-        while "  " in text and quote not in text:
-            text = text.replace("  ", " ")
-        if quote not in text:
-            text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
-    # Arrow knows neither padding before a quote nor R's escapes.
-    unknown = ["  ", " \n"] if separator == " " else ["  " + quote, separator + " " + quote]
-    if quote in text and any(map(("\n" + text).__contains__, [*unknown, "\n ", "\\" + quote])):
-        return []
-    if "\0" in text or not separator.isascii():
-        return []
-    ragged: list[int] = []
+@dataclass
+class _Splitter:
+    """Splits one chunk of a file into rows."""
 
-    def skip(row: Any) -> str:
-        ragged.append(row.number)
-        return "skip"
+    text: str
+    read: Callable[[int], str]  # gives more lines, where the last row goes on
+    dialect: Dialect
+    table: Table
+    lines_above: int
+    done: int = 0  # of its own lines
 
-    # The empty last line gives a row, unless a quote is still open and swallows it.
-    content = (text + ("\n" if text.endswith("\n") else "\n\n")).encode()
-    names = numbered(width)
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer(content),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            quote_char=quote,
-            ignore_empty_lines=False,
-            invalid_row_handler=skip,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    if table.num_rows + len(ragged) != np.count_nonzero(np.frombuffer(content, "u1") == ord("\n")):
-        return []
-    count = min(ragged, default=table.num_rows) - 1
-    return [column.chunk(0)[:count] for column in table.combine_chunks().columns]
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return list(io.StringIO(self.text))
 
+    def _separator_counts(self, lines: list[str], width: int) -> set[int]:
+        """For a row of several lines that could each be a row, their numbers of separators."""
+        if len(lines) < 2 or self.dialect.separator == " ":
+            return set()
+        counts = [line.count(self.dialect.separator) for line in lines if line.strip()]
+        return set(counts) if min(counts) >= min(width - 1, counts[0]) > 0 else set()
 
-def _split(
-    lines: list[str], read: Callable[[int], str], dialect: Dialect, table: Table, done: int
-) -> Iterator[Line]:
-    """Parse with `csv`. Where the last row goes on, more lines are read and added to `lines`."""
-    start, is_open, reader = 0, False, None
+    def one_by_one(self, stop: int | None = None) -> Iterator[Line]:
+        """Parse with `csv`, until the line `stop` or the end is reached."""
+        dialect, name, is_open, reader = self.dialect, self.table.name, False, None
 
-    def feed(start: int) -> Iterator[str]:
-        nonlocal is_open
-        yield from (dialect.unescaped(lines[at]) for at in range(start, len(lines)))
-        while line := read(0):
-            lines.append(line)
-            yield line
-        is_open = True
+        def feed(start: int) -> Iterator[str]:
+            nonlocal is_open
+            yield from (dialect.unescaped(self.lines[at]) for at in range(start, len(self.lines)))
+            while line := self.read(0):
+                self.lines.append(line)
+                yield line
+            is_open = True
 
-    while start < len(lines):
-        if reader is None:
-            top, reader = start, dialect.reader(feed(start))
-        try:
-            row = next(reader)
-        except csv.Error:  # a cell is past the limit
-            row, is_open = [], True
-        own, number = lines[start : top + reader.line_num], done + start + 1
-        is_cut = len(own) == 1 and not own[0].endswith("\n")
-        if len(own) > 1 and not is_open and dialect.separator != " ":
-            counts = [line.count(dialect.separator) for line in own if line.strip()]
-            if min(counts) >= min(len(row) - 1, counts[0]) > 0:  # each line could be a row
+        while self.done < (len(self.lines) if stop is None else stop):
+            if reader is None:
+                top, reader = self.done, dialect.reader(feed(self.done))
+            try:
+                row = next(reader)
+            except csv.Error:  # a cell is past the limit
+                row, is_open = [], True
+            own = self.lines[self.done : top + reader.line_num]
+            number = self.lines_above + self.done + 1
+            is_cut = len(own) == 1 and not own[0].endswith("\n")
+            if not is_open and (counts := self._separator_counts(own, len(row))):
                 is_open = not dialect.is_well_quoted(own)
-                if not is_open and set(counts) == {len(row) - 1}:
-                    table.notices.append(
-                        f"{table.name} has a quoted cell whose lines look like rows of their own."
+                if not is_open and counts == {len(row) - 1}:
+                    self.table.notices.append(
+                        f"{name} has a quoted cell whose lines look like rows of their own."
                     )
-        if is_open and is_cut and len(row) > 1:
-            row = row[:-1]
-        elif is_open and dialect.separator == "\t":  # many programs write tabs with no quoting
-            own, row, is_open, reader = own[:1], own[0].rstrip("\n").split("\t"), False, None
-        elif is_open:
-            raise ValueError(
-                f"{table.name}, line {number}, opens a quote that it does not close. Remove it, or "
-                "put the whole cell in quotes and double each quote within it."
-            )
-        yield number, Unfinished(row) if is_cut else row
-        start += len(own)
+            if is_open and is_cut and len(row) > 1:
+                row = row[:-1]
+            elif is_open and dialect.separator == "\t":  # many programs write tabs with no quoting
+                own, row, is_open, reader = own[:1], own[0].rstrip("\n").split("\t"), False, None
+            elif is_open:
+                raise ValueError(
+                    f"{name}, line {number}, opens a quote that it does not close. Remove it, or "
+                    "put the whole cell in quotes and double each quote within it."
+                )
+            self.done += len(own)
+            yield number, Unfinished(row) if is_cut else row
+
+    def _plain_runs(self, chunk: Chunk, body: Body) -> Iterator[slice]:
+        """The long runs of a chunk's rows that are data beyond doubt."""
+        is_plain = body.is_plain(chunk.columns)
+        for row in np.flatnonzero(chunk.ends - chunk.starts > 1):
+            lines = self.lines[chunk.starts[row] : chunk.ends[row]]
+            is_plain[row] &= not self._separator_counts(lines, len(chunk.columns))
+        rows = np.flatnonzero(is_plain)
+        breaks = 1 + np.flatnonzero(chunk.starts[rows[1:]] != chunk.ends[rows[:-1]])
+        starts, stops = np.append(0, breaks), np.append(breaks, len(rows))
+        is_long = stops - starts >= MIN_RUN_ROWS
+        return map(slice, rows[starts[is_long]].tolist(), (rows[stops[is_long] - 1] + 1).tolist())
+
+    def parts(self, body: Body, width: int) -> Iterator[Line | Block]:
+        """Blocks of plain rows, and the lines between them."""
+        if chunk := parse_chunk(self.text, self.dialect, width):
+            for run in self._plain_runs(chunk, body):
+                starts = chunk.starts[run]
+                yield from self.one_by_one(int(starts[0]))
+                if self.done == starts[0]:  # or else a quote ran on into these rows
+                    cells = {at: column[run] for at, column in enumerate(chunk.columns)}
+                    yield Block(cells, self.lines_above + 1 + starts)
+                    self.done = int(chunk.ends[run][-1])
+        if not chunk or self.done < chunk.line_count:
+            yield from self.one_by_one()
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
@@ -125,21 +129,18 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
 
     def parts(body: Body | None = None) -> Iterator[Any]:
         """Lines below the heading, and blocks of plain rows. With no `body`, all lines."""
-        with open_text(path, options.encoding, request.is_streamed) as read:
-            done = sum(
-                1 for _ in islice(iter(lambda: read(0), ""), body.start if body else skipped)
+        size, top = _SAMPLE_CHARACTERS, skipped
+        if body:
+            size, top = (
+                min(CHUNK_CHARACTERS * (1 + width // 1000), MAX_CHUNK_CHARACTERS),
+                body.start,
             )
-            while text := read(CHUNK_CHARACTERS if body else _SAMPLE_CHARACTERS):
-                columns = _plain_columns(text, dialect, max(width, body.end)) if body else []
-                if body and columns and (count := body.count_plain(columns)):
-                    cells = {at: column[:count] for at, column in enumerate(columns)}
-                    yield Block(cells, done + 1 + np.arange(count))
-                    done += count
-                    is_all = count == text.count("\n", 0, -1) + 1
-                    text = "" if is_all else text.split("\n", count)[-1]
-                lines = list(io.StringIO(text))
-                yield from _split(lines, read, dialect, table, done)
-                done += len(lines)
+        with open_text(path, options.encoding, request.is_streamed) as read:
+            done = sum(1 for _ in islice(iter(lambda: read(0), ""), top))
+            while text := read(size):
+                chunk = _Splitter(text, read, dialect, table, done)
+                yield from chunk.parts(body, max(width, body.end)) if body else chunk.one_by_one()
+                done += chunk.done
 
     sample = take_sample(parts(), table.name)
     rows = [row for _, row in sample]

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow.compute as pc
 
+from tonari._utils.arrays import Array
 from tonari.data.blocks import Block
 from tonari.data.cells import Texts, is_among
 from tonari.data.inference.heading import RULE_CHARACTERS, is_rule
@@ -64,8 +65,8 @@ class Body:
             raise ValueError(f"{where}, but the table has {self.end} columns. {advice}")
         return False
 
-    def count_plain(self, columns: Sequence[Texts]) -> int:
-        """How many rows, from the top of these columns, are data beyond doubt."""
+    def is_plain(self, columns: Sequence[Texts]) -> Array:
+        """Whether each row of these columns is data beyond doubt."""
         leads = [header[self.first] for header in self.headers if len(header) > self.first]
         lead = pc.utf8_trim_whitespace(columns[self.first])
         is_odd = np.array(is_among(lead, [*_TOTALS, *leads]))
@@ -73,11 +74,13 @@ class Body:
             is_odd |= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(column))) > 0
         bare = np.arange(len(lead))  # rows with nothing but a rule or a note in them
         for column in columns[self.first + (self.end - self.first > 2) : self.end]:
-            if len(bare):
-                rest = pc.utf8_trim(pc.utf8_trim_whitespace(column.take(bare)), RULE_CHARACTERS)
-                bare = bare[np.asarray(pc.binary_length(rest)) == 0]
+            if not len(bare):
+                break
+            cells = column if len(bare) == len(column) else column.take(bare)
+            rest = pc.utf8_trim(pc.utf8_trim_whitespace(cells), RULE_CHARACTERS)
+            bare = bare[np.asarray(pc.binary_length(rest)) == 0]
         is_odd[bare] = True
-        return int(is_odd.argmax()) if is_odd.any() else len(lead)
+        return ~is_odd
 
     def _is_header(self, row: list[str]) -> bool:
         return any(
@@ -86,7 +89,7 @@ class Body:
         )
 
     def data(self, parts: Iterable[Line | Block]) -> Iterator[Line | Block]:
-        """Leave out the lines that are not data. Blocks hold rows that `count_plain` passed."""
+        """Leave out the lines that are not data. Blocks hold rows that `is_plain` passed."""
         held: list[Line] = []  # rows that are a footer if nothing follows them
         totals, follows_blank = 0, False
         for part in parts:

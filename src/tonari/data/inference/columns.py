@@ -11,9 +11,9 @@ from tonari.data.blocks import Table
 from tonari.data.cells import Cells, Distinct, Texts, as_texts
 from tonari.data.cells import as_text as as_text
 from tonari.data.inference import numerals
-from tonari.data.inference.dates import DATETIME, as_datetimes, iso_dates, parse_date
+from tonari.data.inference.dates import DATETIME, as_datetimes, parse_date, plain_dates
 from tonari.data.inference.heading import is_word
-from tonari.data.inference.numerals import MISSING, NO_VALUE, Numeral, parse_numeral
+from tonari.data.inference.numerals import MISSING, NO_VALUE, Numeral
 from tonari.data.names import fold, tidy
 from tonari.data.rows import Kind, Layout, Request
 
@@ -72,7 +72,7 @@ class ColumnReader:
                 self.kind = "date"
                 return cells.astype(DATETIME)
         texts = as_texts(cells)
-        if may_be_number and (values := numerals.plain_numbers(texts, self.decimal)) is not None:
+        if may_be_number and (values := self._plain_numbers(texts)) is not None:
             self.kind = "number"
             return values
         if self.kind or not _is_clearly_text(texts):
@@ -118,6 +118,9 @@ class ColumnReader:
         is_good = distinct.spread([bool(value) for value in parsed], bool)
         if not is_good.any() and self.kind is None:
             return False
+        if is_good.all():
+            self.kind = kind
+            return True
         lower = [text.strip().lower() for text in distinct.texts]
         is_stray = ~is_good & distinct.spread([text not in MISSING for text in lower], bool)
         is_other = is_stray & distinct.spread([text not in NO_VALUE for text in lower], bool)
@@ -141,9 +144,20 @@ class ColumnReader:
         self.kind = kind
         return True
 
+    def _plain_numbers(self, texts: Texts) -> Array | None:
+        """The quick way, for numbers with no thousands marks and at most one unit after them."""
+        bare, unit = numerals.without_unit(texts) or (texts, None)
+        if unit and self.unit not in (None, unit):
+            return None
+        values = numerals.plain_numbers(bare, self.decimal)
+        if unit and values is not None:
+            self.unit = unit
+            self._say(None, f" is read without its {unit!r}.")
+        return values
+
     def _numbers(self, texts: Texts) -> Array | None:
         shapes = Distinct.of(numerals.shapes(texts))
-        found = [parse_numeral(text) for text in shapes.texts]
+        found = list(map(numerals.parse_shape, shapes.texts))
         if self.unit is None:
             self.unit = numerals.shared_unit(found)
         found = [each if each and each.unit in ("", self.unit) else None for each in found]
@@ -160,8 +174,8 @@ class ColumnReader:
         mark, is_given = self.decimal, self._request.options.decimal is not None
         if not is_given and proven - {mark}:
             mark = next(iter(proven)) if len(proven) == 1 else None
-        is_unsure = shapes.spread([bool(each and each.is_ambiguous) for each in found], bool)
-        if is_unsure.any():
+        if any(are_unsure := [bool(each and each.is_ambiguous) for each in found]):
+            is_unsure = shapes.spread(are_unsure, bool)
             if mark is None and not proven and (mark := self.like.decimal):
                 self._say(is_unsure, f". As in training, {mark!r} marks decimals.")
             elif mark is None:
@@ -177,8 +191,8 @@ class ColumnReader:
         return mark
 
     def _dates(self, texts: Texts) -> Array | None:
-        if (times := iso_dates(texts)) is not None:
-            self.kind = "date"
+        if converted := plain_dates(texts, self.date_order):
+            self.kind, (times, self.date_order) = "date", converted
             return times
         distinct = Distinct.of(texts)
         dates = [parse_date(text.strip()) for text in distinct.texts]

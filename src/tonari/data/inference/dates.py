@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
 from tonari.data.cells import Texts, cast_or_none
@@ -79,11 +80,42 @@ def parse_date(text: str) -> Date | None:
     return None
 
 
-def iso_dates(texts: Texts) -> Array | None:
+def _iso_dates(texts: Texts) -> Array | None:
     """Convert a column of ISO 8601 dates and missing values, or return None for any other."""
-    texts = with_nulls(texts)
-    times = cast_or_none(texts, pa.timestamp("us"))
-    return cast_or_none(texts, pa.timestamp("us", "UTC")) if times is None else times
+    times = cast_or_none(texts, pa.timestamp("us"), with_nulls)
+    return cast_or_none(texts, pa.timestamp("us", "UTC"), with_nulls) if times is None else times
+
+
+def _year_last_dates(texts: Texts, order: str | None) -> tuple[Array, str | None] | None:
+    """Convert dates such as 25/3/2024 14:05, unless both orders fit and none is given."""
+
+    def in_order(mark: str, iso: str) -> Array | None:
+        def as_iso(some: Texts) -> Texts:
+            parts = rf"^(\d\d?){mark}(\d\d?){mark}(\d{{4}})( \d\d?:|$)"
+            turned = pc.replace_substring_regex(with_nulls(some), parts, iso)
+            return pc.replace_substring_regex(turned, r"([- ])(\d)\b", r"\10\2")
+
+        return cast_or_none(texts, pa.timestamp("us"), as_iso)
+
+    day_first, month_first = r"\3-\2-\1\4", r"\3-\1-\2\4"
+    if (times := in_order(r"\.", day_first)) is not None:
+        return times, order
+    forms = {"dmy": day_first, "mdy": month_first}
+    found = {each: in_order("/", forms[each]) for each in ([order] if order else forms)}
+    fitting = [(times, each) for each, times in found.items() if times is not None]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def plain_dates(texts: Texts, order: str | None) -> tuple[Array, str | None] | None:
+    """Convert a column of dates in one common form at once, or return None for any other.
+
+    Also returns the order of day and month, if that was given or the column proves it.
+    """
+    # Arrow takes a few forms that are no dates here, such as 2024-03-25 14.
+    if not all(map(parse_date, with_nulls(texts[:20]).drop_null().to_pylist())):
+        return None
+    times = _iso_dates(texts)
+    return _year_last_dates(texts, order) if times is None else (times, order)
 
 
 def as_datetimes(values: Sequence[str | None] | pd.Series) -> Array:

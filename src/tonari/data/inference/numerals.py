@@ -1,5 +1,6 @@
 """Numbers as people type them: 1234.5, 1.234,5, (12), $3, 40 kg and 14:35."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -11,7 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
-from tonari.data.cells import NUMBER_SUFFIX, Distinct, Texts, cast_or_none
+from tonari.data.cells import (
+    NUMBER_SUFFIX,
+    Distinct,
+    Texts,
+    cast_or_none,
+    characters_of,
+    texts_from,
+)
 
 # In lower case. These mean a missing value in any column but the label.
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
@@ -35,6 +43,9 @@ _NUMERAL = re.compile(
     re.VERBOSE,
 )
 _PLAIN = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
+_BARE = re.compile(rb"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
+_EXPONENT_OR_POWER = re.compile(r"[^\W\d_][-+]?[0-9]")
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
 _CLOCK = re.compile(
     r"(?:([0-9]{1,9}) days?,? )?([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
 )
@@ -90,6 +101,7 @@ def parse_numeral(text: str) -> Numeral | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         text = text.replace("−", "-").replace("–", "-").replace("\u2019", "'")
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # of any script
     found = _NUMERAL.fullmatch(text)
     if not found:
         return _seconds(text)
@@ -123,8 +135,9 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     if separator != ";" and not any("," in cell for cell in marked):
         return "."
     shaped = shapes(pa.array(marked, pa.large_string())).to_pylist()
-    numerals = {shape: found for shape in set(shaped) if (found := parse_numeral(shape))}
-    marks = [numerals[shape].mark for shape in shaped if shape in numerals]
+    numerals = {shape: found for shape in set(shaped) if (found := parse_shape(shape))}
+    mark_of = {shape: numeral.mark for shape, numeral in numerals.items()}
+    marks = list(map(mark_of.get, shaped))
     if marks.count(",") > marks.count("."):
         return ","
     if "." in marks or separator == ",":
@@ -140,12 +153,35 @@ def with_nulls(texts: Texts) -> Texts:
 
 def plain_numbers(texts: Texts, mark: str | None) -> Array | None:
     """Convert a column of bare numbers and missing values, or return None for any other."""
-    if mark != "." and pc.any(pc.match_substring(texts, ".")).as_py():
+
+    def with_points(some: Texts) -> Texts:
+        if mark == ".":
+            return some
+        characters, offsets = characters_of(some)
+        # A point that is not the known decimal mark must fail the cast.
+        marks = bytes.maketrans(b".,", b"!." if mark == "," else b"!!")
+        return texts_from(characters.translate(marks), offsets)
+
+    numbers = cast_or_none(texts, pa.float64(), with_points)
+    if numbers is None:
+        return cast_or_none(texts, pa.float64(), lambda some: with_nulls(with_points(some)))
+    return numbers
+
+
+def without_unit(texts: Texts) -> tuple[Texts, str] | None:
+    """Cut the unit from a column whose cells all end as its first does, or are missing."""
+    first = next((text for text in texts[:5].to_pylist() if text not in _COMMON_MISSING), "")
+    numeral = parse_numeral(first)
+    if not numeral or not numeral.unit or not first.endswith(numeral.unit):
         return None
-    if mark == ",":
-        texts = pc.replace_substring(texts, ",", ".")
-    numbers = cast_or_none(texts, pa.float64())
-    return cast_or_none(with_nulls(texts), pa.float64()) if numbers is None else numbers
+    ending = first[len(first.removesuffix(numeral.unit).rstrip()) :]
+    has_unit = pc.ends_with(texts, ending)
+    cut = pc.binary_slice(texts.view(pa.large_binary()), 0, -len(ending.encode())).view(texts.type)
+    if has_unit.false_count:
+        if len(with_nulls(texts.filter(pc.invert(has_unit))).drop_null()):
+            return None
+        cut = pc.if_else(has_unit, cut, texts)
+    return cut, numeral.unit
 
 
 def shapes(texts: Texts) -> Texts:
@@ -153,31 +189,45 @@ def shapes(texts: Texts) -> Texts:
 
     A shape has the unit and marks of its numerals, and a column has few shapes to parse.
     """
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(texts), 8 * texts.offset)
-    characters = np.frombuffer(data, np.uint8)
-    is_digit = (characters >= ord("0")) & (characters <= ord("9"))
-    follows_digit = np.append(False, is_digit)
-    follows_digit[starts] = False
-    shaped = np.where(is_digit & follows_digit[:-1], np.uint8(ord("0")), characters)
-    buffers = [None, offsets, pa.py_buffer(shaped)]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers, offset=texts.offset)
+    characters, offsets = characters_of(texts)
+    digits = np.frombuffer(characters, np.uint8) - np.uint8(ord("0"))
+    follows_digit = np.append(False, digits < 10)
+    follows_digit[offsets] = False
+    digits *= ~follows_digit[:-1] | (digits > 9)
+    return texts_from(digits + np.uint8(ord("0")), offsets)
+
+
+# Most shapes recur in every column and batch.
+parse_shape = functools.lru_cache(1 << 12)(parse_numeral)
+
+
+def _bare_numbers(
+    texts: Texts, shaped: Distinct, found: list[Numeral | None], mark: str
+) -> tuple[Array, Array]:
+    """The rows, and values, of numerals that need only lose their unit and thousands marks."""
+    units = "".join({numeral.unit for numeral in found if numeral})
+    extras = f"{units.rstrip('23')} '\xa0\u202f{NUMBER_SUFFIX}.,".replace(mark, "").encode()
+    bare = [shape.encode().translate(_COMMA_TO_POINT, extras) for shape in shaped.texts]
+
+    def is_bare(numeral: Numeral | None, shape: str, text: bytes) -> bool:
+        if not numeral or numeral.mark not in (None, mark) or _EXPONENT_OR_POWER.search(shape):
+            return False
+        return bool(_BARE.fullmatch(text)) and float(text) == numeral.value(mark)
+
+    rows = np.flatnonzero(shaped.spread(list(map(is_bare, found, shaped.texts, bare)), bool))
+    characters, _ = characters_of(texts if len(rows) == len(texts) else texts.take(rows))
+    offsets = np.append(0, shaped.spread(list(map(len, bare)), np.int64)[rows].cumsum())
+    numbers = texts_from(characters.translate(_COMMA_TO_POINT, extras), offsets)
+    return rows, numbers.cast(pa.float64()).to_numpy()
 
 
 def numbers_of(texts: Texts, shaped: Distinct, found: list[Numeral | None], mark: str) -> Array:
     """Convert a column, given the numeral that each of its shapes is, or None for NaN."""
-    is_number = shaped.spread([bool(numeral) for numeral in found], bool)
-    bare = texts = texts.filter(is_number)
-    values, characters = None, "".join(shaped.texts)
-    if NUMBER_SUFFIX not in characters and all(n.mark in (None, mark) for n in found if n):
-        extras = {*(n.unit for n in found if n), *" '\xa0\u202f.,"} - {"", mark}
-        for extra in filter(characters.__contains__, extras):
-            bare = pc.replace_substring(bare, extra, "")
-        values = cast_or_none(pc.replace_substring(bare, ",", "."), pa.float64())
-    if values is None:  # rarer forms, such as (12) and 14:35
-        distinct = Distinct.of(texts)
-        parsed = map(parse_numeral, distinct.texts)
-        values = distinct.spread([n.value(mark) if n else math.nan for n in parsed], np.float64)
-    numbers = np.full(len(is_number), np.nan)
-    numbers[is_number] = values
+    numbers = np.full(len(texts), np.nan)
+    rows, values = _bare_numbers(texts, shaped, found, mark)
+    numbers[rows] = values
+    is_rare = shaped.spread([bool(numeral) for numeral in found], bool) & np.isnan(numbers)
+    rare = Distinct.of(texts.filter(is_rare))  # such as (12) and 14:35
+    parsed = map(parse_numeral, rare.texts)
+    numbers[is_rare] = rare.spread([n.value(mark) if n else math.nan for n in parsed], np.float64)
     return numbers
