@@ -66,7 +66,8 @@ def cast_or_none(
 ) -> Array | None:
     """Convert a whole column to an Arrow type, or return None if any cell does not convert."""
     try:
-        prepare(texts[:20]).cast(kind)  # a cast that fails is slow, and most fail at the top
+        if len(texts) > 200:  # a cast that fails is slow, and most fail at the top
+            prepare(texts[:20]).cast(kind)
         return np.asarray(prepare(texts).cast(kind).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None

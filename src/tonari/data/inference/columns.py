@@ -146,11 +146,12 @@ class ColumnReader:
 
     def _plain_numbers(self, texts: Texts) -> Array | None:
         """The quick way, for numbers with no thousands marks and at most one unit after them."""
-        bare, unit = numerals.without_unit(texts) or (texts, None)
-        if unit and self.unit not in (None, unit):
+        if (values := numerals.plain_numbers(texts, self.decimal)) is not None:
+            return values
+        bare, unit = numerals.without_unit(texts) or (None, None)
+        if not unit or self.unit not in (None, unit):
             return None
-        values = numerals.plain_numbers(bare, self.decimal)
-        if unit and values is not None:
+        if (values := numerals.plain_numbers(bare, self.decimal)) is not None:
             self.unit = unit
             self._say(None, f" is read without its {unit!r}.")
         return values

@@ -41,7 +41,8 @@ def is_word(cell: str) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return cell.replace(".", "", 1).isdecimal() or bool(parse_numeral(cell) or parse_date(cell))
+    is_bare = cell.removeprefix("-").replace(".", "", 1).isdecimal()
+    return is_bare or bool(parse_numeral(cell) or parse_date(cell))
 
 
 class _Sample:
