@@ -36,5 +36,8 @@ for command in (evaluate, train, predict, explore):
 
 def main() -> None:
     # As an exception, so that drafts of output files are removed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    for each in signal.Signals:
+        # Windows has no SIGHUP, and nohup has set it to be ignored.
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, lambda number, _frame: sys.exit(128 + number))
     app(prog_name="tonari")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tonari._utils.writing import check_output, replacing
+from tonari._utils.writing import check_output, replacing, writing_to
 from tonari.cli import flags, terminal
 from tonari.model.options import DECIDING, SEARCHING
 
@@ -38,8 +38,11 @@ def _predict_here(
         return counts
     # By way of a file, so that a fault in a late row prints no partial table.
     with tempfile.TemporaryDirectory() as folder:
-        write(batches(), Path(folder, "draft"))
-        terminal.print_file(Path(folder, "draft"))
+        draft = Path(folder, "draft")
+        with writing_to(f"the temporary file {draft}"):
+            write(batches(), draft)
+        with writing_to("to standard output"):
+            terminal.print_file(draft)
     return counts
 
 
@@ -53,7 +56,8 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="A .csv, .parquet or .json file. By default, CSV goes to standard output.",
+            help="A .csv, .tsv, .parquet, .feather, .json or .jsonl file. "
+            "By default, CSV goes to standard output.",
         ),
     ] = None,
     keep: Annotated[

@@ -3,8 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import secrets
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +11,7 @@ import distributed
 
 from tonari._utils.notices import Notices
 from tonari._utils.workers import spans, thread_count
+from tonari._utils.writing import new_folder
 from tonari.dask.graph import naming
 from tonari.data.formats import parquet
 from tonari.data.names import find_column
@@ -118,24 +117,6 @@ def _connected(address: str, jobs: int | None) -> Iterator[Any]:
         yield client
 
 
-@contextlib.contextmanager
-def _new_folder(output: Path, source: Path) -> Iterator[Path]:
-    """Yield a folder that takes the name `output` only if all goes well."""
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        raise ValueError(f"{output} exists already. Name a new folder, or an empty one.")
-    if source in output.parents:
-        raise ValueError(f"{output} is in the input folder, and would join it. Name another.")
-    if not output.parent.is_dir():
-        raise ValueError(f"Cannot write {output}, since the folder {output.parent} does not exist.")
-    draft = output.with_name(f".tonari-{secrets.token_hex(6)}.part")
-    draft.mkdir()
-    try:
-        yield draft
-        draft.replace(output)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
 def predict_folder(
     path: str, data: str, output: str, address: str, extras: Extras, options: dict[str, Any]
 ) -> dict[str, int]:
@@ -148,7 +129,7 @@ def predict_folder(
     if not (parts := list(_parts(files))):
         raise ValueError(f"{data} has no Parquet files with rows in them.")
 
-    with _new_folder(Path(output).resolve(), source) as draft, _connected(address, jobs) as client:
+    with new_folder(Path(output).resolve(), source) as draft, _connected(address, jobs) as client:
         shared = client.scatter([_Worker(job)], broadcast=True, hash=False)[0]
         digits = max(5, len(str(len(parts))))
         futures = [
