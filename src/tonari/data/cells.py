@@ -74,7 +74,7 @@ def cast_or_none(
 
 
 def characters_of(texts: Texts) -> tuple[bytes, Array]:
-    """The UTF-8 of a column from `as_texts`, end to end, and the offset of each cell and the end."""
+    """The UTF-8 of a column from `as_texts`, end to end, and the offsets that bound its cells."""
     _, offsets, data = texts.buffers()
     offsets = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
     return data[offsets[0] : offsets[-1]].to_pybytes(), offsets - offsets[0]

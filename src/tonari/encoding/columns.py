@@ -31,11 +31,14 @@ class Column(NamedTuple):
 
 
 def survey(
-    frame: Any, forced: Collection[str], notices: Notices
+    frame: Any, forced: Collection[str], notices: Notices, whole: Any = None
 ) -> tuple[list[Column], dict[str, str]]:
-    """The columns to use, and why each other one is dropped. `forced` ones are always used."""
+    """The columns to use, and why each other one is dropped. `forced` ones are always used.
+
+    If `frame` is some rows of a `whole` table, the whole decides, so that every part agrees.
+    """
     used, dropped = [], {}
-    for name, cells in frame.items():
+    for name, cells in (frame if whole is None else whole).items():
         kind = {"f": "number", "M": "date"}.get(cells.dtype.kind, "text")
         sizes = cells.value_counts() if kind == "text" else None
         if not cells.notna().any():
@@ -45,7 +48,8 @@ def survey(
         elif sizes is None:
             used.append(Column(name, kind))
         else:
-            used.append(Column(name, kind, _categories(name, sizes, len(cells), notices)))
+            sizes = sizes if whole is None else frame[name].value_counts()
+            used.append(Column(name, kind, _categories(name, sizes, len(frame), notices)))
     reasons = joined((f"{quoted(name)} ({reason})" for name, reason in dropped.items()), 20)
     if not used:
         raise ValueError(
@@ -59,7 +63,7 @@ def survey(
 
 
 def _why_useless(name: str, cells: Any, sizes: Any) -> str | None:
-    """A column with one value and some gaps is not constant: the gaps tell rows apart."""
+    """A column with one value and some missing cells is not constant: those tell rows apart."""
     if sizes is not None:
         if len(sizes) == 1 and sizes.sum() == len(cells):
             return "constant"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted, listed, quoted
-from tonari.data.inference.columns import as_text
+from tonari.data.cells import as_text
 from tonari.data.inference.numerals import MISSING, NO_VALUE, parse_numeral, value_of
 from tonari.data.names import fold
 from tonari.voting.labels import with_reject_label

@@ -10,7 +10,8 @@ import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted, listed, quoted
-from tonari.data.inference.columns import as_text
+from tonari.data.cells import as_text
+from tonari.data.formats.frames import frame_column
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
 from tonari.model import classes
@@ -27,6 +28,7 @@ class Examples:
     id_column: str | None
     group_column: str | None
     rows_read: int  # with those that were left out
+    whole: Any = None  # if rows were held out, the features of all that `train` would use
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -76,13 +78,10 @@ def _labels(rows: Rows, data: Any, label: Any) -> Array:
         return _given_values(label, "label", len(rows))
     if rows.labels is None:
         raise ValueError("An array has no labels in it; pass them as label=y, or pass (X, y).")
-    is_frame = isinstance(data, pd.DataFrame)
-    if is_frame and rows.layout.label in data.columns and data.columns.is_unique:
-        column = data[rows.layout.label]
-        if rows.labels.dtype == object:  # a reader gives whole numbers with missing cells as text
-            cells = column.astype(object).to_numpy(object, na_value=None)
-            if pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
-                return np.asarray(cells)
+    # A reader gives whole numbers with missing cells as text.
+    cells = frame_column(data, rows.layout.label) if rows.labels.dtype == object else None
+    if cells is not None and pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
+        return cells
     return rows.labels
 
 

@@ -49,7 +49,7 @@ def scoring(flag: str, given: Any) -> str:
 
 
 def class_weight(flag: str, given: Any) -> dict[str, float] | str:
-    from tonari.data.inference.columns import as_text
+    from tonari.data.cells import as_text
 
     if isinstance(given, str) and given.strip().lower() == "balanced":
         return "balanced"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_into_dataframe
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
@@ -73,7 +74,7 @@ class Predictor:
             numbers = rows if rows.shape[1:] == (width,) else None
         if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
             return Values(numbers, np.empty((len(numbers), 0), object))
-        if isinstance(rows, pd.DataFrame | np.ndarray | list) and not len(rows):
+        if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
             return self.contents.values.take(slice(0))
         found = read(rows, Request(is_labelled=False, like=self.contents.layout))
         values = self.checked_values(found.features, found.row_numbers)

@@ -41,6 +41,7 @@ _LAYOUT = {
     "image_shape": "image_shape",
     "white": "white",
     "first_index": "first_index",
+    "not_missing": "not_missing",
 }
 _COLUMN = {"name": "name", "kind": "kind", "categories": "categories"}
 _ENCODER = {"denoise": "denoise", "deskew": "deskew", "scale": "scale", "dtype": "dtype"}
@@ -160,7 +161,7 @@ def _check_shapes(contents: Contents) -> None:
 
 
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
-    layout = Layout(**_by_attribute(_LAYOUT, description["layout"]))
+    layout = Layout(**_by_attribute(_LAYOUT, {"not_missing": {}} | description["layout"]))
     columns = (Column(**_by_attribute(_COLUMN, column)) for column in description["columns"])
     schema = Schema(tuple(columns), layout.width, "numbers" not in arrays)
     learnt: dict[str, Any] = {name: arrays.get(key) for key, name in _ENCODER_ARRAYS.items()}

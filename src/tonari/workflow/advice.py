@@ -4,7 +4,7 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import joined, quoted
-from tonari.data.inference.columns import as_text
+from tonari.data.cells import as_text
 from tonari.model.options import Options
 from tonari.workflow import scores
 

@@ -1,5 +1,6 @@
 """Trains on some rows, and reports on the others."""
 
+import dataclasses
 import math
 import time
 from typing import Any
@@ -49,7 +50,7 @@ def _training_and_test(
     is_test[is_known] = splitting.hold_out(
         class_indices, known.groups, options.test_size, options.seed
     )
-    return rows.take(~is_test), rows.take(is_test)
+    return dataclasses.replace(rows.take(~is_test), whole=known.features), rows.take(is_test)
 
 
 def _bayes(training: Training) -> bayes_bounds.BayesBounds:

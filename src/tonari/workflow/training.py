@@ -70,7 +70,7 @@ def _encoder(
         forced = (
             names if is_cleaned else [find_column(names, name, "--use") for name in options.use]
         )
-        columns, dropped = survey(rows.features, set(forced), notices)
+        columns, dropped = survey(rows.features, set(forced), notices, rows.whole)
         schema = Schema(tuple(columns))
         kinds = {column.name: layout.kinds[column.name] for column in columns}
         units = {name: unit for name, unit in layout.units.items() if name in kinds}

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tonari._utils.arrays import Array
 from tonari.data.blocks import Block, Table, Wanted
 from tonari.data.cells import Cells, as_text, text_cells
 from tonari.data.inference.dates import as_datetimes
@@ -36,6 +38,18 @@ def cells_of(column: Any) -> Cells:
         return pa.array(column).fill_null("")
     # As text, whole numbers among missing values keep every digit.
     return text_cells(list(map(as_text, column.tolist())))
+
+
+def frame_column(source: Any, name: str | None) -> Array | None:
+    """A column of any data frame as Python objects, or None if `source` has no such column."""
+    if isinstance(source, pd.DataFrame):
+        if name not in source.columns or not source.columns.is_unique:
+            return None
+        return np.asarray(source[name].astype(object).to_numpy(object, na_value=None))
+    frame = nw.from_native(source, pass_through=True)
+    if not isinstance(frame, nw.DataFrame) or name is None or name not in frame.columns:
+        return None
+    return np.fromiter(frame[name].to_list(), object)
 
 
 def _spread_out(frame: Any) -> Any:

@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
 from tonari.data.blocks import Table
-from tonari.data.cells import Cells, Distinct, Texts, as_texts
-from tonari.data.cells import as_text as as_text
+from tonari.data.cells import Cells, Distinct, Texts, as_text, as_texts
 from tonari.data.inference import numerals
 from tonari.data.inference.dates import DATETIME, as_datetimes, parse_date, plain_dates
 from tonari.data.inference.heading import is_word
