@@ -1,4 +1,4 @@
-"""Times `device="cuda"` beside PyTorch and flashlib, with the data already on the card.
+"""Times `device="cuda"` beside PyTorch and flashlib, with the data already on the GPU.
 
 python -m benchmarks.gpu [WORKLOAD ...] [--rounds N]
 """

@@ -1,6 +1,6 @@
-"""Compiles the kernels for real cards, which the interpreter cannot stand in for. Needs no GPU.
+"""Compiles the kernels for real GPUs, which the interpreter cannot stand in for. Needs no GPU.
 
-Run as a script, this prints each kernel's PTX and shared memory for one kind of card.
+Run as a script, this prints each kernel's PTX and shared memory for one kind of GPU.
 """
 
 import json
@@ -50,6 +50,7 @@ def compiled_kernels(capability):
     for is_cosine in (False, True):
         quantizer.Quantizer(rows, is_cosine=is_cosine).quantize(rows, picks[0])
         verify.distances_to(rows, rows, picks, picks[0], is_cosine=is_cosine)
+    verify.distances_to(rows.double(), rows, picks, picks[0], is_cosine=False)
     return kernels
 
 

@@ -47,7 +47,7 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch):
     [
         (None, None, "built without CUDA. Install a CUDA build"),
         ("13.0", None, "finds none. Check the driver"),
-        ("13.0", (7, 5), r"Old card has \(7, 5\). Use a newer one"),
+        ("13.0", (7, 5), r"Old GPU has \(7, 5\). Use a newer one"),
     ],
 )
 def test_a_missing_or_old_gpu_is_named(build, capability, message, monkeypatch):
@@ -58,7 +58,7 @@ def test_a_missing_or_old_gpu_is_named(build, capability, message, monkeypatch):
     cuda = SimpleNamespace(
         is_available=lambda: capability is not None,
         get_device_capability=lambda: capability,
-        get_device_name=lambda: "Old card",
+        get_device_name=lambda: "Old GPU",
     )
     torch = SimpleNamespace(__version__="2", version=SimpleNamespace(cuda=build), cuda=cuda)
     monkeypatch.setattr(device, "torch", torch)

@@ -80,9 +80,12 @@ def test_duplicates_are_left_out_by_row_number(case, rng):
 
 
 def test_distances_that_underflow_are_ordered_by_the_contract(rng):
-    for scale in (1e-161, 1e-310):
-        rows = rng.standard_normal((75, 4)) * scale
-        EUCLIDEAN.check(rows[:70], rows[70:], 2)
+    for scale in (1e-154, 1e-161, 1e-310):
+        rows = rng.standard_normal((75, 11)) * scale
+        rows[:9, 0] = 1  # ordinary distances beside the tiny ones
+        EUCLIDEAN.check(rows[:70], rows[68:], 2, 70)
+    distances, indices = EUCLIDEAN.index(np.array([[3e-170], [1e-170], [2e-170]])).query([[0]], 3)
+    assert (indices.tolist(), distances.tolist()) == ([[1, 2, 0]], [[1e-170, 2e-170, 3e-170]])
 
 
 def test_rows_beyond_float16s_range_do_not_pass_for_near(rng):
@@ -180,7 +183,7 @@ def test_random_problems(case, name, shape, k):
     case.check(rows[:-3], rows[-5:], k)
 
 
-# A real card gets sizes at which blocks, passes and every kind of group come into play.
+# A real GPU gets sizes at which blocks, passes and every kind of group come into play.
 @both_metrics
 @pytest.mark.parametrize("name", ["gaussian", "tight_clusters", "few_values", "heavy_tails"])
 def test_a_larger_problem_matches_the_cpu(case, name, rng):

@@ -173,7 +173,7 @@ def test_a_pickled_index_is_plain(problem):
 
 def test_labels_weights_and_queries_may_all_be_on_the_device(problem):
     def stuck(array):
-        """NumPy refuses a tensor with gradients, as it does one on a real card."""
+        """NumPy refuses a tensor with gradients, as it does one on a real GPU."""
         return on_device(array).float().requires_grad_()
 
     X, y, Q = problem

@@ -6,7 +6,6 @@ import reference
 from cases import CASES, HARD_DATA, MAIN_CASES, METRICS, Case
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 main_cases = pytest.mark.parametrize("case", MAIN_CASES, ids=str)
@@ -175,12 +174,12 @@ def test_enough_rows_for_every_shortcut_to_be_taken(case, rng):
         reference.assert_same([part[checked] for part in found], expected)
 
 
-def test_distances_that_underflow_are_still_ordered_by_the_contract(rng):
-    for case in CASES:
-        if case.label in ("euclidean", "sqeuclidean", "manhattan", "p2_weighted"):
-            for scale in (1e-161, 1e-310):
-                rows = rng.standard_normal((210, 4)) * scale
-                case.check(rows[:200], rows[200:], 5)
+@pytest.mark.parametrize("case", [c for c in MAIN_CASES if c.label != "cosine"], ids=str)
+def test_distances_whose_squares_underflow_are_ordered_by_the_contract(case, rng):
+    """test_extreme_scales.py checks the other metrics, and that this order is the true one."""
+    for scale in (1e-154, 1e-161, 1e-310):
+        rows = rng.standard_normal((210, 4)) * scale
+        case.check(rows[:200], rows[200:], 5)
 
 
 @st.composite
@@ -190,11 +189,13 @@ def problems(draw):
     values = (
         st.sampled_from([0.0, 1.0, -1.0, 1 + 2**-23]) | magnitudes | magnitudes.map(lambda v: -v)
     )
-    rows = draw(
-        arrays(draw(st.sampled_from(["float32", "float64"])), (count + 4, columns), elements=values)
-    )
-    noise = np.random.default_rng(draw(st.integers(0, 9))).standard_normal(rows.shape)
-    rows += draw(st.sampled_from([0, 1e-6, 1])) * noise
+    # Hypothesis is slow to draw thousands of values, so it draws those that recur, and a seed.
+    rng, shape = np.random.default_rng(draw(st.integers(0, 2**32))), (count + 4, columns)
+    recurring = rng.choice([0, 1, -1, *draw(st.lists(values, min_size=1, max_size=12))], shape)
+    unique = rng.choice([-1, 1], shape) * 2 ** rng.uniform(-60, 60, shape)
+    rows = np.where(rng.random(shape) < draw(st.sampled_from([0, 0.1, 0.7])), unique, recurring)
+    rows = rows.astype(draw(st.sampled_from(["float32", "float64"])))
+    rows += draw(st.sampled_from([0, 1e-6, 1])) * rng.standard_normal(shape)
     return rows[:count], draw(st.sampled_from([rows[-6:], None])), draw(st.integers(1, count))
 
 

@@ -77,7 +77,7 @@ def test_a_forked_child_can_build_and_search(rng):
     index = tonari.Index(X, algorithm="projection", n_jobs=2)
     expected, context = index.query(X, 3)[1], multiprocessing.get_context("fork")
     results = context.Queue()
-    child = context.Process(code=_search_in_child, args=(index, X, results), daemon=True)
+    child = context.Process(target=_search_in_child, args=(index, X, results), daemon=True)
     child.start()
     np.testing.assert_equal(results.get(timeout=120), (expected, expected))
     child.join()
@@ -139,6 +139,7 @@ def test_thread_counts(variable, n_jobs, expected, monkeypatch):
     assert workers.thread_count(n_jobs) == expected
 
 
+@pytest.mark.slow
 def test_the_cache_is_reused_until_a_callee_changes(package_copy, tmp_path):
     where = {"PYTHONPATH": str(package_copy.parent), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert run_python(SEARCH, **where) == ["compiled", "[[1.0, 2.0]]"]
@@ -149,6 +150,7 @@ def test_the_cache_is_reused_until_a_callee_changes(package_copy, tmp_path):
     assert run_python(SEARCH, **where) == ["compiled", "[[2.0, 1.0]]"]
 
 
+@pytest.mark.slow
 def test_searching_needs_no_writable_folder(package_copy, tmp_path):
     # A file in a folder's place stops even root from writing there.
     for folder in [package_copy, *(path for path in package_copy.rglob("*") if path.is_dir())]:

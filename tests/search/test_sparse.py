@@ -15,9 +15,9 @@ from tonari.search.searcher import Searcher
 METRICS = ["euclidean", "sqeuclidean", "cosine", "manhattan"]
 
 
+@pytest.mark.parametrize("row_pass_cost", [-1, 1000], ids=["by row", "by column"])
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("density", [0, 0.03, 0.4, 1])
-@pytest.mark.parametrize("row_pass_cost", [-1, 1000], ids=["by row", "by column"])
 def test_same_as_dense(metric, density, row_pass_cost, monkeypatch, rng):
     monkeypatch.setattr(sparse, "ROW_PASS_COST", row_pass_cost)
     for name, make in HARD_DATA.items():
@@ -25,9 +25,9 @@ def test_same_as_dense(metric, density, row_pass_cost, monkeypatch, rng):
         rows = make(rng, (150, 27)) * (rng.random((150, 27)) < density)
         X, Q = rows[:130], rows[125:]
         index = Index(scipy.sparse.csr_matrix(X), metric)
+        expected, queries = reference.nearest(X, Q, 40, metric), scipy.sparse.csr_matrix(Q)
         for k in (1, 40):
-            found = index.query(scipy.sparse.csr_matrix(Q), k)
-            reference.assert_same(found, reference.nearest(X, Q, k, metric))
+            reference.assert_same(index.query(queries, k), [part[:, :k] for part in expected])
         reference.assert_same(index.query(None, 3), reference.nearest(X, None, 3, metric))
 
 

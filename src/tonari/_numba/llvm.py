@@ -39,6 +39,7 @@ def pick(builder: Any, vector: Any, lanes: Any) -> Any:
 
 
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    """A vector with `scalar` in every lane."""
     first = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, I32(0))
     return pick(builder, first, [0] * lanes)
 
@@ -58,15 +59,18 @@ def address(context: Any, builder: Any, kind: Any, source: Any, at: Any, count: 
 
 
 def load(builder: Any, address: Any, lanes: int) -> Any:
+    """Read a vector from an address of any alignment."""
     vector = ir.VectorType(address.type.pointee, lanes)
     return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
 
 
 def store(builder: Any, address: Any, vector: Any) -> None:
+    """Write a vector to an address of any alignment."""
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
 
 
 def compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+    """Compare lane by lane. As in Python, NaN passes only "!="."""
     if isinstance(a.type.element, ir.IntType):
         return builder.icmp_signed(symbol, a, b)
     return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)

@@ -41,9 +41,8 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: _VectorT
 
 def _arithmetic(name: str) -> Callable[[Any, Any, Any], Any]:
     def emit(builder: Any, a: Any, b: Any) -> Any:
-        return getattr(builder, name if isinstance(a.type.element, ir.IntType) else f"f{name}")(
-            a, b
-        )
+        instruction = name if isinstance(a.type.element, ir.IntType) else f"f{name}"
+        return getattr(builder, instruction)(a, b)
 
     return emit
 
@@ -102,6 +101,8 @@ for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">"}
 
 @intrinsic
 def absolute(_typing: Any, vector: Any) -> Any:
+    """The absolute value of each lane."""
+
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return llvm.call(builder, f"llvm.fabs.{llvm.suffix(args[0].type)}", args[0].type, args[0])
 
@@ -110,6 +111,8 @@ def absolute(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def power(_typing: Any, vector: Any, exponent: Any) -> Any:
+    """Each lane raised to `exponent`."""
+
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         exponents = _as_vector(context, builder, args[1], exponent, vector)
         return llvm.call(
@@ -197,7 +200,8 @@ def load_lanes(_typing: Any, pointer: Any, at: Any, stop: Any) -> Any:
             with partial:
                 numbers = ir.VectorType(I32, DISTANCE_LANES)(list(range(DISTANCE_LANES)))
                 count = llvm.splat(builder, builder.trunc(left, I32), DISTANCE_LANES)
-                arguments = address, I32(1), builder.icmp_signed("<", numbers, count), kind(None)
+                start = builder.bitcast(address, kind.as_pointer())  # LLVM 15's pointers are typed
+                arguments = start, I32(1), builder.icmp_signed("<", numbers, count), kind(None)
                 name = f"llvm.masked.load.{llvm.suffix(kind)}.p0"
                 builder.store(llvm.call(builder, name, kind, *arguments), loaded)
         return _convert(builder, builder.load(loaded), pointer.dtype, types.float64)
@@ -232,9 +236,11 @@ lane_max = _reduction(llvm.larger)
 @intrinsic
 def bits(_typing: Any, mask: Any) -> Any:
     """A comparison's result as an integer, with lane i in bit i."""
-    return types.int64(mask), lambda _context, builder, _signature, args: llvm.bits(
-        builder, args[0]
-    )
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return llvm.bits(builder, args[0])
+
+    return types.int64(mask), emit
 
 
 @intrinsic

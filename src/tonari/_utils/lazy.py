@@ -19,6 +19,7 @@ class Lazy(Generic[Part]):
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one that is held
 
     def get(self) -> Part:
+        """Return the part, building it if this is the first call."""
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._part is None:
                 self._part = self._build(Workers(self._threads))

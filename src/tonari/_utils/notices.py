@@ -13,6 +13,7 @@ class Notices(list[str]):
     """Distinct messages. Each is logged when it is added, in case an error follows it."""
 
     def add(self, *messages: str) -> None:
+        """Log and keep each message that is new."""
         for message in messages:
             if message not in self:
                 self.append(message)

@@ -1,4 +1,4 @@
-"""Lets a caller far above a search watch it, with no argument passed down through the layers."""
+"""Reports a search's progress through a context variable, so that no layer passes it on."""
 
 import contextlib
 from collections.abc import Callable, Iterator

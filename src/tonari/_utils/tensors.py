@@ -9,11 +9,13 @@ Tensor: TypeAlias = Any
 
 
 def is_tensor(data: Any) -> bool:
+    """Whether `data` is a PyTorch tensor."""
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(data, torch.Tensor)
 
 
 def type_name(table: Table) -> str:
+    """The name of an array's or a tensor's dtype, such as "float32"."""
     return str(table.dtype).removeprefix("torch.") if is_tensor(table) else str(table.dtype.name)
 
 

@@ -92,12 +92,8 @@ def needed(collector: Collector, query: int) -> float:
 @inline
 def offer(collector: Collector, query: int, distance: float, row: int) -> None:
     """Add a row to the query's neighbors if it belongs there. Offer each row at most once."""
-    distances, rows, count = (
-        collector.distances[query],
-        collector.rows[query],
-        collector.counts[query],
-    )
-    k = len(distances)
+    distances, rows = collector.distances[query], collector.rows[query]
+    count, k = collector.counts[query], len(distances)
     if collector.radius != NO_RADIUS:
         if distance <= collector.radius:
             if count < k:

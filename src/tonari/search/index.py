@@ -11,7 +11,7 @@ from tonari.search.searcher import Searcher
 
 
 class Index:
-    """Finds the nearest rows of `X`, exactly. It keeps its own copy of them.
+    """An index for exact nearest-neighbor search in the rows of `X`, of which it keeps a copy.
 
     Parameters
     ----------
@@ -30,6 +30,17 @@ class Index:
     device : {"cpu", "cuda"}
         "cuda" gives the same results from an NVIDIA GPU, for Euclidean and cosine distance on
         dense rows. It needs the `gpu` extra.
+
+    Attributes
+    ----------
+    algorithm : str
+        The algorithm in use; never "auto".
+
+    Raises
+    ------
+    ValueError
+        If `X` holds NaN, infinity or values whose distances could overflow, or if the algorithm or
+        the device cannot serve the metric. The message gives the remedy.
 
     Examples
     --------
@@ -64,7 +75,7 @@ class Index:
 
     @functools.cached_property
     def _searcher(self) -> Searcher:
-        """After unpickling, on first use, so that a pickle opens where its device is missing."""
+        """Rebuild the searcher on first use, so that a pickle opens where its device is missing."""
         searcher = Searcher(self._rows, **self._options)
         self._rows: Any = searcher.stored
         return searcher

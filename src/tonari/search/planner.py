@@ -26,7 +26,7 @@ PROJECTION_HANDICAP = 1.2
 def _fraction_in_near_leaves(rows: Rows) -> tuple[float, int]:
     """Try a kd-tree on a sample. Returns the fraction that a search scans, and the sample size."""
     size = min(TREE_SAMPLE, rows.count // 4)
-    sample = rows.space().place(rows.values, sample_of(rows.count, size + TRIAL_QUERIES))
+    sample = rows.space().embed(rows.values, sample_of(rows.count, size + TRIAL_QUERIES))
     points, queries = sample[:size], sample[size:]
     order, starts, _ = partition(points, LEAF_SIZE, Workers(1))
     in_order = points.take(order, axis=0)
@@ -36,9 +36,8 @@ def _fraction_in_near_leaves(rows: Rows) -> tuple[float, int]:
     reaches = np.partition(squares, costs.TYPICAL_K - 1)[:, costs.TYPICAL_K - 1, None]
     gaps = np.maximum(lows - queries[:, None], queries[:, None] - highs).clip(min=0)
     is_near = np.einsum("plc,plc->pl", gaps, gaps) <= reaches
-    return max(float((is_near * np.diff(starts)).sum()), TRIAL_QUERIES) / (
-        TRIAL_QUERIES * size
-    ), size
+    scanned = max(float((is_near * np.diff(starts)).sum()), TRIAL_QUERIES)
+    return scanned / (TRIAL_QUERIES * size), size
 
 
 def choose(rows: Rows, able: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""The training rows with their metric, and what the planner and the algorithms derive from both."""
+"""The training rows and their metric, with the derived parts that algorithms share."""
 
 from tonari._utils.arrays import Table
 from tonari.search import costs
@@ -11,7 +11,7 @@ from tonari.search.quantized.quantizers import Int16Quantizer
 
 
 class Rows:
-    """Makes each derived part when first asked, so that a build reuses the planner's work."""
+    """The training rows. Each derived part is made once, so a build reuses the planner's work."""
 
     def __init__(self, values: Table, metric: Metric) -> None:
         self.values, self.metric = values, metric
@@ -23,10 +23,12 @@ class Rows:
         self._prescreen: list[Prescreen | None] = []  # empty until it has been tried
 
     def verifier(self) -> Verifier:
+        """The metric's distance function, bound to these rows."""
         assert self.metric.function is not None
         return bind(self.metric.function, self.metric.parameters, self.values)
 
     def space(self) -> Space:
+        """The embedding of these rows as float32 points."""
         self._space = self._space or Space(self.values, self.metric)
         return self._space
 
@@ -35,14 +37,17 @@ class Rows:
         return self._quantizer
 
     def components(self) -> Components:
+        """The principal components that `projection` would use."""
         self._components = self._components or fit_components(self.int16_quantizer(), self.values)
         return self._components
 
     def prescreen(self) -> Prescreen | None:
+        """The 8-bit prescreen, or None if it would not pay."""
         self._prescreen = self._prescreen or [fit_prescreen(self.space(), self.values)]
         return self._prescreen[0]
 
     def brute_cost(self) -> costs.Cost:
+        """The estimated cost of one query under `brute`."""
         prescreen = self.prescreen()
         has_prescreen = prescreen is not None and prescreen.max_k >= costs.TYPICAL_K
         return costs.brute(self.count, self.space().columns, has_prescreen=has_prescreen)

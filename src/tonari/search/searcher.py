@@ -1,4 +1,4 @@
-"""The search layer's face to the rest of Tonari. `Index` is its public part."""
+"""`Searcher`, through which the rest of Tonari searches. `Index` is its public wrapper."""
 
 import functools
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
 from tonari._utils.tensors import on_host
 from tonari._utils.workers import Workers, thread_count
-from tonari.search import algorithms, metrics
+from tonari.search import algorithms, metrics, validation
 from tonari.search.cpu.engine import CpuEngine
 from tonari.search.cuda.engine import CudaEngine
 from tonari.search.engine import Consumer, Engine, Pairs, SearchResult, concatenated
@@ -106,14 +106,15 @@ class Searcher:
     def each_block(self, queries: Table | None, k: int, eps: float, consume: Consumer) -> None:
         """Give `consume` the k nearest rows of every query, a block of queries at a time."""
         k, eps = self.checked_k(queries, k), checks.check_not_negative("eps", eps)
-        if queries is not None:
-            self.engine().nearest(queries, k, eps, consume, self._workers())
-            return
 
-        def consume_others(positions: Array, result: SearchResult) -> None:
-            consume(positions, _without_own_row(result, positions))
+        def check_and_consume(positions: Array, result: SearchResult) -> None:
+            if queries is None:
+                result = _without_own_row(result, positions)
+            validation.check_distances(result.distances, result.indices, self.metric)
+            consume(positions, result)
 
-        self.engine().nearest(self.stored, k + 1, eps, consume_others, self._workers())
+        table, length = (self.stored, k + 1) if queries is None else (queries, k)
+        self.engine().nearest(table, length, eps, check_and_consume, self._workers())
 
     def nearest(self, queries: Table | None, k: int, eps: float = 0.0) -> SearchResult:
         """Find the k nearest rows of every query."""
@@ -134,6 +135,7 @@ class Searcher:
 
         def keep(positions: Array, pairs: Pairs) -> None:
             owners, distances, indices = pairs
+            validation.check_distances(distances, indices, self.metric)
             order = np.lexsort((indices, distances, owners))
             if queries is None:
                 order = order[indices[order] != positions[owners[order]]]

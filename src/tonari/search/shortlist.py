@@ -23,6 +23,7 @@ def new_shortlists(queries: int, capacity: int) -> tuple[Array, Array]:
 
 @inline
 def entry(key: int, slot: int) -> int:
+    """Pack a key and a slot into one entry."""
     return int64(key) << 32 | slot
 
 

@@ -23,12 +23,14 @@ class Log(NamedTuple):
 
 
 def new_log(rows: int) -> Log:
+    """Allocate a log that holds any search of this many rows."""
     # A search walks at most twice, over fewer nodes than twice the rows, with two steps a row.
     return Log(np.empty((8 * rows + 8, 4)), np.zeros(1, np.int64))
 
 
 @inline
 def record(log: Log, action: int, subject: int, value: float, limit: float) -> None:
+    """Add one step to the log."""
     step = log.steps[log.length[0]]
     step[0], step[1], step[2], step[3] = action, subject, value, limit
     log.length[0] += 1

@@ -85,6 +85,19 @@ def _check_row_sizes(peaks: Array, name: str, metric: Metric, first_row: int) ->
         )
 
 
+def check_distances(distances: Array, indices: Array, metric: Metric) -> None:
+    """Refuse a result with distances too small for float64 to put them in order."""
+    if not metric.min_distance:
+        return
+    is_too_small = (distances > 0) & (distances < metric.min_distance)
+    if is_too_small.any():
+        raise ValueError(
+            f"The {metric.name} distance from a query to training row {indices[is_too_small][0]} "
+            f"underflows: it is below {metric.min_distance:.1e}, though the rows differ. Rescale "
+            "the data or the weights, or round values that are so close."
+        )
+
+
 def _check_piece(piece: Array, name: str, metric: Metric, first_row: int) -> None:
     if (at := _first_bad_value(piece, metric)) is not None:
         row, column = divmod(at, piece.shape[1])

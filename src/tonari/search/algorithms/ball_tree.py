@@ -35,6 +35,8 @@ PICTURE_LEAF_SIZE = 6
 
 
 class Stack(NamedTuple):
+    """The nodes that a search has yet to visit."""
+
     nodes: Array
     lengths: Array  # from the query to each node's centre
 
@@ -111,6 +113,8 @@ def _search(
 
 
 class BallTree(Traceable):
+    """Searches a tree of clusters, under any metric that obeys the triangle inequality."""
+
     block_size = 256
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:

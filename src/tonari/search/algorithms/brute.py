@@ -32,7 +32,7 @@ def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Worke
 
 
 class Brute(Algorithm):
-    """Tries the 8-bit prescreen where it pays, and builds the full scan once a query needs it."""
+    """Screens every row: in 8 bits first where that pays, and in full once a query needs it."""
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         space = rows.space()

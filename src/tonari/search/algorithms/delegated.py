@@ -32,6 +32,8 @@ def _offer_graph(starts: Array, rows: Array, distances: Array, collector: Collec
 
 
 class Delegated(Algorithm):
+    """Collects neighbors from blocks of distances that are computed elsewhere."""
+
     def __init__(self, rows: Rows, workers: Workers) -> None:
         self._rows = rows
         self.block_size = int(np.clip(8 * PIECE_VALUES // rows.columns, 1, QUERIES_PER_BLOCK))

@@ -15,12 +15,7 @@ from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.space import COORDINATE_ERROR, Space
 from tonari.search.rows import Rows
-from tonari.search.trace import (
-    Log,
-    Node,
-    Step,
-    steps_of,
-)
+from tonari.search.trace import Log, Node, Step, steps_of
 from tonari.search.trees.kd_build import FAN_OUT, HIGH, LOW, build_tree
 from tonari.search.trees.kd_walk import NO_LIMIT, Screen, new_scratch, walk_all
 from tonari.search.trees.partition import STACK_SIZE, partition
@@ -28,15 +23,17 @@ from tonari.search.trees.partition import STACK_SIZE, partition
 FEW_COLUMNS = 4
 LEAF_SIZE, NARROW_LEAF_SIZE, PICTURE_LEAF_SIZE = 96, 64, 6
 QUERIES_PER_GROUP = 64
-MIN_SORTED_TREE_VALUES = 1 << 16  # values; a smaller tree stays in cache in any order of queries
+MIN_SORTED_TREE_VALUES = 1 << 16  # a smaller tree stays in cache in any order of queries
 
 
 def _norm_for(space: Space) -> float:
-    """Of the three norms that the screen has, the one that bounds the metric's most tightly."""
+    """Choose the screen's norm, 1, 2 or infinity, that bounds the metric's most tightly."""
     return 1.0 if space.p < 4 / 3 else 2.0 if space.p <= 4 else math.inf
 
 
 class KdTree(Traceable):
+    """Searches a tree of bounding boxes, under any metric that has an embedding."""
+
     block_size = 4096
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
@@ -55,7 +52,7 @@ class KdTree(Traceable):
     def arrange(self, queries: Array, workers: Workers) -> Array | None:
         if len(queries) <= QUERIES_PER_GROUP or len(self._tree.points) < MIN_SORTED_TREE_VALUES:
             return None
-        return partition(self._space.place_all(queries, workers), QUERIES_PER_GROUP, workers).order
+        return partition(self._space.embed_all(queries, workers), QUERIES_PER_GROUP, workers).order
 
     def search(self, queries: Array, collector: Collector, log: Log | None = None) -> None:
         space, tree, k = self._space, self._tree, collector.rows.shape[1]
@@ -69,7 +66,7 @@ class KdTree(Traceable):
         screen = Screen(space.reach(self._norm), self._norm, slack, shrinkage, may_trust, leeway)
         frames = len(tree.boxes) if collector.eps else min(len(tree.boxes), STACK_SIZE)
         scratch = new_scratch(frames, k, self._leaf_size)
-        points = space.place(queries)
+        points = space.embed(queries)
         walk_all(tree, screen, self._verifier, queries, points, collector, scratch, log)
 
     def explain(

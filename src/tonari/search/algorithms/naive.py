@@ -37,6 +37,8 @@ def _scan(verifier: Verifier, queries: Array, collector: Collector, log: Log | N
 
 
 class Naive(Traceable):
+    """Verifies every row. It needs no build, and serves every compiled metric."""
+
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._verifier = rows.verifier()
         self.block_size = int(np.clip((1 << 22) // rows.values.size, 32, 4096))

@@ -80,7 +80,10 @@ def _project(
 
 
 class ProjectingQuantizer(Quantizer):
-    """Rounds (P x, √(‖x‖² − ‖P x‖²)) to int16. As ‖P‖ ≤ 1, no distance grows."""
+    """Quantizes a point's leading components, and the length of the rest, to int16.
+
+    That is (P x, √(‖x‖² − ‖P x‖²)). As ‖P‖ ≤ 1, no distance grows.
+    """
 
     def __init__(self, quantizer: Int16Quantizer, axes: Array, workers: Workers) -> None:
         self._quantizer = quantizer
@@ -118,6 +121,8 @@ def _leading(quantized: Quantized) -> Array:
 
 
 class Projection(Algorithm):
+    """Screens blocks of rows, and then rows, on their leading principal components."""
+
     block_size = QUERIES_PER_BLOCK
 
     def __init__(self, rows: Rows, workers: Workers) -> None:

@@ -1,4 +1,4 @@
-"""What every search algorithm provides: it builds, and it searches one block of queries."""
+"""The base class of search algorithms. Each builds, and searches one block of queries."""
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers

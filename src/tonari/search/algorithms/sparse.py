@@ -35,15 +35,17 @@ ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column
 UNDERFLOW = 1e-300
 
 
-class Side(NamedTuple):
+class SparseRows(NamedTuple):
     """The training rows, or a block of queries, with what the screen needs of them."""
 
     matrix: Compressed
-    places: Array  # uint32: for each stored value, its column's place among those in use
+    indices: Array  # uint32: for each stored value, its column's index among the used ones
     sizes: Array  # per row: the 1-norm, the squared 2-norm, or for cosine 1 / the 2-norm
 
 
 class Screen(NamedTuple):
+    """The metric, and the rounding error that its bounds allow for."""
+
     kind: int
     error: float  # relative, of any of the sums
 
@@ -64,14 +66,14 @@ def _limit(screen: Screen, collector: Collector, query: int) -> float:
 
 @inline
 def _sum_overlaps(
-    kind: int, queries: Side, query: int, columns: Compressed, overlaps: Array
+    kind: int, queries: SparseRows, query: int, columns: Compressed, overlaps: Array
 ) -> None:
-    """Per row: the sum of products or, for Manhattan, of what both values have in common."""
+    """Set each row's overlap: the sum of products or, for Manhattan, of the values' common part."""
     for row in range(len(overlaps)):
         overlaps[row] = -0.0  # stays so only if every product is zero
     for at in range(queries.matrix.starts[query], queries.matrix.starts[query + 1]):
-        a, place = queries.matrix.values[at], queries.places[at]
-        start, stop = columns.starts[place], columns.starts[place + 1]
+        a, column = queries.matrix.values[at], queries.indices[at]
+        start, stop = columns.starts[column], columns.starts[column + 1]
         rows, values = columns.positions[start:stop], columns.values[start:stop]
         if kind == MANHATTAN:
             for i in range(len(rows)):
@@ -84,9 +86,9 @@ def _sum_overlaps(
 @kernel
 def _search_by_column(
     screen: Screen,
-    rows: Side,
+    rows: SparseRows,
     columns: Compressed,
-    queries: Side,
+    queries: SparseRows,
     collector: Collector,
     overlaps: Array,
     lanes: Array,
@@ -112,8 +114,8 @@ def _search_by_column(
 @kernel
 def _search_by_row(
     screen: Screen,
-    rows: Side,
-    queries: Side,
+    rows: SparseRows,
+    queries: SparseRows,
     lines: Array,
     table: Array,
     sizes: Array,
@@ -123,16 +125,16 @@ def _search_by_row(
 ) -> None:
     """Search a vector of queries in one pass over the rows.
 
-    `table[lines[place]]` holds that column of every query, a query to a lane.
+    `table[lines[column]]` holds that column of every query, a query to a lane.
     """
     for query in range(len(queries.sizes)):
         sizes[query], limits[query] = queries.sizes[query], _limit(screen, collector, query)
     for row in range(len(rows.sizes)):
         start, stop = rows.matrix.starts[row], rows.matrix.starts[row + 1]
-        places, values = rows.places[start:stop], rows.matrix.values[start:stop]
+        indices, values = rows.indices[start:stop], rows.matrix.values[start:stop]
         overlaps = splat(0.0, QUERY_LANES)
-        for i in range(len(places)):
-            a, b = load(table, lines[places[i]] * QUERY_LANES, QUERY_LANES), values[i]
+        for i in range(len(indices)):
+            a, b = load(table, lines[indices[i]] * QUERY_LANES, QUERY_LANES), values[i]
             if screen.kind == MANHATTAN:
                 overlaps += (absolute(a) + abs(b) - absolute(a - b)) * 0.5
             else:
@@ -151,48 +153,53 @@ def _search_by_row(
 
 
 class Sparse(Algorithm):
+    """Searches CSR rows, under the metrics of `metrics.sparse`."""
+
     block_size = QUERY_LANES
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         matrix, self._kind = rows.values, METRICS.index(rows.metric.name)
-        # Hashed text can have a billion columns, so only those in use get a place.
+        # Hashed text can have a billion columns, so only those in use get an index.
         if rows.columns > matrix.nnz:
-            used, places = np.unique(matrix.indices, return_inverse=True)
+            used, indices = np.unique(matrix.indices, return_inverse=True)
         else:
-            used, places = np.arange(rows.columns), matrix.indices
-        self._used = np.append(used, rows.columns)  # the last place is for all other columns
+            used, indices = np.arange(rows.columns), matrix.indices
+        self._used = np.append(used, rows.columns)  # the last index is for all other columns
         shape = rows.count, len(self._used)
-        narrowed = scipy.sparse.csr_matrix((matrix.data, places, matrix.indptr), shape)
-        self._rows, self._columns = self._side(matrix, places), compressed(narrowed.tocsc())
+        narrowed = scipy.sparse.csr_matrix((matrix.data, indices, matrix.indptr), shape)
+        self._rows = self._sparse_rows(matrix, indices)
+        self._columns = compressed(narrowed.tocsc())
         self._longest = int(np.diff(matrix.indptr).max())
 
     @staticmethod
     def serves(metric: Metric) -> bool:
         return metric.name in METRICS
 
-    def _side(self, matrix: Table, places: Array) -> Side:
+    def _sparse_rows(self, matrix: Table, indices: Array) -> SparseRows:
         terms = np.abs(matrix.data) if self._kind == MANHATTAN else matrix.data**2
         sizes, is_filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
         sizes[is_filled] = np.add.reduceat(terms, matrix.indptr[:-1][is_filled])
         if self._kind == COSINE:
             np.divide(1, np.sqrt(sizes), out=sizes, where=sizes > 0)
-        return Side(compressed(matrix), places.astype(np.int32, copy=False).view(np.uint32), sizes)
+        return SparseRows(
+            compressed(matrix), indices.astype(np.int32, copy=False).view(np.uint32), sizes
+        )
 
     def search(self, queries: Table, collector: Collector) -> None:
         rows, count, lengths = self._rows, queries.shape[0], np.diff(queries.indptr)
-        places = np.searchsorted(self._used, queries.indices)
-        places[self._used[places] != queries.indices] = len(self._used) - 1
-        asked, lanes = self._side(queries, places), np.empty((3, DISTANCE_LANES))
+        indices = np.searchsorted(self._used, queries.indices)
+        indices[self._used[indices] != queries.indices] = len(self._used) - 1
+        asked, lanes = self._sparse_rows(queries, indices), np.empty((3, DISTANCE_LANES))
         terms = self._longest + int(lengths.max())
         screen = Screen(self._kind, 4 * (terms + 16) * sys.float_info.epsilon)
         collector.work[EXAMINED] += count * len(rows.sizes)
 
-        listed = (self._columns.starts[places + 1] - self._columns.starts[places]).sum()
-        if listed <= ROW_PASS_COST * len(rows.places):
+        listed = (self._columns.starts[indices + 1] - self._columns.starts[indices]).sum()
+        if listed <= ROW_PASS_COST * len(rows.indices):
             overlaps = np.empty(len(rows.sizes))
             _search_by_column(screen, rows, self._columns, asked, collector, overlaps, lanes)
             return
-        distinct, line_of_value = np.unique(places, return_inverse=True)
+        distinct, line_of_value = np.unique(indices, return_inverse=True)
         lines = np.full(len(self._used), len(distinct), np.uint32)  # the last line stays zero
         lines[distinct] = np.arange(len(distinct))
         table = aligned_empty((len(distinct) + 1, QUERY_LANES), np.float64)

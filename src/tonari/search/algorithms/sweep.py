@@ -23,6 +23,8 @@ BELOW, ABOVE = range(2)
 
 
 class Line(NamedTuple):
+    """The rows, sorted on one axis."""
+
     positions: Array  # (rows + 2,) float64, rising, with an infinity at each end
     order: Array  # (rows + 2,) int64: the row at each position
     reach: Reach
@@ -71,10 +73,8 @@ def _search(
             if is_set(collector.stop):
                 return
             limit = _gap_limit(line.reach, position, collector, query)
-            gap_below, gap_above = (
-                position - line.positions[below],
-                line.positions[above] - position,
-            )
+            gap_below = position - line.positions[below]
+            gap_above = line.positions[above] - position
             if min(gap_below, gap_above) > limit:
                 break
             goes_down = gap_below <= gap_above
@@ -90,19 +90,21 @@ def _search(
 
 
 class Sweep(Traceable):
+    """Scans outward from the query, along the axis on which the rows spread most."""
+
     block_size = 2048
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._space, self._verifier = rows.space(), rows.verifier()
-        sample = np.sort(self._space.place(rows.values, sample_of(rows.count, AXIS_SAMPLE)), axis=0)
+        sample = np.sort(self._space.embed(rows.values, sample_of(rows.count, AXIS_SAMPLE)), axis=0)
         trimmed = len(sample) // 10
         self._axis = int(np.argmax(sample[-1 - trimmed] - sample[trimmed]))
         positions = np.empty(rows.count)
 
-        def place(span: slice) -> None:
+        def locate(span: slice) -> None:
             positions[span] = self._positions(rows.values[span])
 
-        workers.each_piece(place, rows.count, rows.columns)
+        workers.each_piece(locate, rows.count, rows.columns)
         order = np.argsort(positions, kind="stable")
         ends = -math.inf, math.inf
         padded = np.pad(positions[order], 1, constant_values=ends)
@@ -113,14 +115,12 @@ class Sweep(Traceable):
         return metric.embedding is not None
 
     def _positions(self, rows: Array) -> Array:
-        return self._space.place(rows)[:, self._axis].astype(np.float64)
+        return self._space.embed(rows)[:, self._axis].astype(np.float64)
 
     def search(self, queries: Array, collector: Collector, log: Log | None = None) -> None:
         line, positions = self._line, self._positions(queries)
-        starts, is_seed = (
-            np.searchsorted(line.positions, positions),
-            np.zeros(len(line.order), bool),
-        )
+        starts = np.searchsorted(line.positions, positions)
+        is_seed = np.zeros(len(line.order), bool)
         _search(line, self._verifier, queries, positions, starts, collector, is_seed, log)
 
     def explain(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from tonari.search.cuda.quantizer import width_for
 
 MAX_WORKSPACE = 6 << 30
-MAX_SHARD_ROWS = 1 << 22  # rows
-MAX_BLOCK_QUERIES = 1 << 16  # queries
+MAX_SHARD_ROWS = 1 << 22
+MAX_BLOCK_QUERIES = 1 << 16
 MAX_BLOCK_NEIGHBORS = 1 << 24  # they come back through page-locked memory
 # Every row meets all of one pass's quantized queries, so these should stay in the device's cache.
 MAX_PASS_BYTES = 1 << 24
@@ -30,15 +30,18 @@ class Budget(NamedTuple):
     resident_rows: int  # the rest are sent to the device again for each block of queries
 
     def block_queries(self, k: int) -> int:
+        """The most queries to put on the device at once."""
         fitting = self.workspace // 3 // (12 * width_for(self.columns) + NEIGHBOR_BYTES * k)
         return max(1, min(fitting, MAX_BLOCK_QUERIES, MAX_BLOCK_NEIGHBORS // k))
 
     def pass_queries(self, groups: int, room: int) -> int:
+        """The most queries to screen in one pass over a shard's `groups` of rows."""
         fitting = self.workspace // 3 // (GROUP_SCORE_BYTES * groups)
         cached = MAX_PASS_BYTES // (2 * width_for(self.columns))
         return max(1, min(fitting, cached, self.verified_queries(room)))
 
     def verified_queries(self, room: int) -> int:
+        """The most queries to verify at once, with `room` survivors each."""
         return max(1, self.workspace // 3 // (SURVIVOR_BYTES * room))
 
 

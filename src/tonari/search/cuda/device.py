@@ -63,6 +63,7 @@ def wait_for(device: Device) -> None:
 
 
 def free_bytes(device: Device) -> int:
+    """The memory that is free, or that PyTorch holds unused."""
     if device.type != "cuda":
         return INTERPRETED_BYTES
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
@@ -82,6 +83,7 @@ def batch(device: Device, items: int) -> int:
 
 
 def stored_type(table: Table) -> Any:
+    """The PyTorch dtype in which the device holds this table."""
     return getattr(torch, STORED_TYPES.get(type_name(table), "float64"))
 
 

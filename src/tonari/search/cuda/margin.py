@@ -1,4 +1,4 @@
-"""How far the screen's scores may be trusted. docs/gpu.md derives each step.
+"""Bounds the rounding error of the screen's scores. docs/gpu.md derives each step.
 
 A pair's score is a·b − |b|²/2 for quantized a and b, so |a − b|² is |a|² − 2 × score.
 """
@@ -33,6 +33,7 @@ class Margin:
         self._absolute = 2 * (flushed + self.length_of(metric.rounding.pad))
 
     def length_of(self, distance: float) -> float:
+        """Convert a distance to a length."""
         return self._quantizer.scale * (
             math.sqrt(2 * distance) if self._quantizer.is_cosine else distance
         )

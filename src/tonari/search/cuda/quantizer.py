@@ -1,4 +1,4 @@
-"""Rounds rows to float16, centred and scaled, which is all that the screen sees of them."""
+"""Quantizes rows for the screen: centres and scales them, and rounds them to float16."""
 
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ ROWS_PER_PROGRAM = 16
 
 
 class Quantized(NamedTuple):
+    """Rows in float16, with what the margin needs to know of each."""
+
     values: Tensor  # (rows, width) float16
     squares: Tensor  # float64: each row's squared length
     errors: Tensor  # float64: each row's distance from the point that it was rounded from
@@ -44,9 +46,9 @@ def _quantize(
     ROWS: tl.constexpr,
     STEP: tl.constexpr,
 ) -> None:
-    places = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
-    is_real = places < count
-    starts = rows + tl.load(picks + places, is_real, 0).to(tl.int64)[:, None] * columns
+    slots = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
+    is_real = slots < count
+    starts = rows + tl.load(picks + slots, is_real, 0).to(tl.int64)[:, None] * columns
     scale = tl.load(scale_at)
     square = tl.zeros((ROWS, STEP), tl.float64)
     error = tl.zeros((ROWS, STEP), tl.float64)
@@ -68,7 +70,7 @@ def _quantize(
         point = (values - tl.load(centre + at, at < columns, 0)) * scale
         point = tl.minimum(tl.maximum(point, -LARGEST), LARGEST)
         half = tl.where(tl.abs(point) < SMALLEST, 0.0, point).to(tl.float32).to(tl.float16)
-        tl.store(quantized + places[:, None] * width + at, half, is_real[:, None])
+        tl.store(quantized + slots[:, None] * width + at, half, is_real[:, None])
         rounded = half.to(tl.float32).to(tl.float64)
         square += rounded * rounded
         error += (rounded - point) * (rounded - point)
@@ -78,16 +80,17 @@ def _quantize(
         # A zero row is at right angles to everything: it is a unit along an axis of its own.
         own_axis = tl.where(lengths == 0, tl.minimum(scale, LARGEST), 0.0)
         square_sums += own_axis * own_axis
-    tl.store(squares + places, square_sums, is_real)
-    tl.store(errors + places, tl.sqrt(tl.sum(error, 1)), is_real)
+    tl.store(squares + slots, square_sums, is_real)
+    tl.store(errors + slots, tl.sqrt(tl.sum(error, 1)), is_real)
 
 
 def width_for(columns: int) -> int:
+    """The number of columns once padded for the tensor cores."""
     return -(-columns // WIDTH_MULTIPLE) * WIDTH_MULTIPLE
 
 
 class Quantizer:
-    """Takes its centre and scale from a sample. A poor choice costs time, never exactness."""
+    """Rounds to float16, by a sample's centre and scale. A poor sample costs only time."""
 
     def __init__(self, sample: Tensor, *, is_cosine: bool) -> None:
         self.is_cosine, self.columns = is_cosine, int(sample.shape[1])

@@ -1,4 +1,4 @@
-"""The second look: each panel of rows is scored again, for just the queries that it may serve."""
+"""Finds the survivors: scores each panel of rows again, for the queries that it may serve."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,10 @@ VISITS_PER_TILE = 64
 
 
 class Survivors(NamedTuple):
-    places: Tensor  # (queries, room) int32: their places among the quantized rows, in no order
-    counts: Tensor  # int32. Where it exceeds the room, that query's places are incomplete.
+    """The rows that passed the screen, for each query."""
+
+    slots: Tensor  # (queries, room) int32: their positions among the quantized rows, in no order
+    counts: Tensor  # int32. Where it exceeds the room, that query's slots are incomplete.
 
 
 @kernel("count", "room")
@@ -27,7 +29,7 @@ def _collect(
     thresholds: tl.tensor,
     visits: tl.tensor,
     visit_starts: tl.tensor,
-    places: tl.tensor,
+    slots: tl.tensor,
     counts: tl.tensor,
     count: tl.tensor,
     room: tl.tensor,
@@ -56,12 +58,12 @@ def _collect(
         passing = tl.where(scores >= threshold[:, None], in_panel[None, :], ROWS)
 
         found = tl.sum((passing < ROWS).to(tl.int32), 1)
-        slot = tl.atomic_add(counts + query, found, found > 0, sem="relaxed")
-        found = tl.where(slot + found <= room, found, 0)
+        offset = tl.atomic_add(counts + query, found, found > 0, sem="relaxed")
+        found = tl.where(offset + found <= room, found, 0)
         # Most visits find one row, so taking them in turn beats a prefix sum over the tile.
         for turn in range(tl.max(found)):
             row = tl.min(passing, 1)
-            tl.store(places + query * room + slot + turn, panel * ROWS + row, turn < found)
+            tl.store(slots + query * room + offset + turn, panel * ROWS + row, turn < found)
             passing = tl.where(passing == row[:, None], ROWS, passing)
 
 

@@ -1,4 +1,4 @@
-"""The pass over all pairs: a float16 product that keeps only the best score of each group."""
+"""Screens all pairs by a float16 product, and keeps only the best score of each group of rows."""
 
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ MAX_HELD_COLUMNS = 128
 
 
 class Tile(NamedTuple):
+    """The shape of one program's work, and its launch options."""
+
     queries: int
     rows: int
     step: int  # columns
@@ -67,6 +69,7 @@ def _best_scores(
 
 
 def tile_for(width: int, shared_bytes: int) -> Tile:
+    """Choose the tile for this many padded columns, and this much shared memory."""
     if width <= MAX_HELD_COLUMNS:
         return Tile(queries=64, rows=128, step=width, sweep=32, warps=4, stages=3)
     if shared_bytes >= 200 << 10:

@@ -1,4 +1,4 @@
-"""Training rows that are on the device together, and the search of them."""
+"""Searches one shard: the training rows that are on the device together."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,6 +18,8 @@ SPARE_ROOM = 1024
 
 
 class Queries(NamedTuple):
+    """A block of queries on the device, as given and quantized."""
+
     values: Tensor
     quantized: Quantized
 
@@ -35,6 +37,8 @@ class Found(NamedTuple):
 
 
 class Shard:
+    """Some training rows on the device, as given and quantized."""
+
     def __init__(
         self, values: Tensor, quantizer: Quantizer, metric: Metric, budget: Budget
     ) -> None:
@@ -93,7 +97,7 @@ class Shard:
         stop, fitting = len(needs), int(fits.sum())
         if fitting:
             some, sizes = order[:fitting], needs[:fitting]
-            kept = Survivors(survivors.places[some], survivors.counts[some])
+            kept = Survivors(survivors.slots[some], survivors.counts[some])
             yield self._ranked(queries.values[some], positions[some], kept, sizes[-1], sizes.sum())
         del survivors
         while stop > fitting:
@@ -108,11 +112,11 @@ class Shard:
     def _ranked(
         self, queries: Tensor, positions: Tensor, survivors: Survivors, longest: int, total: int
     ) -> Found:
-        slots = torch.arange(max(1, int(longest)), device=positions.device)
-        is_filled = slots < survivors.counts[:, None]
-        places = survivors.places[:, : len(slots)].where(is_filled, 0)
+        ranks = torch.arange(max(1, int(longest)), device=positions.device)
+        is_filled = ranks < survivors.counts[:, None]
+        slots = survivors.slots[:, : len(ranks)].where(is_filled, 0)
         # Rows in order first, so that the stable sort by distance breaks ties by row.
-        rows = self._row_at[places].where(is_filled, self.count).sort(dim=1).values
+        rows = self._row_at[slots].where(is_filled, self.count).sort(dim=1).values
         distances, order = verify.distances_to(
             queries, self._values, rows, survivors.counts, is_cosine=self._is_cosine
         ).sort(dim=1, stable=True)

@@ -69,6 +69,7 @@ class ShardedRows:
             del shard  # before the next one is loaded
 
     def nearest(self, block: Table, k: int) -> SearchResult:
+        """Find each query's k nearest rows, by merging those of every shard."""
         shape, work = (block.shape[0], k), 0
         with self._lock, device.selected(self._device):
             distances = torch.full(shape, torch.inf, dtype=torch.float64, device=self._device)

@@ -1,4 +1,4 @@
-"""The one distance on a GPU: that of `search.metrics`, operation for operation."""
+"""Computes exact distances on a GPU, as `search.metrics` does, operation for operation."""
 
 import torch
 import triton
@@ -7,6 +7,8 @@ import triton.language as tl
 from tonari._utils.tensors import Tensor
 from tonari.search.cuda import device
 from tonari.search.cuda.jit import kernel
+from tonari.search.metrics.lanes import UPSCALE
+from tonari.search.metrics.metric import MIN_NORMAL
 
 PAIRS_PER_PROGRAM = 16
 LOADS_IN_FLIGHT = 8
@@ -30,8 +32,11 @@ def _measure(
     room: tl.tensor,
     columns: tl.tensor,
     IS_COSINE: tl.constexpr,
+    MAY_UNDERFLOW: tl.constexpr,
     PAIRS: tl.constexpr,
     LOADS: tl.constexpr,
+    MIN_SUM: tl.constexpr,
+    SCALE: tl.constexpr,
 ) -> None:
     pairs = tl.program_id(0) * PAIRS + tl.arange(0, PAIRS)
     query = pairs // room
@@ -44,6 +49,7 @@ def _measure(
     total = tl.zeros((PAIRS, 8), tl.float64)
     aa = tl.zeros((PAIRS, 8), tl.float64)
     bb = tl.zeros((PAIRS, 8), tl.float64)
+    differs = tl.zeros((PAIRS, 8), tl.int32)
     for first in range(0, columns, 8 * LOADS):
         for load in tl.static_range(LOADS):
             at = first + 8 * load + tl.arange(0, 8)[None, :]
@@ -53,6 +59,8 @@ def _measure(
                 total, aa, bb = total + a * b, aa + a * a, bb + b * b
             else:
                 total += (a - b) * (a - b)
+                if MAY_UNDERFLOW:
+                    differs |= (a != b).to(tl.int32)
 
     if IS_COSINE:
         aa_sum, bb_sum = _lane_sum(aa), _lane_sum(bb)
@@ -60,7 +68,22 @@ def _measure(
         cosine = _lane_sum(total) / tl.sqrt(tl.where(has_zero, 1.0, aa_sum * bb_sum))
         distance = tl.where(has_zero, 1.0, tl.minimum(tl.maximum(1.0 - cosine, 0.0), 2.0))
     else:
-        distance = tl.sqrt(_lane_sum(total))
+        squared = _lane_sum(total)
+        distance = tl.sqrt(squared)
+    if MAY_UNDERFLOW:
+        # Equal rows are common, and are at 0 with no second pass.
+        underflows = (squared < tl.full((PAIRS,), MIN_SUM, tl.float64)) & (tl.max(differs, 1) > 0)
+        if tl.max(underflows.to(tl.int32)) > 0:
+            scale = tl.full((PAIRS,), SCALE, tl.float64)
+            scaled = tl.zeros((PAIRS, 8), tl.float64)
+            for start in range(0, columns, 8):
+                column = start + tl.arange(0, 8)[None, :]
+                is_read = (column < columns) & underflows[:, None]
+                gaps = tl.load(query_starts + column, is_read, 0).to(tl.float64)
+                gaps -= tl.load(row_starts + column, is_read, 0).to(tl.float64)
+                gaps *= scale[:, None]
+                scaled += gaps * gaps
+            distance = tl.where(underflows, tl.sqrt(_lane_sum(scaled)) / scale, distance)
     tl.store(distances + pairs, distance, is_real)
 
 
@@ -81,8 +104,12 @@ def distances_to(
         room,
         rows.shape[1],
         IS_COSINE=is_cosine,
+        # The square of a gap between values of any narrower type is a normal float64.
+        MAY_UNDERFLOW=not is_cosine and torch.float64 in (queries.dtype, rows.dtype),
         PAIRS=batch,
         LOADS=LOADS_IN_FLIGHT,
+        MIN_SUM=MIN_NORMAL,
+        SCALE=UPSCALE,
         num_warps=1,
         enable_fp_fusion=False,  # an FMA rounds once where the contract rounds twice
     )

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari.search.metrics.metric import (
-    Metric,
-)
+from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.parameters import column_weights
 
 SCIPY_BOOLEAN = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -17,6 +15,7 @@ SCIPY_NUMERIC = ("braycurtis", "canberra")
 
 
 def from_scipy(name: str, columns: int, *, w: Any = None) -> Metric:
+    """Make a metric that `scipy.spatial.distance.cdist` computes."""
     from scipy.spatial.distance import cdist
 
     dtype = bool if name in SCIPY_BOOLEAN else np.float64
@@ -29,6 +28,8 @@ def from_scipy(name: str, columns: int, *, w: Any = None) -> Metric:
 
 
 def from_callable(function: Callable[..., float], options: Mapping[str, Any]) -> Metric:
+    """Make a metric from a function of two rows, which also gets `options` as keywords."""
+
     def pairwise(queries: Any, rows: Any) -> Array:
         if isinstance(rows, np.ndarray):
             from scipy.spatial.distance import cdist
@@ -42,4 +43,5 @@ def from_callable(function: Callable[..., float], options: Mapping[str, Any]) ->
 
 
 def from_pyfunc(_columns: int, *, func: Callable[..., float], **options: Any) -> Metric:
+    """Make the metric "pyfunc", whose function comes in `metric_params`."""
     return from_callable(func, options)

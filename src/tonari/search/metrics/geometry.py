@@ -1,4 +1,4 @@
-"""What a screen may assume of a metric. docs/exactness.md derives these margins."""
+"""A metric's rounding bounds and embedding, which screens rely on. See docs/exactness.md."""
 
 import math
 from collections.abc import Callable
@@ -36,6 +36,9 @@ class Embedding:
     p: float
     factor: float = 1.0
     transform: Callable[[Array, Array], Array] | None = None  # of rows, and a typical row
+    # How far rounding in `transform` can move a row whose columns are within given offsets of the
+    # typical row. None if the metric's own `pad` covers that.
+    transform_error: Callable[[Array], float] | None = None
     row_scaling: int = AS_GIVEN
     column_scales: Array | None = None
 

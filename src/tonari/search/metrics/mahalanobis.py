@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from tonari._numba.jit import by_address
+from tonari._numba.jit import by_address, inline
 from tonari._numba.scalars import Pointer
 from tonari._numba.vectors import DISTANCE_LANES as LANES
 from tonari._numba.vectors import lane_numbers, lane_sum, load_lanes, splat, where
+from tonari._utils.arrays import Array
 from tonari.search.metrics.geometry import LINEAR, Embedding, Rounding
 from tonari.search.metrics.lanes import gaps_at
 from tonari.search.metrics.metric import (
     EPSILON,
     MAX_FLOAT,
+    MIN_NORMAL,
+    MIN_POSITIVE,
     UNDEFINED,
     UNDERFLOW,
     Metric,
@@ -23,22 +26,41 @@ from tonari.search.metrics.metric import (
 from tonari.search.metrics.parameters import array_parameter
 
 
-@by_address
-def mahalanobis(query: Pointer, row: Pointer, columns: int, inverse_covariance: Pointer) -> float:
+@inline
+def _squared(query: Pointer, row: Pointer, columns: int, inverse: Pointer, scale: float) -> float:
     total = splat(0.0, LANES)
     for i in range(columns):
         first = i * columns
         mixed = splat(0.0, LANES)
         for at in range(0, columns, LANES):
-            weights = load_lanes(inverse_covariance, first + at, first + columns)
-            mixed += weights * gaps_at(query, row, at, columns)
-        term = lane_sum(mixed) * (query[i] - row[i])
+            weights = load_lanes(inverse, first + at, first + columns)
+            mixed += weights * (gaps_at(query, row, at, columns) * scale)
+        term = lane_sum(mixed) * ((query[i] - row[i]) * scale)
         total = where(lane_numbers(LANES) == i % LANES, total + term, total)
-    squared = lane_sum(total)
-    return math.sqrt(squared) if squared >= 0.0 else UNDEFINED
+    return float(lane_sum(total))
+
+
+@by_address
+def mahalanobis(query: Pointer, row: Pointer, columns: int, parameters: Pointer) -> float:
+    """√(gaps · VI · gaps). `parameters` holds VI, then the largest gap that cannot overflow."""
+    squared, scale = _squared(query, row, columns, parameters, 1.0), 1.0
+    if abs(squared) < MIN_NORMAL:
+        # Again, with the gaps scaled up as far as is safe. A power of two rounds nothing.
+        largest = 0.0
+        for j in range(columns):
+            largest = max(largest, abs(query[j] - row[j]))
+        if largest == 0.0:
+            return 0.0
+        headroom = math.frexp(parameters[columns * columns])[1] - math.frexp(largest)[1]
+        scale = math.ldexp(1.0, min(max(headroom, 0), 1000))
+        squared = _squared(query, row, columns, parameters, scale)
+    if squared > 0.0:
+        return max(math.sqrt(squared) / scale, MIN_POSITIVE)
+    return 0.0 if squared == 0.0 else UNDEFINED
 
 
 def make_mahalanobis(columns: int, *, VI: Any = None, V: Any = None) -> Metric:
+    """Make the metric from a covariance or its inverse, with an embedding if that is safe."""
     if (VI is None) == (V is None):
         raise ValueError(
             "metric='mahalanobis' needs exactly one of metric_params['VI'] (the inverse "
@@ -53,11 +75,13 @@ def make_mahalanobis(columns: int, *, VI: Any = None, V: Any = None) -> Metric:
             ) from None
     inverse = array_parameter("VI", VI, (columns, columns))
     total_weight = columns**2 * max(1.0, float(np.abs(inverse).max()))
+    max_value = math.sqrt(MAX_FLOAT / total_weight) / 4
     metric = Metric(
         "mahalanobis",
         mahalanobis,
-        inverse.ravel(),
-        max_value=math.sqrt(MAX_FLOAT / total_weight) / 4,
+        np.append(inverse, max_value),
+        max_value=max_value,
+        min_distance=MIN_NORMAL,
         cost=float(columns),
     )
     if np.diag(inverse).min() <= 0:
@@ -70,9 +94,19 @@ def make_mahalanobis(columns: int, *, VI: Any = None, V: Any = None) -> Metric:
     if spectrum[0] <= 1000 * noise:
         return metric  # nearly singular, or no metric at all: only a full scan is safe
     whitening = units[:, None] * axes * np.sqrt(spectrum)
+    product_error = (columns + 2) * EPSILON  # of each term of `whiten`
+
+    def whiten(rows: Array, origin: Array) -> Array:
+        return np.asarray((rows - origin) @ whitening)
+
+    def whitening_error(offsets: Array) -> float:
+        return product_error * float((offsets @ np.abs(whitening)).sum())
+
+    # A query may lie farther out than any row. That adds an error in proportion to its distance.
+    relative = noise / spectrum[0] + product_error * math.sqrt(columns / spectrum[0])
     pad = math.sqrt(total_weight * UNDERFLOW)
     return replace(
         metric,
-        rounding=Rounding(LINEAR, pad, relative_error(columns) + float(noise / spectrum[0])),
-        embedding=Embedding(2.0, transform=lambda rows, origin: (rows - origin) @ whitening),
+        rounding=Rounding(LINEAR, pad, relative_error(columns) + float(relative)),
+        embedding=Embedding(2.0, transform=whiten, transform_error=whitening_error),
     )

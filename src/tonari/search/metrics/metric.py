@@ -15,12 +15,15 @@ from tonari.search.metrics.verifier import Distance
 UNDEFINED = math.nan  # the distance of a pair that has none; it sorts last
 MAX_FLOAT = sys.float_info.max
 EPSILON = sys.float_info.epsilon
+MIN_NORMAL = sys.float_info.min  # a sum below this has lost digits, or everything, to underflow
+# Stands for a distance that is too small for float64, so that unequal rows are never at 0.
+MIN_POSITIVE = 5e-324
 UNDERFLOW = 1e-322  # more than one product can lose near zero
 
 
 @dataclass(frozen=True)
 class Metric:
-    """What searches need to know of a metric whose parameters have been checked.
+    """A metric with checked parameters: its distance, its error bounds and its limits.
 
     It has a compiled `function`, or delegates to `pairwise`, or else is precomputed.
     """
@@ -33,6 +36,7 @@ class Metric:
     embedding: Embedding | None = None
     max_value: float = MAX_FLOAT  # beyond it, distances could overflow
     min_row_peak: float = 0.0  # a row that is not all zero needs a value this large
+    min_distance: float = 0.0  # a search that finds one between 0 and this cannot give the order
     cost: float = 1.0  # per column, against Euclidean distance
     is_python: bool = False
 

@@ -1,4 +1,4 @@
-"""Rows as float32 points, centred and scaled, which is all that screens ever see of them."""
+"""Embeds rows as centred, scaled float32 points. Screens work on those, never on the rows."""
 
 import math
 
@@ -26,12 +26,13 @@ ROWS_AHEAD = 8
 
 
 def upper_quantile(values: Array, fraction: float) -> float:
+    """The value that `fraction` of the others are below, with no interpolation."""
     at = int(fraction * (len(values) - 1))
     return float(np.partition(values, at)[at])
 
 
 @kernel
-def _place(
+def _embed(
     rows: Array, picks: Array, row_scaling: int, centre: Array, scales: Array, points: Array
 ) -> None:
     columns = rows.shape[1]
@@ -65,10 +66,15 @@ class Space:
         self._typical_row = _rough_median(sample)
         if self._embedding.transform:
             sample = self._embedding.transform(sample, self._typical_row)
+        if error_of := self._embedding.transform_error:
+            origin = self._typical_row
+            offsets = np.maximum(rows.max(axis=0) - origin, origin - rows.min(axis=0))
+            pad = self._rounding.pad + 2 * error_of(offsets)  # both the row and the query move
+            self._rounding = self._rounding._replace(pad=pad)
         self.columns: int = sample.shape[1]
         self._centre, self._scales = np.zeros(self.columns), np.ones(self.columns)
         if self._embedding.row_scaling != AS_GIVEN:
-            sample = self.place(sample).astype(np.float64)
+            sample = self.embed(sample).astype(np.float64)
         if self._embedding.column_scales is not None:
             self._scales = self._embedding.column_scales
 
@@ -82,25 +88,23 @@ class Space:
         self._scale = 1 / min(max(spread, 1e-150), 1e150)
         self._scales = self._scales * self._scale
 
-    def place(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
+    def embed(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
         """Map `rows`, or `rows[picks]`, to points: (rows, self.columns) float32."""
         is_native = rows.dtype in (self._row_type, np.float32, np.float64) and rows.flags.carray
         if self._embedding.transform or not is_native:
-            rows, picks = (
-                np.array(rows if picks is None else rows[picks], np.float64, order="C"),
-                None,
-            )
+            rows = np.array(rows if picks is None else rows[picks], np.float64, order="C")
+            picks = None
             if self._embedding.transform:
                 rows = self._embedding.transform(rows, self._typical_row)
         picks = np.arange(len(rows)) if picks is None else picks.astype(np.int64, copy=False)
         points = np.empty((len(picks), self.columns), np.float32) if out is None else out
-        _place(rows, picks, self._embedding.row_scaling, self._centre, self._scales, points)
+        _embed(rows, picks, self._embedding.row_scaling, self._centre, self._scales, points)
         return points
 
-    def place_all(self, rows: Array, workers: Workers, out: Array | None = None) -> Array:
+    def embed_all(self, rows: Array, workers: Workers, out: Array | None = None) -> Array:
         """Map all of `rows` to points, on threads."""
         points = np.empty((len(rows), self.columns), np.float32) if out is None else out
-        workers.each_piece(lambda span: self.place(rows[span], out=points[span]), *points.shape)
+        workers.each_piece(lambda span: self.embed(rows[span], out=points[span]), *points.shape)
         return points
 
     def reach(self, norm: float, units: float = 1.0) -> Reach:
@@ -120,6 +124,7 @@ class Space:
             return np.asarray(points / self._scales + self._centre)
 
     def length_in_row_units(self, length: float) -> float:
+        """Undo the scaling of a length, for pictures of a search."""
         return length / self._scale
 
 

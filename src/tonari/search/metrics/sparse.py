@@ -9,7 +9,8 @@ import numpy as np
 from tonari._numba.jit import helper, int64
 from tonari._numba.vectors import DISTANCE_LANES, lane_sum, load, splat, store
 from tonari._utils.arrays import Array, Table
-from tonari.search.metrics.lanes import cosine_from_sums
+from tonari.search.metrics.lanes import UPSCALE, cosine_from_sums
+from tonari.search.metrics.metric import MIN_NORMAL, MIN_POSITIVE
 
 METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan")
 EUCLIDEAN, SQEUCLIDEAN, COSINE, MANHATTAN = range(len(METRICS))
@@ -27,15 +28,22 @@ class Compressed(NamedTuple):
 
 
 def compressed(matrix: Table) -> Compressed:
+    """View a CSR or CSC matrix as the arrays that kernels read."""
     positions = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return Compressed(matrix.indptr.astype(np.int64), positions, matrix.data)
 
 
 @helper
-def sparse_distance(
-    kind: int, queries: Compressed, query: int, rows: Compressed, row: int, lanes: Array
+def _sum_terms(
+    kind: int,
+    queries: Compressed,
+    query: int,
+    rows: Compressed,
+    row: int,
+    lanes: Array,
+    scale: float,
 ) -> float:
-    """The one distance, bit for bit: a column that both rows lack would add nothing to its lane."""
+    """Add each stored value's term into its column's lane, and return the sum of `lanes[0]`."""
     for sums in range(len(lanes)):
         store(lanes[sums], 0, splat(0.0, DISTANCE_LANES))
     i, j = queries.starts[query], rows.starts[row]
@@ -52,12 +60,24 @@ def sparse_distance(
             lanes[1, lane] += a * a
             lanes[2, lane] += b * b
         else:
-            lanes[0, lane] += abs(a - b) if kind == MANHATTAN else (a - b) * (a - b)
-    total = float(lane_sum(load(lanes, 0, DISTANCE_LANES)))
+            gap = (a - b) * scale
+            lanes[0, lane] += abs(gap) if kind == MANHATTAN else gap * gap
+    return float(lane_sum(load(lanes, 0, DISTANCE_LANES)))
+
+
+@helper
+def sparse_distance(
+    kind: int, queries: Compressed, query: int, rows: Compressed, row: int, lanes: Array
+) -> float:
+    """The distance of two sparse rows, with the bits of the dense one: zeros add nothing."""
+    total = _sum_terms(kind, queries, query, rows, row, lanes, 1.0)
     if kind == COSINE:
-        aa, bb = (
-            lane_sum(load(lanes[1], 0, DISTANCE_LANES)),
-            lane_sum(load(lanes[2], 0, DISTANCE_LANES)),
-        )
+        aa = lane_sum(load(lanes[1], 0, DISTANCE_LANES))
+        bb = lane_sum(load(lanes[2], 0, DISTANCE_LANES))
         return cosine_from_sums(total, aa, bb)
+    if total < MIN_NORMAL and kind != MANHATTAN:
+        upscaled = _sum_terms(kind, queries, query, rows, row, lanes, UPSCALE)
+        if kind == EUCLIDEAN:
+            return math.sqrt(upscaled) / UPSCALE
+        return max(total, MIN_POSITIVE) if upscaled > 0.0 else 0.0
     return math.sqrt(total) if kind == EUCLIDEAN else total

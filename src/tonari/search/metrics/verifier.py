@@ -28,10 +28,8 @@ class Verifier(NamedTuple):
 
 @functools.cache
 def _address(function: Distance, dtype: np.dtype[Any]) -> int:
-    doubles, row = (
-        numba.types.CPointer(numba.float64),
-        numba.types.CPointer(numba.from_dtype(dtype)),
-    )
+    doubles = numba.types.CPointer(numba.float64)
+    row = numba.types.CPointer(numba.from_dtype(dtype))
     return address_of(function, numba.float64(doubles, row, numba.int64, doubles))
 
 

@@ -17,6 +17,8 @@ POWER_ROUNDS = 2
 
 
 class Components(NamedTuple):
+    """The axes to project on, and the estimated cost of a search with them."""
+
     axes: Array  # (components, columns) float64, close to orthonormal
     cost: costs.Cost
 

@@ -17,6 +17,8 @@ ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit
 
 
 class Panels(NamedTuple):
+    """Quantized rows, in the layout that the tile reads."""
+
     words: Array  # (panels, depth, height): word j of `height` rows side by side
     biases: Array  # (panels, height)
 

@@ -56,7 +56,7 @@ class PrescreenQuantizer(Uint8Quantizer):
 
     def rounded(self, rows: Array, picks: Array | None = None) -> tuple[Array, Array, float]:
         """Return the points in uint8, their squared lengths, and the largest rounding error."""
-        points = self._space.place(rows, picks)
+        points = self._space.embed(rows, picks)
         quantized = np.zeros((len(points), -(-self.columns // 4) * 4), np.uint8)
         sizes = np.empty(len(points))
         return quantized, sizes, _round(points, self._units, self._lows, quantized, sizes)
@@ -71,6 +71,7 @@ class PrescreenQuantizer(Uint8Quantizer):
         return max(self._row_errors)
 
     def quantize_queries(self, queries: Array) -> tuple[Quantized, float]:
+        """Quantize queries. Also returns the largest rounding error among them."""
         quantized, sizes, error = self.rounded(queries)
         return Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1)), error
 

@@ -77,14 +77,14 @@ class Int16Quantizer(Quantizer):
         self._space, self.columns = space, space.columns
         self.margin = rounding_margin(space.columns)
         self._radius = MAX_INT16 - 2 * self.margin
-        sample = space.place(rows, sample_of(len(rows), RANGE_SAMPLE))
+        sample = space.embed(rows, sample_of(len(rows), RANGE_SAMPLE))
         lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
         bulk = upper_quantile(lengths, BULK_FRACTION) or float(lengths.max())
         self._units = self._radius / (HEADROOM * max(bulk, 1e-3))
         self.reach = space.reach(2.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        points = self._space.place(rows, picks)
+        points = self._space.embed(rows, picks)
         quantized = np.empty((len(points), self.columns + self.columns % 2), np.int16)
         sizes = np.empty(len(points))
         _round_to_int16(points, self._units, self._radius, quantized, sizes)
@@ -113,7 +113,7 @@ class Uint8Quantizer(Quantizer):
 
     def __init__(self, space: Space, rows: Array) -> None:
         self._space, self.columns = space, space.columns
-        sample = space.place(rows, sample_of(len(rows), RANGE_SAMPLE))
+        sample = space.embed(rows, sample_of(len(rows), RANGE_SAMPLE))
         peaks = np.abs(sample).max(axis=1)
         bulk = sample[peaks <= HEADROOM * upper_quantile(peaks, BULK_FRACTION)]
         self._lows, highs = bulk.min(axis=0), bulk.max(axis=0)
@@ -126,7 +126,7 @@ class Uint8Quantizer(Quantizer):
         self.reach = space.reach(1.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        points = self._space.place(rows, picks)
+        points = self._space.embed(rows, picks)
         quantized = np.empty((len(points), -(-self.columns // 8) * 8), np.uint8)
         errors = np.empty(len(points))
         _round_to_uint8(points, self._units, self._lows, quantized, errors)

@@ -22,6 +22,8 @@ MAX_IMBALANCE = 8  # each half gets at least one row in this many, which bounds 
 
 
 class ClusterTree(NamedTuple):
+    """A ball tree: a binary tree of clusters, each with a centre and a radius."""
+
     order: Array  # (rows,) int64: the row in each slot
     to_centre: Array  # (rows,) the length from each slot to its leaf's centre
     spans: Array  # (nodes, 2) int64: first slot, and the one past the last
@@ -39,6 +41,7 @@ class Ruler(NamedTuple):
 
 
 def ruler_for(metric: Metric) -> Ruler:
+    """Make the `Ruler` of a metric that obeys the triangle inequality."""
     assert metric.rounding is not None
     curve, pad, relative = metric.rounding
     return Ruler(curve == ROOT, 1 + 4 * relative, 4 * (math.sqrt(pad) if curve == ROOT else pad))
@@ -46,6 +49,7 @@ def ruler_for(metric: Metric) -> Ruler:
 
 @inline
 def length_of(ruler: Ruler, found: float) -> float:
+    """Convert a distance to a length. An undefined one is infinite."""
     if math.isnan(found):
         return math.inf
     return math.sqrt(found) if ruler.takes_root else found

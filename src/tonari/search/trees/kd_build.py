@@ -30,11 +30,11 @@ class BoxTree(NamedTuple):
 
 
 @kernel
-def _fill_leaves(placed: Array, starts: Array, points: Array, bounds: Array) -> None:
-    """Write row-major `placed`, which begins at slot `starts[0]`, into leaves, and bound them."""
-    columns = placed.shape[1]
+def _fill_leaves(embedded: Array, starts: Array, points: Array, bounds: Array) -> None:
+    """Write row-major `embedded`, which begins at slot `starts[0]`, into leaves, and bound them."""
+    columns = embedded.shape[1]
     for leaf in range(len(starts) - 1):
-        members = placed[starts[leaf] - starts[0] : starts[leaf + 1] - starts[0]]
+        members = embedded[starts[leaf] - starts[0] : starts[leaf + 1] - starts[0]]
         count = len(members)
         for j in range(columns):
             column = points[starts[leaf] * columns + j * count :]
@@ -85,17 +85,18 @@ def _fill_nodes(cell_bounds: Array, firsts: Array, boxes: Array, bounds: Array) 
 def build_tree(
     rows: Array, space: Space, leaf_size: int, fan_out: int, workers: Workers
 ) -> BoxTree:
+    """Embed the rows, split them into leaves, and group those under nodes from the bottom up."""
     count, columns = len(rows), space.columns
     points = np.empty(count * columns + LEAF_LANES, np.float32)
     points[count * columns :] = 0
-    in_row_order = space.place_all(rows, workers, out=points[: count * columns].reshape(count, -1))
+    in_row_order = space.embed_all(rows, workers, out=points[: count * columns].reshape(count, -1))
     order, starts, depths = partition(in_row_order, leaf_size, workers)
     bounds = np.empty((len(starts) - 1, columns, 2), np.float32)
 
-    # Placing the rows again lets the leaves overwrite the first copy, and so halves the memory.
+    # Embedding the rows again lets the leaves overwrite the first copy, and so halves the memory.
     def fill(leaves: slice) -> None:
-        placed = space.place(rows, order[starts[leaves.start] : starts[leaves.stop]])
-        _fill_leaves(placed, starts[leaves.start : leaves.stop + 1], points, bounds[leaves])
+        embedded = space.embed(rows, order[starts[leaves.start] : starts[leaves.stop]])
+        _fill_leaves(embedded, starts[leaves.start : leaves.stop + 1], points, bounds[leaves])
 
     workers.each_piece(fill, len(bounds), leaf_size * columns)
 
