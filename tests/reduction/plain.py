@@ -36,6 +36,12 @@ def votes(D, y, row, among, k):
     return np.bincount(y[nearest(D[row], among[among != row], k)])
 
 
+def winner(D, y, row, among, k):
+    """Of the classes with the most votes, the one with the nearest row."""
+    counts = votes(D, y, row, among, k)
+    return next(c for c in y[nearest(D[row], among[among != row], k)] if counts[c] == counts.max())
+
+
 def boundary(D, y, k=10):
     rows, k = np.arange(len(y)), min(k, len(y) - 1)
     errors = [1 - votes(D, y, row, rows, k).max() / k if k else 0 for row in rows]
@@ -69,10 +75,11 @@ def edit(D, y, k, max_rounds):
         if len(left) <= k:
             break
         counts = {row: votes(D, y, row, left, k) for row in left}
-        wrong = [row for row in left if counts[row].argmax() != y[row]]
+        winners = {row: winner(D, y, row, left, k) for row in left}
+        wrong = [row for row in left if winners[row] != y[row]]
         if not wrong:
             break
-        dropped += [(row, number, counts[row].argmax(), counts[row].max() / k) for row in wrong]
+        dropped += [(row, number, winners[row], counts[row].max() / k) for row in wrong]
         left = np.setdiff1d(left, wrong)
     return sorted(dropped, key=lambda entry: (entry[1], -entry[3], entry[0]))
 

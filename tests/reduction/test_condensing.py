@@ -21,10 +21,10 @@ def _small_parts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hart, "BLOCK_ROWS", 12)
         patch.setattr(hart, "PARTS", 3)
-        patch.setattr(hart, "SUSPECTS_AT_ONCE", 3)
+        patch.setattr(hart, "CANDIDATES_AT_ONCE", 3)
         patch.setattr(landmarks, "MIN_ROWS", 30)
         patch.setattr(landmarks, "ROWS_PER_LANDMARK", 4)
-        patch.setattr(landmarks, "LIST_SIZE", 4)
+        patch.setattr(landmarks, "MAX_CANDIDATES", 4)
         yield
 
 
@@ -96,7 +96,7 @@ def test_only_stored_distances_of_a_graph_count(method, has_diagonal, rng):
 
 
 @each_method
-def test_copies_with_different_labels_are_reported_and_not_hoarded(method):
+def test_duplicates_with_different_labels_are_reported_and_not_hoarded(method):
     X, y = np.repeat([[0], [9]], 50, axis=0), np.array(["a", "b"] * 25 + ["c"] * 50)
     with pytest.warns(UserWarning, match=r"gets 25 of the 100 .*: 1, 3, 5, 7, 9, …\)"):
         sampler = CondensedNearestNeighbors(method).fit(X, y)
@@ -139,7 +139,7 @@ def test_landmarks_change_no_owner(label, scale, rng):
     X, y, options = plain.problem(label, rng, count=400)
     training = TrainingRows(X * scale, **{"metric_params": None, **options})
     has_triangle = label not in ("p0.5", "braycurtis", "russellrao", "asymmetric")
-    assert landmarks.Landmarks.suit(training) == has_triangle
+    assert landmarks.Landmarks.serves(training) == has_triangle
     if has_triangle:
         pruned, searched = Prototypes(training, y), Prototypes(training, y)
         updater = landmarks.Landmarks(pruned)

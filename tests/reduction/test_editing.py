@@ -39,7 +39,7 @@ def test_equals_the_plain_method(max_rounds, seed, count, side, classes, k, reus
     expected = plain.edit(plain.distance_matrix(X), y, k, max_rounds)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(editing, "FEW_ROWS", reuse[0])
-        patch.setattr(editing, "SPARE_PER_NEIGHBOUR", reuse[1])
+        patch.setattr(editing, "SPARE_PER_NEIGHBOR", reuse[1])
         sampler = EditedNearestNeighbors(k, max_rounds).fit(X, y)
     assert record(sampler) == expected
     assert sampler.sample_indices_.tolist() == sorted({*range(count)} - {e[0] for e in expected})
@@ -59,11 +59,18 @@ def test_votes_as_the_classifier_does(weights, rng):
     X, y = plain.noisy_grid(rng, 200, side=20)
     options = {"n_neighbors": 6, "weights": weights, "temperature": 2.0}
     sampler = EditedNearestNeighbors(**options).fit(X, y)
-    decisions = tonari.KNeighborsClassifier(**options).fit(X, y).decide(None)
+    decisions = tonari.KNeighborsClassifier(**options, ties="nearest").fit(X, y).decide(None)
     dropped = sampler.dropped_indices_
     assert sorted(dropped) == np.flatnonzero(decisions.label != y).tolist()
     np.testing.assert_array_equal(sampler.suggested_labels_, decisions.label[dropped])
     np.testing.assert_array_equal(sampler.suggested_shares_, decisions.confidence[dropped])
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_equal_classes_with_random_labels_keep_equal_numbers_of_rows(k, rng):
+    X, y = rng.standard_normal((3000, 2)), np.arange(3000) % 3
+    kept = np.bincount(EditedNearestNeighbors(k).fit_resample(X, y)[1])
+    np.testing.assert_allclose(kept, 1000 / 3, rtol=0.2)
 
 
 def test_a_row_with_no_votes_is_kept():

@@ -6,6 +6,7 @@ import imblearn.pipeline
 import imblearn.under_sampling
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from reduction import plain
@@ -15,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tonari
-from tonari.reduction.condensing import CondensedNearestNeighbors
+from tonari.reduction.condensing import METHODS, CondensedNearestNeighbors
 from tonari.reduction.editing import EditedNearestNeighbors
 
 
@@ -65,6 +66,18 @@ def test_returns_the_kind_of_table_given(sampler, data, given, returned):
     assert y_kept == y[sampler.sample_indices_].tolist()
 
 
+@pytest.mark.parametrize("given", [tuple, pd.Index, pd.Categorical, pa.array])
+def test_returns_the_kind_of_labels_given(sampler, data, given):
+    X, y = data
+    _, y_kept = sampler.fit_resample(as_arrow(X), given(y))
+    assert type(y_kept) is (list if given is tuple else type(given(y)))
+    np.testing.assert_array_equal(np.asarray(y_kept), y[sampler.sample_indices_])
+
+
+def as_arrow(table):
+    return pa.table({str(at): column for at, column in enumerate(table.T)})
+
+
 def test_input_is_unchanged_and_not_shared(sampler):
     X, y = np.array([[0.0], [1], [2], [3]]), np.zeros(4, int)
     X.flags.writeable = y.flags.writeable = False
@@ -73,7 +86,7 @@ def test_input_is_unchanged_and_not_shared(sampler):
     assert not np.shares_memory(y_kept, y)
 
 
-@pytest.mark.parametrize("given", [np.asarray, np.ndarray.tolist, pd.DataFrame])
+@pytest.mark.parametrize("given", [np.asarray, np.ndarray.tolist, pd.DataFrame, as_arrow])
 def test_precomputed_distances_come_back_square(sampler, data, given):
     D = plain.distance_matrix(data[0])
     D_kept, _ = sampler.set_params(metric="precomputed").fit_resample(given(D), data[1])
@@ -94,12 +107,45 @@ def test_the_recipe_in_a_pipeline_reduces_only_the_training_rows(data):
     np.testing.assert_array_equal(best.predict(X), clone(best[3]).fit(*kept).predict(scaled))
 
 
-def test_editing_agrees_with_imbalanced_learn_where_no_distances_tie(rng):
-    X, y = rng.standard_normal((300, 2)), rng.integers(4, size=300)
+def test_editing_agrees_with_imbalanced_learn_where_no_distances_or_votes_tie(rng):
+    """It gives a tied vote to the smallest label."""
+    X = rng.standard_normal((300, 2))
     peer = imblearn.under_sampling.EditedNearestNeighbours(kind_sel="mode", sampling_strategy="all")
-    peer.fit_resample(X, y)
-    ours = EditedNearestNeighbors().fit(X, y)
-    assert ours.sample_indices_.tolist() == sorted(peer.sample_indices_)
+    for classes in (2, 4):
+        y = rng.integers(classes, size=300)
+        peer.fit_resample(X, y)
+        ours = EditedNearestNeighbors().fit(X, y)
+        is_decided = tonari.KNeighborsClassifier(3).fit(X, y).predict_proba(None).max(axis=1) > 0.5
+        assert is_decided.all() == (classes == 2)
+        assert not is_decided[np.setxor1d(ours.sample_indices_, peer.sample_indices_)].any()
+
+
+@pytest.mark.filterwarnings("ignore:Editing dropped every row", "ignore:1-NN gets")
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        EditedNearestNeighbors(),
+        EditedNearestNeighbors(2, None),
+        EditedNearestNeighbors(4, 2, weights="distance"),
+        EditedNearestNeighbors(4, weights="softmax"),
+        *map(CondensedNearestNeighbors, METHODS),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("side", [4, 1000])
+def test_no_class_gains_by_its_spelling(sampler, side, rng):
+    X, y = rng.integers(side, size=(150, 3)), rng.integers(4, size=150)
+    first = clone(sampler).fit(X, y)
+    for spelling in ("dcba", "bcda", "cadb"):
+        names = np.array(list(spelling))
+        again = clone(sampler).fit(X, names[y])
+        for attribute in (name for name in vars(first) if name.endswith("_")):
+            expected = getattr(first, attribute)
+            if attribute == "suggested_labels_":
+                expected = names[expected]
+            elif attribute == "lost_classes_":
+                expected = np.sort(names[expected])
+            np.testing.assert_array_equal(getattr(again, attribute), expected, err_msg=attribute)
 
 
 def test_pickles_hold_only_parameters_and_arrays(sampler, data):

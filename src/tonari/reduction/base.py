@@ -1,21 +1,22 @@
-"""What the samplers share: imbalanced-learn's interface, and the checks of X and y."""
+"""The base class of the samplers: imbalanced-learn's interface, and the checks of X and y."""
 
 import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from tonari._utils.arrays import Array
-from tonari._utils.tensors import is_tensor, on_host
+from tonari._utils.tensors import on_host
 from tonari.estimators.lifecycle import Estimator
 from tonari.reduction.subsets import TrainingRows
 from tonari.voting import labels
 
-SHOWN = 5  # items named in a warning
+MAX_LISTED = 5  # items named in a warning
+_ARROW_TABLES = pa.Table, pa.RecordBatch
 
 
 class Sampler(Estimator):
@@ -30,25 +31,42 @@ class Sampler(Estimator):
     sample_indices_: Array
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Choose the rows, and set `sample_indices_` and the other attributes."""
+        """Choose the rows to keep, and set `sample_indices_` and the other attributes.
+
+        Parameters
+        ----------
+        X : array, data frame, PyTorch tensor or SciPy sparse matrix of shape (rows, columns)
+        y : array-like of shape (rows,)
+            The labels.
+
+        Returns
+        -------
+        self
+        """
         self._fit(X, y)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Choose rows of X, (rows, columns), by their labels y, (rows,).
+        """Choose the rows to keep, and return them.
+
+        Parameters
+        ----------
+        X : array, data frame, PyTorch tensor or SciPy sparse matrix of shape (rows, columns)
+        y : array-like of shape (rows,)
+            The labels.
 
         Returns
         -------
-        X, y
+        X, y : of shapes (kept, columns) and (kept,)
             The kept rows, in their original order and of the type given; a DataFrame or Series
             keeps its index. Precomputed distances lose the dropped rows' columns too.
         """
         self._fit(X, y)
         kept = self.sample_indices_
-        X = _take(X, kept)
+        X = _take_rows(X, kept)
         if self.metric == "precomputed":
-            X = _safe_indexing(np.asarray(X) if isinstance(X, list) else X, kept, axis=1)
-        return X, _take(y, kept)
+            X = _take_columns(X, kept)
+        return X, _take_rows(y, kept)
 
     def _check_options(self) -> None:
         raise NotImplementedError
@@ -67,7 +85,7 @@ class Sampler(Estimator):
             warnings.warn(warning, UserWarning, stacklevel=3)
 
     def _training_rows(self, X: Any) -> TrainingRows:
-        """Values are checked by the searcher, which can name the row and column."""
+        """Check the shape and names of X. The searcher checks its values, by row and column."""
         table = validate_data(
             self,
             on_host(X),
@@ -99,16 +117,26 @@ def _encode(y: Any, rows: int) -> tuple[Array, Array]:
     return labels.encode(column)
 
 
-def _take(data: Any, rows: Array) -> Any:
+def _take_rows(data: Any, rows: Array) -> Any:
+    """Select rows by position, into the same kind of container where that can be done."""
     if scipy.sparse.issparse(data):
         return (data if data.format == "csc" else data.tocsr())[rows]
-    if is_tensor(data) or isinstance(data, pd.Index):
-        return data[rows]
-    if not hasattr(data, "__getitem__") or isinstance(data, range):
-        data = np.asarray(data)
-    return _safe_indexing(data, rows)
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    if isinstance(data, (pd.DataFrame, pd.Series, *_ARROW_TABLES, pa.Array, pa.ChunkedArray)):
+        return data.take(rows)
+    is_like_array = hasattr(data, "shape") and hasattr(data, "__getitem__")
+    return (data if is_like_array else np.asarray(data))[rows]
+
+
+def _take_columns(table: Any, columns: Array) -> Any:
+    if isinstance(table, pd.DataFrame):
+        return table.take(columns, axis=1)
+    if isinstance(table, _ARROW_TABLES):
+        return table.select(columns.tolist())
+    return (np.asarray(table) if isinstance(table, list) else table)[:, columns]
 
 
 def listed(items: Array) -> str:
-    """The first few items, for a message."""
-    return ", ".join(map(repr, items[:SHOWN].tolist())) + ", …" * (len(items) > SHOWN)
+    """Join the first few items, for a message."""
+    return ", ".join(map(repr, items[:MAX_LISTED].tolist())) + ", …" * (len(items) > MAX_LISTED)

@@ -11,9 +11,9 @@ from tonari.voting.tally import Voters
 
 
 def by_falling_risk(training: TrainingRows, voters: Voters, k: int) -> Array:
-    """Row numbers by falling conditional Bayes error, 1 − max P(class | x), then by number.
+    """Sort rows by falling conditional Bayes error, 1 − max P(class | x), then by number.
 
-    P(class | x) is the class's share of the row's k nearest others, or of as many as all rows have.
+    P(class | x) is the class's part of the row's k nearest others, or of as many as all rows have.
     """
     rows = np.arange(training.count)
     distances, found = training.among(rows).nearest_others(rows, k)

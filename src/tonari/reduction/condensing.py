@@ -18,31 +18,39 @@ METHODS = ("fcnn", "hart", "boundary")
 
 
 class CondensedNearestNeighbors(Sampler):
-    """Keeps a subset of the rows on which 1-NN classifies every training row correctly.
+    """Keep a subset of the rows on which 1-NN classifies every training row correctly.
 
     The subset is meant for `n_neighbors=1`, with the same metric. Mislabelled rows are all kept, so
     apply `EditedNearestNeighbors` first if there may be any.
 
     Parameters
     ----------
-    method : {"fcnn", "hart", "boundary"}
+    method : {"fcnn", "hart", "boundary"}, default "fcnn"
         "fcnn" is Angiulli's fast condensation. "hart" passes over the rows in order, keeping each
         that those kept so far get wrong, until a pass keeps none. "boundary" does the same in
         falling order of the rows' conditional Bayes error.
-    boundary_neighbors : int
-        How many neighbours "boundary" estimates that error from.
+    boundary_neighbors : int, default 10
+        How many neighbors "boundary" estimates that error from.
     metric, p, metric_params, algorithm, n_jobs, device
         As for `tonari.Index`.
 
     Attributes
     ----------
-    sample_indices_ : int64 array
+    sample_indices_ : int64 array of shape (kept,)
         The kept rows' numbers, rising.
-    conflict_indices_ : int64 array
+    conflict_indices_ : int64 array of shape (conflicts,)
         The rows that 1-NN on the kept rows gets wrong, rising; a warning counts them. 1-NN on all
         rows gets them wrong too, since each is at distance 0 from an earlier row with another
         label or, under an odd metric, is not its own nearest row.
     n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> tonari.CondensedNearestNeighbors().fit_resample(X, y)
+    ([[1], [8]], ['a', 'b'])
     """
 
     def __init__(
@@ -74,9 +82,9 @@ class CondensedNearestNeighbors(Sampler):
         prototypes = Prototypes(training, classes)
         condense = self._method(prototypes, Voters(classes, len(names)))
         condense()
-        while len(rescuers := _rescuers(prototypes)):
-            prototypes.is_kept[rescuers] = True
-            prototypes.update_all(rescuers)
+        while len(true_neighbors := _true_neighbors(prototypes)):
+            prototypes.is_kept[true_neighbors] = True
+            prototypes.update_all(true_neighbors)
             condense()
         self.sample_indices_ = np.flatnonzero(prototypes.is_kept)
         self.conflict_indices_ = conflicts = prototypes.misclassified()
@@ -90,7 +98,7 @@ class CondensedNearestNeighbors(Sampler):
         )
 
     def _method(self, prototypes: Prototypes, voters: Voters) -> Callable[[], None]:
-        """A function that keeps more rows until none is both wrong and helped by being kept."""
+        """Return the function that keeps rows until keeping no other would put it right."""
         if self.method == "fcnn":
             return functools.partial(fcnn.condense, prototypes)
         order = prototypes.all_rows
@@ -99,8 +107,8 @@ class CondensedNearestNeighbors(Sampler):
         return functools.partial(hart.condense, prototypes, order)
 
 
-def _rescuers(prototypes: Prototypes) -> Array:
-    """The true nearest rows of those still wrong, where they would put them right.
+def _true_neighbors(prototypes: Prototypes) -> Array:
+    """Find the nearest of all rows to those still wrong, where it would put them right.
 
     Keeping a row puts it right only if it is its own nearest row, which a metric need not grant.
     """
@@ -108,6 +116,6 @@ def _rescuers(prototypes: Prototypes) -> Array:
     if not len(wrong):
         return wrong
     nearest = prototypes.true_nearest(wrong)
-    rescuers = np.unique(nearest[prototypes.agree(wrong, nearest)])
+    true_neighbors = np.unique(nearest[prototypes.agree(wrong, nearest)])
     # Only a function that answers differently each time can name a kept row here.
-    return np.asarray(rescuers[~prototypes.is_kept[rescuers]])
+    return np.asarray(true_neighbors[~prototypes.is_kept[true_neighbors]])

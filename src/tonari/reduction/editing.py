@@ -1,4 +1,4 @@
-"""Wilson's editing: drop the rows that their neighbours outvote."""
+"""Wilson's editing: drops the rows that their neighbors outvote."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,39 +15,53 @@ from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import Rule, Weighting
 from tonari.voting.tally import ACCEPTED, Voters
 
-# For under one row in this many, longer lists from the old index cost less than a new index.
+# For under one row in this many, more neighbors from the old index cost less than a new one.
 FEW_ROWS = 32
-SPARE_PER_NEIGHBOUR = 8
+SPARE_PER_NEIGHBOR = 8
 
 
 class EditedNearestNeighbors(Sampler):
-    """Drops each row whose label loses the vote of its k nearest other rows.
+    """Drop each row whose label loses the vote of its k nearest other rows (Wilson's editing).
 
-    The vote is that of `KNeighborsClassifier`, so equal votes go to the smallest label. A warning
-    names any class that loses all its rows.
+    The vote is that of `KNeighborsClassifier(ties="nearest")`: a tie goes to the tied class with
+    the nearest row, so no class gains by its name. A warning names any class that loses every row.
 
     Parameters
     ----------
-    n_neighbors : int
-    max_rounds : int or None
+    n_neighbors : int, default 3
+        How many other rows vote on each row.
+    max_rounds : int or None, default 1
         Each round votes among the rows that the last one left. None repeats until a round drops
         nothing. Rounds also end when no more than `n_neighbors` rows are left.
     weights, temperature
-        As for `KNeighborsClassifier`. A row whose neighbours all have weight 0 is kept.
+        As for `KNeighborsClassifier`. A row whose neighbors all have weight 0 is kept.
     metric, p, metric_params, algorithm, n_jobs, device
         As for `tonari.Index`.
 
     Attributes
     ----------
-    sample_indices_ : int64 array
+    sample_indices_ : int64 array of shape (kept,)
         The kept rows' numbers, rising.
-    dropped_indices_ : int64 array
-        The other rows, most suspect first: by round, by falling share, and then by number.
-    dropped_rounds_, suggested_labels_, suggested_shares_ : arrays
-        For each of those: its round, from 1; the label that won its vote; and that label's share.
+    dropped_indices_ : int64 array of shape (dropped,)
+        The other rows, most suspect first: by round, by falling `suggested_shares_`, then by row.
+    dropped_rounds_ : int64 array of shape (dropped,)
+        The round that dropped each, from 1.
+    suggested_labels_, suggested_shares_ : arrays of shape (dropped,)
+        The label that won each one's vote, and that label's probability.
     lost_classes_ : array
         The labels that no kept row has.
     n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> import tonari
+    >>> X, y = [[0], [1], [2], [3], [7], [8], [9]], ["a", "b", "a", "a", "b", "b", "b"]
+    >>> editor = tonari.EditedNearestNeighbors()
+    >>> editor.fit_resample(X, y)
+    ([[0], [2], [3], [7], [8], [9]], ['a', 'a', 'a', 'b', 'b', 'b'])
+    >>> editor.dropped_indices_.tolist(), editor.suggested_labels_.tolist()
+    ([1], ['a'])
     """
 
     def __init__(
@@ -76,7 +90,8 @@ class EditedNearestNeighbors(Sampler):
         self.device = device
 
     def _rule(self) -> Rule:
-        return Rule.of(self).without_thresholds()
+        # With "smallest", the class that sorts first would win every tie, and keep more rows.
+        return Rule(self.weights, self.temperature, ties="nearest").without_thresholds()
 
     def _check_options(self) -> None:
         checks.check_count("n_neighbors", self.n_neighbors)
@@ -92,18 +107,19 @@ class EditedNearestNeighbors(Sampler):
         k = training.searcher.checked_k(None, self.n_neighbors, "n_neighbors")
         rounds = _rounds(training, self._rule(), Voters(classes, len(names)), k)
         done = list(itertools.islice(rounds, self.max_rounds))
-        rows, winners, shares = (np.concatenate(field) for field in zip(*done, strict=True))
+        rows, winners, confidence = (np.concatenate(field) for field in zip(*done, strict=True))
         if len(rows) == training.count:
             raise ValueError(
                 f"Editing with n_neighbors={k} drops all {training.count:,} rows by round "
                 f"{len(done)}, since their neighbours' labels disagree with theirs. Check the "
                 "labels and the metric, or use fewer neighbours or rounds."
             )
-        numbers = np.repeat(np.arange(1, len(done) + 1), [len(one.rows) for one in done])
-        ranking = np.lexsort((rows, -shares, numbers))
+        round_of = np.repeat(np.arange(1, len(done) + 1), [len(one.rows) for one in done])
+        ranking = np.lexsort((rows, -confidence, round_of))
         self.sample_indices_ = np.delete(np.arange(training.count), rows)
-        self.dropped_indices_, self.dropped_rounds_ = rows[ranking], numbers[ranking]
-        self.suggested_labels_, self.suggested_shares_ = names[winners[ranking]], shares[ranking]
+        self.dropped_indices_, self.dropped_rounds_ = rows[ranking], round_of[ranking]
+        self.suggested_labels_ = names[winners[ranking]]
+        self.suggested_shares_ = confidence[ranking]
         sizes = np.bincount(classes[self.sample_indices_], minlength=len(names))
         self.lost_classes_ = lost = names[sizes == 0]
         if not len(lost):
@@ -120,20 +136,20 @@ class Outvoted(NamedTuple):
 
     rows: Array
     winners: Array
-    shares: Array
+    confidence: Array
 
 
 def _rounds(training: TrainingRows, rule: Rule, voters: Voters, k: int) -> Iterator[Outvoted]:
-    """A row's vote can change only if it has lost a neighbour, so only those rows vote again."""
-    survivors, rows = Survivors(training, k), np.arange(training.count)
-    while len(rows) and survivors.is_present.sum() > k:
-        votes = tally.vote(rule, voters, survivors.neighbors(rows))
+    """Yield the rows that each round drops. Only rows that lost a neighbor vote again."""
+    remaining, rows = RemainingRows(training, k), np.arange(training.count)
+    while len(rows) and remaining.is_present.sum() > k:
+        votes = tally.vote(rule, voters, remaining.neighbors(rows))
         is_wrong = (votes.winners != voters.class_indices[rows]) & (votes.reasons == ACCEPTED)
         yield Outvoted(rows[is_wrong], votes.winners[is_wrong], votes.confidence[is_wrong])
-        rows = survivors.drop(rows[is_wrong])
+        rows = remaining.drop(rows[is_wrong])
 
 
-class Survivors:
+class RemainingRows:
     """The rows that are left, and their k nearest others."""
 
     def __init__(self, training: TrainingRows, k: int) -> None:
@@ -143,15 +159,16 @@ class Survivors:
         self.is_present = np.ones(training.count, bool)
 
     def drop(self, rows: Array) -> Array:
-        """Returns the survivors that have lost a neighbour."""
+        """Drop `rows`, and return the remaining rows that have lost a neighbor."""
         self.is_present[rows] = False
         return np.flatnonzero(self.is_present & ~self.is_present[self._indices].all(axis=1))
 
     def neighbors(self, rows: Array) -> Neighbors:
+        """Find the k nearest remaining others of `rows`, in the old index if they are few."""
         k = self._k
         if len(rows) * FEW_ROWS < len(self._subset.members):
             distances, found = self._subset.nearest_others(
-                rows, k, is_present=self.is_present, spare=SPARE_PER_NEIGHBOUR * k
+                rows, k, is_present=self.is_present, spare=SPARE_PER_NEIGHBOR * k
             )
             if (is_short := found[:, -1] == NO_ROW).any():
                 distances[is_short], found[is_short] = self._search_afresh(rows[is_short])
@@ -163,10 +180,11 @@ class Survivors:
     def _search_afresh(self, rows: Array) -> tuple[Array, Array]:
         self._subset = self._training.among(np.flatnonzero(self.is_present))
         distances, found = self._subset.nearest_others(rows, self._k)
-        for place in np.flatnonzero(found[:, -1] == NO_ROW)[:1]:
+        if (is_short := found[:, -1] == NO_ROW).any():
+            at = is_short.argmax()
             raise ValueError(
-                f"n_neighbors is {self._k}, but row {rows[place]} of the sparse distances stores "
-                f"only {(found[place] != NO_ROW).sum()} to other rows that are still kept. Compute "
+                f"n_neighbors is {self._k}, but row {rows[at]} of the sparse distances stores "
+                f"only {(found[at] != NO_ROW).sum()} to other rows that are still kept. Compute "
                 "the graph with more neighbours, or use fewer neighbours or rounds."
             )
         return distances, found

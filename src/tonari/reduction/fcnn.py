@@ -1,7 +1,7 @@
 """Angiulli's fast condensation (FCNN).
 
 It starts from a central row of each class. In every round, each kept row nominates the nearest of
-the rows that it owns and gets wrong, and all the nominees are kept together.
+the rows that it owns (is the nearest kept row of) and gets wrong. All nominees are kept together.
 """
 
 import numpy as np
@@ -17,17 +17,22 @@ CENTRE_SAMPLE = 32
 
 
 def condense(prototypes: Prototypes) -> None:
-    updater = Landmarks(prototypes) if Landmarks.suit(prototypes.training) else prototypes
-    is_hopeless: Array | None = None  # 1-NN on all rows gets them wrong; found only if needed
-    new = _nominees(prototypes, is_hopeless) if prototypes.is_kept.any() else _centres(prototypes)
+    """Keep more rows, a round at a time, until no kept row has one to nominate."""
+    updater = Landmarks(prototypes) if Landmarks.serves(prototypes.training) else prototypes
+    is_conflict: Array | None = None  # 1-NN on all rows gets them wrong; found only if needed
+    new = (
+        _next_prototypes(prototypes, is_conflict)
+        if prototypes.is_kept.any()
+        else _centres(prototypes)
+    )
     while len(new):
         prototypes.is_kept[new] = True
         updater.update_all(new)
-        if is_hopeless is None and _has_stranded_row(prototypes, new):
+        if is_conflict is None and _has_stranded_row(prototypes, new):
             # Such rows share an owner, so each would take a round of its own, to no purpose.
             rows = prototypes.all_rows
-            is_hopeless = ~prototypes.agree(rows, prototypes.true_nearest(rows))
-        new = _nominees(prototypes, is_hopeless)
+            is_conflict = ~prototypes.agree(rows, prototypes.true_nearest(rows))
+        new = _next_prototypes(prototypes, is_conflict)
 
 
 def _has_stranded_row(prototypes: Prototypes, kept: Array) -> bool:
@@ -36,8 +41,8 @@ def _has_stranded_row(prototypes: Prototypes, kept: Array) -> bool:
     return bool((prototypes.distances[kept[is_wrong]] != 0).any())
 
 
-def _evenly_spaced(rows: Array, most: int) -> Array:
-    count = min(most, len(rows))
+def _evenly_spaced(rows: Array, max_count: int) -> Array:
+    count = min(max_count, len(rows))
     return np.asarray(rows[np.arange(count) * len(rows) // max(count, 1)])
 
 
@@ -55,6 +60,7 @@ def _central_row(training: TrainingRows, rows: Array) -> int:
 
 
 def _centres(prototypes: Prototypes) -> Array:
+    """Find a central row of each class."""
     by_class = np.argsort(prototypes.classes, kind="stable")
     members = np.split(by_class, np.bincount(prototypes.classes).cumsum()[:-1])
     samples = (_evenly_spaced(rows, CENTRE_SAMPLE) for rows in members)
@@ -68,8 +74,9 @@ def _nominate(nearest: Collector, classes: Array, is_out: Array, nominees: Colle
             offer(nominees, nearest.rows[row, 0], nearest.distances[row, 0], row)
 
 
-def _nominees(prototypes: Prototypes, is_hopeless: Array | None) -> Array:
-    is_out = prototypes.is_kept if is_hopeless is None else prototypes.is_kept | is_hopeless
+def _next_prototypes(prototypes: Prototypes, is_conflict: Array | None) -> Array:
+    """List each kept row's nominee: the nearest of the rows that it owns and gets wrong."""
+    is_out = prototypes.is_kept if is_conflict is None else prototypes.is_kept | is_conflict
     nominees = new_collector(prototypes.training.count, 1, prototypes.nearest.stop)
     _nominate(prototypes.nearest, prototypes.classes, is_out, nominees)
     new = nominees.rows[nominees.counts > 0, 0]

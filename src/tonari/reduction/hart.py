@@ -1,7 +1,7 @@
 """Hart's rule: visit the rows in turn, and keep each that the rows kept so far get wrong.
 
 The result is that of one search per row. To get it from few, large searches, a pass splits the rows
-into parts, again and again, and a part meets all that its elder siblings have kept at once.
+into parts, recursively, and searches each part once among all the rows that the earlier parts kept.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from tonari.reduction.prototypes import Prototypes
 
 PARTS = 8
 BLOCK_ROWS = 512
-SUSPECTS_AT_ONCE = 16
+CANDIDATES_AT_ONCE = 16
 
 
 def condense(prototypes: Prototypes, order: Array) -> None:
@@ -34,14 +34,14 @@ def _visit(prototypes: Prototypes, rows: Array) -> Array:
 
 
 def _visit_block(prototypes: Prototypes, rows: Array) -> Array:
-    """Rows that are wrong now are the likeliest to be kept, so one search measures several."""
+    """Apply the rule row by row. One search measures several wrong rows, as most will be kept."""
     new: list[int] = []
     measured: dict[int, tuple[Array, Array, Array]] = {}
     while len(wanted := prototypes.wanted(rows)):
-        suspects, rows = rows[wanted[:SUSPECTS_AT_ONCE]], rows[wanted[0] :]
+        candidates, rows = rows[wanted[:CANDIDATES_AT_ONCE]], rows[wanted[0] :]
         row = int(rows[0])
         if row not in measured:
-            measured = _distances_to(prototypes, suspects, rows)
+            measured = _distances_to(prototypes, candidates, rows)
         prototypes.is_kept[row] = True
         prototypes.offer(*measured[row])
         new.append(row)
@@ -50,12 +50,12 @@ def _visit_block(prototypes: Prototypes, rows: Array) -> Array:
 
 
 def _distances_to(
-    prototypes: Prototypes, suspects: Array, rows: Array
+    prototypes: Prototypes, candidates: Array, rows: Array
 ) -> dict[int, tuple[Array, Array, Array]]:
-    """For each suspect, what to offer `rows` if it is kept."""
-    distances, found = prototypes.training.among(suspects).nearest(rows, len(suspects))
+    """Measure `rows` against each candidate, as the arguments of `Prototypes.offer`."""
+    distances, found = prototypes.training.among(candidates).nearest(rows, len(candidates))
     offers = {}
-    for suspect in suspects.tolist():
-        places, ranks = np.nonzero(found == suspect)
-        offers[suspect] = rows[places], distances[places, ranks], found[places, ranks]
+    for candidate in candidates.tolist():
+        positions, ranks = np.nonzero(found == candidate)
+        offers[candidate] = rows[positions], distances[positions, ranks], found[positions, ranks]
     return offers

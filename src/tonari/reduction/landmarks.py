@@ -25,16 +25,18 @@ from tonari.search.trees.ball_build import Ruler, length_of, ruler_for
 
 MIN_ROWS = 8192  # fewer do not repay the time to compile and to group
 ROWS_PER_LANDMARK = 64
-LIST_SIZE = 32
+MAX_CANDIDATES = 32
 TASK_VALUES = 1 << 22
 
 
 class Groups(NamedTuple):
-    landmarks: Array  # (rows,) the place of each row's nearest landmark among all landmarks
+    """Each row's nearest landmark."""
+
+    landmarks: Array  # (rows,) the position of each row's nearest landmark among all landmarks
     distances: Array  # (rows,) to that landmark
 
 
-class Rivals(NamedTuple):
+class Candidates(NamedTuple):
     """The new prototypes that are nearest to each landmark."""
 
     distances: Array  # (landmarks, k), nearest first
@@ -49,35 +51,38 @@ def _reach(ruler: Ruler, to_landmark: float, to_owner: float) -> float:
 
 
 @kernel
-def _try_rivals(
+def _try_candidates(
     values: Array,
     verifier: Verifier,
     ruler: Ruler,
     groups: Groups,
-    rivals: Rivals,
+    candidates: Candidates,
     nearest: Collector,
     rows: Array,
     query: Array,
     unsettled: Array,
 ) -> int:
     """Update `rows`. List those that reach past the end of their list, and return how many."""
-    count, k = 0, rivals.rows.shape[1]
+    count, k = 0, candidates.rows.shape[1]
     for row in rows:
-        place, best = groups.landmarks[row], nearest.distances[row, 0]
+        landmark, best = groups.landmarks[row], nearest.distances[row, 0]
         reach = _reach(ruler, groups.distances[row], best)
-        if length_of(ruler, rivals.distances[place, 0]) > reach:
+        if length_of(ruler, candidates.distances[landmark, 0]) > reach:
             continue
         for j in range(values.shape[1]):
             query[0, j] = values[row, j]
         for at in range(k):
-            if length_of(ruler, rivals.distances[place, at]) > reach:
+            if length_of(ruler, candidates.distances[landmark, at]) > reach:
                 break
-            found = distance(verifier, query, int64(0), rivals.rows[place, at])
+            found = distance(verifier, query, int64(0), candidates.rows[landmark, at])
             if not found > best:
-                offer(nearest, row, found, rivals.rows[place, at])
+                offer(nearest, row, found, candidates.rows[landmark, at])
                 best = nearest.distances[row, 0]
                 reach = _reach(ruler, groups.distances[row], best)
-            if not (rivals.is_complete or length_of(ruler, rivals.distances[place, k - 1]) > reach):
+            if not (
+                candidates.is_complete
+                or length_of(ruler, candidates.distances[landmark, k - 1]) > reach
+            ):
                 unsettled[count] = row
                 count += 1
                 break
@@ -85,6 +90,8 @@ def _try_rivals(
 
 
 class Landmarks:
+    """Does the work of `Prototypes.update_all`, with a search for the landmarks alone."""
+
     def __init__(self, prototypes: Prototypes) -> None:
         self._prototypes, training = prototypes, prototypes.training
         values, metric = training.values, training.metric
@@ -94,25 +101,26 @@ class Landmarks:
 
         sample = training.among(sample_of(training.count, -(-training.count // ROWS_PER_LANDMARK)))
         distances, found = sample.nearest(prototypes.all_rows, 1)
-        self._rows, places = sample.members, np.empty(training.count, np.int32)
-        places[self._rows] = np.arange(len(self._rows))
-        self._groups = Groups(places[found[:, 0]], distances.ravel())
+        self._rows, positions = sample.members, np.empty(training.count, np.int32)
+        positions[self._rows] = np.arange(len(self._rows))
+        self._groups = Groups(positions[found[:, 0]], distances.ravel())
 
     @staticmethod
-    def suit(training: TrainingRows) -> bool:
+    def serves(training: TrainingRows) -> bool:
+        """Whether the rows are many and dense, and the metric obeys the triangle inequality."""
         has_triangle = BallTree.serves(training.metric)
         return has_triangle and not training.is_sparse and training.count >= MIN_ROWS
 
     def update_all(self, new: Array) -> None:
-        """Let the prototypes `new` compete for every row."""
+        """Make the nearest of the prototypes `new` each row's owner, if it is nearer."""
         prototypes = self._prototypes
-        subset, k = prototypes.training.among(new), min(LIST_SIZE, len(new))
-        rows = self._settle(Rivals(*subset.nearest(self._rows, k), k == len(new)))
+        subset, k = prototypes.training.among(new), min(MAX_CANDIDATES, len(new))
+        rows = self._settle(Candidates(*subset.nearest(self._rows, k), k == len(new)))
         if len(rows):
             distances, found = subset.nearest(rows, 1)
             prototypes.offer(rows, distances[:, 0], found[:, 0])
 
-    def _settle(self, rivals: Rivals) -> Array:
+    def _settle(self, candidates: Candidates) -> Array:
         """Update the rows whose lists are long enough, and return the others."""
         training, nearest = self._prototypes.training, self._prototypes.nearest
         rows = self._prototypes.all_rows
@@ -120,7 +128,9 @@ class Landmarks:
         def settle(span: slice) -> Array:
             some, query = rows[span], np.empty((1, training.values.shape[1]))
             left = np.empty_like(some)
-            count = _try_rivals(*self._measure, self._groups, rivals, nearest, some, query, left)
+            count = _try_candidates(
+                *self._measure, self._groups, candidates, nearest, some, query, left
+            )
             return left[:count]
 
         tasks = spans(len(rows), self._task_rows)

@@ -1,4 +1,4 @@
-"""What all the condensing methods keep track of: the kept rows, and every row's nearest of them."""
+"""The state of every condensing method: the kept rows, and each row's nearest of them."""
 
 import numpy as np
 
@@ -27,19 +27,20 @@ def is_wanted(nearest: Collector, classes: Array, is_kept: Array, row: int) -> b
 
 @kernel
 def _list_wanted(
-    nearest: Collector, classes: Array, is_kept: Array, rows: Array, places: Array
+    nearest: Collector, classes: Array, is_kept: Array, rows: Array, positions: Array
 ) -> int:
     count = 0
     for at in range(len(rows)):
-        places[count] = at
+        positions[count] = at
         count += is_wanted(nearest, classes, is_kept, rows[at])
     return count
 
 
 class Prototypes:
-    """A row's owner is its nearest kept row. Methods may put off a row's update until they read it.
+    """The kept rows (prototypes), and each row's owner, which is its nearest prototype.
 
-    `owners` and `distances` are views of `nearest`, which applies the one order.
+    A method may put off a row's update until it reads it. `owners` and `distances` are views of
+    `nearest`, which breaks ties as a search does.
     """
 
     def __init__(self, training: TrainingRows, classes: Array) -> None:
@@ -55,26 +56,28 @@ class Prototypes:
         _offer_each(self.nearest, *map(np.ascontiguousarray, (rows, distances, prototypes)))
 
     def update(self, rows: Array, new: Array) -> None:
-        """Let the prototypes `new` compete for `rows`."""
+        """Make the nearest of the prototypes `new` each row's owner, if it is nearer."""
         if len(rows) and len(new):
             distances, found = self.training.among(new).nearest(rows, 1)
             self.offer(rows, distances[:, 0], found[:, 0])
 
     def update_all(self, new: Array) -> None:
+        """Apply `update` to every row."""
         self.update(self.all_rows, new)
 
     def wanted(self, rows: Array) -> Array:
-        """The places in `rows` of those that are wrong, and that keeping could put right."""
-        places = np.empty(len(rows), np.int64)
-        return places[: _list_wanted(self.nearest, self.classes, self.is_kept, rows, places)]
+        """The positions in `rows` of those that are wrong, and that keeping could put right."""
+        positions = np.empty(len(rows), np.int64)
+        return positions[: _list_wanted(self.nearest, self.classes, self.is_kept, rows, positions)]
 
     def agree(self, rows: Array, others: Array) -> Array:
         """Whether each of `others` is a row, and of the same class as its partner in `rows`."""
         return np.asarray((others != NO_ROW) & (self.classes[others] == self.classes[rows]))
 
     def true_nearest(self, rows: Array) -> Array:
-        """The nearest of all rows, kept or not."""
+        """Find the nearest of all rows, kept or not, to each of `rows`."""
         return self.training.among(self.all_rows).nearest(rows, 1)[1][:, 0]
 
     def misclassified(self) -> Array:
+        """List the rows that 1-NN on the prototypes gets wrong."""
         return np.flatnonzero(~self.agree(self.all_rows, self.owners))

@@ -10,7 +10,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari.search.searcher import Searcher
 
-NO_ROW = -1  # fills a list where a sparse matrix of distances stores too few; its distance is NaN
+NO_ROW = -1  # stands for a neighbor that sparse distances do not store; its distance is NaN
 
 
 class TrainingRows:
@@ -25,6 +25,7 @@ class TrainingRows:
         self.is_graph = self.is_sparse and self.metric.is_precomputed
 
     def new_searcher(self, table: Table) -> Searcher:
+        """Make a searcher of another table, with the same options."""
         return Searcher(table, **self._options)
 
     def take(self, rows: Array) -> Table:
@@ -33,6 +34,7 @@ class TrainingRows:
         return self.values if is_all else self.values[rows]
 
     def among(self, members: Array) -> "Subset":
+        """Make the `Subset` that searches among the rows `members`."""
         return Subset(self, members)
 
 
@@ -55,18 +57,18 @@ class Subset:
         return self._training.take(rows)
 
     def nearest(self, rows: Array, k: int) -> tuple[Array, Array]:
-        """Distances and row numbers, both (rows, k). A member finds itself like any other."""
+        """Find distances and row numbers, both (rows, k). A member finds itself like any other."""
         if self._training.is_graph:
             return self._nearest_stored(rows, k)
-        lists = self._searcher.nearest(self._queries(rows), k)
-        return lists.distances, self.members.take(lists.indices)
+        result = self._searcher.nearest(self._queries(rows), k)
+        return result.distances, self.members.take(result.indices)
 
     def nearest_others(
         self, rows: Array, k: int, *, is_present: Array | None = None, spare: int = 0
     ) -> tuple[Array, Array]:
         """`nearest` without each row itself, and without members that are no longer present.
 
-        It looks at `spare` more members to make up for those. Lists still short end in NO_ROW.
+        It looks at `spare` more members to make up for those. NO_ROW fills what is still lacking.
         """
         distances, found = self.nearest(rows, min(k + 1 + spare, len(self.members)))
         is_out = found == rows[:, None]
@@ -77,10 +79,10 @@ class Subset:
         return np.take_along_axis(distances, first, 1), np.take_along_axis(found, first, 1)
 
     def _nearest_stored(self, rows: Array, k: int) -> tuple[Array, Array]:
-        """A search refuses a row with under k stored distances, so each gets k far stand-ins."""
-        stand_ins = scipy.sparse.csr_matrix(np.full((len(rows), k), sys.float_info.max))
-        padded = scipy.sparse.hstack([self._training.values[rows][:, self.members], stand_ins])
+        """Search a sparse graph. A row may store fewer than k distances, so each is padded."""
+        padding = scipy.sparse.csr_matrix(np.full((len(rows), k), sys.float_info.max))
+        padded = scipy.sparse.hstack([self._training.values[rows][:, self.members], padding])
         searcher = self._training.new_searcher(scipy.sparse.csr_matrix((padded.shape[1],) * 2))
-        distances, places, _ = searcher.nearest(searcher.checked_queries(padded), k)
-        found = np.append(self.members, np.full(k, NO_ROW)).take(places)
+        distances, positions, _ = searcher.nearest(searcher.checked_queries(padded), k)
+        found = np.append(self.members, np.full(k, NO_ROW)).take(positions)
         return np.where(found == NO_ROW, np.nan, distances), found
