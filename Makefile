@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# uv takes seconds where pip takes minutes. For pip and its settings: make INSTALL=".venv/bin/pip install"
+INSTALL ?= $(BIN)/uv pip install -q --python $(BIN)/python
+
+# uv compiles no bytecode, so each new process would parse SciPy and pandas again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/tonari evaluate digits
 
+# ARGS='-m slow' runs the slow tests, and ARGS='-m ""' all of them. Each core has a process, so
+# BLAS's own threads would only spin.
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow" $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -18,16 +25,17 @@ lint: $(VENV)/.installed-lint
 # A peer that has no build for this machine is left out of the table.
 bench: $(VENV)/.installed
 	@for peer in faiss-cpu scikit-learn-intelex pykdtree; do \
-		$(BIN)/python -m pip install -q $$peer || echo "$$peer does not install here"; done
+		$(INSTALL) $$peer || echo "$$peer does not install here"; done
 	$(BIN)/python -m benchmarks.search $(ARGS)
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q uv
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e .
+$(VENV)/.installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e .
 	@touch $@
 
-$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$*]"
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) -e ".[$*]"
 	@touch $@
