@@ -99,7 +99,7 @@ export function start({ parts, settings, channel }) {
     parts.mapTitle.textContent = `k = ${map.k}${map.k < asked.k ? ", all that there are" : ""}`;
   }
 
-  function showVote(vote, asked) {
+  function showNeighbors(vote, asked) {
     shown.vote = { ...vote, asked };
     pointsPlane.drawOverlay();
     mapPlane.drawOverlay();
@@ -107,7 +107,7 @@ export function start({ parts, settings, channel }) {
   }
 
   const scenes = channel("classify/points", showScene);
-  const votes = channel("classify/vote", showVote);
+  const votes = channel("classify/vote", showNeighbors);
   const sharpMaps = channel("classify/regions", showRegions, { patience: 150 });
   const drafts = channel("classify/regions", (map, asked) => {
     showRegions(map, asked);
