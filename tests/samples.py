@@ -46,3 +46,18 @@ def image_bytes(pixels, mode=None, kind="PNG", **options):
     file, picture = io.BytesIO(), Image.fromarray(pixels)
     (picture.convert(mode) if mode else picture).save(file, kind, **options)
     return file.getvalue()
+
+
+def two_of_many(rows=600, columns=20, seed=0):
+    """Columns x0 and x1 tell the label, y, by their signs together. The others are noise."""
+    X = np.random.default_rng(seed).standard_normal((rows, columns))
+    frame = pd.DataFrame(X, columns=[f"x{at}" for at in range(columns)])
+    return frame.assign(y=np.where(X[:, 0] * X[:, 1] > 0, "same", "differ"))
+
+
+def passengers(rows=4000, seed=0):
+    """Four distinct rows. Of women 75% are saved, and of men 15%."""
+    rng = np.random.default_rng(seed)
+    deck, sex = rng.choice(["A", "B"], rows), rng.choice(["f", "m"], rows)
+    is_saved = rng.random(rows) < np.where(sex == "f", 0.75, 0.15)
+    return pd.DataFrame({"deck": deck, "sex": sex, "y": np.where(is_saved, "saved", "lost")})

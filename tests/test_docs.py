@@ -86,3 +86,11 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme, *pages = PAGES
     assert [page.name for page in pages if f"(docs/{page.name})" not in prose_of(readme)] == []
+
+
+def test_the_map_of_the_code_names_only_what_exists():
+    paths = re.findall(r"`(\w+/[\w/.]+)`", (ROOT / "docs/development.md").read_text("utf-8"))
+    assert len(paths) > 30
+    assert [
+        p for p in paths if not any((top / p).exists() for top in (ROOT, ROOT / "src/tonari"))
+    ] == []

@@ -11,12 +11,14 @@ from pathlib import Path
 import pytest
 import typer
 
+from tonari._utils.options import flag
 from tonari.cli import app
 
 ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 PUBLIC = {
-    "tonari": """CondensedNearestNeighbors EditedNearestNeighbors Index KNeighborsClassifier
+    "tonari": """AutoClassifier CondensedNearestNeighbors EditedNearestNeighbors Index
+        KNeighborsClassifier
         KNeighborsClassifierCV Model NearestNeighbors bayes_bounds decision_map error_curve evaluate
         learning_curve load reject_curve train""",
     "tonari.dask": "KNeighborsClassifier",
@@ -27,9 +29,10 @@ PUBLIC = {
 }
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
     --reject-label --seed --algorithm --eps --jobs --device --format --encoding --separator
-    --decimal --date-order --header --no-header --skip-rows --sheet --image-size"""
+    --decimal --date-order --header --no-header --skip-rows --sheet --image-size
+    --tied-neighbors --coverage"""
 TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale
-    --pca --deskew --denoise --metric --scoring --reduce --reject-rate"""
+    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --compare --report --json",
     "train": f"{TRAINING} -o --output --update --json",
@@ -63,15 +66,20 @@ def test_public_names_are_pinned_and_documented(name):
     for each in module.__all__:
         value = getattr(module, each)
         options = inspect.signature(value).parameters if callable(value) and each != "Model" else []
+        options = (
+            map(flag, set(options) - {"n_jobs", "random_state"})
+            if each == "AutoClassifier"
+            else options
+        )
         assert [word for word in (each, *options) if not is_documented(word)] == []
 
 
 @pytest.mark.parametrize("name", FLAGS)
 def test_flags_are_pinned_and_documented(name):
     parameters = typer.main.get_command(app).commands[name].params
-    flags = {flag for p in parameters for flag in (*p.opts, *p.secondary_opts) if flag[0] == "-"}
+    flags = {each for p in parameters for each in (*p.opts, *p.secondary_opts) if each[0] == "-"}
     assert flags == set(FLAGS[name].split())
-    assert [flag for flag in flags if not is_documented(flag)] == []
+    assert [each for each in flags if not is_documented(each)] == []
 
 
 def test_importing_tonari_loads_no_heavy_library():

@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
     from tonari.workflow.assessing import evaluate
+    from tonari.workflow.auto_classifier import AutoClassifier
     from tonari.workflow.training import train
 
 __version__ = "0.1.0"
 __all__ = [
+    "AutoClassifier",
     "CondensedNearestNeighbors",
     "EditedNearestNeighbors",
     "Index",
@@ -44,6 +46,7 @@ __all__ = [
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
 _HOMES = {
+    "AutoClassifier": "tonari.workflow.auto_classifier",
     "CondensedNearestNeighbors": "tonari.reduction.condensing",
     "EditedNearestNeighbors": "tonari.reduction.editing",
     "Index": "tonari.search.index",

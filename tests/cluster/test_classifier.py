@@ -62,6 +62,8 @@ def test_any_partitioning_gives_one_machines_answers(sizes, k):
         {"metric": "seuclidean", "metric_params": {"V": np.array([1.0, 4, 9])}},
         {"metric": "correlation"},
         {"algorithm": "kd_tree", "p": 1},
+        {"tied_neighbors": "share"},
+        {"tied_neighbors": "share", "weights": "distance", "class_weight": "balanced", "k": 9},
     ],
     ids=lambda options: "-".join(options),
 )
@@ -144,7 +146,7 @@ def test_a_shard_knows_its_size_and_takes_one_thread(rng):
     built = shard.build((X, np.zeros(len(X), int)), {"algorithm": "brute"}, "here")
     moved = pickle.loads(pickle.dumps(built))
     assert 1.4 * X.nbytes < sizeof(built) == sizeof(moved) < 2.5 * X.nbytes
-    assert moved.searcher().n_jobs == 1
+    assert moved.reference_set(0, shares_ties=False).searcher.n_jobs == 1
 
 
 def test_a_worker_killed_in_the_middle_of_a_query_changes_nothing(client, tmp_path):

@@ -156,7 +156,7 @@ def test_a_column_that_gives_the_label_away_is_named(leak, message, rng):
 
 
 def test_copies_across_the_split_are_a_leak_and_plain_rows_are_not():
-    assert tonari.evaluate(LOANS).warnings == []
+    assert tonari.evaluate(loans(600)).warnings == []
     copied = pd.concat([LOANS.drop(columns="customer")] * 4)
     assert "duplicate a training row" in said(tonari.evaluate(copied))
 

@@ -37,7 +37,7 @@ def test_the_file_is_json_and_plain_arrays_with_no_device(saved):
     with np.load(saved, allow_pickle=False) as members:
         description = json.loads(members["model.json"])
         assert all(members[name].dtype.kind in "iuf" for name in members if name != "model.json")
-    assert (description["format"], description["version"]) == ("tonari-model", 1)
+    assert (description["format"], description["version"]) == ("tonari-model", 2)
     assert not {"device", "jobs"} & set(description["options"])
 
 
@@ -60,8 +60,8 @@ def test_a_cut_or_corrupted_file_is_refused_or_unharmed(saved, rng):
 
 
 def test_a_newer_file_says_to_upgrade(saved):
-    rewritten(saved, "model.json", lambda text: text.replace(b'"version": 1', b'"version": 2'))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    rewritten(saved, "model.json", lambda text: text.replace(b'"version": 2', b'"version": 3'))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         tonari.load(saved)
 
 

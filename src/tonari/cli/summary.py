@@ -14,6 +14,7 @@ from tonari.workflow.report.wording import Facts, Line
 
 MAX_CLASSES = 30
 LISTED = 15
+MAX_FOLDED_COLUMNS = 5  # a table of more is left out where it is too wide
 UNBOUNDED_WIDTH = 10_000
 
 
@@ -53,7 +54,7 @@ class _Page:
             table.add_row(*(Text(printable(str(cell)), "dim" if cell == 0 else "") for cell in row))
         unbounded = self.console.options.update_width(UNBOUNDED_WIDTH)
         if (
-            len(header) > 4
+            len(header) > MAX_FOLDED_COLUMNS
             and self.console.measure(table, options=unbounded).maximum > self.console.width
         ):
             return False
@@ -86,7 +87,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     is_cut = len(facts["classes"]) > MAX_CLASSES
     page.table(
         f"The {LISTED} classes with the lowest recall (--json has all)" if is_cut else "Classes",
-        ["class", "rows", "precision", "recall"],
+        wording.class_header(facts),
         wording.class_cells(facts, LISTED if is_cut else MAX_CLASSES),
     )
     _print_confusions(page, facts)

@@ -56,13 +56,13 @@ class _Notifier(logging.Handler):
 
 @contextlib.contextmanager
 def activity(*, has_bar: bool = True) -> Iterator[None]:
-    """Pass on the library's notices, say when kernels compile, and show a bar for a long search."""
+    """Pass on the library's notices, say when kernels compile, and show a bar for long work."""
     from tonari._numba import jit
     from tonari._utils import progress
 
     console, start, notifier = Console(stderr=True), time.monotonic(), _Notifier()
     bar = Progress(console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("Searching")
+    task = bar.add_task("Training")
 
     def advance(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)

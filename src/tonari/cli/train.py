@@ -31,7 +31,7 @@ def train(
     as_json: flags.Json = False,
     **options: Any,
 ) -> None:
-    """Choose k, the weighting and the scaling, fit on all rows, and save the model."""
+    """Choose the distance and the vote, fit on all rows, and save the model."""
     with terminal.errors_as_messages():
         check_output(output, [data, update])
         with terminal.activity():

@@ -13,6 +13,7 @@ from tonari._utils.notices import listed, quoted
 from tonari._utils.workers import Workers, thread_count
 from tonari.data.inference.numerals import value_of
 from tonari.encoding.columns import MAX_CATEGORIES
+from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.product import product
 from tonari.encoding.schema import Schema, Values
 
@@ -41,6 +42,8 @@ class Encoder:
     axes: Array | None = None  # (features, components)
     origin: Array | None = None  # (components,)
     dtype: str = "float64"  # of features that are computed, and not just passed on
+    learned: LearnedMap | None = None  # takes the features of the steps above
+    importance: Array | None = None  # (columns,): each one's part of the learned distance
 
     @property
     def _indicated(self) -> Array:
@@ -109,6 +112,11 @@ class Encoder:
 
     def features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
         """The features of rows that are `cleaned` already."""
+        plain = self.plain_features(cleaned, n_jobs)
+        return plain if self.learned is None else self.learned.transform(plain, n_jobs)
+
+    def plain_features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
+        """The features before any learned map."""
         if self.schema.is_sparse:
             rows = self.unprojected(cleaned)
             return rows if self.axes is None else np.asarray(rows @ self.axes) - self.origin

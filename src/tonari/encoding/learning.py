@@ -1,8 +1,9 @@
-"""Learns an encoder's steps from training rows."""
+"""Learns an encoder's steps from training rows, with no label. Their order changes no bit."""
 
 import dataclasses
 import math
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse
@@ -36,18 +37,38 @@ def with_fill(encoder: Encoder, values: Values) -> Encoder:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # an array's column may be all NaN
         fill = np.nan_to_num([np.nanmedian(column.astype(np.float64)) for column in numbers.T])
-        sizes = np.nanstd(numbers[:, indicated], axis=0, dtype=np.float64)
+        sizes = np.nanstd(np.sort(numbers[:, indicated], axis=0), axis=0, dtype=np.float64)
     sizes[~(sizes > 0)] = 1
     return dataclasses.replace(encoder, fill=fill, indicated=indicated, indicator_sizes=sizes)
 
 
+def canonical_keys(encoder: Encoder, cleaned: Values, n_jobs: int | None = None) -> Array:
+    """A number for each row, from its values alone. Sorting by it undoes any given order."""
+    axis = np.random.default_rng(0).uniform(1, 2, (len(encoder.owners), 1))
+    projected = dataclasses.replace(encoder, axes=axis, origin=np.zeros(1), dtype="float64")
+    return np.asarray(projected.plain_features(cleaned, n_jobs)[:, 0])
+
+
+def _sorted_columns(numbers: Table) -> Iterator[Table]:
+    """Yield blocks of columns, each one sorted: the rounding of a sum depends on its order."""
+    if scipy.sparse.issparse(numbers):
+        columns = numbers.astype(np.float64).tocsc()
+        owners = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
+        columns.data = columns.data[np.lexsort((columns.data, owners))]
+        yield columns
+        return
+    for span in spans(numbers.shape[1], 1 + PIECE_VALUES // len(numbers)):
+        yield np.sort(numbers[:, span].T.astype(np.float64, order="C")).T
+
+
 def _standard(numbers: Table) -> tuple[Array, Array]:
-    scaler = StandardScaler(with_mean=not scipy.sparse.issparse(numbers))
-    is_sparse, (rows, columns) = scipy.sparse.issparse(numbers), numbers.shape
+    with_mean = not scipy.sparse.issparse(numbers)
     with np.errstate(invalid="ignore", divide="ignore"):
-        for span in spans(rows, rows if is_sparse else 1 + PIECE_VALUES // columns):
-            scaler.partial_fit(numbers[span].astype(np.float64))
-    return scaler.mean_, scaler.scale_
+        scalers = [
+            StandardScaler(with_mean=with_mean).fit(each) for each in _sorted_columns(numbers)
+        ]
+    centre, spread = zip(*((scaler.mean_, scaler.scale_) for scaler in scalers), strict=True)
+    return np.concatenate(centre), np.concatenate(spread)
 
 
 def _range(numbers: Table) -> tuple[Array, Array]:
@@ -90,9 +111,10 @@ def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: 
             f"{most:,}."
         )
     wanted = max(MAX_PCA_VALUES // width, 4 * (count or width))
+    order = np.argsort(canonical_keys(encoder, cleaned))
     if cleaned.size > wanted and not is_sparse:
-        cleaned = cleaned.take(np.linspace(0, cleaned.size - 1, wanted).astype(np.int64))
-    rows = encoder.unprojected(cleaned)
+        order = order[np.linspace(0, cleaned.size - 1, wanted).astype(np.int64)]
+    rows = encoder.unprojected(cleaned.take(order))
     if not is_sparse:  # scikit-learn's quickest solver loses precision far from the origin
         middle = rows.mean(axis=0)
         rows -= middle

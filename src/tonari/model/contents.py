@@ -19,4 +19,5 @@ class Contents(NamedTuple):
     ids: Array
     id_column: str | None
     rows_read: int  # further rows are numbered on from this
-    history: dict[str, Any]  # dropped_columns, reduce, validation and warnings
+    history: dict[str, Any]  # dropped_columns, reduce, validation, distance_trial and warnings
+    held_out_scores: Array | None = None  # rising; see `voting.prediction_sets`

@@ -9,6 +9,7 @@ from tonari.search.searcher import Searcher
 from tonari.voting.labels import class_factors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.tally import Voters
+from tonari.voting.tied_rows import TiedRows
 
 
 def weights_by_index(options: Options, classes: Array) -> dict[int, float] | str | None:
@@ -28,4 +29,6 @@ def new_voters(options: Options, classes: Array, class_indices: Array) -> Voters
 def new_reference_set(options: Options, features: Table, voters: Voters) -> ReferenceSet:
     searcher = Searcher(features, **options.searching())
     seed = options.seed if options.ties == "random" else None
-    return ReferenceSet(searcher, voters, options.eps, seed)
+    shares_ties = options.tied_neighbors == "share"
+    tied_rows = TiedRows(searcher, voters.class_indices[None]) if shares_ties else None
+    return ReferenceSet(searcher, voters, options.eps, seed, tied_rows)

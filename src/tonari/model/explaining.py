@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import quoted
-from tonari.encoding.schema import Values, dense, plain_number
+from tonari._utils.notices import counted, quoted
+from tonari.encoding.importance import column_gaps
+from tonari.encoding.schema import Values, plain_number
 from tonari.model.contents import Contents
 from tonari.voting import tally
 from tonari.voting.decider import Decider
@@ -31,9 +32,11 @@ class Neighbor:
     Attributes
     ----------
     id, label, distance
+    vote : float
+        Its part of the vote. The parts add up to 1, with those of any tied rows beyond the k.
     values : a dict of its original values by column, or its row of an array
     differences : list of dicts, with `column`, `query` and `neighbor`
-        The columns in which it is farthest from the query, once they are scaled. Empty for images.
+        The columns that add most to its distance, plain or learned. Empty for images.
     """
 
     id: Any
@@ -41,6 +44,7 @@ class Neighbor:
     distance: float
     values: Any
     differences: list[dict[str, Any]]
+    vote: float
 
     def to_dict(self) -> dict[str, Any]:
         is_array = isinstance(self.values, np.ndarray)
@@ -49,7 +53,8 @@ class Neighbor:
         return vars(self) | {"values": values, "distance": distance}
 
     def __str__(self) -> str:
-        text = f"{self.id}: {quoted(self.label)} at distance {self.distance:.4g}."
+        text = f"{self.id}: {quoted(self.label)} at distance {self.distance:.4g}"
+        text += f", with {self.vote:.1%} of the vote."
         if self.differences:
             gaps = (
                 f"{d['column']} ({shown(d['neighbor'])}, not {shown(d['query'])})"
@@ -78,16 +83,37 @@ class Explanation:
         return "\n  ".join([self.summary, *map(str, self.neighbors)])
 
 
-def _summary(
-    contents: Contents, winner: int, confidence: float, reason: int, nearest: float, rows: Array
-) -> str:
+def _vote_in_words(contents: Contents, neighbors: Neighbors, winner: int, confidence: float) -> str:
+    """`neighbors` are those of one query."""
     options, label = contents.options, quoted(contents.classes[winner])
-    count, k = int((contents.class_indices[rows] == winner).sum()), len(rows)
-    text = f"{count} of the {k} most similar rows {'is' if count == 1 else 'are'} {label}"
-    if k == 1:
+    (rows,), (distances,), tied = neighbors.indices, neighbors.distances, neighbors.tied
+    count, beyond = int((contents.class_indices[rows] == winner).sum()), 0
+    if tied is not None:
+        count += int(tied.data[contents.class_indices[tied.indices] == winner].sum())
+        beyond = int(tied.data.sum())
+    voters = len(rows) + beyond
+    text = f"{count:,} of the {voters:,} most similar rows {'is' if count == 1 else 'are'} {label}"
+    vote = (confidence - options.prior / len(contents.classes)) / (1 - options.prior)
+    if voters == 1:
         text = f"The most similar row is {label}"
-    elif options.weights != "uniform" or options.class_weight:
-        text += f", with {confidence:.0%} of the weighted vote"
+    elif options.weights != "uniform" or options.class_weight or beyond:
+        text += f", with {vote:.0%} of the weighted vote"
+    if f"{vote:.0%}" != f"{confidence:.0%}":
+        text += f"; allowing for surprises, the confidence is {confidence:.0%}"
+    if beyond:
+        places = int((distances == distances[-1]).sum())
+        text += (
+            f". {places + beyond:,} rows are tied at distance {distances[-1]:.4g}, and share "
+            f"{counted(places, 'vote')}"
+        )
+    return text
+
+
+def _summary(
+    contents: Contents, neighbors: Neighbors, winner: int, confidence: float, reason: int
+) -> str:
+    options, nearest = contents.options, neighbors.distances[0, 0]
+    text = _vote_in_words(contents, neighbors, winner, confidence)
     if reason == tally.TOO_FAR:
         why = f"the nearest is at {nearest:.4g}, and the limit is {options.reject_distance:.4g}"
     elif reason == tally.UNSURE:
@@ -107,10 +133,9 @@ def _differences(contents: Contents, query: Values, rows: Array, originals: list
     encoder, schema = contents.encoder, contents.encoder.schema
     if encoder.image_shape:
         return [[] for _ in rows]
-    theirs, own = (dense(encoder.unprojected(each)) for each in (contents.values.take(rows), query))
+    gaps = column_gaps(encoder, query, contents.values.take(rows))
     asked, found = schema.row(query, 0), []
-    for gaps, original in zip(np.square(theirs - own), originals, strict=True):
-        by_column = np.bincount(encoder.owners, gaps)
+    for by_column, original in zip(gaps, originals, strict=True):
         widest = [at for at in np.argsort(-by_column, kind="stable")[:DIFFERENCES] if by_column[at]]
         names = [(schema.name_of(place), place) for place in widest]
         found.append(
@@ -127,6 +152,7 @@ def explanations(
 ) -> list[Explanation]:
     found, schema, votes = [], contents.encoder.schema, decider.vote(neighbors)
     labels, distances = decider.labels(votes.choices()).tolist(), neighbors.distances
+    parts = tally.vote_parts(decider.rule, decider.voters, neighbors)
     each = zip(labels, *(field.tolist() for field in votes), neighbors.indices, strict=True)
     for at, (label, winner, confidence, reason, rows) in enumerate(each):
         originals = [schema.row(contents.values, row) for row in rows]
@@ -137,7 +163,8 @@ def explanations(
             distances[at].tolist(),
             originals,
             _differences(contents, values.take([at]), rows, originals),
+            parts[at].tolist(),
         )
-        summary = _summary(contents, winner, confidence, reason, distances[at, 0], rows)
+        summary = _summary(contents, neighbors.take([at]), winner, confidence, reason)
         found.append(Explanation(label, confidence, reason != ACCEPTED, summary, list(listed)))
     return found

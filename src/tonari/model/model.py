@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.checks import check_fraction
 from tonari._utils.notices import Notices, listed
 from tonari._utils.options import options_of
 from tonari._utils.writing import replacing
+from tonari.encoding.encoder import Encoder
 from tonari.model import classes, examples, storage
 from tonari.model.explaining import Explanation
-from tonari.model.options import (
-    Options,
-    parse_options,
-)
+from tonari.model.options import Options, parse_options
 from tonari.model.predictor import Predictor
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
+from tonari.voting.prediction_sets import DEFAULT_COVERAGE
+
+MAX_IMPORTANT_COLUMNS = 20
 
 
 class Model:
@@ -60,6 +62,37 @@ class Model:
         """Each class's probability: (rows, classes)."""
         return self._predictor.probabilities(self._neighbors(rows))
 
+    def predict_set(self, rows: Any, coverage: float | None = None) -> list[list[Any]]:
+        """For each row, a set of labels that holds the true one with probability `coverage`.
+
+        The rate holds over new rows that are like the training rows, not for each class or row.
+
+        Parameters
+        ----------
+        rows : as for `predict`
+        coverage : float, optional
+            Between 0 and 1. By default that of training, or else 0.9.
+
+        Returns
+        -------
+        A list of labels for each row, the most probable first. It may be empty, where the model is
+        right more often than `coverage` asks.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> X, y = tonari.datasets.two_gaussians().sample(2000, random_state=0)
+        >>> tonari.train(X, y).predict_set([[-3, 0], [0, 0]], coverage=0.95)[0]
+        [0]
+        """
+        predictor = self._predictor
+        if coverage is None:
+            coverage = self._contents.options.coverage or DEFAULT_COVERAGE
+        check_fraction("coverage", coverage, allow_0=False, allow_1=False)
+        features = predictor.encode(predictor.values(rows))
+        sets = predictor.sets(features, predictor.search(features), coverage)
+        return [self.classes[members].tolist() for members in sets]
+
     def decide(self, rows: Any) -> Decisions:
         """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`."""
         return self._predictor.decider.decide(self._neighbors(rows))
@@ -70,7 +103,7 @@ class Model:
         return self._predictor.explain(values, self._predictor.neighbors(values))
 
     def with_rows(self, rows: Any, label: Any = None, **reading: Any) -> "Model":
-        """A new model with more labelled rows, and the same encoder, k and thresholds.
+        """A new model with more labelled rows, and the same distance, vote and thresholds.
 
         `rows` and `label` are as for `tonari.train`; by default, the label's column is that of
         training. `reading` takes the options of files, such as `encoding`.
@@ -86,9 +119,16 @@ class Model:
         if len(added := names[classes.indices_among(old.classes, names) < 0]):
             examples.check_new_labels(old.classes, added)
             notices.add(f"New classes: {listed(added)}.")
+            if old.encoder.learned is not None:
+                notices.add("The learned distance stays, and has not seen the new classes.")
             classes.remark_on(names, np.bincount(indices), notices)
         if old.history["reduce"]:
             notices.add("The model was reduced, and the new rows are all kept beside the old.")
+        if old.options.coverage is not None:
+            notices.add(
+                "Prediction sets still rest on the rows of training. If the new rows are unlike "
+                "those, or many, train again."
+            )
         is_numbered = new.id_column is None and new.ids.dtype.kind == "i"
         contents = old._replace(
             values=old.values.followed_by(self._predictor.checked_values(new.features, new.ids)),
@@ -117,11 +157,13 @@ class Model:
             **{name: getattr(options, name) for name in stored if name != "unknown_label"},
             "algorithm": self._predictor.reference_set().searcher.engine().name,
             "reject_label": self._predictor.reject_label,
+            "distance": "plain" if contents.encoder.learned is None else "learned",
             "scale": contents.encoder.scale,
             "n_train": len(self.ids),
             "label": contents.layout.label,
             "id": contents.id_column,
             "columns": [column.name for column in contents.encoder.schema.columns],
+            "column_importance": _important_columns(contents.encoder),
             "classes": self.classes.tolist(),
             **contents.history,
             "notices": self.notices,
@@ -138,6 +180,13 @@ class Model:
 
     def _neighbors(self, rows: Any) -> Neighbors:
         return self._predictor.neighbors(self._predictor.values(rows))
+
+
+def _important_columns(encoder: Encoder) -> dict[str, float] | None:
+    if (parts := encoder.importance) is None:
+        return None
+    places = np.argsort(-parts, kind="stable")[:MAX_IMPORTANT_COLUMNS]
+    return {encoder.schema.name_of(place): float(parts[place]) for place in places}
 
 
 # Pickles name this function, so it keeps its name and its place.

@@ -8,16 +8,19 @@ from functools import partial
 from typing import Any
 
 from tonari._utils.checks import check_count, check_fraction, check_not_negative, check_positive
-from tonari._utils.options import check_options, option, options_of
+from tonari._utils.options import check_options, flag, option, options_of
 from tonari.data.options import READING, ReadOptions
 from tonari.model import option_checks as check
-from tonari.voting.rule import DEFAULT_TEMPERATURE, TIE_RULES, WEIGHTINGS
+from tonari.voting.rule import TIE_RULES, TIED_NEIGHBOR_RULES, WEIGHTINGS
 
 COLUMNS, TRAINING, TESTING = "Columns", "Training", "Testing"
 # Options of these two groups can change without training again.
 DECIDING, SEARCHING = "Deciding", "Searching"
 FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
 SCALES = ("auto", "none", "standard", "range", "whiten")
+DISTANCES = ("auto", "plain", "learned")
+# Each of these names a space, and so `--distance auto` keeps the plain distance.
+_OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,13 @@ class Options:
         stored_as="unknown_label",
     )
 
+    distance: str = option(
+        TRAINING,
+        None,
+        "Learn the distance from the labels. auto tries that on tables, and keeps the better.",
+        default="auto",
+        choices=DISTANCES,
+    )
     scale: str = option(TRAINING, None, "How numbers are scaled.", default="auto", choices=SCALES)
     pca: int | None = option(
         TRAINING, "N", "Search among the first N principal components.", check=check_count
@@ -95,13 +105,28 @@ class Options:
     weights: str | None = option(
         DECIDING, None, "By default, training chooses.", choices=WEIGHTINGS, stored_as="weights"
     )
-    temperature: float = option(
+    temperature: float | None = option(
         DECIDING,
         "T",
-        "For softmax weights; 0.07 by default.",
-        default=DEFAULT_TEMPERATURE,
+        "For softmax weights. Training chooses; 0.07 for --weights softmax on a plain distance.",
         check=check_positive,
         stored_as="temperature",
+    )
+    prior: float = option(
+        "",
+        None,
+        "The part of the probability that is spread evenly over the classes. Training chooses it.",
+        default=0.0,
+        check=partial(check_fraction, allow_1=False),
+        stored_as="prior",
+    )
+    tied_neighbors: str = option(
+        DECIDING,
+        None,
+        "Of rows as near as the k-th, all share the last votes (the default), or the first vote.",
+        default="share",
+        choices=TIED_NEIGHBOR_RULES,
+        stored_as="tied_neighbors",
     )
     class_weight: Any = option(
         DECIDING,
@@ -138,6 +163,13 @@ class Options:
         "The prediction for a rejected row.",
         check=check.label,
         stored_as="reject_label",
+    )
+    coverage: float | None = option(
+        DECIDING,
+        "SHARE",
+        "Also give a set of labels that holds the true one this often.",
+        check=partial(check_fraction, allow_0=False, allow_1=False),
+        stored_as="coverage",
     )
     seed: int = option(
         DECIDING,
@@ -176,7 +208,9 @@ class Options:
         default=0.25,
         check=partial(check_fraction, allow_0=False, allow_1=False),
     )
-    compare: str | None = option(TESTING, None, "Also try linear and RBF SVMs.", choices=("svm",))
+    compare: str | None = option(
+        TESTING, None, "Also try two SVMs, or a forest and boosted trees.", choices=("svm", "trees")
+    )
 
     reading: ReadOptions = field(default_factory=ReadOptions)
 
@@ -189,6 +223,17 @@ class Options:
             object.__setattr__(self, "scoring", f"{aim}accuracy")
         if self.reject_rate is not None and self.reject_distance is not None:
             raise ValueError("--reject-rate finds the --reject-distance; give only one of them.")
+        if self.coverage is not None and self.reduce:
+            raise ValueError(
+                "--coverage cannot be kept with --reduce, since the reduction sees the label of "
+                "every row that could be held out. Give only one of them."
+            )
+        for name in ("scale", "metric", "pca") if self.distance == "learned" else ():
+            if (value := getattr(self, name)) != getattr(Options, name):
+                raise ValueError(
+                    f"--distance learned cannot honour {flag(name)} {value}, since it learns a "
+                    "Euclidean space of its own. Give only one of them."
+                )
 
     def changed(self, **changes: Any) -> "Options":
         return dataclasses.replace(self, **changes)
@@ -223,4 +268,6 @@ def parse_options(given: Mapping[str, Any], *groups: str) -> Options:
     """Make `Options` of a user's keywords. Those of reading files are always allowed."""
     options = given_options(given, *groups, READING)
     reading = {name: options.pop(name) for name in names_in(READING) if name in options}
+    if options.get("distance", "auto") == "auto" and options.keys() & _OF_PLAIN_DISTANCE:
+        options["distance"] = "plain"
     return Options(**options, reading=ReadOptions(**reading))

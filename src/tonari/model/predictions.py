@@ -27,15 +27,20 @@ class Extras(NamedTuple):
 
 
 def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
-    neighbors = predictor.neighbors(values)
+    features, contents = predictor.encode(values), predictor.contents
+    neighbors = predictor.search(features)
     votes = predictor.decider.vote(neighbors)
     columns = {
         "prediction": predictor.decider.labels(votes.choices()),
         "confidence": votes.confidence,
         "rejected": votes.reasons != ACCEPTED,
     }
+    if coverage := contents.options.coverage:
+        sets = predictor.sets(features, neighbors, coverage)
+        labels = (tuple(contents.classes[members].tolist()) for members in sets)
+        columns["prediction_set"] = np.fromiter(labels, object)
     if extras.proba:
-        names = (f"proba_{label}" for label in predictor.contents.classes.tolist())
+        names = (f"proba_{label}" for label in contents.classes.tolist())
         columns |= dict(zip(names, predictor.probabilities(neighbors).T, strict=True))
     if extras.explain:
         found = predictor.explain(values, neighbors)

@@ -10,6 +10,7 @@ from narwhals.dependencies import is_into_dataframe
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
+from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.data.reading import read
 from tonari.data.rows import Request
 from tonari.encoding.schema import Values
@@ -18,13 +19,15 @@ from tonari.model.contents import Contents
 from tonari.model.deciding import new_reference_set, new_voters
 from tonari.model.explaining import Explanation, explanations
 from tonari.model.options import DECIDING, SEARCHING, given_options
-from tonari.voting import tally
+from tonari.voting import prediction_sets, tally
 from tonari.voting.decider import Decider, Output
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.rule import Rule
 
 WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
+# Held-out scores say nothing of a vote in which one of these options has changed.
+_OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
 
 
 class Predictor:
@@ -40,6 +43,8 @@ class Predictor:
         voters = new_voters(options, contents.classes, contents.class_indices)
         answers = answers if rule.can_reject else contents.classes
         self.decider = Decider(rule, [Output(contents.classes, answers, voters)])
+        if options.coverage is not None:
+            self.least_score(options.coverage)  # refused now, before any row is read
         self._features, self._lock = features, threading.Lock()
         self._reference: ReferenceSet | None = None
         is_numeric = all(column.kind == "number" for column in columns)
@@ -48,10 +53,15 @@ class Predictor:
     def with_options(self, given: Mapping[str, Any]) -> "Predictor":
         """The same rows, with a user's options of deciding and searching in place of these."""
         changes = given_options(given, DECIDING, SEARCHING)
-        options = self.contents.options.changed(**changes)
+        contents, options = self.contents, self.contents.options.changed(**changes)
         if "class_weight" in changes:
-            examples.check_class_weights(options, self.contents.classes)
-        return Predictor(self.contents._replace(options=options))
+            examples.check_class_weights(options, contents.classes)
+        if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
+            options = options.changed(prior=0.0)
+        if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
+            contents = contents._replace(held_out_scores=None)
+            options = options.changed(coverage=changes.get("coverage"))
+        return Predictor(contents._replace(options=options))
 
     def reference_set(self) -> ReferenceSet:
         """The training rows with their index, which the first call builds."""
@@ -101,6 +111,28 @@ class Predictor:
         """Each class's probability, (queries, classes), even for a query with no votes."""
         rule = self.decider.rule.without_thresholds()
         return tally.probabilities(rule, self.decider.voters, neighbors)
+
+    def least_score(self, coverage: float) -> float:
+        """The score that puts a class in a prediction set of this coverage."""
+        if self.contents.held_out_scores is None:
+            raise ValueError(
+                "Prediction sets need held-out scores, and this model has none for its vote. Train "
+                "it again with --coverage and without --reduce, and then leave -k, --weights, "
+                "--temperature, --class-weight and --tied-neighbors as they are."
+            )
+        return prediction_sets.least_score(self.contents.held_out_scores, coverage)
+
+    def sets(self, features: Table, neighbors: Neighbors, coverage: float) -> list[Array]:
+        """Each query's prediction set, as class indices, the most probable first."""
+        least, found = self.least_score(coverage), []
+        for span in spans(features.shape[0], 1 + PIECE_VALUES // len(self.contents.classes)):
+            probabilities = self.probabilities(neighbors.take(span))
+            scores = prediction_sets.conformity_scores(probabilities, features[span])
+            queries, members = np.nonzero(scores >= least)
+            order = np.lexsort((-scores[queries, members], queries))
+            ends = np.bincount(queries, minlength=len(scores)).cumsum()
+            found += np.split(members[order], ends[:-1])
+        return found
 
     def explain(self, values: Values, neighbors: Neighbors) -> list[Explanation]:
         return explanations(self.contents, self.decider, values, neighbors)

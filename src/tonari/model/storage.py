@@ -1,5 +1,6 @@
 """The model file: a zip of one JSON description and plain arrays. See docs/model-file.md."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -20,11 +21,12 @@ from tonari.data.formats.npz import StoredArray
 from tonari.data.rows import Layout
 from tonari.encoding.columns import Column
 from tonari.encoding.encoder import Encoder
+from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.schema import Schema, Values
 from tonari.model.contents import Contents
 from tonari.model.options import Options
 
-FORMAT, VERSION = "tonari-model", 1
+FORMAT, VERSION = "tonari-model", 2
 DESCRIPTION = "model.json"
 MAX_DESCRIPTION_BYTES = 1 << 28
 # Each key of the file, and the attribute that it holds. An attribute may be renamed; a key never.
@@ -53,6 +55,15 @@ _ENCODER_ARRAYS = {
     "encoder.spread": "spread",
     "encoder.axes": "axes",
     "encoder.origin": "origin",
+    "encoder.importance": "importance",
+}
+_LEARNED = "encoder.learned."  # before each name of `LearnedMap.to_arrays`
+_HISTORY = ("dropped_columns", "reduce", "validation", "distance_trial", "warnings")
+# The keys that version 1 lacks, with the values that it meant.
+_NEW_IN_VERSION_2: dict[str, dict[str, Any]] = {
+    "options": {"prior": 0.0, "tied_neighbors": "first", "coverage": None},
+    "layout": {"not_missing": {}},
+    "history": {"distance_trial": None},
 }
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -108,9 +119,11 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "rows_read": contents.rows_read,
         "history": contents.history,
     }
-    learnt = _by_key(_ENCODER_ARRAYS, encoder)
+    optional = _by_key(_ENCODER_ARRAYS, encoder) | {"held_out_scores": contents.held_out_scores}
+    learned = {} if encoder.learned is None else encoder.learned.to_arrays()
     arrays = {
-        **{name: array for name, array in learnt.items() if array is not None},
+        **{name: array for name, array in optional.items() if array is not None},
+        **{_LEARNED + name: array for name, array in learned.items()},
         **(
             {f"numbers.{part}": getattr(numbers, part) for part in _SPARSE_PARTS}
             if encoder.schema.is_sparse
@@ -140,6 +153,7 @@ def _check_shapes(contents: Contents) -> None:
         **dict.fromkeys(("fill", "centre", "spread"), (count,)),
         "indicator_sizes": indicators,
         "axes": (len(encoder.owners), *components),
+        "importance": (count + len(encoder.schema.textual),),
     }
     fits = [
         values.numbers.shape == (rows, count),
@@ -153,6 +167,7 @@ def _check_shapes(contents: Contents) -> None:
         ),
         not indicators or set(encoder.owners[count : count + indicators[0]]) <= set(range(count)),
         (encoder.axes is None) == (encoder.origin is None),
+        contents.held_out_scores is None or contents.held_out_scores.ndim == 1,
     ]
     if not all(fits):
         raise ValueError("its arrays do not fit each other")
@@ -160,24 +175,27 @@ def _check_shapes(contents: Contents) -> None:
         values.numbers.check_format()
 
 
+def _with_learned_map(encoder: Encoder, arrays: dict[str, Array]) -> Encoder:
+    own = {key.removeprefix(_LEARNED): arrays[key] for key in arrays if key.startswith(_LEARNED)}
+    learned = LearnedMap.from_arrays(own, len(encoder.owners)) if own else None
+    return dataclasses.replace(encoder, learned=learned)
+
+
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
-    layout = Layout(**_by_attribute(_LAYOUT, {"not_missing": {}} | description["layout"]))
+    if description["version"] == 1:
+        description |= {key: new | description[key] for key, new in _NEW_IN_VERSION_2.items()}
+    layout = Layout(**_by_attribute(_LAYOUT, description["layout"]))
     columns = (Column(**_by_attribute(_COLUMN, column)) for column in description["columns"])
     schema = Schema(tuple(columns), layout.width, "numbers" not in arrays)
-    learnt: dict[str, Any] = {name: arrays.get(key) for key, name in _ENCODER_ARRAYS.items()}
+    steps: dict[str, Any] = {name: arrays.get(key) for key, name in _ENCODER_ARRAYS.items()}
     numbers = arrays.get("numbers")
     if numbers is None:
         parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
         numbers = scipy.sparse.csr_matrix(parts, shape=(len(arrays["labels"]), layout.width))
-    history = description["history"]
+    steps |= _by_attribute(_ENCODER, description["encoder"])
     contents = Contents(
         layout,
-        Encoder(
-            schema,
-            image_shape=layout.image_shape,
-            **learnt,
-            **_by_attribute(_ENCODER, description["encoder"]),
-        ),
+        _with_learned_map(Encoder(schema, image_shape=layout.image_shape, **steps), arrays),
         Options(**_by_attribute(_OPTIONS, description["options"])),
         Values(numbers, _unpacked("texts", arrays)),
         _unpacked("classes", arrays),
@@ -185,7 +203,8 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         _unpacked("ids", arrays),
         description["id_column"],
         int(description["rows_read"]),
-        {key: history[key] for key in ("dropped_columns", "reduce", "validation", "warnings")},
+        {key: description["history"][key] for key in _HISTORY},
+        arrays.get("held_out_scores"),
     )
     _check_shapes(contents)
     return contents

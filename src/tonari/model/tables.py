@@ -30,6 +30,9 @@ def spreadsheet_safe(text: str) -> str:
 
 
 def _text(cell: Any) -> str:
+    """A tuple is a prediction set, and a list holds neighbors."""
+    if isinstance(cell, tuple):
+        return json.dumps(cell, ensure_ascii=False)
     return "\n".join(map(str, cell)) if isinstance(cell, list) else as_text(cell)
 
 

@@ -47,10 +47,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02 * top, 1.12 * top))
     ax.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(_percent_formatter())
-    ax.grid(color="#E4E4E4", linewidth=0.6)
-    ax.set_axisbelow(True)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(fontsize="small")
+    style.finish(ax)
     return ax
 
 

@@ -34,6 +34,14 @@ def axis_or_current(ax: Axes | None) -> Axes:
     return pyplot.gca()
 
 
+def finish(ax: Axes) -> None:
+    """Give a plot of curves its grid and its legend."""
+    ax.grid(color="#E4E4E4", linewidth=0.6)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(fontsize="small")
+
+
 def class_colours(count: int) -> Array:
     """Return an RGB colour for each class, (count, 3). Hues repeat darker, then lighter."""
     colours = []

@@ -41,6 +41,15 @@ class HeldOut:
         each = [tally.vote_at(ks, rule, part.voters, part.neighbors) for part in self.parts]
         return Votes(*(np.vstack(field) for field in zip(*each, strict=True)))
 
+    def credits(self, ks: Array, rule: Rule) -> tuple[Array, Array]:
+        """How right each vote is, and its true class's probability with no prior: (rows, ks).
+
+        Classes that tie for the most votes share the credit, so that none gains by its spelling.
+        """
+        each = [tally.count(ks, rule, *part[:2], truth=part.truth) for part in self.parts]
+        _, confidence, leaders, true, _ = (np.vstack(field) for field in zip(*each, strict=True))
+        return ((true == confidence) & (true > 0)) / leaders, true
+
     def probabilities(self, k: int, rule: Rule) -> Array:
         """Each class's probability: (rows, classes)."""
         return np.vstack(

@@ -8,7 +8,8 @@ from sklearn import metrics
 
 from tonari._utils.arrays import Array
 
-OF_CHOICES = ("accuracy", "balanced-accuracy", "weighted-accuracy", "macro-f1")
+ACCURACIES = ("accuracy", "balanced-accuracy", "weighted-accuracy")
+OF_CHOICES = (*ACCURACIES, "macro-f1")
 LOSSES = ("log-loss",)  # lower is better
 MIN_PROBABILITY = 1e-15  # a vote can give the true class nothing at all
 

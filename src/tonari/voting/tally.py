@@ -163,3 +163,28 @@ def probabilities(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     is_silent = _checked_votes(counted, rule, neighbors).reasons[:, 0] == NO_VOTES
     found[is_silent] = 1 / voters.class_count
     return with_prior(found, rule.prior, voters.class_count)
+
+
+def true_probabilities(rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array) -> Array:
+    """The probability of each query's true class, with no table of all classes: (queries,)."""
+    counted = count(np.array(neighbors.indices.shape[1:]), rule, voters, neighbors, truth=truth)
+    found = np.where(counted.confidence > 0, counted.true_probabilities, 1 / voters.class_count)
+    return with_prior(found[:, 0], rule.prior, voters.class_count) * (truth >= 0)
+
+
+def vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
+    """Each neighbor's part of the vote: (queries, k). Tied rows beyond the k hold any rest."""
+    distances, weights = neighbors.distances, _weights(rule, neighbors)
+    weights = np.ones(distances.shape) if weights is None else weights
+    by_class = np.ones(voters.class_count) if voters.factors is None else voters.factors
+    by_class = by_class if voters.sizes is None else by_class / voters.sizes
+    rest = np.zeros(len(distances))
+    if neighbors.tied is not None:
+        is_last, tied = distances == distances[:, -1:], neighbors.tied.tocoo()
+        listed, beyond = is_last.sum(axis=1), np.bincount(tied.row, tied.data, len(distances))
+        weights = weights * np.where(is_last, (listed / np.maximum(listed + beyond, 1))[:, None], 1)
+        votes = tied.data * by_class[voters.class_indices[tied.col]]
+        rest = weights[:, -1] * np.bincount(tied.row, votes, len(distances))
+    weights = weights * by_class[voters.class_indices[neighbors.indices]]
+    totals = weights.sum(axis=1) + rest
+    return np.asarray(weights / np.where(totals > 0, totals, 1)[:, None])

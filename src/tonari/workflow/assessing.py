@@ -22,9 +22,9 @@ from tonari.model.options import (
     parse_options,
 )
 from tonari.search.searcher import Searcher
-from tonari.selection.scores import OF_CHOICES, of_choices, of_probabilities
+from tonari.selection.scores import OF_CHOICES, log_loss, of_choices, of_probabilities
 from tonari.voting.tally import REJECTED
-from tonari.workflow import advice, leaks, scores, splitting
+from tonari.workflow import advice, leaks, reliability, scores, splitting
 from tonari.workflow.evaluation import Evaluation
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.training import Training, fit
@@ -33,6 +33,12 @@ MAX_MATRIX_CLASSES = 1000
 LISTED_CONFUSIONS = 20
 BAYES_WORK_SHARE = 0.5  # of that of tuning
 FEW_GROUPS = 5
+# The keys that an evaluation takes from `Model.describe`.
+OF_THE_MODEL = (
+    *("k", "weights", "temperature", "prior", "tied_neighbors", "distance", "distance_trial"),
+    *("scale", "metric", "algorithm", "reject_distance", "reject_confidence"),
+    *("label", "columns", "column_importance", "dropped_columns"),
+)
 
 
 def _training_and_test(
@@ -54,12 +60,11 @@ def _training_and_test(
 
 
 def _bayes(training: Training) -> bayes_bounds.BayesBounds:
-    features, groups = training.tuned.features, training.rows.groups
-
+    features, groups = training.tuned.plain_features(), training.rows.groups
     options = training.tuned.options
     searcher = (
         Searcher(features, **options.searching())
-        if options.reduce
+        if options.reduce or training.tuned.space.folds
         else training.predictor.reference_set().searcher
     )
     folds = splitting.fold_count(groups)
@@ -179,12 +184,14 @@ def _scores(evidence: Evidence, options: Options) -> dict[str, float | None]:
     is_known, training = evidence.truth >= 0, evidence.training
     truth, choices = evidence.truth[is_known], evidence.votes.choices()[is_known]
     factors = new_voters(options, training.classes, training.class_indices).factors
+    names = dict.fromkeys(("accuracy", "balanced-accuracy", "macro-f1", options.scoring))
     found = {
-        name: of_choices(name, truth, choices, factors)
-        if name in OF_CHOICES
-        else of_probabilities(name, truth, evidence.probabilities()[is_known])
-        for name in dict.fromkeys(("accuracy", "balanced-accuracy", "macro-f1", options.scoring))
+        name: of_choices(name, truth, choices, factors) for name in names if name in OF_CHOICES
     }
+    found["log-loss"] = log_loss(evidence.true_probabilities()[is_known])
+    if options.scoring not in found:
+        probabilities = evidence.probabilities()[is_known]
+        found[options.scoring] = of_probabilities(options.scoring, truth, probabilities)
     return {name: None if math.isnan(score) else score for name, score in found.items()}
 
 
@@ -213,7 +220,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
     commonest, baseline = advice.baseline(truth, training.class_indices)
     comparison = []
     if options.compare:
-        from tonari.workflow import svm
+        from tonari.workflow import comparing
 
         ours = {
             "model": "k-NN",
@@ -221,10 +228,16 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
             "accuracy": float(np.mean(truth == winners[is_known])),
             "seconds_per_prediction": (finished - fitted) / len(test),
         }
-        comparison = [ours, *svm.compare(training, features[is_known], truth)]
+        comparison = [ours, *comparing.compare(training, values.take(is_known), truth, notices)]
+
+    coverage = None
+    if options.coverage:
+        is_covered, sizes = reliability.set_outcomes(evidence, options.coverage)
+        coverage = reliability.coverage_of(
+            options.coverage, is_covered[is_known], sizes[is_known], truth, names
+        )
 
     described = model.describe()
-    shared = "k weights scale metric algorithm reject_distance reject_confidence label columns"
     return Evaluation(
         accuracy=float(is_right.mean()),
         accuracy_interval=list(scores.accuracy_interval(is_right, test.take(is_known).groups)),
@@ -233,6 +246,8 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
         baseline=baseline,
         baseline_label=names[commonest],
         scores=_scores(evidence, options),
+        calibration=reliability.calibration(votes.confidence[is_known], truth == winners[is_known]),
+        coverage=coverage,
         n_train=len(training.rows),
         n_test=len(truth),
         n_correct=int(is_right.sum()),
@@ -250,7 +265,7 @@ def _assess(training: Training, test: Examples, options: Options, notices: Notic
         notices=list(notices),
         model=model,
         evidence=evidence,
-        **{key: described[key] for key in (*shared.split(), "dropped_columns")},
+        **{key: described[key] for key in OF_THE_MODEL},
     )
 
 

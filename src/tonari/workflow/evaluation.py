@@ -24,6 +24,8 @@ class Evaluation:
     baseline: float
     baseline_label: Any
     scores: dict[str, float | None]
+    calibration: dict[str, Any]
+    coverage: dict[str, Any] | None
     n_train: int
     n_test: int
     n_correct: int
@@ -31,6 +33,11 @@ class Evaluation:
     n_rejected: int
     k: int
     weights: str
+    temperature: float
+    prior: float
+    tied_neighbors: str
+    distance: str
+    distance_trial: dict[str, Any] | None
     scale: str
     metric: str
     algorithm: str
@@ -39,6 +46,7 @@ class Evaluation:
     seconds: float
     label: str | None
     columns: list[str]
+    column_importance: dict[str, float] | None
     dropped_columns: dict[str, str]
     classes: list[Any]
     per_class: list[dict[str, Any]]

@@ -10,7 +10,7 @@ from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.model import classes
 from tonari.model.examples import Examples
 from tonari.voting.neighbors import Neighbors
-from tonari.voting.tally import ACCEPTED, Votes
+from tonari.voting.tally import ACCEPTED, Votes, true_probabilities
 from tonari.workflow.training import Training
 
 
@@ -33,6 +33,13 @@ class Evidence(NamedTuple):
         own = classes.indices_among(names, predictor.contents.classes)
         found[:, own] = predictor.probabilities(self.neighbors)
         return found
+
+    def true_probabilities(self) -> Array:
+        """The probability of each test row's own label."""
+        predictor = self.training.predictor
+        truth = classes.indices_among(predictor.contents.classes, self.test.labels)
+        rule, voters = predictor.decider.rule, predictor.decider.voters
+        return true_probabilities(rule, voters, self.neighbors, truth)
 
     def wrong_rows(self) -> Array:
         """The test rows with a wrong answer: the surest first, and of those the nearest."""

@@ -1,12 +1,13 @@
 """Which rows are held out: for the final test, and for tuning. A group stays on one side."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold
 
 from tonari._utils.arrays import Array
-from tonari.selection.cross_validation import make_splits
-from tonari.selection.splits import Split
-from tonari.voting.reference_set import ReferenceSet
+from tonari.selection.splits import Split, held_out, leave_one_out
 
 GROUP_FOLDS = 10
 # Large data is tuned on a sample of queries, but against all rows: the best k grows with them.
@@ -58,13 +59,20 @@ def query_count(rows: int, values: int) -> int:
     return min(rows, int(np.clip(QUERY_WORK / values, MIN_QUERIES, MAX_QUERIES)))
 
 
-def tuning_splits(reference: ReferenceSet, groups: Array | None, seed: int) -> list[Split]:
-    """Splits that leave out one row, or a fold of groups. They test each row at most once."""
-    count = query_count(reference.size, max(1, reference.searcher.stored.size))
-    is_asked = np.random.default_rng(seed).permutation(reference.size) < count
-    splits = make_splits(fold_count(groups), reference, None, None, groups)
-    return [
-        split._replace(test=test)
-        for split in splits
-        if len(test := split.test[is_asked[split.test]])
-    ]
+def sample_for_tuning(rows: int, values: int, seed: int) -> Array:
+    """Whether each row serves as a query in tuning. `values` counts the features of all rows."""
+    count = query_count(rows, max(1, values))
+    return np.asarray(np.random.default_rng(seed).permutation(rows) < count)
+
+
+def among(splits: Iterable[Split], is_asked: Array) -> list[Split]:
+    """The splits that test any of the asked rows, cut down to test only these."""
+    tests = ((split, split.test[is_asked[split.test]]) for split in splits)
+    return [split._replace(test=test) for split, test in tests if len(test)]
+
+
+def tuning_splits(rows: int, groups: Array | None) -> list[Split]:
+    """Splits that leave out one row, or a fold of groups. They test each row once."""
+    if (count := fold_count(groups)) is None:
+        return [leave_one_out(rows)]
+    return [held_out(rows, *pair) for pair in GroupKFold(count).split(groups, groups=groups)]

@@ -2,13 +2,12 @@
 
 import dataclasses
 import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, counted, listed, quoted
+from tonari._utils.notices import Notices, quoted
 from tonari.data.names import find_column
 from tonari.data.rows import Layout
 from tonari.encoding.columns import survey
@@ -17,17 +16,14 @@ from tonari.encoding.learning import with_fill
 from tonari.encoding.schema import Schema, Values
 from tonari.model import classes, examples
 from tonari.model.contents import Contents
+from tonari.model.deciding import new_voters
 from tonari.model.examples import Examples
 from tonari.model.model import Model
-from tonari.model.options import (
-    FOR_TRAINING,
-    Options,
-    parse_options,
-)
+from tonari.model.options import FOR_TRAINING, Options, parse_options
 from tonari.model.predictor import Predictor
-from tonari.reduction.condensing import CondensedNearestNeighbors
-from tonari.reduction.editing import EditedNearestNeighbors
-from tonari.workflow import advice, leaks, tuning
+from tonari.voting.prediction_sets import conformity_scores
+from tonari.workflow import advice, leaks, reducing, thresholds, tuning
+from tonari.workflow.spaces import Space
 
 MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
 
@@ -88,24 +84,12 @@ def _encoder(
     return encoder, layout, dropped
 
 
-def _reduced(tuned: tuning.Tuned, names: Array, class_indices: Array, notices: Notices) -> Array:
-    """The numbers of the rows to keep."""
-    options, kept = tuned.options, np.arange(len(class_indices))
-    if not options.reduce:
-        return kept
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # reworded below
-        if options.reduce != "condense":
-            editor = EditedNearestNeighbors(min(3, len(kept) - 1), **options.searching())
-            kept = editor.fit(tuned.features, class_indices).sample_indices_
-            if len(lost := names[editor.lost_classes_]):
-                notices.add(f"Editing dropped every row of {listed(lost)}, so none is predicted.")
-        if options.reduce != "edit":
-            condenser = CondensedNearestNeighbors(**options.searching())
-            kept = kept[condenser.fit(tuned.features[kept], class_indices[kept]).sample_indices_]
-            if conflicts := len(condenser.conflict_indices_):
-                notices.add(f"Other rows with the same values outvote {counted(conflicts, 'row')}.")
-    notices.add(f"--reduce {options.reduce} kept {len(kept):,} of the {len(class_indices):,} rows.")
-    return kept
+def _held_out_scores(tuned: tuning.Tuned) -> Array | None:
+    """What prediction sets rest on. The trial says nothing of a reduced model's vote."""
+    if tuned.trial is None or tuned.options.reduce:
+        return None
+    true, features = tuned.trial.true_probabilities[:, None], tuned.features[tuned.trial.rows]
+    return np.sort(conformity_scores(true, features)[:, 0])
 
 
 def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool) -> Training:
@@ -125,14 +109,19 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
     values = encoder.schema.values(rows.features)
     encoder.check(values, rows.ids, is_learning=True)
     encoder = with_fill(encoder, values)
-    labels = names, class_indices
-    tuned = tuning.tune(encoder, values, labels, rows.groups, options, wants_trial=wants_trial)
-    kept, settled = _reduced(tuned, names, class_indices, notices), tuned.options
+    groups = None if rows.groups is None else classes.encode(classes.plain(rows.groups))[1]
+    cleaned, voters = (
+        encoder.cleaned(values, options.jobs),
+        new_voters(options, names, class_indices),
+    )
+    unscaled = Space(encoder, cleaned, voters, groups, options)
+    tuned = tuning.tune(unscaled, notices, wants_trial=wants_trial or bool(options.coverage))
+    kept, settled = reducing.kept_rows(tuned, names, notices), tuned.options
     if settled.k and settled.k > len(kept):
         notices.add(f"k is {len(kept)}, not {settled.k}, since no more rows are left.")
         settled = settled.changed(k=len(kept))
     if options.reject_rate is not None:
-        distance = tuning.distance_for_rate(tuned, class_indices, rows.groups, kept, notices)
+        distance = thresholds.distance_for_rate(tuned, kept, notices)
         settled = settled.changed(reject_distance=distance, reject_rate=None)
 
     trial, some = tuned.trial, kept if options.reduce else slice(None)
@@ -140,12 +129,13 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         "dropped_columns": dropped,
         "reduce": options.reduce,
         "validation": trial
-        and {"scoring": options.scoring, "score": trial.score, "rows": len(trial.truth)},
+        and {"scoring": options.scoring, "score": abs(trial.score), "rows": len(trial.truth)},
+        "distance_trial": tuned.distance_trial,
         "warnings": leaks.of_columns(encoder, values, class_indices),
     }
     contents = Contents(
         layout,
-        tuned.encoder,
+        tuned.space.encoder,
         settled,
         values.take(some),
         *classes.encode(rows.labels[some]),
@@ -153,6 +143,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         rows.id_column,
         rows.rows_read,
         history,
+        _held_out_scores(tuned),
     )
     return Training(
         Predictor(contents, tuned.features[some]), rows, values, names, class_indices, tuned
@@ -160,7 +151,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
 
 
 def train(data: Any, label: Any = None, **options: Any) -> Model:
-    """Choose k, the weighting and the scaling by cross-validation, and fit on all rows.
+    """Choose the distance and the vote by cross-validation, and fit on all rows.
 
     Parameters
     ----------

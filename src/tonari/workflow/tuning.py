@@ -1,8 +1,7 @@
-"""Chooses the scaling, k, the weighting and the reject distance, from training rows alone."""
+"""Chooses the distance and the vote, from training rows alone."""
 
 import dataclasses
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,38 +9,33 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_scale
-from tonari.encoding.schema import Values
-from tonari.model.deciding import new_reference_set, new_voters
 from tonari.model.options import Options
-from tonari.search.searcher import Searcher
-from tonari.selection import grid, scores
+from tonari.selection import scores
 from tonari.selection.cross_validation import default_ks
-from tonari.selection.grid import SCORE_ROUNDING, best_setting
-from tonari.selection.held_out import HeldOut, search_splits
-from tonari.voting.reference_set import ReferenceSet
-from tonari.voting.rule import Rule
-from tonari.voting.tally import Voters
+from tonari.selection.held_out import HeldOut
+from tonari.selection.vote_tuning import Goal, Trial, best_trial, best_vote, temperatures
+from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule
 from tonari.workflow import splitting
+from tonari.workflow.spaces import Space, learned_space
 
 # These compare values as they are: angles, or whether two are equal.
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard")
-
-
-class Trial(NamedTuple):
-    """How the best k and weighting did on training rows that were held out."""
-
-    k: int
-    weights: str
-    score: float
-    truth: Array
-    choices: Array
+LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is trained for
 
 
 class Tuned(NamedTuple):
-    encoder: Encoder
-    features: Table
-    options: Options  # with k and the weighting settled
+    """The distance and the vote that training chose."""
+
+    space: Space
+    features: Table  # of the training rows, in that space
+    options: Options  # with the vote settled
     trial: Trial | None
+    plain: Space  # the best space that saw no label; it may be `space` itself
+    is_asked: Array  # for each row, whether tuning held it out
+    distance_trial: dict[str, Any] | None  # as `--json` prints it
+
+    def plain_features(self) -> Table:
+        return self.features if self.plain is self.space else self.plain.features()
 
 
 def _scales(encoder: Encoder, options: Options) -> tuple[str, ...]:
@@ -58,92 +52,89 @@ def _scales(encoder: Encoder, options: Options) -> tuple[str, ...]:
     return ("none", "standard") if schema.width else ("standard", "range", "none")
 
 
-def _grid(options: Options, class_count: int) -> tuple[Array, list[str]]:
-    ks = np.array([options.k]) if options.k else default_ks(class_count)
-    if options.weights:
-        return ks, [options.weights]
-    return ks, ["uniform"] if options.k == 1 else ["uniform", "distance"]
+def _ks(space: Space) -> Array:
+    k = space.options.k
+    return np.array([k]) if k else default_ks(space.voters.class_count)
 
 
-def _trial(reference: ReferenceSet, groups: Array | None, options: Options) -> Trial | None:
-    splits = splitting.tuning_splits(reference, groups, options.seed)
-    ks, weightings = _grid(options, reference.voters.class_count)
-    ks = ks[ks <= min(split.largest_k for split in splits)]
-    if not len(ks):
+def _is_vote_open(options: Options) -> bool:
+    """Whether training may shape the vote freely. Who gives k or the weights gets a plain vote."""
+    return options.k is None and options.weights is None
+
+
+def _rules(space: Space, held_out: HeldOut | None = None) -> list[Rule]:
+    """The votes to try. Softmax temperatures are drawn from the held-out rows' distances."""
+    options, is_learned = space.options, space.encoder.learned is not None
+    usual = options.temperature or (LEARNED_TEMPERATURE if is_learned else DEFAULT_TEMPERATURE)
+    rule = Rule.of(options.changed(weights=options.weights or "uniform", temperature=usual))
+    rules = [rule]
+    if options.weights is None and options.k != 1:
+        rules.append(dataclasses.replace(rule, weights="distance"))
+    if held_out and (_is_vote_open(options) or (is_learned and options.weights == "softmax")):
+        tried = [usual] if options.temperature else temperatures(held_out)
+        rules += [dataclasses.replace(rule, weights="softmax", temperature=t) for t in tried]
+    return [rule.without_rejects() for rule in rules]
+
+
+def _trial(space: Space, is_asked: Array, goal: Goal) -> Trial | None:
+    ks = _ks(space)
+    if not len(ks := ks[ks <= space.largest_k(is_asked)]):
         return None
-    rules = [Rule.of(options.changed(weights=each)).without_rejects() for each in weightings]
-    held_out = HeldOut(list(search_splits(reference, splits, int(ks[-1]))))
-    found = grid.grid_scores(held_out, ks, rules, grid.named_scorer(options.scoring))
-    if np.isnan(found).all():
-        raise ValueError(
-            f"The rows held out for tuning are of one class, so they have no {options.scoring}."
-        )
-    step, place = best_setting(found)
-    winners = held_out.votes(ks[[step]], rules[place]).winners[:, 0]
-    score = abs(float(found[step, place]))
-    return Trial(int(ks[step]), weightings[place], score, held_out.truth, winners)
+    held_out = space.held_out(is_asked, int(ks[-1]))
+    return best_vote(held_out, ks, _rules(space, held_out), goal)
 
 
-def tune(
-    encoder: Encoder,
-    values: Values,
-    labels: tuple[Array, Array],
-    groups: Array | None,
-    options: Options,
-    *,
-    wants_trial: bool,
-) -> Tuned:
-    """`labels` are the classes, and each row's number. With nothing to choose, no trial is run."""
-    cleaned, scales = encoder.cleaned(values, options.jobs), _scales(encoder, options)
-    ks, weightings = _grid(options, len(labels[0]))
-    has_choice = len(scales) * len(ks) * len(weightings) > 1
-    sign, best = -1 if options.scoring in scores.LOSSES else 1, None
-    for scale in scales:
-        scaled = with_scale(encoder, cleaned, scale, options.pca)
-        features, trial = scaled.features(cleaned, options.jobs), None
-        if has_choice or wants_trial:
-            trial = _trial(
-                new_reference_set(options, features, new_voters(options, *labels)), groups, options
-            )
-        k, weights = trial[:2] if trial else (int(ks[0]), weightings[0])
-        tuned = Tuned(scaled, features, dataclasses.replace(options, k=k, weights=weights), trial)
-        if best is None or (
-            trial and best.trial and sign * (trial.score - best.trial.score) > SCORE_ROUNDING
-        ):
-            best = tuned
-    assert best
-    return best
+def _settled(space: Space, trial: Trial | None) -> Options:
+    k, rule = (trial.k, trial.rule) if trial else (int(_ks(space)[0]), _rules(space)[0])
+    return space.options.changed(
+        k=k, weights=rule.weights, temperature=rule.temperature, prior=rule.prior
+    )
 
 
-def distance_for_rate(
-    tuned: Tuned, classes: Array, groups: Array | None, kept: Array, notices: Notices
-) -> float:
-    """The least distance that rejects at most `reject_rate` of training rows, each held out.
+def _wants_learning(encoder: Encoder, options: Options) -> bool:
+    is_table = bool(encoder.schema.columns) and not encoder.image_shape
+    return options.distance == "learned" or (options.distance == "auto" and is_table)
 
-    Only the `kept` rows serve as neighbours, as in the model.
-    """
-    options, features = tuned.options, tuned.features
-    searcher = Searcher(features, **options.searching())
-    reference = ReferenceSet(searcher, Voters(classes, int(classes.max()) + 1))
-    nearest = []
-    for split in splitting.tuning_splits(reference, groups, options.seed):
-        members = kept[split.repeats[kept] > 0]
-        if len(members) > split.leaves_one_out:
-            among = Searcher(features[members], **options.searching())
-            lists = among.nearest(
-                among.checked_queries(features[split.test]), 1 + split.leaves_one_out
-            )
-            is_own = members[lists.indices[:, 0]] == split.test
-            nearest.append(np.where(is_own, lists.distances[:, -1], lists.distances[:, 0]))
-    distances = np.sort(np.concatenate([[0.0][: not nearest], *nearest]))
-    distances = np.where(np.isfinite(distances), distances, 0)
-    wanted = math.floor((options.reject_rate or 0) * len(distances))
-    last_accepted = distances[-1 - wanted]
-    beyond = distances[distances > last_accepted]
-    if 2 * len(beyond) < wanted:
-        notices.add(
-            f"--reject-rate {options.reject_rate:g} cannot be met, since many rows are equally far "
-            f"from their nearest ({last_accepted:.4g}). Anything farther is rejected, which is "
-            f"{len(beyond) / len(distances):.1%} of the training rows. See --reject-confidence."
-        )
-    return float(beyond[0] if len(beyond) else np.nextafter(last_accepted, math.inf))
+
+def _compared(plain: Trial, learned: Trial, scoring: str) -> dict[str, Any]:
+    sign = -1 if scoring in scores.LOSSES else 1
+    return {"scoring": scoring, "rows": len(plain.rows)} | {
+        name: {"score": sign * trial.score, "log_loss": trial.log_loss}
+        for name, trial in (("plain", plain), ("learned", learned))
+    }
+
+
+def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
+    """Choose among the scalings and a learned distance. With no choice, a trial is optional."""
+    encoder, cleaned, voters, groups, options = unscaled[:5]
+    learned = learned_space(unscaled, notices) if _wants_learning(encoder, options) else None
+    if learned:
+        is_asked = learned.is_testable()
+    else:
+        width = options.pca or len(encoder.owners)
+        values = cleaned.numbers.nnz if encoder.schema.is_sparse else cleaned.size * width
+        is_asked = splitting.sample_for_tuning(cleaned.size, values, options.seed)
+    # With a prior no row is certain, and --reject-confidence 1 would reject them all.
+    goal = Goal(options.scoring, groups, _is_vote_open(options) and options.reject_confidence != 1)
+
+    def best_of(spaces: list[Space]) -> tuple[Space, Trial | None]:
+        settings = len(spaces) * len(_ks(spaces[0])) * len(_rules(spaces[0]))
+        if settings == 1 and not (wants_trial or learned):
+            return spaces[0], None
+        trials = [trial for space in spaces if (trial := _trial(space, is_asked, goal))]
+        best = best_trial(trials, goal, voters.factors) if trials else 0
+        return spaces[best], trials[best] if trials else None
+
+    scaled = (with_scale(encoder, cleaned, s, options.pca) for s in _scales(encoder, options))
+    distance_trial = None
+    if learned and options.distance == "learned":
+        plain, (space, trial) = unscaled._replace(encoder=next(scaled)), best_of([learned])
+    else:
+        space, trial = best_of([unscaled._replace(encoder=each) for each in scaled])
+        plain = space
+        if learned and trial and (rival := _trial(learned, is_asked, goal)):
+            distance_trial = _compared(trial, rival, options.scoring)
+            if best_trial([trial, rival], goal, voters.factors):
+                space, trial = learned, rival
+    settled = _settled(space, trial)
+    return Tuned(space, space.features(), settled, trial, plain, is_asked, distance_trial)

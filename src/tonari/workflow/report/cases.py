@@ -76,9 +76,8 @@ def mistakes(evidence: Evidence) -> list[Case]:
     return found
 
 
-def suspect_labels(training: Training) -> tuple[int, list[Case]]:
-    """How many training rows are outvoted, and the clearest cases."""
-    found = curves.suspects(training)
+def suspect_labels(training: Training, found: curves.Suspects) -> list[Case]:
+    """The clearest cases of training rows that are outvoted."""
     ids, labels, k = training.rows.ids, training.rows.labels, found.neighbors.shape[1]
     cases = [
         Case(
@@ -95,7 +94,7 @@ def suspect_labels(training: Training) -> tuple[int, list[Case]]:
             ],
         )
         for row, suggested, confidence, neighbors in zip(
-            *(field[:CASES] for field in found), strict=True
+            *(field[:CASES] for field in found[1:]), strict=True
         )
     ]
-    return len(found.rows), cases
+    return cases

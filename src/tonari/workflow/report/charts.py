@@ -13,10 +13,12 @@ from matplotlib.figure import Figure
 from tonari import plot
 from tonari.evaluation.reject_curve import tradeoffs
 from tonari.model import classes
+from tonari.plot.reliability import reliability
 from tonari.selection.splits import ValidationRows, on_validation_rows
 from tonari.voting.tally import REJECTED, UNSEEN
 from tonari.workflow import curves, splitting
 from tonari.workflow.evidence import Evidence
+from tonari.workflow.report.wording import Facts
 
 
 class Chart(NamedTuple):
@@ -66,6 +68,17 @@ def curve_charts(evidence: Evidence, error: float) -> Iterator[Chart]:
         f"and this model's error is {error:.1%}. To go below the bracket takes better "
         "features, not a better model.",
         _picture(functools.partial(plot.error_chain, evidence.bounds)),
+    )
+
+
+def reliability_chart(facts: Facts) -> Chart:
+    bins = facts["calibration"]["bins"]
+    columns = (np.array([each[key] for each in bins]) for key in ("confidence", "accuracy", "rows"))
+    return Chart(
+        "Can the confidence be trusted?",
+        "The test rows, in bins of like confidence. On the diagonal, answers are right as often as "
+        "they claim. Below it they are too sure. The bars are 95% intervals.",
+        _picture(functools.partial(reliability, *columns)),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from tonari._utils.writing import check_output, replacing
+from tonari.workflow import curves
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.report import cases, charts, wording
 
@@ -23,19 +24,21 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    suspect_count, suspects = cases.suspect_labels(evidence.training)
+    outvoted = curves.suspects(evidence.training)
     page = environment.get_template("page.html").render(
         title=title,
         facts=facts,
         lines=[*wording.result_lines(facts), *wording.model_lines(facts)],
         warnings=wording.warnings_of(facts),
-        charts=list(charts.curve_charts(evidence, facts["error"])),
+        charts=[*charts.curve_charts(evidence, facts["error"]), charts.reliability_chart(facts)],
         confusion=charts.confusion_chart(evidence),
+        class_header=wording.class_header(facts),
         classes=wording.class_cells(facts, MAX_CLASSES),
+        importance=wording.importance_cells(facts),
         comparison=wording.comparison_cells(facts),
         mistakes=cases.mistakes(evidence),
-        suspect_count=suspect_count,
-        suspects=suspects,
+        outvoted=outvoted,
+        suspects=cases.suspect_labels(evidence.training, outvoted),
     )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", "backslashreplace")

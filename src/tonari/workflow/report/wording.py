@@ -8,6 +8,8 @@ from tonari._utils.notices import counted, joined, listed, quoted
 Line: TypeAlias = tuple[str, str]  # a heading, and its text
 Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them
 
+LISTED_COLUMNS = 8
+
 
 def share(value: float | None) -> str:
     return "–" if value is None else f"{value:.1%}"
@@ -17,19 +19,50 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
 
 
+def figure(name: str, value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.2%}" if "accuracy" in name else f"{value:.4f}"
+
+
 def score(name: str, value: float | None) -> str:
-    shown = (
-        "undefined" if value is None else f"{value:.2%}" if "accuracy" in name else f"{value:.4f}"
+    words = name.replace("-", " ").replace("f1", "F1").replace("roc auc", "ROC AUC")
+    return f"{words} {figure(name, value)}"
+
+
+def importance_cells(facts: Facts) -> list[tuple[str, str]]:
+    """The columns that a learned distance relies on most, with their parts."""
+    prefix = "" if facts["columns"] else "column "
+    return [
+        (prefix + name, share(part)) for name, part in (facts["column_importance"] or {}).items()
+    ]
+
+
+def _distance_line(facts: Facts, trial: Facts) -> Line:
+    """Which distance won on held-out training rows, and by how much."""
+    scoring, winner = trial["scoring"], facts["distance"]
+    loser = "plain" if winner == "learned" else "learned"
+    won, lost = trial[winner], trial[loser]
+    leads = [f"{score(scoring, won['score'])} against {figure(scoring, lost['score'])}"]
+    if scoring != "log-loss":
+        leads.append(f"log loss {won['log_loss']:.3f} against {lost['log_loss']:.3f}")
+    verdict = (
+        f"{winner}, which {'beat' if winner == 'learned' else 'did as well as'} the {loser} one"
     )
-    return f"{name.replace('-', ' ').replace('f1', 'F1').replace('roc auc', 'ROC AUC')} {shown}"
+    return "Distance", f"{verdict} on {trial['rows']:,} held-out rows: {', '.join(leads)}"
 
 
 def model_lines(facts: Facts) -> Iterator[Line]:
-    yield (
-        "Model",
-        f"k = {facts['k']}, {facts['weights']} weights, scale {facts['scale']}, {facts['metric']} "
-        f"distance, {facts['n_train']:,} training rows",
-    )
+    vote = f"k = {facts['k']}, {facts['weights']} weights"
+    if facts["weights"] == "softmax":
+        vote += f" at temperature {facts['temperature']:g}"
+    space = f"scale {facts['scale']}, {facts['metric']}"
+    space = "learned" if facts["distance"] == "learned" else space
+    yield "Model", f"{vote}, {space} distance, {facts['n_train']:,} training rows"
+    if facts["distance_trial"]:
+        yield _distance_line(facts, facts["distance_trial"])
+    if cells := importance_cells(facts)[:LISTED_COLUMNS]:
+        yield "Relies on", ", ".join(f"{name} ({part})" for name, part in cells)
     limits = (
         (facts["reject_distance"], "the nearest row is at {:.6g} or more"),
         (facts["reject_confidence"], "the winner has under {:.0%} of the vote"),
@@ -42,6 +75,21 @@ def model_lines(facts: Facts) -> Iterator[Line]:
         yield "Columns", joined(facts["columns"], 20)
     if dropped := facts["dropped_columns"]:
         yield "Dropped", joined((f"{name} ({reason})" for name, reason in dropped.items()), 20)
+
+
+def _reliability_lines(facts: Facts) -> Iterator[Line]:
+    found = facts["calibration"]
+    yield (
+        "Calibration",
+        f"confidence is {found['confidence']:.1%} on average, {found['accuracy']:.1%} of the "
+        f"winners are right, and the calibration error is {found['error']:.1%}",
+    )
+    if sets := facts["coverage"]:
+        text = f"{sets['reached']:.1%} hold the true label ({100 * sets['asked']:g}% asked)"
+        text += f", with a mean size of {sets['mean_size']:.2f}"
+        if sets["empty"]:
+            text += f"; {sets['empty']:.1%} are empty, which a higher --coverage would mend"
+        yield "Prediction sets", text
 
 
 def result_lines(facts: Facts) -> Iterator[Line]:
@@ -70,6 +118,7 @@ def result_lines(facts: Facts) -> Iterator[Line]:
         yield "Counted apart", f"{rows} with a label that no training row has: {listed(unseen)}"
     others = (score(name, value) for name, value in facts["scores"].items() if name != "accuracy")
     yield "Other scores", ", ".join(others)
+    yield from _reliability_lines(facts)
     bayes = facts["bayes"]
     doubt = " (see the warnings)" if bayes["warnings"] else ""
     yield (
@@ -83,13 +132,20 @@ def warnings_of(facts: Facts) -> list[str]:
     return [*facts["warnings"], *(f"Bayes error: {text}" for text in facts["bayes"]["warnings"])]
 
 
+def class_header(facts: Facts) -> list[str]:
+    return ["class", "rows", "precision", "recall", *["coverage"] * bool(facts["coverage"])]
+
+
 def class_cells(facts: Facts, most: int) -> list[tuple[str, ...]]:
     """The rows of the table of classes; of more than `most`, those with the lowest recall."""
     rows = facts["per_class"]
+    if facts["coverage"]:
+        rows = [a | b for a, b in zip(rows, facts["coverage"]["per_class"], strict=True)]
     if len(rows) > most:
         rows = sorted((row for row in rows if row["rows"]), key=lambda row: row["recall"])[:most]
+    keys = "precision", "recall", "reached"
     return [
-        (str(row["label"]), f"{row['rows']:,}", share(row["precision"]), share(row["recall"]))
+        (str(row["label"]), f"{row['rows']:,}", *(share(row[key]) for key in keys if key in row))
         for row in rows
     ]
 

@@ -1,0 +1,39 @@
+"""Conformal prediction: sets of classes that hold the true one at a stated rate.
+
+A class's score is its probability. If held-out rows and a new row are alike, the new row's true
+class is as likely to rank anywhere among their true classes' scores. So it reaches the r-th lowest
+of n scores with probability 1 - r / (n + 1), and the set is every class that reaches that score.
+"""
+
+import math
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari.voting.kernels import TIE_KEY_RANGE
+from tonari.voting.tie_keys import draw_tie_keys
+
+DEFAULT_COVERAGE = 0.9
+TIE_BREAK = 1e-9  # far below any difference between two votes that matters
+
+
+def conformity_scores(probabilities: Array, features: Table) -> Array:
+    """Probabilities, (rows, any), with ties between rows broken by each row's own values.
+
+    Most rows may have one and the same probability, and coverage would then be far too high.
+    """
+    keys = draw_tie_keys(features, 0, is_precomputed=False)
+    return np.asarray(probabilities + (keys * (TIE_BREAK / TIE_KEY_RANGE))[:, None])
+
+
+def least_score(held_out_scores: Array, coverage: float) -> float:
+    """The score that puts a class in a set, from the rising scores of held-out true classes."""
+    count, risk = len(held_out_scores), 1 - coverage + 1e-12  # 1 - 0.9 rounds to below 0.1
+    rank = min(count, math.floor(risk * (count + 1)))
+    if rank < 1:
+        highest = math.floor(1e4 * count / (count + 1)) / 1e4
+        raise ValueError(
+            f"A coverage of {coverage:g} takes at least {math.ceil(1 / risk) - 1:,} held-out rows, "
+            f"and this model had {count:,}. Ask for {highest:g} or less, or train on more rows."
+        )
+    return float(held_out_scores[rank - 1])
