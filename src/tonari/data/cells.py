@@ -4,13 +4,12 @@ Text stays in Arrow until a column's kind is known, so no Python object is made 
 """
 
 import datetime
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
 from tonari.data.names import tidy
@@ -54,11 +53,6 @@ def as_texts(cells: Cells) -> Texts:
         cells = text_cells([as_text(value) for value in values]).take(indices)
     cells = cells.cast(pa.large_string())
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-def is_among(texts: Texts, words: Iterable[str]) -> Array:
-    """Whether each text is one of `words`."""
-    return np.asarray(pc.is_in(texts, pa.array(words, pa.string())))
 
 
 def cast_or_none(

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,6 +11,9 @@ from tonari.data import files, memory
 from tonari.data.formats import REGISTRY, idx, libsvm
 from tonari.data.formats.unread import refuse_unread
 from tonari.data.rows import Request, Rows
+from tonari.data.text import open_text
+
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 def _format_of(path: Path, encoding: str) -> str:
@@ -28,7 +32,10 @@ def _format_of(path: Path, encoding: str) -> str:
     for name, known in REGISTRY.items():
         if suffix in known.extensions:
             return name
-    refuse_unread(path, suffix)
+    refuse_unread(path, suffix or path.name.lower())  # R calls its workspace .RData
+    with open_text(path, encoding, is_streamed=True) as read_text:
+        if _JSON_START.match(read_text(100)):
+            return "json"
     return "libsvm" if libsvm.is_libsvm(path, encoding) else "text"
 
 

@@ -42,6 +42,7 @@ def _lists(column: Any) -> Any:
 
 
 def _vector_length(batches: Batches, field: str) -> int:
+    """The length of a column's first list. With 0, the column is text and no embedding."""
     first = next(batches([field], 1), None)
     return 0 if first is None else int(pc.list_value_length(_lists(first[0]))[0].as_py() or 0)
 

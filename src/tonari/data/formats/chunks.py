@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from tonari._utils.arrays import Array
 from tonari.data.cells import Texts
-from tonari.data.formats.dialect import Dialect
+from tonari.data.formats.dialect import LONE_APOSTROPHE, Dialect
 from tonari.data.names import numbered
 
 
@@ -29,6 +29,8 @@ def _for_arrow(text: str, dialect: Dialect) -> str | None:
         return None
     if separator == " ":
         text = text.replace("\t", " ")
+    if quote == "'" and LONE_APOSTROPHE.search(text):
+        return None
     if quote in text:
         # Arrow knows neither padding before a quote nor R's escapes.
         padded = ["  " + quote, f"{separator} {quote}", "\n " + quote]

@@ -54,6 +54,15 @@ class _Splitter:
         counts = [line.count(self.dialect.separator) for line in lines if line.strip()]
         return set(counts) if min(counts) >= min(width - 1, counts[0]) > 0 else set()
 
+    def _has_rows(self, lines: list[str], row: list[str]) -> bool:
+        """Whether any line below the first could be a row, or the rest of one."""
+        return len(lines) > 1 and (len(row) < 2 or self.dialect.separator in "".join(lines[1:]))
+
+    def _remark_on_lines(self, number: int) -> None:
+        remark = "has a quoted cell whose lines look like rows. They are read as one cell."
+        if not any(notice.endswith(remark) for notice in self.table.notices):
+            self.table.notices.append(f"{self.table.name}, line {number}, {remark}")
+
     def one_by_one(self, stop: int | None = None) -> Iterator[Line]:
         """Parse with `csv`, until the line `stop` or the end is reached."""
         dialect, name, is_open, reader = self.dialect, self.table.name, False, None
@@ -75,15 +84,14 @@ class _Splitter:
                 row, is_open = [], True
             own = self.lines[self.done : top + reader.line_num]
             number = self.lines_above + self.done + 1
-            is_cut = len(own) == 1 and not own[0].endswith("\n")
+            # Below a stray quote, the lines that it swallows are rows.
+            is_cut = not own[-1].endswith("\n") and not (is_open and self._has_rows(own, row))
             if not is_open and (counts := self._separator_counts(own, len(row))):
                 is_open = not dialect.is_well_quoted(own)
                 if not is_open and counts == {len(row) - 1}:
-                    self.table.notices.append(
-                        f"{name} has a quoted cell whose lines look like rows of their own."
-                    )
-            if is_open and is_cut and len(row) > 1:
-                row = row[:-1]
+                    self._remark_on_lines(number)
+            if is_open and is_cut and (len(row) > 1 or dialect.separator in ",;|"):
+                row = row[:-1] or row
             elif is_open and dialect.separator == "\t":  # many programs write tabs with no quoting
                 own, row, is_open, reader = own[:1], own[0].rstrip("\n").split("\t"), False, None
             elif is_open:
@@ -96,10 +104,11 @@ class _Splitter:
 
     def _plain_runs(self, chunk: Chunk, body: Body) -> Iterator[slice]:
         """The long runs of a chunk's rows that are data beyond doubt."""
-        is_plain = body.is_plain(chunk.columns)
+        is_plain, width = body.is_plain(chunk.columns), len(chunk.columns)
         for row in np.flatnonzero(chunk.ends - chunk.starts > 1):
             lines = self.lines[chunk.starts[row] : chunk.ends[row]]
-            is_plain[row] &= not self._separator_counts(lines, len(chunk.columns))
+            if counts := self._separator_counts(lines, width):
+                is_plain[row] &= counts != {width - 1} and self.dialect.is_well_quoted(lines)
         rows = np.flatnonzero(is_plain)
         breaks = 1 + np.flatnonzero(chunk.starts[rows[1:]] != chunk.ends[rows[:-1]])
         starts, stops = np.append(0, breaks), np.append(breaks, len(rows))

@@ -1,6 +1,7 @@
 """How a text table separates and quotes its cells, judged from its first lines."""
 
 import csv
+import functools
 import re
 from collections.abc import Iterable
 from itertools import islice
@@ -17,7 +18,19 @@ _SEPARATORS = "\t;| ,"
 _ONE_COLUMN = "\x1f"
 _MIN_LINES, _MAX_LINES = 8, 200
 _MAX_CHARACTERS = 50_000
-_SINGLE_QUOTED = re.compile(r"(?:^|[\t;|,]) *'(?:[^']|'')*' *(?=[\t;|,]|$)|(?<=') +'[^']*'$")
+LONE_APOSTROPHE = re.compile(r"\w'\w|\\'")
+
+
+@functools.cache
+def _single_quoted(separators: str) -> re.Pattern[str]:
+    """Match a cell in single quotes, whose apostrophes are doubled, escaped or before a letter."""
+    ends = re.escape(separators)
+    return re.compile(rf"(?<![^{ends}]) *'((?:''|\\'|[^']|'(?=\w))*+)' *(?![^{ends}\n])")
+
+
+def _with_doubled_apostrophes(cell: re.Match[str]) -> str:
+    inner = re.sub(r"''|\\?'", "''", cell[1])
+    return cell[0].replace(f"'{cell[1]}'", f"'{inner}'", 1)
 
 
 class Dialect(NamedTuple):
@@ -43,7 +56,9 @@ class Dialect(NamedTuple):
             return False
 
     def unescaped(self, line: str) -> str:
-        """Double a quote that has a backslash before it, as R's write.table leaves it."""
+        """Double the quotes within cells that R and Weka escape, and that other programs leave."""
+        if self.quote == "'" and LONE_APOSTROPHE.search(line):
+            return _single_quoted(self.separator).sub(_with_doubled_apostrophes, line)
         if "\\" + self.quote not in line or self.is_well_quoted([line]):
             return line
         doubled = line.replace("\\" + self.quote, 2 * self.quote)
@@ -64,10 +79,13 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
 
 def _quote(head: list[str]) -> str:
     """The single quote, if it wraps the whole header or, on most lines, all but a stray one."""
-    rest = [_SINGLE_QUOTED.sub("", line) for line in head]
-    wrapped = sum(len(left) < len(line) for left, line in zip(rest, head, strict=True))
-    is_common = 2 * wrapped > len(head) or (wrapped and not rest[0].strip())
-    return "'" if is_common and not re.search(r"""(?m)(^|[\t;|,]) *["']""", "".join(rest)) else '"'
+    rest = [_single_quoted(" ").sub(" ", line).rstrip() for line in head]
+    if re.search("[\t;|,]", "".join(rest[-3:])):  # so spaces are not what separates cells
+        rest = [_single_quoted("\t;|,").sub("", line).rstrip() for line in head]
+    wrapped = sum(left.count("'") < line.count("'") for left, line in zip(rest, head, strict=True))
+    is_common = 2 * wrapped > len(head) or (wrapped and not rest[0].strip("\t;|, "))
+    has_others = re.search(r"""(?m)(^|[\t;|,]) *["']""", "\n".join(rest))
+    return "'" if is_common and not has_others else '"'
 
 
 def find_dialect(lines: Iterable[str], request: Request) -> Dialect:

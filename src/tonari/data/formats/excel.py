@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -16,7 +17,7 @@ from tonari.data.cells import NUMBER_SUFFIX, as_cell
 from tonari.data.files import open_archive, reading
 from tonari.data.formats.grid import grid_table, take_sample
 from tonari.data.inference.body import Line
-from tonari.data.inference.numerals import decimal_mark
+from tonari.data.inference.numerals import decimal_mark, parse_numeral
 from tonari.data.names import Finder, abridged
 from tonari.data.rows import Request, Rows
 from tonari.data.tables import table_rows
@@ -123,6 +124,18 @@ def _chosen_sheet(path: Path, sheets: Sheets, wanted: str | None, notices: list[
     return name
 
 
+def _decimal_mark(typed: list[str], path: Path, notices: list[str]) -> str | None:
+    """The mark that cells of text prove, or else the point, with a notice if that matters."""
+    if mark := decimal_mark(typed, ";"):
+        return mark
+    dotted = (cell for cell in typed if "." in cell)
+    if cell := next((c for c in dotted if (n := parse_numeral(c)) and n.is_ambiguous), None):
+        notices.append(
+            f"{path} has text such as {cell!r}, whose point is read as decimal; see --decimal."
+        )
+    return "."
+
+
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     """Read one sheet. Its cells of text, and not its numbers, settle the decimal mark."""
     options = request.options
@@ -143,9 +156,9 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
 
         sample = take_sample(map(noting_text, lines(options.skip_rows)), str(path))
         width = max(len(row) for _, row in sample)
-        blank = Table(
-            str(path), notices=notices, decimal=options.decimal or decimal_mark(typed, ",")
-        )
+        blank = Table(str(path), notices=notices, decimal=options.decimal)
+        if not options.decimal:
+            blank = replace(blank, decimal=_decimal_mark(typed, path, notices))
         table = grid_table(
             blank, list(padded(sample)), lambda body: padded(lines(body.start)), request
         )

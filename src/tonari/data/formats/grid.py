@@ -131,7 +131,8 @@ def grid_table(
         raise ValueError(f"{name} has no rows of data.")
     start = sample[heading.start][0] - 1 if heading.start else request.options.skip_rows or 0
     headers = [row for row in cells[top : heading.start] if any(row)]
-    body = Body(name, row_word, notices, start, first, end, headers)
+    sure_names = frozenset(map(str.lower, columns) if names and not heading.is_doubtful else ())
+    body = Body(name, row_word, notices, start, first, end, headers, sure_names)
     return replace(
         declared.applied_to(blank, first) if declared else blank,
         columns=columns,

@@ -45,9 +45,7 @@ def _folder(path: Path, notices: list[str]) -> Any:
             absolute, format=_FORMAT, partitioning=partitioning, partition_base_dir=base
         )
 
-    found = dataset("hive")
-    keys = found.partitioning.schema if isinstance(found.partitioning, ds.HivePartitioning) else []
-    folders = {folder for name in parts for folder in Path(name).parent.parts}
+    folders = {folder for name in parts for folder in Path(name).parent.relative_to(path).parts}
 
     def as_typed(key: Any) -> Any:
         """A key stays text if Arrow's integers would lose its spelling, as that of 01."""
@@ -55,6 +53,13 @@ def _folder(path: Path, notices: list[str]) -> Any:
         is_lost = pa.types.is_integer(key.type) and any(map(padded.match, folders))
         return key.with_type(pa.string()) if is_lost else key
 
+    plain = dataset(None)
+    named = {folder.partition("=")[0] for folder in folders if "=" in folder}
+    # Polars writes the keys in the files too, with types that Arrow would not guess.
+    if named <= set(plain.schema.names):
+        return plain
+    found = dataset("hive")
+    keys = found.partitioning.schema if isinstance(found.partitioning, ds.HivePartitioning) else []
     typed = list(map(as_typed, keys))
     return found if typed == list(keys) else dataset(ds.HivePartitioning(pa.schema(typed)))
 

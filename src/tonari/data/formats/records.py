@@ -12,6 +12,7 @@ import numpy as np
 from tonari.data import limits
 from tonari.data.blocks import MAX_LOOSE_CELLS, Block, Table, Wanted
 from tonari.data.cells import Cells, as_cell, text_cells
+from tonari.data.files import reading
 from tonari.data.formats.embeddings import Fields
 from tonari.data.inference.numerals import decimal_mark
 from tonari.data.names import numbered, unique_names
@@ -31,17 +32,25 @@ def _parse(text: str, path: Path, line: int = 1) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         where = f"line {line + error.lineno - 1}, column {error.colno}"
-        raise ValueError(f"{path}, {where}, is not valid JSON: {error.msg}.") from None
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise ValueError(f"{path}, {where}, is not valid JSON: {cause}.") from None
+    except ValueError:
+        raise ValueError(f"{path} has a whole number with too many digits.") from None
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply to be a table.") from None
 
 
-def _lines(path: Path, request: Request) -> Iterator[Any]:
+def _lines(path: Path, request: Request, notices: list[str]) -> Iterator[Any]:
     """The value on each line of JSON Lines."""
     lines = text_lines(path, request.options.encoding, is_streamed=request.is_streamed)
     for number, line in enumerate(lines, 1):
-        if line.strip():
-            yield _parse(line.rstrip(), path, number)
+        try:
+            if line.strip():
+                yield _parse(line.rstrip(), path, number)
+        except ValueError:
+            if line.endswith("\n") or line.rstrip().endswith("}"):
+                raise
+            notices.append(f"{path}, line {number}, is skipped: the file looks cut short.")
 
 
 def _rows_in(document: Any) -> list[Any]:
@@ -68,7 +77,7 @@ def _all(values: Iterable[Any], kind: type) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
-def _source(path: Path, request: Request) -> Callable[[], Iterable[Any]]:
+def _source(path: Path, request: Request, notices: list[str]) -> Callable[[], Iterable[Any]]:
     """A function that gives the rows from the top, whether or not the file has one a line."""
     with open_text(path, request.options.encoding, False) as read:
         text = read(_CHUNK_CHARACTERS >> 8)
@@ -76,7 +85,7 @@ def _source(path: Path, request: Request) -> Callable[[], Iterable[Any]]:
         first, _, rest = text.lstrip().partition("\n")
         try:
             if rest.strip() and json.loads(first) is not None:
-                return lambda: _lines(path, request)
+                return lambda: _lines(path, request, notices)
         except (ValueError, RecursionError):
             pass  # the first line is only the start of a document
         text += "".join(iter(lambda: read(_CHUNK_CHARACTERS), ""))
@@ -130,15 +139,14 @@ def _survey(records: Iterable[Record], path: Path) -> tuple[dict[str, set[type]]
     return {key: types[key] for key in keys}, vectors
 
 
-def _cells(values: list[Any], types: set[type]) -> Cells:
-    if float in types and types <= _NUMBERS:
-        return np.array(values, np.float64)
-    return text_cells(list(map(as_cell, values)))
+def _cells(values: list[Any], is_numeric: bool) -> Cells:
+    return np.array(values, np.float64) if is_numeric else text_cells(list(map(as_cell, values)))
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     """Read JSON or JSON Lines. Any record may lack a key, so a first pass finds the columns."""
-    rows, name = _source(path, request), str(path)
+    notices: list[str] = []
+    rows, name = _source(path, request, notices), str(path)
     types, lengths = _survey(_records(rows(), path), path)
     if not types:
         raise ValueError(f"{path} has no rows of data.")
@@ -152,16 +160,15 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
                 values = [record.get(key) for record in some]
                 if key in lengths:
                     fields.check_lengths(key, np.array([len(v or ()) for v in values]), done)
-                    found[key] = np.array(values, np.float64)
-                else:
-                    found[key] = _cells(values, types[key])
+                is_numeric = key in lengths or (float in types[key] and types[key] <= _NUMBERS)
+                with reading(f"column {key!r} of {path}", OverflowError):
+                    found[key] = _cells(values, is_numeric)
             yield fields.block(found, wanted, done, len(some))
             done += len(some)
 
     head = list(islice(rows(), _SAMPLE_ROWS))
     texts = (v for record in _records(head, path) for v in record.values() if isinstance(v, str))
     decimal = request.options.decimal or decimal_mark(texts, ",")
-    notices: list[str] = []
     names = unique_names(fields.names, name, notices)
     table = Table(name, names, blocks, notices, isinstance(head[0], dict), decimal)
     return table_rows(table, request)

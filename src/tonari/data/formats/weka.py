@@ -65,6 +65,7 @@ class _Lines:
     def __init__(self, path: Path, request: Request, notices: list[str]) -> None:
         self.path, self.request, self.notices = path, request, notices
         self.date_formats: list[str | None] = []  # for each attribute
+        self.is_unfinished = False  # whether the latest line had no line end
         self._may_hold_percent = self._has_weights = False
 
     def __iter__(self) -> Iterator[str]:
@@ -80,7 +81,9 @@ class _Lines:
                 yield self._attribute(line)
             elif word.startswith("@data") and has_relation:
                 yield "@data"
-                yield from map(self._row, map(str.strip, lines))
+                for row in lines:
+                    self.is_unfinished = not row.endswith("\n")
+                    yield self._row(row.strip())
                 return
         if has_relation:
             raise ValueError(f"{self.path} has no @data line. Add one above its first row.")
@@ -152,8 +155,11 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
             try:
                 some.extend(islice(content["data"], 1 + MAX_LOOSE_CELLS // len(names)))
             except _FAULTS as error:
-                cause = str(error).replace(" at line -1", "").replace(" in line -1", "")
-                raise ValueError(f"{path}, data row {done + len(some) + 1}: {cause}") from None
+                where = f"{path}, data row {done + len(some) + 1}"
+                if not (lines.is_unfinished and isinstance(error, arff.BadDataFormat)):
+                    cause = str(error).replace(" at line -1", "").replace(" in line -1", "")
+                    raise ValueError(f"{where}: {cause}") from None
+                notices.append(f"{where}, is skipped: the file looks cut short.")
             if not some:
                 return
             columns = {at: cells([row[at] for row in some], at) for at in wanted.columns}

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import counted
 from tonari.data.blocks import Block
-from tonari.data.cells import Texts, is_among
+from tonari.data.cells import Texts
 from tonari.data.inference.heading import RULE_CHARACTERS, is_rule
 from tonari.data.inference.numerals import parse_numeral
 from tonari.data.names import tidy
@@ -29,6 +31,13 @@ class Unfinished(list[str]):
     """The cells of a last line that has no line end."""
 
 
+def _comparable(row: list[str]) -> list[str]:
+    cells = [tidy(cell).lower() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
 @dataclass
 class Body:
     """The rows of data. Those that are something else are left out, with a notice."""
@@ -40,6 +49,7 @@ class Body:
     first: int  # the index of a row's first cell that belongs to the table
     end: int  # and that after its last
     headers: list[list[str]]  # the rows of names and of units, which joined files repeat
+    names: frozenset[str]  # in lower case, if the header is beyond doubt
     _said: set[str] = field(default_factory=set)
 
     def _skip(self, number: int, what: str) -> None:
@@ -53,10 +63,12 @@ class Body:
         """Whether a row is as wide as the table. One that is not is skipped, or is an error."""
         if len(row) >= self.end and not "".join(row[self.end :]).strip():
             return True
-        where = f"{self.name}, {self.row_word} {number}, has {len(row)} cells"
-        if row[0].lstrip().startswith("#") or (len(row) == 1 and not parse_numeral(row[0])):
+        where = f"{self.name}, {self.row_word} {number}, has {counted(len(row), 'cell')}"
+        is_cut = isinstance(row, Unfinished) and len(row) < self.end
+        is_note = len(row) == 1 and not parse_numeral(row[0]) and (" " in row[0] or not is_cut)
+        if is_note or row[0].lstrip().startswith("#"):
             self._skip(number, f"a note, not a row of {self.end} cells")
-        elif isinstance(row, Unfinished) and len(row) < self.end:
+        elif is_cut:
             self.notices.append(f"{where} of {self.end}, and is skipped: the file looks cut short.")
         else:
             advice = "It needs as many cells in every row."
@@ -67,9 +79,10 @@ class Body:
 
     def is_plain(self, columns: Sequence[Texts]) -> Array:
         """Whether each row of these columns is data beyond doubt."""
-        leads = [header[self.first] for header in self.headers if len(header) > self.first]
-        lead = pc.utf8_trim_whitespace(columns[self.first])
-        is_odd = np.array(is_among(lead, [*_TOTALS, *leads]))
+        leads = {header[self.first] for header in self.headers if len(header) > self.first}
+        leads = pc.utf8_lower(pa.array({*leads, *self.names, *_TOTALS}))
+        lead = pc.utf8_lower(pc.utf8_trim_whitespace(columns[self.first]))
+        is_odd = np.array(pc.is_in(lead, leads))
         for column in columns[self.end :]:
             is_odd |= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(column))) > 0
         bare = np.arange(len(lead))  # rows with nothing but a rule or a note in them
@@ -82,11 +95,20 @@ class Body:
         is_odd[bare] = True
         return ~is_odd
 
-    def _is_header(self, row: list[str]) -> bool:
-        return any(
-            row[0].strip() == header[0] and list(map(tidy, row)) == header
-            for header in self.headers
-        )
+    def _is_header(self, number: int, row: list[str]) -> bool:
+        """Whether a row repeats the header, in any padding or letter case."""
+        lead = tidy(row[0]).lower()
+        if lead not in self.names and all(lead != header[0].lower() for header in self.headers):
+            return False
+        cells = _comparable(row)
+        if cells in map(_comparable, self.headers):
+            return True
+        if len(cells) > 1 and sorted(cells) == sorted(self.names):
+            raise ValueError(
+                f"{self.name}, {self.row_word} {number}, is the header again, with its columns in "
+                "another order. Give the joined tables one order."
+            )
+        return False
 
     def data(self, parts: Iterable[Line | Block]) -> Iterator[Line | Block]:
         """Leave out the lines that are not data. Blocks hold rows that `is_plain` passed."""
@@ -110,7 +132,7 @@ class Body:
                     continue
                 if len(row) != self.end and not self._fits(number, row):
                     continue
-                if self._is_header(row):
+                if self._is_header(number, row):
                     self._skip(number, "the header again")
                     continue
                 lead = row[self.first].strip()

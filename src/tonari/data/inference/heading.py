@@ -35,6 +35,11 @@ def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
+def _has_just(row: list[str], names: set[str]) -> bool:
+    """Whether a row has these cells, in any order and letter case."""
+    return row[0].lower() in names and {"", *map(str.lower, row)} == names
+
+
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number, a date nor missing."""
     return cell.lower() not in MISSING and cell.lower() not in NO_VALUE and not _is_value(cell)
@@ -80,8 +85,10 @@ class _Sample:
         """How often each value occurs, in each column of text."""
         rows = [row for row in self.rows if len(row) >= self.width]
         # Files that were joined repeat their header.
-        first = next((row for row in rows if _filled(row) >= self.usual_filled), None)
-        rows = [row for row in rows if row is first or row != first or not any(self.is_numeric)]
+        first = next((row for row in rows if _filled(row) >= self.usual_filled), [])
+        if any(self.is_numeric):
+            names = {"", *map(str.lower, first)}
+            rows = [row for row in rows if row is first or not _has_just(row, names)]
         return [
             Counter(() if is_numeric else (row[at] for row in rows))
             for at, is_numeric in enumerate(self.is_numeric)
