@@ -33,6 +33,14 @@ def blobs(rows=120, columns=4, classes=3, seed=0):
     return centres[y] + rng.standard_normal((rows, columns)), y
 
 
+def patients(count=40, visits=8):
+    """A patient's rows are nearly alike, and say nothing of any other patient's label."""
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(count), visits)
+    values = rng.standard_normal((count, 5))[patient] + 0.01 * rng.random((len(patient), 5))
+    return pd.DataFrame(values).assign(patient=patient, ill=patient % 2 == 0)
+
+
 def text_of(rows, separator=",", end="\n"):
     return "".join(separator.join(map(str, row)) + end for row in rows)
 

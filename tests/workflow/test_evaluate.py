@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import blobs, loans
+from samples import blobs, loans, patients
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
@@ -93,14 +93,6 @@ def test_a_split_keeps_classes_in_training_and_groups_together(classes, group_co
         assert set(classes[~is_test]) == set(classes)
         tested = np.bincount(classes, is_test)
         assert np.abs(tested - np.bincount(classes) / 4).max() <= 0.75
-
-
-def patients(count=40, visits=8):
-    """A patient's rows are nearly alike, and say nothing of any other patient's label."""
-    rng = np.random.default_rng(0)
-    patient = np.repeat(np.arange(count), visits)
-    values = rng.standard_normal((count, 5))[patient] + 0.01 * rng.random((len(patient), 5))
-    return pd.DataFrame(values).assign(patient=patient, ill=patient % 2 == 0)
 
 
 def test_groups_stay_on_one_side_of_the_test_of_tuning_and_of_the_threshold():

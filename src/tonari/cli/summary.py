@@ -93,9 +93,9 @@ def print_evaluation(evaluation: Evaluation) -> None:
     _print_confusions(page, facts)
     if facts["comparison"]:
         header = ["model", "rows", "accuracy", "per prediction"]
-        page.table(
-            "On the same split, with nothing rejected", header, wording.comparison_cells(facts)
-        )
+        title = f"On the same {'folds' if facts['cv'] else 'split'}, with nothing rejected"
+        page.table(title, header, wording.comparison_cells(facts))
+        print(*wording.verdicts(facts), sep="\n")
     page.warnings(wording.warnings_of(facts))
 
 

@@ -62,7 +62,7 @@ class BayesBounds:
 def bounds_from(
     chains: Sequence[Chain], sample: Sample, confidence: float, spaces: int, other_doubts: list[str]
 ) -> BayesBounds:
-    """Bracket the Bayes error from the `chains` of up to `spaces` spaces, the given one first."""
+    """Bracket the Bayes error from the `chains` of up to `spaces` spaces. The first is shown."""
     found, first = best_of(chains, sample, confidence, spaces), chains[0]
     return BayesBounds(
         lower=min(found.lower, found.upper),
@@ -193,16 +193,3 @@ def bayes_bounds(
         folds = _learned_folds(table, voters, groups, n_jobs)
         chains.append(measure(cross_fitted(folds, sample, n_jobs)))
     return bounds_from(chains, sample, confidence, count, of_duplicates)
-
-
-def shuffled(searcher: Searcher, y: Any, groups: Any, _folds: Any) -> tuple[Searcher, Any]:
-    """Check the labels and groups, for `bracket`."""
-    return searcher, _checked_sample(searcher, y, groups)
-
-
-def bracket(searcher: Searcher, labelled: Any, confidence: float, tested: int) -> BayesBounds:
-    """Bracket the Bayes error in the given space, testing only some of the rows."""
-    sample = Sample.of(labelled[0], labelled[1], tested)
-    chain = measure(given(searcher, sample))
-    others = doubts.of_duplicates(_duplicates(searcher, labelled[1], chain))
-    return bounds_from([chain], sample, confidence, 1, others)

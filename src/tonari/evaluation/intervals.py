@@ -18,6 +18,9 @@ PRIOR_GROUPS = 0.35
 # Wilson's interval holds as seldom as 84% of the time when few rows are wrong, or few are right.
 # So each end is at least as far out as the exact binomial limit with this one-sided risk.
 EXACT_RISK = 0.035
+# In cross-validation each row also votes on others, so their outcomes go together. For k-NN, that
+# multiplies the variance by 1 to about this.
+CROSS_VALIDATED_VARIANCE = 1.5
 
 
 def group_indices(groups: Array) -> Array:
@@ -81,7 +84,11 @@ def _unseen_fraction(labels: Array, groups: Array, sizes: Array) -> float:
 
 
 def accuracy_interval(
-    is_right: Array, groups: Array | None = None, labels: Array | None = None
+    is_right: Array,
+    groups: Array | None = None,
+    labels: Array | None = None,
+    *,
+    is_cross_validated: bool = False,
 ) -> tuple[float, float]:
     """Return a 95% interval for the accuracy on new rows, which with `groups` are of new groups.
 
@@ -93,6 +100,8 @@ def accuracy_interval(
     groups, labels : arrays of shape (rows,), optional
         Each row's group and true label. Where the label goes with the group, the interval also
         allows for rare groups that are wholly wrong, of which the test rows may hold none.
+    is_cross_validated : bool
+        Whether the rows also trained each other's models.
     """
     accuracy, level = float(is_right.mean()), (1 + CONFIDENCE) / 2
     rows, z, unseen = float(len(is_right)), float(ndtri(level)), 0.0
@@ -101,6 +110,7 @@ def accuracy_interval(
             return 0.0, 1.0
         rows, z = effective_rows(is_right, groups), float(stdtrit(len(sizes) - 1, level))
         unseen = 0.0 if labels is None else _unseen_fraction(labels, groups, sizes)
+    rows /= CROSS_VALIDATED_VARIANCE if is_cross_validated else 1
     least_right, least_wrong = (
         min(_lower_limit(mean, rows, z), mean * (1 - unseen)) for mean in (accuracy, 1 - accuracy)
     )

@@ -122,10 +122,10 @@ def reject_curve(
     reference, splits = single_output(model), splits_for(model, X, y, cv, groups, validation)
     k = checks.check_count("n_neighbors", model.n_neighbors)
     fitting_ks(np.array([k]), splits, "n_neighbors")
-    return tradeoffs(reference, splits, k, Rule.of(model))
+    return _over_splits(reference, splits, k, Rule.of(model))
 
 
-def tradeoffs(reference: ReferenceSet, splits: list[Split], k: int, rule: Rule) -> RejectCurve:
+def _over_splits(reference: ReferenceSet, splits: list[Split], k: int, rule: Rule) -> RejectCurve:
     """The reject curve of the test rows of all `splits` together."""
     rule = rule.without_thresholds()
     voters = [split.voters(reference) for split in splits]
@@ -139,7 +139,12 @@ def tradeoffs(reference: ReferenceSet, splits: list[Split], k: int, rule: Rule) 
 
     shared_search.each_block(reference, splits, k, note, rule)
     nearest, confidence, is_wrong = map(np.concatenate, zip(*blocks, strict=True))
-    rows, is_finite = sum(len(split.test) for split in splits), np.isfinite(nearest)
+    return curve_of_answers(nearest, confidence, is_wrong, sum(len(s.test) for s in splits))
+
+
+def curve_of_answers(nearest: Array, confidence: Array, is_wrong: Array, rows: int) -> RejectCurve:
+    """The reject curve of some answers. Any others of the `rows` are rejected all along it."""
+    is_finite = np.isfinite(nearest)
     distances, *by_distance = _steps(nearest[is_finite], is_wrong[is_finite], rows)
     doubts, *by_confidence = _steps(-confidence, is_wrong, rows)
     # A row at exactly `reject_distance` is rejected, so each step takes the distance before it.

@@ -67,6 +67,12 @@ def class_weight(flag: str, given: Any) -> dict[str, float] | str:
     }
 
 
+def folds(flag: str, value: Any) -> int:
+    if not checks.is_whole(value) or value < 2:
+        raise ValueError(f"{flag} is {value!r}; use a whole number of at least 2, such as 5.")
+    return int(value)
+
+
 def seed(flag: str, value: Any) -> None:
     if not checks.is_whole(value) or value < 0:
         raise ValueError(f"{flag} is {value!r}; use a whole number of at least 0.")

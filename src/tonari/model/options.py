@@ -208,6 +208,9 @@ class Options:
         default=0.25,
         check=partial(check_fraction, allow_0=False, allow_1=False),
     )
+    cv: int | None = option(
+        TESTING, "FOLDS", "Train once for each fold, and so test every row.", check=check.folds
+    )
     compare: str | None = option(
         TESTING, None, "Also try two SVMs, or a forest and boosted trees.", choices=("svm", "trees")
     )

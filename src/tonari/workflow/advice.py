@@ -6,11 +6,17 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import joined, quoted
 from tonari.data.cells import as_text
 from tonari.model.options import Options
-from tonari.workflow import scores
 
 POOR_RECALL = 0.5
 RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
 MIN_ROWS = 4  # of a class, for its recall to be worth a warning
+
+
+def class_counts(truth: Array, choices: Array, class_count: int) -> tuple[Array, Array, Array]:
+    """For each class: its rows, the rows that were given it, and the rows that were both."""
+    parts = truth, choices[choices >= 0], truth[truth == choices]
+    rows, given, right = (np.bincount(part, minlength=class_count) for part in parts)
+    return rows, given, right
 
 
 def baseline(truth: Array, trained: Array) -> tuple[int, float]:
@@ -55,11 +61,15 @@ def on_answers(
     classes: Array,
     trained: Array,
     options: Options,
-    groups: Array | None = None,
+    least_accuracy: float,
 ) -> list[str]:
-    """Warn of poor winners on held-out rows. `trained` are the training rows' class indices."""
+    """Warn of poor winners on held-out rows.
+
+    `trained` are the training rows' class indices, and `least_accuracy` is the lower end of the
+    accuracy's interval.
+    """
     found = []
-    rows, _, right = scores.class_counts(truth, winners, len(classes))
+    rows, _, right = class_counts(truth, winners, len(classes))
     recalls = right / np.maximum(rows, 1)
     poor = np.flatnonzero((rows >= MIN_ROWS) & (recalls < POOR_RECALL))
     if len(poor):
@@ -72,10 +82,9 @@ def on_answers(
 
     commonest, plain = baseline(truth, trained)
     accuracy = np.mean(truth == winners)
-    lowest, _ = scores.accuracy_interval(truth == winners, groups)
     # Weighted classes give up accuracy on purpose, so then only chance itself is a warning.
     is_near_chance = recalls[rows > 0].mean() < 1.2 / max(2, int(np.count_nonzero(rows)))
-    if lowest <= plain and (is_near_chance or not options.class_weight):
+    if least_accuracy <= plain and (is_near_chance or not options.class_weight):
         found.append(
             f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "
             f"of always answering {quoted(classes[commonest])} ({accuracy:.1%} against "

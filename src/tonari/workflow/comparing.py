@@ -14,8 +14,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
-from tonari.encoding.schema import Values
+from tonari.model import classes
 from tonari.model.deciding import weights_by_index
+from tonari.workflow.evidence import Contender
+from tonari.workflow.testing import Tested
 from tonari.workflow.training import Training
 
 MAX_RBF_ROWS = 10_000  # its training time grows faster than the square
@@ -88,21 +90,24 @@ def _trees(training: Training, X: Table, Q: Table, notices: Notices) -> Iterator
 _RIVALS = {"svm": _svms, "trees": _trees}
 
 
-def compare(
-    training: Training, test: Values, truth: Array, notices: Notices
-) -> Iterator[dict[str, Any]]:
-    """Train and test the models that `--compare` names, on features that saw no label."""
-    tuned = training.tuned
-    X, Q = tuned.plain_features(), tuned.plain.encoder.encode(test, tuned.options.jobs)
+def contenders(tested: Tested, names: Array, notices: Notices) -> list[Contender]:
+    """Return the k-NN model, and those that `--compare` names, trained on label-free features.
+
+    The test rows' class indices are among `names`.
+    """
+    training, tuned, answers = tested.training, tested.training.tuned, tested.answers
+    is_known = answers.truth >= 0
+    truth, own_classes = answers.truth[is_known], classes.indices_among(names, training.classes)
+    kept, seconds = len(training.predictor.contents.ids), tested.predict_seconds / len(is_known)
+    found = [Contender("k-NN", kept, answers.winners[is_known] == truth, seconds)]
+    X = tuned.plain_features()
+    Q = tuned.plain.encoder.encode(tested.values.take(is_known), tuned.options.jobs)
     for rival in _RIVALS[str(tuned.options.compare)](training, X, Q, notices):
         labels = training.class_indices[rival.taken]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             rival.model.fit(rival.rows[rival.taken], labels)
         start = time.perf_counter()
         predicted = rival.model.predict(rival.queries)
-        yield {
-            "model": rival.name,
-            "n_train": len(labels),
-            "accuracy": float(np.mean(predicted == truth)),
-            "seconds_per_prediction": (time.perf_counter() - start) / len(truth),
-        }
+        seconds = (time.perf_counter() - start) / len(truth)
+        found.append(Contender(rival.name, len(labels), own_classes[predicted] == truth, seconds))
+    return found

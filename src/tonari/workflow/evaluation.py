@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.model.model import Model
 from tonari.workflow.evidence import Evidence
 
@@ -13,8 +14,9 @@ from tonari.workflow.evidence import Evidence
 class Evaluation:
     """How a model did on rows that it had not seen.
 
-    `model` was fitted on the training rows alone, and `evidence` is for Tonari's own use. Each
-    other attribute is a key of `tonari evaluate --json`, which the reference describes.
+    `model` was fitted on the training rows alone or, with `cv`, on all rows. `evidence` and
+    `bounds` are for Tonari's own use. Each other attribute is a key of `tonari evaluate --json`,
+    which the reference describes.
     """
 
     accuracy: float
@@ -26,6 +28,7 @@ class Evaluation:
     scores: dict[str, float | None]
     calibration: dict[str, Any]
     coverage: dict[str, Any] | None
+    cv: list[dict[str, Any]] | None
     n_train: int
     n_test: int
     n_correct: int
@@ -60,6 +63,7 @@ class Evaluation:
     notices: list[str]
     model: Model = field(repr=False)
     evidence: Evidence = field(repr=False)
+    bounds: BayesBounds = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
@@ -69,7 +73,7 @@ class Evaluation:
         """Write one self-contained HTML page. It shows some of the rows."""
         from tonari.workflow.report.page import write_report
 
-        write_report(self.to_dict(), self.evidence, path, title)
+        write_report(self.to_dict(), self.evidence, self.bounds, path, title)
 
     def __repr__(self) -> str:
         return (

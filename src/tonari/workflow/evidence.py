@@ -1,49 +1,40 @@
-"""The rows, neighbors and votes behind an evaluation, which the report and the explorer show."""
+"""All that an evaluation rests on, from one test set or from the folds of `--cv`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array
 from tonari.encoding.schema import Values
-from tonari.evaluation.bayes_bounds import BayesBounds
-from tonari.model import classes
 from tonari.model.examples import Examples
-from tonari.voting.neighbors import Neighbors
-from tonari.voting.tally import ACCEPTED, Votes, true_probabilities
+from tonari.workflow.testing import Answers, Tested
 from tonari.workflow.training import Training
 
 
+class Contender(NamedTuple):
+    """How one model of a comparison did on the test rows that have a class. It rejects none."""
+
+    name: str
+    n_train: int
+    is_right: Array
+    seconds_per_prediction: float
+
+
+class Mistake(NamedTuple):
+    """A wrong answer of a fold's model, described while that model was at hand."""
+
+    rank: tuple[float, float]  # the worst sorts first
+    case: Any  # as the report shows it
+
+
 class Evidence(NamedTuple):
-    """A training, and how its model answered the test rows."""
+    """Test rows and their answers. Class indices are those of `training`."""
 
-    training: Training
-    test: Examples
+    training: Training  # with --cv, that of all rows, which itself is not tested
+    rows: Examples
     values: Values
-    features: Table
-    truth: Array  # indices among the training classes; negative for a label that is none of them
-    neighbors: Neighbors
-    votes: Votes  # with winners among the training classes too; a reduced model may have fewer
-    bounds: BayesBounds
-
-    def probabilities(self) -> Array:
-        """The probability of each training class: (test rows, classes)."""
-        predictor, names = self.training.predictor, self.training.classes
-        found = np.zeros((len(self.truth), len(names)))
-        own = classes.indices_among(names, predictor.contents.classes)
-        found[:, own] = predictor.probabilities(self.neighbors)
-        return found
-
-    def true_probabilities(self) -> Array:
-        """The probability of each test row's own label."""
-        predictor = self.training.predictor
-        truth = classes.indices_among(predictor.contents.classes, self.test.labels)
-        rule, voters = predictor.decider.rule, predictor.decider.voters
-        return true_probabilities(rule, voters, self.neighbors, truth)
-
-    def wrong_rows(self) -> Array:
-        """The test rows with a wrong answer: the surest first, and of those the nearest."""
-        is_answered = (self.truth >= 0) & (self.votes.reasons == ACCEPTED)
-        is_wrong = is_answered & (self.votes.winners != self.truth)
-        ranked = np.lexsort((self.neighbors.distances[:, 0], -self.votes.confidence))
-        return np.asarray(ranked[is_wrong[ranked]])
+    answers: Answers
+    seconds: float
+    contenders: list[Contender]  # k-NN first; only with --compare
+    tested: Tested | None = None  # only without --cv
+    fold_of: Array | None = None  # this and the rest, only with --cv
+    folds: tuple[dict[str, Any], ...] = ()  # as `--json` prints them
+    mistakes: tuple[Mistake, ...] = ()

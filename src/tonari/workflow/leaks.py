@@ -1,48 +1,73 @@
 """Signs that a score is too good to hold in use."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import joined, quoted
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
+from tonari.evaluation.duplicates import duplicates_across
+from tonari.evaluation.intervals import effective_rows, group_indices
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
 SUSPECT_DISAGREEMENT = 0.15
 MIN_DISAGREEMENTS = 10  # that chance would give; with fewer, none at all proves little
 SAMPLE_VALUES, MIN_SAMPLE_ROWS = 1 << 22, 2000
-MANY_DUPLICATES = 0.1
+GROUPED_SAMPLE_ROWS = 200  # few groups give several rows each, to make up this many
 
 
-def _disagreement(columns: Array, classes: Array) -> Array:
-    """1-NN on each column alone. Rows are in random order, so equal values say nothing more."""
-    in_order = classes[np.argsort(columns, axis=0, kind="stable")]
-    return np.asarray((in_order[1:] != in_order[:-1]).mean(axis=0))
+def _few_of_each_group(classes: Array, groups: Array) -> Array:
+    """Whether each row is kept. Many like rows of two groups would outweigh all the others."""
+    units = group_indices(groups.astype(np.int64) * (classes.max() + 1) + classes)
+    ranks = pd.Series(units).groupby(units).cumcount().to_numpy()
+    return np.asarray(ranks < math.ceil(GROUPED_SAMPLE_ROWS / (units.max() + 1)))
 
 
-def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
+def _disagreement(columns: Array, classes: Array, groups: Array, chance: float) -> Array:
+    """The error of 1-NN on each column alone, between groups, as a fraction of that by `chance`.
+
+    Rows are in random order, so equal values say nothing more.
+    """
+    order = np.argsort(columns, axis=0, kind="stable")
+    is_across = np.diff(groups[order], axis=0) != 0
+    expected = chance * is_across.sum(axis=0)
+    found = (is_across & (np.diff(classes[order], axis=0) != 0)).sum(axis=0)
+    return np.where(expected < MIN_DISAGREEMENTS, 1.0, found / np.maximum(expected, 1))
+
+
+def of_columns(encoder: Encoder, values: Values, classes: Array, groups: Array | None) -> list[str]:
+    """Warn of each column that alone gives the label away. `groups` holds group indices."""
     schema = encoder.schema
-    if encoder.image_shape or schema.is_sparse:
-        return []
     count = schema.number_count + len(schema.textual)
+    if encoder.image_shape or schema.is_sparse or count == 1:
+        return []
     rows = sample_of(values.size, max(MIN_SAMPLE_ROWS, SAMPLE_VALUES // count))
+    if groups is not None:
+        kept = rows[_few_of_each_group(classes[rows], groups[rows])]
+        # Thinning evens out the groups, so keep the rows in an order that does not follow them.
+        rows = kept[sample_of(len(kept), len(kept))]
     sample, classes = values.take(rows), classes[rows]
-    chance = 1 - np.square(np.bincount(classes) / len(rows)).sum()
-    if count == 1 or chance * len(rows) < MIN_DISAGREEMENTS:
+    groups = group_indices(rows if groups is None else groups[rows])
+    sizes = np.bincount(classes)
+    chance = 1 - np.square(sizes / len(rows)).sum()
+    if chance * effective_rows(classes == sizes.argmax(), groups) < MIN_DISAGREEMENTS:
         return []
 
     codes = [pd.factorize(texts)[0] for texts in sample.texts.T]
     columns = np.column_stack([sample.numbers, *(np.where(c < 0, np.nan, c) for c in codes)])
     has_missing = np.flatnonzero(np.isnan(columns).any(axis=0))
-    by_missing, by_value = np.ones(count), _disagreement(columns, classes)
-    by_missing[has_missing] = _disagreement(np.isnan(columns[:, has_missing]), classes)
-    least, limit = np.minimum(by_missing, by_value), SUSPECT_DISAGREEMENT * chance
-    suspects = [
-        f"whether {name} is missing" if by_missing[place] <= limit else name
-        for place in np.argsort(least, kind="stable")[: (least <= limit).sum()]
-        for name in [f"column {quoted(schema.name_of(place))}"]
-    ]
+    labelled = classes, groups, chance
+    by_missing, by_value = np.ones(count), _disagreement(columns, *labelled)
+    by_missing[has_missing] = _disagreement(np.isnan(columns[:, has_missing]), *labelled)
+    least = np.minimum(by_missing, by_value)
+    suspects = []
+    for column in np.argsort(least, kind="stable")[: (least <= SUSPECT_DISAGREEMENT).sum()]:
+        name = f"column {quoted(schema.name_of(column))}"
+        is_by_missing = by_missing[column] <= SUSPECT_DISAGREEMENT
+        suspects.append(f"whether {name} is missing" if is_by_missing else name)
     if not suspects:
         return []
     return [
@@ -52,20 +77,23 @@ def of_columns(encoder: Encoder, values: Values, classes: Array) -> list[str]:
     ]
 
 
-def of_duplicates(rows: Table, queries: Table, distances: Array, indices: Array) -> list[str]:
-    """From the test rows' neighbours. Under some metrics, rows at distance 0 still differ."""
-    touching = np.flatnonzero(distances[:, 0] == 0)
-    differences = (queries[touching] != rows[indices[touching, 0]]).sum(axis=1)
-    share = np.sum(differences == 0) / len(distances)
-    if share <= MANY_DUPLICATES:
+def of_duplicates(values: Values, sides: Array, tested: Array | slice = slice(None)) -> list[str]:
+    """Warn if more `tested` rows equal a row of another side than chance explains.
+
+    It compares the values themselves: rows with equal features may differ, as in rare categories.
+    """
+    duplicates = duplicates_across(values, sides, tested)
+    if not duplicates.are_suspect:
         return []
     return [
-        f"Possible leak: {share:.0%} of the test rows duplicate a training row. If new rows will "
-        "not repeat old ones, the accuracy is too high: remove the copies, or use --group."
+        f"Possible leak: {duplicates.observed:.0%} of the test rows duplicate a training row. If "
+        "new rows will not repeat old ones, the accuracy is too high: remove the copies, or use "
+        "--group."
     ]
 
 
 def of_groups(training: Array | None, test: Array | None) -> list[str]:
+    """Warn if a group has both training rows and test rows."""
     if training is None or test is None:
         return []
     shared = set(map(str, pd.unique(test))) & set(map(str, pd.unique(training)))

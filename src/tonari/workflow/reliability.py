@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari.model import classes
-from tonari.workflow.evidence import Evidence
+from tonari.workflow.testing import Answers
 
 MAX_BINS, MIN_BIN_ROWS = 10, 25
 
@@ -29,19 +28,11 @@ def calibration(confidence: Array, is_right: Array) -> dict[str, Any]:
     }
 
 
-def set_outcomes(evidence: Evidence, coverage: float) -> tuple[Array, Array]:
-    """For each test row: whether its prediction set holds its label, and the set's size."""
-    predictor = evidence.training.predictor
-    truth = classes.indices_among(predictor.contents.classes, evidence.test.labels)
-    sets = predictor.sets(evidence.features, evidence.neighbors, coverage)
-    is_covered = [true in members for true, members in zip(truth, sets, strict=True)]
-    return np.array(is_covered), np.array(list(map(len, sets)))
-
-
-def coverage_of(
-    asked: float, is_covered: Array, sizes: Array, truth: Array, names: list[Any]
-) -> dict[str, Any]:
+def coverage_of(asked: float | None, known: Answers, names: list[Any]) -> dict[str, Any] | None:
     """The coverage that sets reached, in all and for each of the classes called `names`."""
+    truth, is_covered, sizes = known.truth, known.is_covered, known.set_sizes
+    if is_covered is None or sizes is None:
+        return None
     rows, covered = (
         np.bincount(t, minlength=len(names)).tolist() for t in (truth, truth[is_covered])
     )

@@ -1,34 +1,67 @@
-"""Counts for each class, and the interval around an accuracy."""
+"""The figures of a model's answers: counts for each class, confusions and scores."""
 
 import math
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri, stdtrit
 
 from tonari._utils.arrays import Array
+from tonari.selection.scores import OF_CHOICES, log_loss, of_choices, of_probabilities
+from tonari.voting.tally import REJECTED
+from tonari.workflow.advice import class_counts
+from tonari.workflow.testing import Answers
 
-CONFIDENCE = 0.95
-
-
-def class_counts(truth: Array, choices: Array, class_count: int) -> tuple[Array, Array, Array]:
-    """For each class: its rows, the rows that were given it, and the rows that were both."""
-    parts = truth, choices[choices >= 0], truth[truth == choices]
-    rows, given, right = (np.bincount(part, minlength=class_count) for part in parts)
-    return rows, given, right
+MAX_MATRIX_CLASSES = 1000
+LISTED_CONFUSIONS = 20
 
 
-def accuracy_interval(is_right: Array, groups: Array | None) -> tuple[float, float]:
-    """Wilson's interval. Rows of one group err together, so they count as fewer."""
-    rows, share = float(len(is_right)), float(is_right.mean())
-    z = float(ndtri((1 + CONFIDENCE) / 2))
-    if groups is not None:
-        surpluses = np.bincount(pd.factorize(groups)[0], is_right - share)
-        if (count := len(surpluses)) == 1:
-            return 0.0, 1.0
-        variance = count / (count - 1) * float(np.square(surpluses).sum()) / rows**2
-        rows = min(rows, share * (1 - share) / variance) if variance else rows
-        z = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
-    middle, weight = share + z * z / (2 * rows), 1 + z * z / rows
-    reach = z * math.sqrt(share * (1 - share) / rows + z * z / (4 * rows * rows))
-    return max(0.0, (middle - reach) / weight), min(1.0, (middle + reach) / weight)
+def per_class(names: list[Any], truth: Array, choices: Array) -> list[dict[str, Any]]:
+    """Each class's rows, precision, recall and rejects, as `--json` prints them."""
+    counts = (
+        *class_counts(truth, choices, len(names)),
+        np.bincount(truth[choices == REJECTED], minlength=len(names)),
+    )
+    return [
+        {
+            "label": name,
+            "rows": rows,
+            "precision": right / given if given else None,
+            "recall": right / rows if rows else None,
+            "rejected": rejected,
+        }
+        for name, (rows, given, right, rejected) in zip(
+            names, np.transpose(counts).tolist(), strict=True
+        )
+    ]
+
+
+def confusions(names: list[Any], truth: Array, choices: Array) -> dict[str, Any]:
+    """The confusion matrix, and the commonest mistakes, as `--json` prints them."""
+    count, is_accepted = len(names), choices != REJECTED
+    pairs, sizes = np.unique(
+        truth[is_accepted].astype(np.int64) * count + choices[is_accepted], return_counts=True
+    )
+    true, predicted = np.divmod(pairs, count)
+    matrix = None
+    if count <= MAX_MATRIX_CLASSES:
+        matrix = np.zeros((count, count), np.int64)
+        matrix[true, predicted] = sizes
+    commonest = [at for at in np.argsort(-sizes, kind="stable") if true[at] != predicted[at]]
+    return {
+        "confusion": None if matrix is None else matrix.tolist(),
+        "confusions": [
+            {"label": names[true[at]], "prediction": names[predicted[at]], "rows": int(sizes[at])}
+            for at in commonest[:LISTED_CONFUSIONS]
+        ],
+    }
+
+
+def scores_of(known: Answers, scoring: str, factors: Array | None) -> dict[str, float | None]:
+    """The usual scores and `scoring`, by name. `factors` are the class weights."""
+    names = dict.fromkeys(("accuracy", "balanced-accuracy", "macro-f1", scoring))
+    truth, choices = known.truth, known.choices()
+    found = {n: of_choices(n, truth, choices, factors) for n in names if n in OF_CHOICES}
+    found["log-loss"] = log_loss(known.true_probabilities)
+    if known.probabilities is not None:
+        found[scoring] = of_probabilities(scoring, truth, known.probabilities)
+    return {name: None if math.isnan(score) else score for name, score in found.items()}

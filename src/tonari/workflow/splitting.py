@@ -1,5 +1,6 @@
 """Which rows are held out: for the final test, and for tuning. A group stays on one side."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,22 +16,43 @@ MIN_QUERIES, MAX_QUERIES = 2000, 20_000
 QUERY_WORK = 5e11  # queries × rows × columns
 
 
-def hold_out(classes: Array, groups: Array | None, share: float, seed: int) -> Array:
-    """Whether each row is a test row. A class's last row, or its last group, stays in training."""
-    if groups is None:
-        units, strata = np.arange(len(classes)), classes
-    else:
+def _units_by_class(classes: Array, groups: Array | None, seed: int) -> tuple[Array, ...]:
+    """Find the units that stay together, which are groups or else rows.
+
+    Return each row's unit, each unit's commonest class, and the units in random order.
+    """
+    units, strata = np.arange(len(classes)), classes
+    if groups is not None:
         units = pd.factorize(groups)[0]
-        if units.max() < 2:
-            raise ValueError(
-                f"--group has {units.max() + 1} groups, but holding one out and tuning on the rest "
-                "takes at least 3. Use finer groups, or pass --test."
-            )
         commonest = pd.DataFrame({"unit": units, "class": classes}).value_counts().reset_index()
         ranked = commonest.sort_values(["unit", "count", "class"], ascending=[True, False, True])
         strata = ranked.drop_duplicates("unit")["class"].to_numpy()
+    return units, strata, np.random.default_rng(seed).permutation(len(strata))
 
-    shuffled = np.random.default_rng(seed).permutation(len(strata))
+
+def folds(classes: Array, groups: Array | None, count: int, seed: int) -> Array:
+    """Return each row's fold for `--cv`. Each class is dealt evenly, in whole groups."""
+    units, strata, shuffled = _units_by_class(classes, groups, seed)
+    what = "rows" if groups is None else "groups"
+    if count > len(strata):
+        raise ValueError(f"--cv is {count:,}, but there are only {len(strata):,} {what} to test.")
+    if groups is not None and len(strata) - math.ceil(len(strata) / count) < 2:
+        raise ValueError(
+            f"--cv {count} would leave one of the {len(strata)} groups to train on, but tuning "
+            "takes at least 2. Use more folds, or finer groups."
+        )
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    return np.asarray((np.argsort(order) % count)[units])
+
+
+def hold_out(classes: Array, groups: Array | None, share: float, seed: int) -> Array:
+    """Whether each row is a test row. A class's last row, or its last group, stays in training."""
+    units, strata, shuffled = _units_by_class(classes, groups, seed)
+    if groups is not None and len(strata) < 3:
+        raise ValueError(
+            f"--group has {len(strata)} groups, but holding one out and tuning on the rest "
+            "takes at least 3. Use finer groups, or pass --test."
+        )
     order = shuffled[np.argsort(strata[shuffled], kind="stable")]
     sizes, strata = np.bincount(units)[order], strata[order]
     totals = np.bincount(strata, sizes)

@@ -14,6 +14,7 @@ from tonari.encoding.columns import survey
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_fill
 from tonari.encoding.schema import Schema, Values
+from tonari.evaluation.intervals import accuracy_interval
 from tonari.model import classes, examples
 from tonari.model.contents import Contents
 from tonari.model.deciding import new_voters
@@ -131,7 +132,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         "validation": trial
         and {"scoring": options.scoring, "score": abs(trial.score), "rows": len(trial.truth)},
         "distance_trial": tuned.distance_trial,
-        "warnings": leaks.of_columns(encoder, values, class_indices),
+        "warnings": leaks.of_columns(encoder, values, class_indices, groups),
     }
     contents = Contents(
         layout,
@@ -180,9 +181,10 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     training = fit(rows, chosen, notices, wants_trial=True)
     model = Model(training.predictor)
     if trial := training.tuned.trial:
-        found = advice.on_answers(
-            trial.truth, trial.choices, training.classes, training.class_indices, chosen
-        )
+        groups = None if rows.groups is None else rows.groups[trial.rows]
+        least, _ = accuracy_interval(trial.truth == trial.choices, groups, trial.truth)
+        trained = training.classes, training.class_indices
+        found = advice.on_answers(trial.truth, trial.choices, *trained, chosen, least)
         model.warnings.extend(found)
     model.notices.extend(notices)
     return model

@@ -1,5 +1,6 @@
 """Reasons to doubt a bracket on the Bayes error, in plain words."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,9 @@ from tonari.evaluation.bayes.chain import Chain, class_sizes
 from tonari.evaluation.bayes.spaces import Sample
 from tonari.evaluation.duplicates import Duplicates
 
-MAX_DIMENSION = 4.8
+MIN_ROWS_PER_DIRECTION = 5  # so d dimensions take 5 ** d rows
+ALWAYS_FEW_DIMENSIONS = 2.5
+NEAR_CHANCE = 0.85  # the 1-NN error, as a fraction of that of asking a random row
 STEEP_FALL = 0.15  # as a fraction of the 1-NN error
 CLEAR_FALL = 2.5  # in standard errors
 LEARNED_WELL = 0.4  # an error, as a fraction of that of always answering the commonest class
@@ -18,13 +21,15 @@ MANY_RARE = 0.1  # the fraction of rows in small classes
 TOO_HIGH = "The lower end may be too high"
 
 
-def _of_far_neighbors(chains: Sequence[Chain]) -> str | None:
+def _of_far_neighbors(chains: Sequence[Chain], sample: Sample) -> str | None:
     # One wide column hides the others in the given space, and a learned one may have lost them.
-    chain = next((chain for chain in chains if chain.space == "standardised"), chains[0])
+    by_space = {chain.space: chain for chain in chains}
+    chain = by_space.get("standardised", by_space["given"])
+    filled = math.log(class_sizes(sample).sum(), MIN_ROWS_PER_DIRECTION)
     if (ratio := chain.distance_ratios[0]) > NEAR_RATIO:
         sign = f"the nearest row is typically {ratio:.0%} as far away as a random row"
-    elif chain.dimension > MAX_DIMENSION:
-        sign = "the rows spread in too many directions to be sure of that"
+    elif chain.dimension > max(filled, ALWAYS_FEW_DIMENSIONS):
+        sign = "the rows are too few for the number of directions in which they spread"
     else:
         return None
     return (
@@ -50,6 +55,16 @@ def _of_falling_error(chain: Chain) -> str | None:
     )
 
 
+def _of_useless_neighbors(chain: Chain, sample: Sample) -> str | None:
+    priors = np.bincount(sample.voters.class_indices) / len(sample.rows)
+    if chain.errors[0].mean <= NEAR_CHANCE * (1 - priors @ priors):
+        return None
+    return (
+        f"{TOO_HIGH}. A row's nearest neighbour says little more of its class than a random row, "
+        "so either the columns say little, or the classes alternate too finely for this many rows."
+    )
+
+
 def _of_rare_classes(sample: Sample) -> str | None:
     rare = (class_sizes(sample) < SMALL_CLASS)[sample.voters.class_indices].mean()
     if rare <= MANY_RARE:
@@ -67,7 +82,8 @@ def of_lower_end(found: Bracket, chains: Sequence[Chain], sample: Sample) -> lis
         return []
     reason = _of_falling_error(found.for_lower)
     if reason is None and not _has_learned_well(chains, sample):
-        reason = _of_far_neighbors(chains)
+        reason = _of_far_neighbors(chains, sample)
+    reason = reason or _of_useless_neighbors(found.for_lower, sample)
     if reason is None and found.lower > found.upper:
         reason = (
             "The lower end came out above the upper one, so its assumptions fail on these rows. "
@@ -92,6 +108,6 @@ def of_models(lower: float, errors: Mapping[str, float]) -> list[str]:
     if errors[name] >= lower:
         return []
     return [
-        f"{TOO_HIGH}: the {name} beats it, with a test error of {errors[name]:.1%}. Trust only "
-        "the upper end."
+        f"{TOO_HIGH}: a model in this run beats it ({name}, with a test error of "
+        f"{errors[name]:.1%}). Trust only the upper end."
     ]

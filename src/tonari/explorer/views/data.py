@@ -28,7 +28,7 @@ from tonari.workflow.report import cases, wording
 
 MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES = 2000, 700, 300
 MAX_COLUMNS = 200
-MAX_NEIGHBOURS = 30
+MAX_NEIGHBORS = 30
 MAX_MAPPED_CLASSES = 255  # a cell is one byte
 MAP_CELLS = 320, 240
 COMPONENTS = ("PCA axis 1", "PCA axis 2")
@@ -62,21 +62,23 @@ class Data:
         contents = self._predictor.contents
         self._trained = len(contents.class_indices)
         self._values = contents.values.followed_by(evidence.values)
-        self._features = stacked(self._predictor.reference_set().searcher.rows, evidence.features)
-        self._ids = [*contents.ids.tolist(), *evidence.test.ids.tolist()]
-        truth = classes.respelt(self._model.classes, evidence.test.labels)
+        self._features = stacked(
+            self._predictor.reference_set().searcher.rows, self._predictor.encode(evidence.values)
+        )
+        self._ids = [*contents.ids.tolist(), *evidence.rows.ids.tolist()]
+        truth = classes.respelt(self._model.classes, evidence.rows.labels)
         labels = classes.joined_labels(self._model.classes[contents.class_indices], truth)
         self._names, self._labels = classes.encode(labels)
-        self._places = classes.indices_among(self._names, evidence.training.classes)
+        self._name_indices = classes.indices_among(self._names, evidence.training.classes)
 
-        self._wrong = self._trained + evidence.wrong_rows()
-        tested = self._trained + sample_of(len(evidence.test), MAX_TEST_POINTS)
+        self._wrong = self._trained + evidence.answers.wrong_rows()
+        tested = self._trained + sample_of(len(evidence.rows), MAX_TEST_POINTS)
         some = sample_of(self._trained, MAX_TRAINING_POINTS), tested, self._wrong[:MAX_MISTAKES]
         self._drawn = np.unique(np.concatenate(some))
         schema = contents.encoder.schema
         count = 0 if contents.encoder.image_shape else min(schema.number_count, MAX_COLUMNS)
         prefix = "column " * bool(schema.width)
-        self._axes = [*COMPONENTS, *(prefix + schema.name_of(place) for place in range(count))]
+        self._axes = [*COMPONENTS, *(prefix + schema.name_of(at) for at in range(count))]
 
     def routes(self) -> dict[str, Callable[[Any], Answer]]:
         return {
@@ -105,7 +107,7 @@ class Data:
 
     def overview(self, _question: Nothing) -> Answer:
         facts, evidence = self._evaluation.to_dict(), self._evaluation.evidence
-        winners = self._places[evidence.votes.winners]
+        winners = self._name_indices[evidence.answers.winners]
         schema = self._predictor.contents.encoder.schema
         return {
             "name": self._name,
@@ -157,10 +159,10 @@ class Data:
 
     def scatter(self, question: ScatterQuestion) -> Answer:
         points = self._coordinates(self._drawn, question)
-        has_place = np.isfinite(points).all(axis=1)
-        if not has_place.any():
+        is_drawable = np.isfinite(points).all(axis=1)
+        if not is_drawable.any():
             raise ValueError("No row has values in both of these columns.")
-        points, rows = points[has_place], self._drawn[has_place]
+        points, rows = points[is_drawable], self._drawn[is_drawable]
         low, high = points.min(axis=0), points.max(axis=0)
         margin = MARGIN * np.where(high > low, high - low, np.abs(high) + 1)
         bounds = np.column_stack([low - margin, high + margin])
@@ -188,8 +190,10 @@ class Data:
             raise ValueError(f"There are only {len(self._labels):,} rows, numbered from 0.")
         neighbors, itself = self._neighbors(row), (self._ids[row], self._names[self._labels[row]])
         summary, shown = cases.beside_neighbors(
-            self._predictor, self._values.take([row]), *itself, neighbors, MAX_NEIGHBOURS
+            self._predictor, self._values.take([row]), *itself, neighbors, MAX_NEIGHBORS
         )
+        if row < self._trained and self._evaluation.distance == "learned":
+            summary += " The distance was learned from this row's label too, so this is no test."
         rows = np.append(row, neighbors.indices[0])
         return {
             "summary": summary,

@@ -16,6 +16,7 @@ from tonari.model.predictor import Predictor
 from tonari.voting.neighbors import Neighbors
 from tonari.workflow import curves
 from tonari.workflow.evidence import Evidence
+from tonari.workflow.testing import Tested
 from tonari.workflow.training import Training
 
 CASES = 8
@@ -67,13 +68,21 @@ def beside_neighbors(
     return explanation.summary, rows
 
 
-def mistakes(evidence: Evidence) -> list[Case]:
-    predictor, found = evidence.training.predictor, []
-    for at in evidence.wrong_rows()[:CASES]:
-        itself = evidence.values.take([at]), evidence.test.ids[at], evidence.test.labels[at]
-        vote, rows = beside_neighbors(predictor, *itself, evidence.neighbors.take([at]), NEIGHBORS)
+def mistakes(tested: Tested) -> list[Case]:
+    """The worst wrong answers of one model, in the order of `wrong_rows`."""
+    predictor, found = tested.training.predictor, []
+    for at in tested.answers.wrong_rows()[:CASES]:
+        itself = tested.values.take([at]), tested.rows.ids[at], tested.rows.labels[at]
+        vote, rows = beside_neighbors(predictor, *itself, tested.neighbors.take([at]), NEIGHBORS)
         found.append(Case(f"Row {rows[0].id} is {quoted(rows[0].label)}. {vote}", rows))
     return found
+
+
+def worst_mistakes(evidence: Evidence) -> list[Case]:
+    """The worst wrong answers of the one model, or of all the folds' models."""
+    if evidence.tested is not None:
+        return mistakes(evidence.tested)
+    return [each.case for each in sorted(evidence.mistakes, key=lambda each: each.rank)[:CASES]]
 
 
 def suspect_labels(training: Training, found: curves.Suspects) -> list[Case]:

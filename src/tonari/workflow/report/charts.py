@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tonari import plot
-from tonari.evaluation.reject_curve import tradeoffs
+from tonari.evaluation.bayes_bounds import BayesBounds
+from tonari.evaluation.reject_curve import curve_of_answers
 from tonari.model import classes
 from tonari.plot.reliability import reliability
-from tonari.selection.splits import ValidationRows, on_validation_rows
-from tonari.voting.tally import REJECTED, UNSEEN
+from tonari.voting.tally import REJECTED
 from tonari.workflow import curves, splitting
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.report.wording import Facts
@@ -35,8 +35,8 @@ def _picture(draw: Callable[..., Any], size: tuple[float, float] = (5.2, 3.6)) -
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def curve_charts(evidence: Evidence, error: float) -> Iterator[Chart]:
-    training, predictor = evidence.training, evidence.training.predictor
+def curve_charts(evidence: Evidence) -> Iterator[Chart]:
+    training = evidence.training
     held_out = "a row" if splitting.fold_count(training.rows.groups) is None else "whole groups"
     yield Chart(
         "Error against k",
@@ -51,23 +51,26 @@ def curve_charts(evidence: Evidence, error: float) -> Iterator[Chart]:
             "right, more labelled rows would lower it further.",
             _picture(functools.partial(plot.learning_curve, found)),
         )
-    truth = classes.indices_among(predictor.contents.classes, evidence.test.labels)
-    if (truth != UNSEEN).any():
-        reference, rule = predictor.reference_set(), predictor.decider.rule.without_rejects()
-        split = on_validation_rows(reference.size, ValidationRows(evidence.features, truth))
-        tradeoff = tradeoffs(reference, [split], predictor.k, rule)
+    answers = evidence.answers
+    if np.isfinite(answers.nearest).any():
+        is_wrong = answers.winners != answers.truth
+        tradeoff = curve_of_answers(answers.nearest, answers.confidence, is_wrong, len(is_wrong))
         yield Chart(
             "What rejecting would buy",
             "On all the test rows; one whose label is no class counts as an error unless it is "
             "rejected. Set a rule with --reject-confidence, --reject-distance or --reject-rate.",
             _picture(functools.partial(plot.reject_curve, tradeoff)),
         )
-    yield Chart(
+
+
+def bayes_chart(bounds: BayesBounds, error: float) -> Chart:
+    space = "plain" if bounds.space == "given" else bounds.space
+    return Chart(
         "How good could any classifier be?",
-        f"The Bayes error is between {evidence.bounds.lower:.1%} and {evidence.bounds.upper:.1%}, "
-        f"and this model's error is {error:.1%}. To go below the bracket takes better "
-        "features, not a better model.",
-        _picture(functools.partial(plot.error_chain, evidence.bounds)),
+        f"The Bayes error is at most {bounds.upper:.1%}, which is a bound. It is probably at least "
+        f"{bounds.lower:.1%}, which is an estimate that needs enough rows. This model's error is "
+        f"{error:.1%}. The curves are for the {space} distance, which did best.",
+        _picture(functools.partial(plot.error_chain, bounds)),
     )
 
 
@@ -84,11 +87,10 @@ def reliability_chart(facts: Facts) -> Chart:
 
 def confusion_chart(evidence: Evidence) -> str:
     names = np.array(classes.texts_of(evidence.training.classes))
-    is_known, votes = evidence.truth >= 0, evidence.votes
-    truth = names[evidence.truth[is_known]]
-    is_rejected = votes.choices()[is_known] == REJECTED
+    known = evidence.answers.take(evidence.answers.truth >= 0)
+    truth, is_rejected = names[known.truth], known.choices() == REJECTED
     side = float(np.clip(2.6 + 0.3 * len(names), 3.8, 8))
     draw = functools.partial(
-        plot.confusion_matrix, truth, names[votes.winners[is_known]], rejected=is_rejected
+        plot.confusion_matrix, truth, names[known.winners], rejected=is_rejected
     )
     return _picture(draw, (side + 0.8, side))

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from tonari._utils.writing import check_output, replacing
+from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.workflow import curves
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.report import cases, charts, wording
@@ -14,7 +15,11 @@ MAX_CLASSES = 20
 
 
 def write_report(
-    facts: wording.Facts, evidence: Evidence, path: str | os.PathLike[str], title: str
+    facts: wording.Facts,
+    evidence: Evidence,
+    bounds: BayesBounds,
+    path: str | os.PathLike[str],
+    title: str,
 ) -> None:
     check_output(path)
     environment = jinja2.Environment(
@@ -30,13 +35,18 @@ def write_report(
         facts=facts,
         lines=[*wording.result_lines(facts), *wording.model_lines(facts)],
         warnings=wording.warnings_of(facts),
-        charts=[*charts.curve_charts(evidence, facts["error"]), charts.reliability_chart(facts)],
+        charts=[
+            *charts.curve_charts(evidence),
+            charts.bayes_chart(bounds, facts["error"]),
+            charts.reliability_chart(facts),
+        ],
         confusion=charts.confusion_chart(evidence),
         class_header=wording.class_header(facts),
         classes=wording.class_cells(facts, MAX_CLASSES),
         importance=wording.importance_cells(facts),
         comparison=wording.comparison_cells(facts),
-        mistakes=cases.mistakes(evidence),
+        verdicts=list(wording.verdicts(facts)),
+        mistakes=cases.worst_mistakes(evidence),
         outvoted=outvoted,
         suspects=cases.suspect_labels(evidence.training, outvoted),
     )

@@ -58,7 +58,8 @@ def model_lines(facts: Facts) -> Iterator[Line]:
         vote += f" at temperature {facts['temperature']:g}"
     space = f"scale {facts['scale']}, {facts['metric']}"
     space = "learned" if facts["distance"] == "learned" else space
-    yield "Model", f"{vote}, {space} distance, {facts['n_train']:,} training rows"
+    rows = "trained on all {:,} rows" if facts.get("cv") else "{:,} training rows"
+    yield "Model", f"{vote}, {space} distance, {rows.format(facts['n_train'])}"
     if facts["distance_trial"]:
         yield _distance_line(facts, facts["distance_trial"])
     if cells := importance_cells(facts)[:LISTED_COLUMNS]:
@@ -92,10 +93,25 @@ def _reliability_lines(facts: Facts) -> Iterator[Line]:
         yield "Prediction sets", text
 
 
+def _span(values: list[Any], form: str) -> str:
+    return " to ".join(dict.fromkeys(format(end(values), form) for end in (min, max)))
+
+
+def _folds_line(folds: list[Facts]) -> Line:
+    accuracies, ks = ([fold[key] for fold in folds] for key in ("accuracy", "k"))
+    text = f"{len(folds):,}, each with its own training: accuracy {_span(accuracies, '.1%')}"
+    text += f", k = {_span(ks, 'd')}"
+    if learned := sum(fold["distance"] == "learned" for fold in folds):
+        text += f", a learned distance in {learned:,}"
+    return "Folds", text
+
+
 def result_lines(facts: Facts) -> Iterator[Line]:
     low, high = facts["accuracy_interval"]
     rows = counted(facts["n_test"], "test row")
     yield "Accuracy", f"{facts['accuracy']:.2%} of {rows} (95% interval: {low:.1%} to {high:.1%})"
+    if facts["cv"]:
+        yield _folds_line(facts["cv"])
     yield (
         "Baseline",
         f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",
@@ -124,7 +140,8 @@ def result_lines(facts: Facts) -> Iterator[Line]:
     yield (
         "Bayes error",
         f"{bayes['lower']:.1%} to {bayes['upper']:.1%}: the least error of any classifier on "
-        f"these features{doubt}",
+        f"these features. The upper end is a bound, and the lower an estimate that needs enough "
+        f"rows{doubt}",
     )
 
 
@@ -160,3 +177,14 @@ def comparison_cells(facts: Facts) -> list[tuple[str, ...]]:
         )
         for row in facts["comparison"]
     ]
+
+
+def verdicts(facts: Facts) -> Iterator[str]:
+    """For each other model, whether it differs from k-NN by more than noise."""
+    for row in facts["comparison"][1:]:
+        name, lead = row["model"], 100 * (row["accuracy"] - facts["comparison"][0]["accuracy"])
+        p_value = "p < 0.001" if row["p_value"] < 0.001 else f"p = {row['p_value']:.2g}"
+        size = "more than noise" if row["is_significant"] else "within noise"
+        side = "above" if lead > 0 else "below"
+        text = f"{abs(lead):.2f} points {side} k-NN, which is {size} ({p_value})"
+        yield f"{name[0].upper()}{name[1:]}: {text if lead else 'level with k-NN'}."
