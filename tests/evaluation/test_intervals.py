@@ -14,16 +14,18 @@ def width(*arguments):
 
 
 @pytest.mark.parametrize("rows", [10, 13, 30, 200])
-def test_independent_rows_are_covered_at_every_accuracy(rows):
+def test_groups_of_one_row_are_covered_at_every_accuracy(rows):
     counts, truth = np.arange(rows + 1), np.linspace(0.0001, 0.9999, 999)[:, None]
-    low, high = np.transpose([accuracy_interval(np.arange(rows) < count) for count in counts])
+    groups = np.arange(rows)
+    low, high = np.transpose([accuracy_interval(groups < count, groups) for count in counts])
     coverage = (stats.binom.pmf(counts, rows, truth) * ((low <= truth) & (truth <= high))).sum(1)
     assert coverage.min() >= 0.93
 
 
-def test_away_from_the_ends_it_is_wilsons():
-    expected = stats.binomtest(160, 200).proportion_ci(method="wilson")
-    assert accuracy_interval(np.arange(200) < 160) == pytest.approx(tuple(expected))
+@pytest.mark.parametrize("right", [0, 160, 199, 200])
+def test_without_groups_it_is_wilsons(right):
+    expected = stats.binomtest(right, 200).proportion_ci(method="wilson")
+    assert accuracy_interval(np.arange(200) < right) == pytest.approx(tuple(expected))
 
 
 def test_ten_patients_who_are_all_right_count_as_ten():

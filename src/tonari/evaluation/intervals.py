@@ -15,8 +15,8 @@ CONFIDENCE = 0.95
 # Until the outcomes show otherwise, rows of a group are taken to agree. This is the weight of that
 # assumption, in groups.
 PRIOR_GROUPS = 0.35
-# Wilson's interval holds as seldom as 84% of the time when few rows are wrong, or few are right.
-# So each end is at least as far out as the exact binomial limit with this one-sided risk.
+# Wilson's interval holds as seldom as 84% of the time when the count of errors is near 0, as with
+# few groups. So there each end goes at least to the exact binomial limit with this one-sided risk.
 EXACT_RISK = 0.035
 # In cross-validation each row also votes on others, so their outcomes go together. For k-NN, that
 # multiplies the variance by 1 to about this.
@@ -66,10 +66,9 @@ def exact_lower_limit(mean: float, rows: float, risk: float) -> float:
     return float(betaincinv(mean * rows, (1 - mean) * rows + 1, risk)) if mean > 0 else 0.0
 
 
-def _lower_limit(mean: float, rows: float, z: float) -> float:
+def _wilson_lower_limit(mean: float, rows: float, z: float) -> float:
     radius = z * math.sqrt(mean * (1 - mean) / rows + z * z / (4 * rows * rows))
-    wilson = (mean + z * z / (2 * rows) - radius) / (1 + z * z / rows)
-    return max(0.0, min(wilson, exact_lower_limit(mean, rows, EXACT_RISK)))
+    return max(0.0, (mean + z * z / (2 * rows) - radius) / (1 + z * z / rows))
 
 
 def _unseen_fraction(labels: Array, groups: Array, sizes: Array) -> float:
@@ -111,10 +110,14 @@ def accuracy_interval(
         rows, z = effective_rows(is_right, groups), float(stdtrit(len(sizes) - 1, level))
         unseen = 0.0 if labels is None else _unseen_fraction(labels, groups, sizes)
     rows /= CROSS_VALIDATED_VARIANCE if is_cross_validated else 1
-    least_right, least_wrong = (
-        min(_lower_limit(mean, rows, z), mean * (1 - unseen)) for mean in (accuracy, 1 - accuracy)
-    )
-    return least_right, 1 - least_wrong
+
+    def least(mean: float) -> float:
+        wilson = _wilson_lower_limit(mean, rows, z)
+        if groups is None:
+            return wilson
+        return min(wilson, exact_lower_limit(mean, rows, EXACT_RISK), mean * (1 - unseen))
+
+    return least(accuracy), 1 - least(1 - accuracy)
 
 
 def difference_p_value(
