@@ -19,29 +19,28 @@ import pandas as pd
 
 from benchmarks.timing import print_header, print_row
 from tonari.data.reading import read
+from tonari.encoding.columns import MAX_CATEGORIES
 
 COLUMNS = 20
 ROUNDS = 5
 GERMAN = {"sep": ";", "decimal": ","}
-# The peak is the process's high-water mark, which Linux lets it reset after the imports.
+STEPS = {
+    "Reading": "read(path)",
+    "Training": "tonari.train(path, distance='plain')",
+}
+# The peak is the process's high-water mark, which Linux lets it reset after a small first run.
 MEMORY_PROGRAM = """
 import re, sys, tonari
 from pathlib import Path
+from tonari.data.reading import read
 
 def kilobytes(key):
     return int(re.search(key + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
-def steps(path):
-    from tonari.data.reading import read
-    rows = read(path)
-    if sys.argv[3] == "train":
-        del rows
-        tonari.train(path, k=5, weights="uniform", scale="standard")
-
-steps(sys.argv[1])
-Path("/proc/self/clear_refs").write_text("5")
-before = kilobytes("VmRSS")
-steps(sys.argv[2])
+for path in sys.argv[2:]:
+    Path("/proc/self/clear_refs").write_text("5")
+    before = kilobytes("VmRSS")
+    exec(sys.argv[1])
 print(1024 * (kilobytes("VmHWM") - before))
 """
 
@@ -53,12 +52,10 @@ def numbers(rows: int) -> pd.DataFrame:
 
 
 def categories(rows: int) -> pd.DataFrame:
-    """Five columns of numbers, and five of 2,000 categories each."""
-    rng = np.random.default_rng(0)
-    texts = {
-        f"c{at}": np.char.add("v", rng.integers(2000, size=rows).astype(str)) for at in range(5)
-    }
-    return pd.concat([pd.DataFrame(texts), numbers(rows).iloc[:, -6:]], axis=1)
+    """Two columns of 20,000 categories each, five of numbers, and the label."""
+    drawn = np.random.default_rng(0).integers(20_000, size=(rows, 2)).astype(str)
+    texts = pd.DataFrame(np.char.add("v", drawn), columns=["town", "shop"])
+    return pd.concat([texts, numbers(rows).iloc[:, -6:]], axis=1)
 
 
 def write_cases(folder: Path, rows: int) -> dict[str, tuple[Path, Callable[[Path], Any]]]:
@@ -110,20 +107,25 @@ def speed(folder: Path) -> None:
         print_row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}")
 
 
-def peak_bytes(small: Path, path: Path, step: str) -> int:
+def peak_bytes(step: str, small: Path, path: Path) -> int:
     """What a step adds to a new process that has done the same for a small file."""
-    command = [sys.executable, "-c", MEMORY_PROGRAM, str(small), str(path), step]
+    command = [sys.executable, "-c", MEMORY_PROGRAM, step, str(small), str(path)]
     return int(subprocess.run(command, capture_output=True, check=True, text=True).stdout)
 
 
 def memory(folder: Path) -> None:
-    print_header("Table", "Rows", "File, MB", "Peak of reading, MB")
+    """The table counts 8 bytes a cell, and the features 4 bytes each."""
+    print_header("Table", "Rows", "Table, MB", "Features, MB", *(f"{step}, MB" for step in STEPS))
     small, path = folder / "small.csv", folder / "large.csv"
-    for name, make in (("20 numbers", numbers), ("5 numbers, 5 × 2,000 categories", categories)):
-        make(1000).to_csv(small, index=False)
+    for name, make, features in (
+        ("20 numbers", numbers, COLUMNS),
+        ("5 numbers, 2 × 20,000 categories", categories, 5 + 2 * MAX_CATEGORIES),
+    ):
+        make(2000).to_csv(small, index=False)
         for rows in (100_000, 1_000_000):
-            make(rows).to_csv(path, index=False)
-            sizes = path.stat().st_size, peak_bytes(small, path, "read")
+            (frame := make(rows)).to_csv(path, index=False)
+            peaks = (peak_bytes(step, small, path) for step in STEPS.values())
+            sizes = 8 * frame.size, 4 * rows * features, *peaks
             print_row(name, f"{rows:,}", *(f"{size / 1e6:,.0f}" for size in sizes))
 
 
