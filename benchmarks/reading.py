@@ -26,7 +26,8 @@ ROUNDS = 5
 GERMAN = {"sep": ";", "decimal": ","}
 STEPS = {
     "Reading": "read(path)",
-    "Training": "tonari.train(path, distance='plain')",
+    "Training with k = 5": "tonari.train(path, distance='plain', k=5, scale='standard')",
+    "Training with tuning": "tonari.train(path, distance='plain')",
 }
 # The peak is the process's high-water mark, which Linux lets it reset after a small first run.
 MEMORY_PROGRAM = """
@@ -114,7 +115,7 @@ def peak_bytes(step: str, small: Path, path: Path) -> int:
 
 
 def memory(folder: Path) -> None:
-    """The table counts 8 bytes a cell, and the features 4 bytes each."""
+    """A cell of the table and a feature each count 8 bytes."""
     print_header("Table", "Rows", "Table, MB", "Features, MB", *(f"{step}, MB" for step in STEPS))
     small, path = folder / "small.csv", folder / "large.csv"
     for name, make, features in (
@@ -125,7 +126,7 @@ def memory(folder: Path) -> None:
         for rows in (100_000, 1_000_000):
             (frame := make(rows)).to_csv(path, index=False)
             peaks = (peak_bytes(step, small, path) for step in STEPS.values())
-            sizes = 8 * frame.size, 4 * rows * features, *peaks
+            sizes = 8 * frame.size, 8 * rows * features, *peaks
             print_row(name, f"{rows:,}", *(f"{size / 1e6:,.0f}" for size in sizes))
 
 

@@ -8,6 +8,9 @@ import pytest
 from samples import blobs, loans
 
 import tonari
+from tonari.model.deciding import new_reference_set
+from tonari.model.options import Options
+from tonari.voting.tally import Voters
 
 LOANS, NEW = loans(), loans(50, seed=1)
 QUICK = {"k": 3, "scale": "standard", "weights": "uniform"}
@@ -91,3 +94,12 @@ def test_a_category_declared_as_na_is_a_value_in_a_saved_model(write, tmp_path):
     tonari.train(path, k=1).save(tmp_path / "model")
     rows = pd.DataFrame({"region": ["EU", "NA", None]})
     assert tonari.load(tmp_path / "model").predict(rows).tolist() == ["a", "b", "c"]
+
+
+def test_a_search_holds_a_model_s_features_and_no_copy_of_them():
+    X, y = blobs()
+    assert new_reference_set(Options(), X, Voters(y, 3)).searcher.stored is X
+    assert new_reference_set(Options(), X[::-1], Voters(y, 3)).searcher.stored.flags.c_contiguous
+    model, rows = tonari.train(X, y, k=1, scale="none"), X.copy()
+    X[:] = 0
+    assert model.predict(rows).tolist() == y.tolist()

@@ -27,7 +27,7 @@ def new_voters(options: Options, classes: Array, class_indices: Array) -> Voters
 
 
 def new_reference_set(options: Options, features: Table, voters: Voters) -> ReferenceSet:
-    searcher = Searcher(features, **options.searching())
+    searcher = Searcher(features, copy=False, **options.searching())
     seed = options.seed if options.ties == "random" else None
     shares_ties = options.tied_neighbors == "share"
     tied_rows = TiedRows(searcher, voters.class_indices[None]) if shares_ties else None

@@ -71,7 +71,7 @@ class Predictor:
                 features = self.encode(contents.values) if features is None else features
                 self._reference = new_reference_set(contents.options, features, self.decider.voters)
                 self._reference.searcher.engine()
-                self._features = None  # the searcher has its own copy
+                self._features = None  # the searcher holds them now, perhaps in a smaller type
             return self._reference
 
     def values(self, rows: Any) -> Values:

@@ -63,9 +63,9 @@ class Engine(ABC):
         return validation.as_table(on_host(data), name)
 
     @staticmethod
-    def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
+    def stored_copy(table: Table, metric: Metric, workers: Workers, *, copy: bool = True) -> Table:
         """Check the values of the training rows, and return a copy to build the engine on."""
-        return validation.stored_copy(table, metric, workers)
+        return validation.stored_copy(table, metric, workers, copy=copy)
 
     @staticmethod
     def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -> Table:

@@ -30,7 +30,8 @@ class Searcher:
     """Checks the input of searches, owns a copy of the rows, and builds an engine on first use.
 
     `stored` is that copy. It, and checked queries, are tensors where they came on a GPU and the
-    device is "cuda"; `rows` and all results are always on the host.
+    device is "cuda"; `rows` and all results are always on the host. With `copy=False`, `stored`
+    may be X itself, which nothing may change afterwards.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Searcher:
         algorithm: str = "auto",
         n_jobs: int | None = None,
         device: str = "cpu",
+        copy: bool = True,
     ) -> None:
         checks.check_choice("algorithm", algorithm, algorithms.NAMES)
         table = as_table(X, "X", device)
@@ -51,7 +53,7 @@ class Searcher:
         self.metric = metrics.resolve(metric, p, metric_params, table.shape[1])
         is_sparse = scipy.sparse.issparse(table)
         self._engine_type.check_request(algorithm, self.metric, is_sparse=is_sparse)
-        self.stored = self._engine_type.stored_copy(table, self.metric, self._workers())
+        self.stored = self._engine_type.stored_copy(table, self.metric, self._workers(), copy=copy)
         self._engine: Engine | None = None
 
     @functools.cached_property

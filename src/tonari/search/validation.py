@@ -133,15 +133,18 @@ def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -
     return table
 
 
-def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
-    """A checked copy of the training rows, in a type that kernels read."""
+def stored_copy(table: Table, metric: Metric, workers: Workers, *, copy: bool = True) -> Table:
+    """A checked copy of the training rows, in a type that kernels read.
+
+    Without `copy`, rows that are in that form already are kept as they are.
+    """
     rows, columns = table.shape
     if not 0 < rows <= MAX_ROWS:
         raise ValueError(f"X has shape {table.shape}; it needs 1 to {MAX_ROWS:,} rows.")
-    is_sparse = scipy.sparse.issparse(table)
-    stored = (
-        _checked_sparse(table, "X", metric) if is_sparse else _dense_copy(table, metric, workers)
-    )
+    if scipy.sparse.issparse(table):
+        stored = _checked_sparse(table, "X", metric)
+    else:
+        stored = _dense_copy(table, metric, workers, may_keep=not copy)
     if metric.is_precomputed and rows != columns:
         raise ValueError(f"X has shape {table.shape}; precomputed distances must be square.")
     return stored
@@ -165,12 +168,14 @@ def _as_bytes(table: Array, workers: Workers) -> Array | None:
     return None if misfits else stored
 
 
-def _dense_copy(table: Array, metric: Metric, workers: Workers) -> Array:
+def _dense_copy(table: Array, metric: Metric, workers: Workers, *, may_keep: bool) -> Array:
     may_shrink = table.size >= MIN_SHRUNK_VALUES and table.itemsize > 1
     takes_any_byte = metric.function is not None and metric.max_value >= 255
     if may_shrink and takes_any_byte and (shrunk := _as_bytes(table, workers)) is not None:
         return shrunk
     dtype = next((t for t in STORED_TYPES if np.can_cast(table.dtype, t)), STORED_TYPES[-1])
+    if may_keep and table.dtype == dtype and table.flags.carray:
+        return checked_queries(table, "X", metric, workers)
     stored = np.empty(table.shape, dtype)
 
     def copy(span: slice) -> None:

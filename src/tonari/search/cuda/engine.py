@@ -64,9 +64,9 @@ class CudaEngine(Engine):
         return Engine.as_table(data, name)
 
     @staticmethod
-    def stored_copy(table: Table, metric: Metric, workers: Workers) -> Table:
+    def stored_copy(table: Table, metric: Metric, workers: Workers, *, copy: bool = True) -> Table:
         if not is_tensor(table):
-            return Engine.stored_copy(table, metric, workers)
+            return Engine.stored_copy(table, metric, workers, copy=copy)
         from tonari.search.cuda.sharded_rows import owned_copy
 
         return owned_copy(CudaEngine.checked_queries(table, "X", metric, workers))
