@@ -23,6 +23,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Compiling makes millions of objects, which frequent collections would walk again and again.
 gc.set_threshold(100_000)
 
+# Each starts a browser, a cluster or a server, which alone takes several seconds.
+SLOW_FIXTURES = {"browser", "cluster", "explore"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture
 def rng():

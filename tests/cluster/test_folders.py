@@ -36,6 +36,7 @@ def test_a_folder_is_predicted_in_parts_and_in_order(cluster, tmp_path, monkeypa
     assert len(list((tmp_path / "out").iterdir())) == 24
 
 
+@pytest.mark.slow
 def test_a_local_cluster():
     assert_as_on_one_machine("local")
 

@@ -31,6 +31,7 @@ def texts(artists):
     return [text.get_text() for text in artists]
 
 
+@pytest.mark.slow
 def test_matplotlib_loads_only_with_plot():
     code = (
         "import sys, tonari; assert not {'numpy', 'numba', 'sklearn'} & set(sys.modules);"

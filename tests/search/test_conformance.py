@@ -158,6 +158,7 @@ def test_k_around_every_list_size(case, rng):
     case.check(rows[:-10], rows[-10:], *around(16, 32, 64, 128, 1024))
 
 
+@pytest.mark.slow
 @main_cases
 def test_enough_rows_for_every_shortcut_to_be_taken(case, rng):
     for name, columns in (
