@@ -5,7 +5,7 @@
 """
 
 from tonari.encoding.learned.folds import MIN_ROWS, why_too_small
-from tonari.encoding.learned.learner import Fold, Learned, learn
+from tonari.encoding.learned.learner import Fold, Learned, learn, plain_map
 from tonari.encoding.learned.map import LearnedMap
 
-__all__ = ["MIN_ROWS", "Fold", "Learned", "LearnedMap", "learn", "why_too_small"]
+__all__ = ["MIN_ROWS", "Fold", "Learned", "LearnedMap", "learn", "plain_map", "why_too_small"]

@@ -7,26 +7,27 @@ from tonari._utils.arrays import Array
 MIN_ROWS = 50
 MIN_GROUPS = 4
 PARTS = 10
-MAX_COVERED_ROWS = 20_000  # with more rows than this, only two parts are held out
-LARGE_PART_ROWS = 2000
+MAX_COVERED_ROWS = 10_000  # of more rows, only a few parts are held out
+LARGE_PARTS, LARGE_PART_ROWS = 4, 1000
 
 
-def why_too_small(class_indices: Array, groups: Array | None = None) -> str | None:
-    """Why no distance can be learned from these rows, as a clause, or None if one can."""
-    rows = len(class_indices)
+def why_too_small(
+    labels: Array, groups: Array | None = None, *, is_regression: bool = False
+) -> str | None:
+    """Why no distance can be learned from these class indices or numbers, as a clause, or None."""
+    rows = len(labels)
     if rows < MIN_ROWS:
         return f"it takes at least {MIN_ROWS} rows, and there are {rows}"
-    if (class_indices == class_indices[0]).all():
-        return "all rows are of one class"
-    if groups is None:
-        sizes, unit = np.bincount(class_indices), "row"
-    else:
-        names, codes = np.unique(groups, return_inverse=True)
-        if len(names) < MIN_GROUPS:
-            return f"it takes at least {MIN_GROUPS} groups, and there are {len(names)}"
-        pairs = np.unique(class_indices.astype(np.int64) * len(names) + codes)
-        sizes, unit = np.bincount(pairs // len(names)), "group"
-    paired = int((sizes[class_indices] > 1).sum())
+    if (labels == labels[0]).all():
+        return "all rows have the same value" if is_regression else "all rows are of one class"
+    names, codes = np.unique(np.arange(rows) if groups is None else groups, return_inverse=True)
+    if len(names) < MIN_GROUPS:
+        return f"it takes at least {MIN_GROUPS} groups, and there are {len(names)}"
+    if is_regression:
+        return None
+    pairs = np.unique(labels.astype(np.int64) * len(names) + codes)
+    sizes, unit = np.bincount(pairs // len(names)), "row" if groups is None else "group"
+    paired = int((sizes[labels] > 1).sum())
     if paired < MIN_ROWS // 2:
         return f"only {paired} rows are of a class that has more than one {unit}"
     return None
@@ -47,7 +48,10 @@ def held_out_parts(groups: Array, random: np.random.Generator) -> list[Array]:
     part_of = np.empty(len(sizes), np.int64)
     part_of[order] = np.arange(len(sizes)) % count
     part_of = part_of[groups]
-    return [np.flatnonzero(part_of == at) for at in range(count if rows <= MAX_COVERED_ROWS else 2)]
+    return [
+        np.flatnonzero(part_of == at)
+        for at in range(count if rows <= MAX_COVERED_ROWS else LARGE_PARTS)
+    ]
 
 
 def pairing(part_count: int, turn: int) -> list[tuple[int, int]]:

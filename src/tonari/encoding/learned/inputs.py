@@ -9,7 +9,9 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table, sample_of
 from tonari.encoding.schema import dense
 
-CLIP = 3.0  # scaled values approach this size, and never pass it
+# Scaled values are kept up to KNEE, so that differences of columns survive. Larger ones are drawn
+# in, and never pass KNEE + HEADROOM.
+KNEE, HEADROOM = 2.5, 2.0
 BINS = 8
 MAX_BINNED_FEATURES = 128
 MIN_SHARED_FEATURES = 100  # this many numbers of like spread are taken as pixels or an embedding
@@ -39,6 +41,9 @@ class Inputs(NamedTuple):
         """The feature behind each input."""
         return np.concatenate([self.used, self.used[self.binned]])
 
+    def without_bins(self) -> "Inputs":
+        return _unbinned(self.used, self.centre, self.spread)
+
     def of(self, features: Table) -> Table:
         """The float32 inputs of some rows. Each depends on one value, so batches change no bit."""
         if self.is_sparse:
@@ -65,7 +70,9 @@ def _canonical(features: Table) -> Table:
 def _clipped(values: Array, centre: Array | float, spread: Array) -> Array:
     with np.errstate(over="ignore"):
         scaled = ((values - centre) / spread).clip(-1e6, 1e6).astype(np.float32)
-    return np.asarray(scaled / np.sqrt(1 + scaled * scaled / np.float32(CLIP**2)))
+    inner = scaled.clip(-KNEE, KNEE)
+    excess = scaled - inner
+    return np.asarray(inner + excess / (1 + np.abs(excess) / np.float32(HEADROOM)))
 
 
 def fit_inputs(features: Table, is_numeric: Array) -> tuple[Inputs, bool]:

@@ -4,25 +4,29 @@ Every network holds out two parts of the rows. The final map joins all networks.
 joins those that held it out, each stopped by its other part, so no network is trained twice.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.blas import one_blas_thread
 from tonari._utils.workers import Workers, thread_count
+from tonari.encoding.learned.classes import Classes
 from tonari.encoding.learned.folds import held_out_parts, pairing, why_too_small
-from tonari.encoding.learned.inputs import Inputs, fit_inputs
+from tonari.encoding.learned.inputs import fit_inputs
 from tonari.encoding.learned.joining import joined
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.learned.network import Layers
+from tonari.encoding.learned.quantities import Quantities
 from tonari.encoding.learned.recipes import Recipe, recipes_for
-from tonari.encoding.learned.target import Classes, Target
+from tonari.encoding.learned.target import Target
 from tonari.encoding.learned.training import Rows, Trained, train_network
+from tonari.encoding.learned.views import binned_view, scaled_view, whitened_view
 
-AXES_SAMPLE_ROWS = 2000
+AXES_SAMPLE_ROWS = 1000
+MAX_PLAIN_WIDTH = 256
 
 
 class Fold(NamedTuple):
@@ -45,15 +49,16 @@ class _Task(NamedTuple):
 
 def learn(
     features: Table,
-    class_indices: Array,
+    labels: Array,
     *,
-    class_count: int,
+    class_count: int | None,
     owners: Array,
     is_numeric: Array,
     groups: Array | None = None,
     class_factors: Array | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    wants_folds: bool = True,
 ) -> Learned:
     """Learn a space in which rows that vote with weight exp(-Euclidean distance) predict well.
 
@@ -61,8 +66,9 @@ def learn(
     ----------
     features : array or CSR matrix of shape (rows, features)
         Finite and unscaled.
-    class_indices : int array of shape (rows,)
-    class_count : int
+    labels : array of shape (rows,)
+        Class indices, or finite numbers to predict.
+    class_count : int, or None for numbers
     owners : int array of shape (features,)
         The original column of each feature.
     is_numeric : bool array of shape (features,)
@@ -74,55 +80,55 @@ def learn(
     seed : int
     n_jobs : int, optional
         The result does not depend on it.
+    wants_folds : bool
+        If not, `folds` is empty. The map is the same.
     """
-    if reason := why_too_small(class_indices, groups):
+    if reason := why_too_small(labels, groups, is_regression=class_count is None):
         raise ValueError(f"A distance cannot be learned: {reason}.")
-    target = Classes(class_indices, class_count, class_factors)
-    groups = np.arange(len(class_indices)) if groups is None else groups
+    target = (
+        Quantities(labels) if class_count is None else Classes(labels, class_count, class_factors)
+    )
+    groups = np.arange(len(labels)) if groups is None else groups
     codes = np.unique(groups, return_inverse=True)[1].astype(np.int32)
     # BLAS rounds differently on more threads, and the networks already fill the cores.
     with one_blas_thread():
         workers = Workers(thread_count(n_jobs))
-        return _learn(features, target, owners, is_numeric, codes, seed, workers)
+        random = np.random.default_rng(seed)
+        map_blind_to, parts = _learn(features, owners, is_numeric, target, codes, random, workers)
+        folds = [Fold(part, map_blind_to(at)) for at, part in enumerate(parts) if wants_folds]
+        return Learned(map_blind_to(None), folds)
 
 
-def _all_inputs(inputs: Inputs, features: Table, workers: Workers) -> Table:
-    if inputs.is_sparse:
-        return inputs.of(features)
-    table = np.empty((features.shape[0], len(inputs.sources)), np.float32)
-
-    def work(span: slice) -> None:
-        table[span] = inputs.of(features[span])
-
-    workers.each_piece(work, *table.shape)
-    return table
+def plain_map(features: Table, is_numeric: Array) -> LearnedMap:
+    """The map for rows that are too few to learn from: it scales, and projects only if it must."""
+    inputs = fit_inputs(features, is_numeric)[0].without_bins()
+    count = len(inputs.used)
+    if count <= MAX_PLAIN_WIDTH:
+        linear = np.eye(count)
+    else:
+        linear = np.random.default_rng(0).normal(0, MAX_PLAIN_WIDTH**-0.5, (count, MAX_PLAIN_WIDTH))
+    return LearnedMap(features.shape[1], inputs, *Layers.of_matrix(linear.astype(np.float32)))
 
 
 def _learn(
     features: Table,
-    target: Target,
     owners: Array,
     is_numeric: Array,
+    target: Target,
     groups: Array,
-    seed: int,
+    random: np.random.Generator,
     workers: Workers,
-) -> Learned:
+) -> tuple[Callable[[int | None], LearnedMap], list[Array]]:
+    """Train the networks. Return the parts, and what makes the map that is blind to any one."""
     row_count, feature_count = features.shape
     inputs, shares_scale = fit_inputs(features, is_numeric)
-    table = _all_inputs(inputs, features, workers)
-    binned = unbinned = Rows(table, owners[inputs.sources], groups, target)
-    if len(inputs.binned):
-        unbinned = Rows(table[:, : len(inputs.used)], owners[inputs.used], groups, target)
+    recipes = recipes_for(row_count, inputs, target.outcomes, shares_scale=shares_scale)
+    binned = binned_view(inputs, features, owners, workers)
+    views = {"binned": binned, "scaled": scaled_view(binned, inputs)}
+    if any(recipe.view == "whitened" for recipe in recipes):
+        views["whitened"] = whitened_view(views["scaled"], workers)
 
-    random = np.random.default_rng(seed)
     parts = held_out_parts(groups, random)
-    recipes = recipes_for(
-        row_count,
-        table.shape[1],
-        target.outcomes,
-        is_sparse=scipy.sparse.issparse(table),
-        shares_scale=shares_scale,
-    )
     tasks = [
         _Task(recipe, pair, random.spawn(1)[0])
         for turn, recipe in enumerate(recipes)
@@ -130,27 +136,20 @@ def _learn(
     ]
 
     def work(task: _Task) -> Trained:
-        first, second = (parts[at] for at in task.held_out)
-        training = np.delete(np.arange(row_count), np.concatenate([first, second]))
-        rows = binned if task.recipe.uses_bins else unbinned
-        return train_network(
-            rows, task.recipe, training, (first, second), task.random, workers.stop
-        )
+        held_out = parts[task.held_out[0]], parts[task.held_out[1]]
+        rows = Rows(views[task.recipe.view], groups, target)
+        return train_network(rows, task.recipe, held_out, task.random, workers.stop)
 
     advance = progress.reporter(len(tasks))
     networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
-    sample = table[sample_of(row_count, AXES_SAMPLE_ROWS)]
+    sample = binned.rows(sample_of(row_count, AXES_SAMPLE_ROWS))
 
-    def as_map(members: list[Layers]) -> LearnedMap:
+    def map_blind_to(part: int | None) -> LearnedMap:
+        members = [
+            network.final if part is None else network.blind_to[task.held_out.index(part)]
+            for task, network in zip(tasks, networks, strict=True)
+            if part is None or part in task.held_out
+        ]
         return LearnedMap(feature_count, inputs, *joined(members, sample))
 
-    def fold(at: int) -> Fold:
-        members = [
-            network.blind_to[task.held_out.index(at)]
-            for task, network in zip(tasks, networks, strict=True)
-            if at in task.held_out
-        ]
-        return Fold(parts[at], as_map(members))
-
-    final = as_map([network.final for network in networks])
-    return Learned(final, [fold(at) for at in range(len(parts))])
+    return map_blind_to, parts

@@ -11,7 +11,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.encoding.learned.inputs import Inputs
-from tonari.encoding.learned.product import as_panels, panel_product
+from tonari.encoding.learned.product import padded_copy, portable_product
 
 PIECE_ROWS, PIECE_VALUES = 1024, 1 << 17
 _LAYERS = ("linear", "first", "bias", "second")
@@ -57,16 +57,19 @@ class LearnedMap:
         return mapped
 
     @functools.cached_property
-    def _panels(self) -> tuple[Array, Array, Array]:
-        return as_panels(self.linear), as_panels(self.first), as_panels(self.second)
+    def _padded(self) -> list[Array]:
+        return [padded_copy(m) for m in (self.linear, self.first, self.bias[None], self.second)]
 
     def _layers(self, inputs: Table) -> Array:
         if self.inputs.is_sparse:
             return np.asarray(inputs @ self.linear)  # SciPy goes row by row, in column order
-        linear, first, second = self._panels
-        hidden = np.maximum(panel_product(inputs, first, len(self.bias)) + self.bias, 0)
-        direct = panel_product(inputs, linear, self.width)
-        return np.asarray(direct + panel_product(hidden, second, self.width))
+        linear, first, bias, second = self._padded
+        rows = padded_copy(inputs)
+        hidden = portable_product(rows, first)
+        hidden += bias[0]
+        mapped = portable_product(rows, linear)
+        mapped += portable_product(np.maximum(hidden, 0, out=hidden), second)
+        return mapped[: len(inputs), : self.width]
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything but `feature_count`, as plain arrays by name."""

@@ -1,15 +1,26 @@
-"""One small network in training: its layers, their gradients, and the AdamW step."""
+"""One small network in training: a linear map plus one hidden layer, over dense inputs."""
 
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
-from tonari._numba.jit import kernel
+from tonari._numba.inexact import multiply_add
+from tonari._numba.jit import int64, kernel
+from tonari._numba.vectors import load, store, where
 from tonari._utils.arrays import Array, Table
+from tonari.encoding.learned.adam import (
+    AVERAGE,
+    GRADIENT,
+    VALUES,
+    pace_at,
+    trainable,
+    update_row,
+)
+from tonari.encoding.learned.product import LANES, multiply, padded, zeros
 from tonari.encoding.learned.recipes import Recipe
 
-MEAN_MEMORY, SQUARE_MEMORY = 0.9, 0.98  # Adam's betas
+POOL = 1 << 14  # places at which a step's window on the random numbers can start
+STRIDE = 7919
 
 
 class Layers(NamedTuple):
@@ -19,6 +30,11 @@ class Layers(NamedTuple):
     first: Array
     bias: Array
     second: Array
+
+    @classmethod
+    def of_matrix(cls, linear: Array) -> "Layers":
+        """A linear map, with no hidden units."""
+        return cls(linear, zeros(len(linear), 0), zeros(0), zeros(0, linear.shape[1]))
 
     def apply(self, inputs: Table) -> Array:
         """Map rows through BLAS, whose rounding depends on the batch."""
@@ -30,36 +46,95 @@ class Layers(NamedTuple):
         return np.asarray(mapped)
 
 
+def dropout_masks(size: int, dropout: float, random: np.random.Generator) -> Array:
+    """Factors that drop values at random, and make up for it on the rest."""
+    return np.asarray((random.random(size, np.float32) >= dropout) / np.float32(1 - dropout))
+
+
 @kernel
-def _adam(state: Array, rows: Array, gradient: Array, rate: np.float32, kept: np.float32) -> None:
-    """`state` stacks the weights, and the running mean and mean square of their gradients."""
-    for at in range(len(rows)):
-        weights, means, squares = state[0, rows[at]], state[1, rows[at]], state[2, rows[at]]
-        for column in range(gradient.shape[1]):
-            # The small terms keep a dead unit's numbers from becoming subnormal, which is slow.
-            slope = gradient[at, column] + np.float32(1e-15)
-            mean = means[column] + np.float32(1 - MEAN_MEMORY) * (slope - means[column])
-            square = squares[column]
-            square += np.float32(1 - SQUARE_MEMORY) * (slope * slope - square)
-            means[column], squares[column] = mean, square
-            move = mean / (np.sqrt(square) + np.float32(1e-8))
-            weights[column] = kept * weights[column] - rate * move
+def _forward(
+    table: Array,
+    batch: Array,
+    start: int,
+    weights: tuple[Array, ...],
+    pools: tuple[Array, ...],
+    state: tuple[Array, ...],
+) -> None:
+    linear, first, bias, second, _ = weights
+    input_masks, noise, masks = pools
+    scales, inputs, scaled, hidden, _, direct, mapped, _ = state
+    count, units = inputs.shape[1], hidden.shape[1]
+    for row in range(len(batch)):
+        for column in range(0, count, LANES):
+            at, drawn = row * count + column, (start + row * STRIDE) % POOL + column
+            values = load(table, batch[row] * table.shape[1] + column, LANES)
+            values = multiply_add(
+                values, load(input_masks, drawn, LANES), load(noise, drawn, LANES)
+            )
+            store(inputs, at, values)
+            store(scaled, at, values * load(scales, column, LANES))
+    multiply(scaled, linear[VALUES], direct)
+    multiply(scaled, first[VALUES], hidden)
+    for row in range(len(batch)):
+        for unit in range(0, units, LANES):
+            at, drawn = row * units + unit, (start + row * STRIDE) % POOL + unit
+            values = load(hidden, at, LANES) + load(bias, unit, LANES)
+            store(hidden, at, where(values > 0, values * load(masks, drawn, LANES), 0))
+    multiply(hidden, second[VALUES], mapped)
+    for at in range(0, mapped.size, LANES):
+        store(mapped, at, load(mapped, at, LANES) + load(direct, at, LANES))
+    for row in range(len(batch)):
+        mapped[row, -1] = 1
 
 
-class Weights:
-    """A matrix that AdamW trains."""
+@kernel
+def _gradients(
+    by_mapped: Array, boost: np.float32, weights: tuple[Array, ...], state: tuple[Array, ...]
+) -> None:
+    linear, first, bias, second, _ = weights
+    _, inputs, _, hidden, by_hidden, _, _, transposed = state
+    units = hidden.shape[1]
+    for unit in range(units):
+        bias[GRADIENT, 0, unit] = 0
+        for axis in range(len(transposed)):
+            transposed[axis, unit] = boost * second[VALUES, unit, axis]
+    multiply(by_mapped, transposed, by_hidden)
+    by_bias = bias[GRADIENT]
+    for row in range(len(hidden)):
+        for unit in range(0, units, LANES):
+            at = row * units + unit
+            slopes = where(load(hidden, at, LANES) > 0, load(by_hidden, at, LANES), 0)
+            store(by_hidden, at, slopes)
+            store(by_bias, unit, load(by_bias, unit, LANES) + slopes)
+    multiply(hidden.T, by_mapped, second[GRADIENT])
+    multiply(inputs.T, by_mapped, linear[GRADIENT])
+    multiply(inputs.T, by_hidden, first[GRADIENT])
 
-    def __init__(self, start: Array, rate: float, decay: float) -> None:
-        self._state = np.zeros((3, *start.shape), np.float32)
-        self._all_rows = np.arange(len(start))
-        self._rate, self._decay = rate, decay
-        self.values = self._state[0]
-        self.values[:] = start
 
-    def update(self, gradient: Array, pace: float, rows: Array | None = None) -> None:
-        """Take a step, on `rows` alone if they are given. `pace` multiplies the rate."""
-        rate, kept = np.float32(self._rate * pace), np.float32(1 - self._decay)
-        _adam(self._state, self._all_rows if rows is None else rows, gradient, rate, kept)
+@kernel
+def _update(
+    weights: tuple[Array, ...],
+    owners: Array,
+    scales: Array,
+    rates: Array,
+    kept: Array,
+    pace: np.float32,
+    share: np.float32,
+) -> None:
+    linear, first, bias, second, columns = weights
+    one = np.float32(1)
+    for column in range(columns.shape[2]):
+        columns[GRADIENT, 0, column] = 0
+    for row in range(len(owners)):
+        slope = update_row(linear, row, scales[row], pace * rates[0], kept[0], share)
+        slope += update_row(first, row, scales[row], pace * rates[1], kept[1], share)
+        columns[GRADIENT, 0, owners[row]] += slope
+    update_row(bias, int64(0), one, pace * rates[2], kept[2], share)
+    for row in range(second.shape[1]):
+        update_row(second, row, one, pace * rates[3], kept[3], share)
+    update_row(columns, int64(0), one, pace * rates[4], kept[4], share)
+    for row in range(len(owners)):
+        scales[row] = columns[VALUES, 0, owners[row]]
 
 
 class Network:
@@ -70,91 +145,78 @@ class Network:
     """
 
     def __init__(
-        self, recipe: Recipe, owners: Array, energy: float, random: np.random.Generator
+        self,
+        recipe: Recipe,
+        table: Array,
+        owners: Array,
+        energy: float,
+        random: np.random.Generator,
     ) -> None:
-        """`owners` gives each input's column, and `energy` the mean squared length of a row."""
-        self._recipe, self._random, self._steps = recipe, random, 0
-        self._owners = np.unique(owners, return_inverse=True)[1]
-        count, hidden, width = len(owners), recipe.hidden, recipe.width
+        """The inputs are the first columns of the padded `table`, one for each of `owners`.
 
-        def drawn(rows: int, columns: int, size: float, rate: float) -> Weights:
-            start = random.standard_normal((rows, columns), np.float32) * size
-            return Weights(start, rate, recipe.rate * recipe.decay)
+        `energy` is the mean squared length of a row of them.
+        """
+        self._table, self._owners = table, np.unique(owners, return_inverse=True)[1]
+        self._steps = 0
+        count, units, width, batch = len(owners), recipe.hidden, recipe.width, recipe.batch
+
+        def drawn(rows: int, columns: int, size: float) -> Array:
+            return trainable(random.standard_normal((rows, columns), np.float32) * size)
 
         unit = 1 / np.sqrt(energy)
-        rate = recipe.rate * min(1, 4 * unit)
-        self._linear = drawn(count, width, recipe.linear_size * unit / np.sqrt(width), rate)
-        self._first = drawn(count, hidden, unit, rate)
-        self._bias = drawn(1, hidden, 0.3, recipe.rate)
-        size = recipe.second_size / np.sqrt(max(hidden, 1) * width)
-        self._second = drawn(hidden, width, size, recipe.rate * min(1, np.sqrt(128 / (hidden + 1))))
-        self._scales = Weights(
-            np.ones((1, self._owners.max() + 1)),
-            recipe.scale_rate,
-            recipe.scale_rate * recipe.scale_decay,
+        self._weights = (
+            drawn(count, width, recipe.linear_size * unit / np.sqrt(width)),
+            drawn(count, units, unit),
+            drawn(1, units, 0.3),
+            drawn(units, width, 0.5 / np.sqrt(max(units, 1) * width)),
+            trainable(np.ones((1, self._owners.max() + 1))),
         )
-        # Drawing a mask for each step would cost as much as the step; a window on these serves.
-        is_kept = random.random(2 * recipe.batch * hidden + 1, np.float32) >= recipe.dropout
-        self._masks = is_kept / np.float32(1 - recipe.dropout)
-        if recipe.noise:
-            self._noise = random.standard_normal(
-                2 * recipe.batch * count + 1, np.float32
-            ) * np.float32(recipe.noise)
+        front, back = min(1, 4 * unit), min(1, np.sqrt(128 / (units + 1)))
+        rates = [*(recipe.rate * np.array([front, front, 1, back])), recipe.scale_rate]
+        self._rates = np.array(rates, np.float32)
+        decays = [recipe.rate * recipe.decay] * 4 + [recipe.scale_rate * recipe.scale_decay]
+        self._kept = 1 - np.array(decays, np.float32)
+
+        # Drawing numbers for each step would cost more than the step; windows on these serve.
+        inputs = padded(count)
+        noise = random.standard_normal(POOL + inputs, np.float32) * np.float32(recipe.noise)
+        self._pools = (
+            dropout_masks(POOL + inputs, recipe.input_dropout, random),
+            noise,
+            dropout_masks(POOL + units, recipe.dropout, random),
+        )
+        self._boost = np.float32(1 / (1 - recipe.dropout))
+        self._scales, self._mapped = zeros(inputs), zeros(batch, width)
+        self._scales[:count] = 1
+        self._state = (
+            self._scales,
+            *(zeros(batch, size) for size in (inputs, inputs, units, units, width)),
+            self._mapped,
+            zeros(width, units),
+        )
 
     def layers(self) -> Layers:
-        """A copy of the weights, with the scales multiplied in."""
-        scales = self._scales.values[0, self._owners, None]
-        return Layers(
-            scales * self._linear.values,
-            scales * self._first.values,
-            self._bias.values[0].copy(),
-            self._second.values.copy(),
-        )
+        """A copy of the averaged weights, with the scales multiplied in."""
+        linear, first, bias, second, _ = (stack[AVERAGE] for stack in self._weights)
+        count = len(self._owners)
+        parts = linear[:count, :-1], first[:count], bias[0], second[:, :-1]
+        return Layers(*(part.copy() for part in parts))
 
-    def _window(self, pool: Array, shape: tuple[int, ...]) -> Array:
-        size = shape[0] * shape[1]
-        start = self._random.integers(len(pool) - size)
-        return pool[start : start + size].reshape(shape)
+    def forward(self, batch: Array) -> Array:
+        """Map the rows numbered `batch`, with noise and dropout."""
+        _forward(self._table, batch, self._steps * 104_729, self._weights, self._pools, self._state)
+        return self._mapped
 
-    def forward(self, inputs: Table) -> Array:
-        """Map a batch with dropout, and remember what `backward` needs."""
-        self._touched: Array | None = None
-        if scipy.sparse.issparse(inputs):  # a step costs only the columns that its batch holds
-            touched, columns = np.unique(inputs.indices, return_inverse=True)
-            shape = inputs.shape[0], len(touched)
-            inputs = scipy.sparse.csr_matrix((inputs.data, columns, inputs.indptr), shape)
-            self._touched = touched.astype(np.int64)
-        elif self._recipe.noise:
-            inputs = inputs + self._window(self._noise, inputs.shape)
-        rows = slice(None) if self._touched is None else self._touched
-        self._inputs, self._input_scales = inputs, self._scales.values[0, self._owners[rows], None]
-        mapped = inputs @ (self._input_scales * self._linear.values[rows])
-        if self._recipe.hidden:
-            hidden = inputs @ (self._input_scales * self._first.values)
-            hidden += self._bias.values
-            self._gates = self._window(self._masks, hidden.shape) * (hidden > 0)
-            hidden *= self._gates
-            self._hidden = hidden
-            mapped += hidden @ self._second.values
-        return np.asarray(mapped)
-
-    def backward(self, by_mapped: Array) -> None:
+    def backward(self, by_mapped: Array, pace: float, share: float) -> None:
         """Take a step, given the loss's gradient by the result of `forward`."""
         self._steps += 1
-        pace = np.sqrt(1 - SQUARE_MEMORY**self._steps) / (1 - MEAN_MEMORY**self._steps)
-        by_outputs = [(self._linear, by_mapped)]
-        if self._recipe.hidden:
-            by_hidden = by_mapped @ self._second.values.T
-            by_hidden *= self._gates
-            self._second.update(self._hidden.T @ by_mapped, pace)
-            self._bias.update(by_hidden.sum(axis=0, keepdims=True), pace)
-            by_outputs.append((self._first, by_hidden))
-        rows = slice(None) if self._touched is None else self._touched
-        by_scale = np.zeros(len(self._input_scales), np.float32)
-        for weights, by_output in by_outputs:
-            gradient = self._inputs.T @ by_output
-            by_scale += np.einsum("ij,ij->i", gradient, weights.values[rows])
-            gradient *= self._input_scales
-            weights.update(gradient, pace, self._touched)
-        by_owner = np.bincount(self._owners[rows], by_scale, self._scales.values.size)
-        self._scales.update(by_owner[None].astype(np.float32), pace)
+        _gradients(by_mapped, self._boost, self._weights, self._state)
+        _update(
+            self._weights,
+            self._owners,
+            self._scales,
+            self._rates,
+            self._kept,
+            np.float32(pace * pace_at(self._steps)),
+            np.float32(share),
+        )

@@ -1,47 +1,90 @@
-"""A fast float32 matrix product whose rounding, unlike BLAS's, is the same in any batch."""
+"""Float32 matrix products that add their terms in order, so a row's bits are the same in any batch.
+
+Kernels can call them, and on the small matrices of a training step they are quicker than BLAS.
+All matrices are C-ordered, with sides that are `padded`.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from tonari._numba.jit import kernel
-from tonari._numba.vectors import load, splat, store
-from tonari._utils.arrays import Array
+from tonari._numba import host
+from tonari._numba.inexact import multiply_add
+from tonari._numba.jit import helper, inline, kernel
+from tonari._numba.vectors import Vector, load, splat, store
+from tonari._utils.arrays import Array, aligned_empty
 
-TILE_ROWS, PANEL = 4, 16  # a tile's running sums fit in registers
+LANES = 16
+TILE_ROWS = 8
+# A tile's running sums must fit in registers.
+WIDE, NARROW = (32, 16) if host.UNIT.bits == 512 else (8, 8)
 
 
-def as_panels(matrix: Array) -> Array:
-    """Lay a matrix out as (panels, its rows, PANEL), with zeros after its last column."""
-    inner, columns = matrix.shape
-    count = -(-columns // PANEL)
-    padded = np.zeros((inner, count * PANEL), np.float32)
-    padded[:, :columns] = matrix
-    return np.ascontiguousarray(padded.reshape(inner, count, PANEL).transpose(1, 0, 2))
+def padded(count: int) -> int:
+    """The next multiple of the vectors' length."""
+    return -(-count // LANES) * LANES
+
+
+def zeros(*shape: int) -> Array:
+    """A float32 array that starts on a cache line."""
+    array = aligned_empty(shape, np.float32)
+    array.fill(0)
+    return array
+
+
+def padded_copy(matrix: Array) -> Array:
+    """The matrix with zeros after its last row and column."""
+    rows, columns = matrix.shape
+    copy = zeros(padded(rows), padded(columns))
+    copy[:rows, :columns] = matrix
+    return copy
+
+
+@inline
+def _in_two_roundings(vector: Vector, factor: np.float32, total: Vector) -> Vector:
+    return vector * factor + total
+
+
+def _strip_product(lanes: int, add: Callable[..., Vector]) -> Callable[..., None]:
+    @helper
+    def strip(left: Array, right: Array, sums: Array, column: int) -> None:
+        width = sums.shape[1]
+        for row in range(0, len(sums), TILE_ROWS):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(np.float32(0), lanes)
+            for at in range(len(right)):
+                terms = load(right, at * width + column, lanes)
+                s0, s1 = add(terms, left[row, at], s0), add(terms, left[row + 1, at], s1)
+                s2, s3 = add(terms, left[row + 2, at], s2), add(terms, left[row + 3, at], s3)
+                s4, s5 = add(terms, left[row + 4, at], s4), add(terms, left[row + 5, at], s5)
+                s6, s7 = add(terms, left[row + 6, at], s6), add(terms, left[row + 7, at], s7)
+            for offset, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+                store(sums, (row + offset) * width + column, total)
+
+    return strip
+
+
+_wide, _narrow = _strip_product(WIDE, multiply_add), _strip_product(NARROW, multiply_add)
+_portable = _strip_product(NARROW, _in_two_roundings)
+
+
+@helper
+def multiply(left: Array, right: Array, sums: Array) -> None:
+    """`sums = left @ right`, for training. `left` may be transposed."""
+    width = sums.shape[1]
+    for column in range(0, width - WIDE + 1, WIDE):
+        _wide(left, right, sums, column)
+    if width % WIDE:
+        _narrow(left, right, sums, width - NARROW)
 
 
 @kernel
-def _multiply(rows: Array, panels: Array, sums: Array) -> None:
-    count, inner = rows.shape
-    width = sums.shape[1]
-    for panel in range(len(panels)):
-        for row in range(0, count, TILE_ROWS):
-            first = second = third = fourth = splat(np.float32(0), PANEL)
-            for at in range(inner):
-                weights = load(panels, (panel * inner + at) * PANEL, PANEL)
-                first = first + weights * rows[row, at]
-                second = second + weights * rows[row + 1, at]
-                third = third + weights * rows[row + 2, at]
-                fourth = fourth + weights * rows[row + 3, at]
-            start = row * width + panel * PANEL
-            store(sums, start, first)
-            store(sums, start + width, second)
-            store(sums, start + 2 * width, third)
-            store(sums, start + 3 * width, fourth)
+def _multiply_portably(left: Array, right: Array, sums: Array) -> None:
+    for column in range(0, sums.shape[1], NARROW):
+        _portable(left, right, sums, column)
 
 
-def panel_product(rows: Array, panels: Array, columns: int) -> Array:
-    """`rows @ matrix` for the `as_panels` of a matrix. Each sum adds its terms in order."""
-    padded = np.zeros((-(-len(rows) // TILE_ROWS) * TILE_ROWS, panels.shape[1]), np.float32)
-    padded[: len(rows)] = rows
-    sums = np.empty((len(padded), len(panels) * PANEL), np.float32)
-    _multiply(padded, panels, sums)
-    return sums[: len(rows), :columns]
+def portable_product(left: Array, right: Array) -> Array:
+    """`left @ right`, with the same bits on every host."""
+    sums = zeros(len(left), right.shape[1])
+    _multiply_portably(left, right, sums)
+    return sums

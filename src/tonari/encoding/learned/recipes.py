@@ -1,47 +1,55 @@
-"""The networks to train for some data, and how: every setting that was tuned is here."""
+"""The networks to train for some data, and how. One set of rules serves all tables."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from tonari.encoding.learned.inputs import Inputs
+from tonari.encoding.learned.product import padded
+
+MAX_WHITENED_INPUTS = 1024
 
 
 class Recipe(NamedTuple):
-    """One kind of network, and its training."""
+    """One kind of network, and its training. Sizes of matrices are `padded`."""
 
-    uses_bins: bool = False
+    view: Literal["scaled", "binned", "whitened"] = "scaled"
     hidden: int = 96  # units
-    width: int = 15  # of its space
-    batch: int = 256  # candidates in a step
-    queries: int = 256  # those of them that are also voted on
-    steps: int = 600  # at most
-    check_every: int = 20  # steps
-    patience: int = 5  # checks
-    rate: float = 0.01
-    scale_rate: float = 0.03
+    width: int = 16  # of its space, with the constant coordinate
+    linear_size: float = 4.0  # the typical length of a mapped row before training
+    batch: int = 128  # candidates in a step
+    queries: int = 128  # those of them that are also voted on
+    steps: int = 800  # at most
+    cooling: float = 0.3  # the last fraction of the steps, over which the rates fall to 0
+    rate: float = 0.006
+    scale_rate: float = 0.08  # of the columns' scales
     decay: float = 0.02
     scale_decay: float = 0.02
-    dropout: float = 0.1
+    dropout: float = 0.25  # of hidden units
+    input_dropout: float = 0.0
     noise: float = 0.0
-    linear_size: float = 2.0
-    second_size: float = 0.5
-    averaging: float = 0.03
+    first_check: int = 10  # steps
+    patience: int = 2  # checks with no gain
+    voters: int = 1024  # candidates in a check
+    sharpness: float = 1.5  # a check has more candidates than a step, so its vote is sharper
 
 
-def recipes_for(
-    rows: int, inputs: int, outcomes: int, *, is_sparse: bool, shares_scale: bool
-) -> list[Recipe]:
-    base = Recipe(width=15 if outcomes <= 8 else 31 if outcomes <= 40 else 127)
-    if rows < 2000:
-        base = base._replace(steps=300, check_every=8, batch=192, queries=192)
-    if rows > 20_000:
-        base = base._replace(
-            steps=min(rows // 15, 6000),
-            check_every=100,
-            hidden=256,
-            batch=512,
-            queries=512,
-            width=max(base.width, 31),
-        )
-    if is_sparse:
-        return [base._replace(hidden=0, width=max(base.width, 63))]
-    if shares_scale:
-        return [base]
-    return [base, base._replace(uses_bins=True)]
+def _within(value: float, lowest: int, highest: int) -> int:
+    return min(max(int(value), lowest), highest)
+
+
+def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool) -> list[Recipe]:
+    """Each recipe is trained several times, with different rows held out."""
+    base = Recipe(
+        width=16 if outcomes <= 8 else 32 if outcomes <= 40 else 128,
+        batch=padded(_within(rows / 16, 128, 512)),
+        steps=_within(rows / 8, 800, 8000),
+        first_check=_within(rows / 100, 10, 500),
+        voters=_within(max(8 * outcomes, rows / 8), 1024, 4096),
+    )
+    if inputs.is_sparse:
+        return [base._replace(hidden=0, width=max(base.width, 64), input_dropout=0.3)]
+    recipes = [base]
+    if len(inputs.used) <= MAX_WHITENED_INPUTS:
+        recipes.append(base._replace(view="whitened"))
+    if not shares_scale:
+        recipes.append(base._replace(view="binned", hidden=0))
+    return recipes

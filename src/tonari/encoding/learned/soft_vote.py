@@ -1,71 +1,110 @@
 """The vote that training differentiates: each candidate weighs about exp(-distance).
 
-Matrices are (candidates, queries), so that a query's sums run down a column, which vectorises.
+Matrices are (candidates, queries), so that a vector holds one candidate's values for 16 queries.
+The last coordinate of a mapped row is a constant 1. It changes no distance, and makes a product
+with the mapped rows yield the plain sums too.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.jit import kernel
+from tonari._numba.inexact import inverse_sqrt, multiply_add
+from tonari._numba.jit import inline, kernel
+from tonari._numba.vectors import lane_sum, load, maximum, splat, store, where
 from tonari._utils.arrays import Array
+from tonari.encoding.learned.product import LANES, multiply, zeros
 
-MIN_SQUARE = 1e-4  # the slope of a distance is undefined at 0
-MAX_DISTANCE = 40.0  # weights stay far above float32's smallest numbers
+MIN_SQUARE = 1e-3  # the slope of a distance is undefined at 0
+MAX_DISTANCE = 36.0  # weights stay far above float32's subnormal numbers, which are slow
 
 
-class SoftVote(NamedTuple):
-    weights: Array  # (candidates, queries); 0 within a group
-    distances: Array  # (candidates, queries)
-    totals: Array  # (queries,): the sums of the weights
+@inline
+def _squared_length(rows: Array, row: int) -> np.float32:
+    total, width = splat(np.float32(0), LANES), rows.shape[1]
+    for at in range(row * width, (row + 1) * width, LANES):
+        total = multiply_add(load(rows, at, LANES), load(rows, at, LANES), total)
+    return np.float32(lane_sum(total))
 
 
 @kernel
 def _weigh(
-    products: Array,
-    squares: Array,
+    mapped: Array,
+    candidates: Array,
+    mapped_queries: Array,
+    queries: Array,
     groups: Array,
     factors: Array,
-    query_squares: Array,
-    query_groups: Array,
-    weights: Array,
-    totals: Array,
+    state: tuple[Array, ...],
 ) -> None:
-    """Overwrites `products`, which are -2 × the dot products, with the distances."""
-    for row in range(products.shape[0]):
-        square, group, factor = squares[row], groups[row], factors[row]
-        for query in range(products.shape[1]):
-            squared = products[row, query] + square + query_squares[query]
-            distance = np.sqrt(max(squared, np.float32(MIN_SQUARE)))
-            products[row, query] = distance
-            # (1 - d / 256) ** 256 is close to exp(-d), and unlike exp it vectorises.
-            weight = np.float32(1) - min(distance, np.float32(MAX_DISTANCE)) * np.float32(1 / 256)
-            for _ in range(8):
+    weights, inverses, totals, transposed, query_squares, query_groups = state
+    count = len(totals)
+    for query in range(count):
+        for axis in range(len(transposed)):
+            transposed[axis, query] = np.float32(-2) * mapped_queries[query, axis]
+        query_squares[query] = _squared_length(mapped_queries, query)
+        query_groups[query], totals[query] = groups[queries[query]], 1e-25
+    multiply(mapped, transposed, weights)
+    one = splat(np.float32(1), LANES)
+    for row in range(len(weights)):
+        square = _squared_length(mapped, row)
+        group, factor = groups[candidates[row]], factors[candidates[row]]
+        for query in range(0, count, LANES):
+            at = row * count + query
+            squared = load(weights, at, LANES) + load(query_squares, query, LANES) + square
+            squared = maximum(squared, MIN_SQUARE)
+            inverse = inverse_sqrt(squared)
+            # (1 - d / 128) ** 128 is close to exp(-d), and far quicker.
+            weight = multiply_add(squared * inverse, np.float32(-1 / 128), one)
+            weight = maximum(weight, 1 - MAX_DISTANCE / 128)
+            for _ in range(7):
                 weight *= weight
-            weight *= factor if group != query_groups[query] else np.float32(0)
-            weights[row, query] = weight
-            totals[query] += weight
+            weight = where(load(query_groups, query, LANES) != group, weight * factor, 0)
+            store(weights, at, weight)
+            store(inverses, at, inverse)
+            store(totals, query, load(totals, query, LANES) + weight)
 
 
-def soft_vote(
-    candidates: Array, groups: Array, factors: Array, queries: Array, query_groups: Array
-) -> SoftVote:
-    """Weigh mapped candidates for mapped queries. No candidate counts for its own group."""
-    distances = candidates @ (np.float32(-2) * queries).T
-    squares, query_squares = (np.einsum("ij,ij->i", rows, rows) for rows in (candidates, queries))
-    weights, totals = np.empty_like(distances), np.full(len(queries), 1e-30, np.float32)
-    _weigh(distances, squares, groups, factors, query_squares, query_groups, weights, totals)
-    return SoftVote(weights, distances, totals)
+@kernel
+def _by_position(pulls: Array, mapped: Array, query_sums: Array, gradient: Array) -> None:
+    count, width = query_sums.shape
+    multiply(pulls, mapped[:count], gradient)
+    multiply(pulls.T, mapped, query_sums)
+    for at in range(0, query_sums.size, LANES):
+        store(gradient, at, load(gradient, at, LANES) + load(query_sums, at, LANES))
+    for row in range(len(mapped)):
+        total = gradient[row, width - 1]
+        for at in range(row * width, (row + 1) * width, LANES):
+            store(gradient, at, load(mapped, at, LANES) * total - load(gradient, at, LANES))
 
 
-def by_position(pulls: Array, mapped: Array) -> Array:
-    """The loss's gradient for each row of a batch whose first rows are also the queries.
+class SoftVote:
+    """The weights of a fixed number of candidates for a fixed number of queries.
 
-    `pulls` holds the loss's slope by each distance, divided by that distance.
+    Every vote reuses the arrays, since fresh memory would cost more than the arithmetic.
     """
-    count = pulls.shape[1]
-    with_ones = np.ones((len(mapped), mapped.shape[1] + 1), np.float32)  # gives the sums of pulls
-    with_ones[:, :-1] = mapped
-    sums = pulls @ with_ones[:count]
-    sums[:count] += pulls.T @ with_ones
-    return np.asarray(sums[:, -1:] * mapped - sums[:, :-1])
+
+    def __init__(
+        self, candidates: int, queries: int, width: int, groups: Array, factors: Array
+    ) -> None:
+        """`groups` and `factors` are those of all rows."""
+        self.weights, self.inverse_distances = (zeros(candidates, queries) for _ in range(2))
+        self.totals = zeros(queries)  # the sums of the weights
+        self._groups, self._factors = groups, factors
+        scratch = zeros(width, queries), zeros(queries), zeros(queries).view(np.int32)
+        self._state = self.weights, self.inverse_distances, self.totals, *scratch
+        self._query_sums, self._gradient = zeros(queries, width), zeros(candidates, width)
+
+    def weigh(
+        self, mapped: Array, candidates: Array, mapped_queries: Array, queries: Array
+    ) -> None:
+        """Weigh the candidates for the first queries. No candidate counts for its own group."""
+        _weigh(
+            mapped, candidates, mapped_queries, queries, self._groups, self._factors, self._state
+        )
+
+    def by_position(self, pulls: Array, mapped: Array) -> Array:
+        """The loss's gradient for each row of a batch whose first rows were also the queries.
+
+        `pulls` holds the loss's slope by each distance, divided by that distance.
+        """
+        _by_position(pulls, mapped, self._query_sums, self._gradient)
+        return self._gradient

@@ -6,23 +6,28 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.workers import spans
 from tonari.encoding.learned.network import Layers, Network
+from tonari.encoding.learned.product import LANES, zeros
 from tonari.encoding.learned.recipes import Recipe
-from tonari.encoding.learned.soft_vote import by_position, soft_vote
+from tonari.encoding.learned.soft_vote import SoftVote
+from tonari.encoding.learned.sparse_network import SparseNetwork
 from tonari.encoding.learned.target import Target
+from tonari.encoding.learned.views import View
 
 MAX_CHECK_QUERIES = 1000  # of each part
-MIN_CHECK_CANDIDATES, MAX_CHECK_CANDIDATES = 1024, 8192
-AVERAGE_EVERY = 4  # steps
+CHECK_GROWTH = 1.35  # each check comes after this many times the steps of the last
+AVERAGING = 6  # the weights are averaged over about the last sixth of the steps
+ENERGY_SAMPLE_ROWS = 256
+CHECK_BLOCK = 64  # queries
 MIN_GAIN = 1e-4
 
 
 class Rows(NamedTuple):
     """All the rows that networks learn from."""
 
-    inputs: Table  # (rows, inputs), float32
-    owners: Array  # (inputs,): the original column of each
+    view: View
     groups: Array  # (rows,), int32; without groups, every row has its own
     target: Target
 
@@ -36,7 +41,7 @@ class Best:
 
     @property
     def is_settled(self) -> bool:
-        return self._checks - self._best_check >= self._patience + self._best_check // 4
+        return self._checks - self._best_check >= self._patience
 
     def offer(self, layers: Layers, loss: float) -> None:
         if not self.is_settled:
@@ -66,47 +71,87 @@ def _energy(inputs: Table) -> float:
     return max(float(np.square(values).sum()) / int(inputs.shape[0]), 0.1)
 
 
+class _Check:
+    """Scores a network on its held-out parts, by the votes of a fixed sample of training rows."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        recipe: Recipe,
+        training: Array,
+        parts: tuple[Array, Array],
+        random: np.random.Generator,
+    ) -> None:
+        view, groups, self._target = rows
+        count = min(recipe.voters, len(training)) // LANES * LANES
+        self._voters = self._target.shuffled(training, count, random)[:count]
+        self._judges = [random.permutation(part)[:MAX_CHECK_QUERIES] for part in parts]
+        asked = np.concatenate(self._judges)
+        self._asked = np.resize(asked, -(-len(asked) // CHECK_BLOCK) * CHECK_BLOCK)
+        self._inputs = view.rows(np.concatenate([self._voters, self._asked]))
+        self._mapped = zeros(count + len(self._asked), recipe.width)
+        self._vote = SoftVote(count, CHECK_BLOCK, recipe.width, groups, self._target.factors)
+        self._sharpness = np.float32(recipe.sharpness)
+
+    def losses(self, layers: Layers) -> Iterator[float]:
+        """Yield each part's mean loss."""
+        self._mapped[:, :-1] = layers.apply(self._inputs) * self._sharpness
+        voters, asked = np.split(self._mapped, [len(self._voters)])
+        losses = np.empty(len(asked))
+        for span in spans(len(asked), CHECK_BLOCK):
+            self._vote.weigh(voters, self._voters, asked[span], self._asked[span])
+            losses[span] = self._target.losses(self._vote, self._voters, self._asked[span])
+        for queries, own in zip(
+            self._judges, np.split(losses, [len(self._judges[0])]), strict=True
+        ):
+            factors = self._target.factors[queries]
+            yield float(own[: len(queries)] @ factors / (factors.sum() + 1e-30))
+
+
+def _new_network(
+    view: View, recipe: Recipe, random: np.random.Generator
+) -> Network | SparseNetwork:
+    sample = view.rows(sample_of(view.table.shape[0], ENERGY_SAMPLE_ROWS))
+    if scipy.sparse.issparse(sample):
+        return SparseNetwork(recipe, view.table, _energy(sample), random)
+    return Network(recipe, view.table, view.owners, _energy(sample), random)
+
+
 def train_network(
     rows: Rows,
     recipe: Recipe,
-    training: Array,
     parts: tuple[Array, Array],
     random: np.random.Generator,
     stop: Array,
 ) -> Trained:
-    """Train on the rows numbered `training`. The two `parts` only choose which weights to keep."""
-    inputs, owners, groups, target = rows
-    size = min(recipe.batch, len(training))
-    count = int(np.clip(8 * target.outcomes, MIN_CHECK_CANDIDATES, MAX_CHECK_CANDIDATES))
-    voters = target.shuffled(training, count, random)[:count]
-    judges = [random.permutation(part)[:MAX_CHECK_QUERIES] for part in parts]
-    voter_inputs = inputs[voters]
-    network = Network(recipe, owners, _energy(voter_inputs), random)
-
-    def held_out_losses(layers: Layers) -> Iterator[float]:
-        candidates = layers.apply(voter_inputs), groups[voters], target.factors[voters]
-        for queries in judges:
-            vote = soft_vote(*candidates, layers.apply(inputs[queries]), groups[queries])
-            factors = target.factors[queries]
-            yield float(target.losses(vote, voters, queries) @ factors / (factors.sum() + 1e-30))
-
-    average = network.layers()
-    by_first, by_second, by_both = bests = [Best(average, recipe.patience) for _ in range(3)]
-    batches = _batches(training, size, target, random)
+    """Train on all rows but those of the two `parts`, which only choose the weights to keep."""
+    training = np.delete(np.arange(len(rows.groups)), np.concatenate(parts))
+    view, groups, target = rows = rows._replace(target=rows.target.fitted_to(training))
+    training = np.resize(training, max(len(training), LANES))  # a row never votes on its repeats
+    size = min(recipe.batch, len(training) // LANES * LANES)
+    recipe = recipe._replace(batch=size, queries=min(size, recipe.queries))
+    network, check = (
+        _new_network(view, recipe, random),
+        _Check(rows, recipe, training, parts, random),
+    )
+    vote = SoftVote(size, recipe.queries, recipe.width, groups, target.factors)
+    bests = [Best(network.layers(), recipe.patience) for _ in range(3)]
+    batches, next_check = _batches(training, size, target, random), float(recipe.first_check)
     for step in range(1, recipe.steps + 1):
-        if stop[0] or all(best.is_settled for best in bests):
+        if stop[0]:
             break
         batch = next(batches)
-        mapped, asked = network.forward(inputs[batch]), slice(recipe.queries)
-        candidates = mapped, groups[batch], target.factors[batch]
-        vote = soft_vote(*candidates, mapped[asked], groups[batch[asked]])
-        network.backward(by_position(target.pulls(vote, batch, batch[asked]), mapped))
-        if step % AVERAGE_EVERY == 0:
-            share = np.float32(min(1, AVERAGE_EVERY * max(recipe.averaging, 3 / (step + 8))))
-            pairs = zip(average, network.layers(), strict=True)
-            average = Layers(*(old + share * (new - old) for old, new in pairs))
-        if step % recipe.check_every == 0:
-            first, second = held_out_losses(average)
+        mapped = network.forward(batch)
+        vote.weigh(mapped, batch, mapped, batch)
+        pace = min(1, (1 - step / (recipe.steps + 1)) / recipe.cooling)
+        share = min(1, AVERAGING / (step + 8))
+        network.backward(vote.by_position(target.pulls(vote, batch), mapped), pace, share)
+        if step >= next_check or step == recipe.steps:
+            next_check, layers = step * CHECK_GROWTH, network.layers()
+            first, second = check.losses(layers)
             for best, loss in zip(bests, (first, second, (first + second) / 2), strict=True):
-                best.offer(average, loss)
-    return Trained(by_both.layers, (by_second.layers, by_first.layers))
+                best.offer(layers, loss)
+            if all(best.is_settled for best in bests):
+                break
+    by_first, by_second, by_both = (view.over_inputs(best.layers) for best in bests)
+    return Trained(by_both, (by_second, by_first))
