@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tonari import plot as plot
     from tonari.estimators.classifier import KNeighborsClassifier
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
+    from tonari.estimators.learned_distance import LearnedDistance
     from tonari.estimators.nearest_neighbors import NearestNeighbors
     from tonari.evaluation.bayes_bounds import bayes_bounds
     from tonari.evaluation.decision_map import decision_map
@@ -32,6 +33,7 @@ __all__ = [
     "Index",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
+    "LearnedDistance",
     "Model",
     "NearestNeighbors",
     "bayes_bounds",
@@ -52,6 +54,7 @@ _HOMES = {
     "Index": "tonari.search.index",
     "KNeighborsClassifier": "tonari.estimators.classifier",
     "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
+    "LearnedDistance": "tonari.estimators.learned_distance",
     "Model": "tonari.model.model",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",
     "bayes_bounds": "tonari.evaluation.bayes_bounds",

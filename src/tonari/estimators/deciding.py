@@ -20,20 +20,26 @@ def draw_seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(4)) if isinstance(random_state, _GENERATORS) else 0
 
 
-def tie_seed(classifier: Any, drawn_seed: int) -> int | None:
-    """Check `random_state`, and return the seed of random ties, or None if ties are not random."""
-    seed = classifier.random_state
-    if seed is None or isinstance(seed, _GENERATORS):
-        seed = drawn_seed
-    elif not checks.is_whole(seed) or seed < 0:
+def checked_seed(random_state: Any, drawn_seed: int) -> int:
+    """`random_state` if it is a number, and else the seed that was drawn from it."""
+    if random_state is None or isinstance(random_state, _GENERATORS):
+        return drawn_seed
+    if not checks.is_whole(random_state) or random_state < 0:
         raise ValueError(
-            f"random_state is {seed!r}; use a whole number of at least 0, "
+            f"random_state is {random_state!r}; use a whole number of at least 0, "
             "a NumPy generator or None."
         )
-    return int(seed) if classifier.ties == "random" else None
+    return int(random_state)
 
 
-def _voters(classes: Array, class_indices: Array, sizes: Array, class_weight: Any) -> Voters:
+def tie_seed(classifier: Any, drawn_seed: int) -> int | None:
+    """Check `random_state`, and return the seed of random ties, or None if ties are not random."""
+    seed = checked_seed(classifier.random_state, drawn_seed)
+    return seed if classifier.ties == "random" else None
+
+
+def new_voters(classes: Array, class_indices: Array, sizes: Array, class_weight: Any) -> Voters:
+    """The training rows as voters, under scikit-learn's `class_weight`."""
     voters = Voters(class_indices, len(classes))
     if class_weight is None:
         return voters
@@ -62,5 +68,5 @@ def new_decider(
         answers = names
         if rule.can_reject:
             answers = labels.with_reject_label(names, classifier.reject_label)
-        outputs.append(Output(names, answers, _voters(names, *rest)))
+        outputs.append(Output(names, answers, new_voters(names, *rest)))
     return Decider(rule, outputs)
