@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 PUBLIC = {
     "tonari": """AutoClassifier CondensedNearestNeighbors EditedNearestNeighbors Index
-        KNeighborsClassifier KNeighborsClassifierCV LearnedDistance Model NearestNeighbors
+        KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor LearnedDistance Model
+        NearestNeighbors
         bayes_bounds decision_map error_curve evaluate learning_curve load reject_curve train""",
     "tonari.dask": "KNeighborsClassifier",
     "tonari.datasets": "NAMES Problem noisy_digits problem two_gaussians",

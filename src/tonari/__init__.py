@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
     from tonari.estimators.learned_distance import LearnedDistance
     from tonari.estimators.nearest_neighbors import NearestNeighbors
+    from tonari.estimators.regressor import KNeighborsRegressor
     from tonari.evaluation.bayes_bounds import bayes_bounds
     from tonari.evaluation.decision_map import decision_map
     from tonari.evaluation.error_curve import error_curve
@@ -33,6 +34,7 @@ __all__ = [
     "Index",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
+    "KNeighborsRegressor",
     "LearnedDistance",
     "Model",
     "NearestNeighbors",
@@ -54,6 +56,7 @@ _HOMES = {
     "Index": "tonari.search.index",
     "KNeighborsClassifier": "tonari.estimators.classifier",
     "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
+    "KNeighborsRegressor": "tonari.estimators.regressor",
     "LearnedDistance": "tonari.estimators.learned_distance",
     "Model": "tonari.model.model",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",

@@ -72,6 +72,20 @@ def test_every_rule_gives_one_machines_answers(options):
     assert_agree(*both([40, 0, 3, 47], X, y, **options), Q)
 
 
+@pytest.mark.parametrize("tied_neighbors", ["first", "share"])
+def test_sample_weights_count_as_on_one_machine(tied_neighbors, rng):
+    (X, y, Q), sizes = tied_rows(), [40, 0, 3, 47]
+    weights = np.where(np.arange(90) // 3 == 14, 0, rng.integers(1, 5, 90))
+    weights[40:43] = 0  # a whole shard
+    spread = tonari.dask.KNeighborsClassifier(9, tied_neighbors=tied_neighbors)
+    single = tonari.KNeighborsClassifier(9, tied_neighbors=tied_neighbors).fit(X, y, weights)
+    assert_agree(spread.fit(*lazy(sizes, X, y, weights)), single, Q)
+    expected = single.score(X, y, weights)
+    assert expected != single.score(X, y)
+    assert spread.score(X, y, weights) == spread.score(*lazy(sizes, X, y, weights)) == expected
+    assert spread.score_each_k(X, y, [9], weights).accuracy.tolist() == [expected]
+
+
 def test_several_outputs():
     X, y, Q = tied_rows()
     spread, single = both([40, 50], X, np.column_stack([y, np.where(X[:, 0] > 1, "big", "small")]))
@@ -143,7 +157,7 @@ def test_shards_stay_on_the_workers_until_the_model_goes(client, rng):
 
 def test_a_shard_knows_its_size_and_takes_one_thread(rng):
     X = rng.random((20_000, 32), np.float32)
-    built = shard.build((X, np.zeros(len(X), int)), {"algorithm": "brute"}, "here")
+    built = shard.build((X, np.zeros(len(X), int), None), {"algorithm": "brute"}, "here")
     moved = pickle.loads(pickle.dumps(built))
     assert 1.4 * X.nbytes < sizeof(built) == sizeof(moved) < 2.5 * X.nbytes
     assert moved.reference_set(0, shares_ties=False).searcher.n_jobs == 1

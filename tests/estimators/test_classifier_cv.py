@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from expected_failures import WEIGHTS_AS_REPEATS
 from sklearn import metrics, neighbors
 from sklearn import model_selection as ms
 from sklearn.pipeline import make_pipeline
@@ -29,7 +30,7 @@ def expected_failures(estimator):
 
 @parametrize_with_checks(
     [KNeighborsClassifierCV(), KNeighborsClassifierCV([5, 7], cv=2)],
-    expected_failed_checks=expected_failures,
+    expected_failed_checks=lambda estimator: WEIGHTS_AS_REPEATS | expected_failures(estimator),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

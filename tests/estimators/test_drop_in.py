@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from expected_failures import WEIGHTS_AS_REPEATS
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
 from sklearn.base import clone
@@ -17,7 +18,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from tonari import KNeighborsClassifier, NearestNeighbors
+from tonari import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 
 SKLEARN_METRICS = sorted({name for names in neighbors.VALID_METRICS.values() for name in names})
 
@@ -29,18 +30,20 @@ def problem(rng):
     return X[:200], y[:200], X[200:]
 
 
+def expected_failures(estimator):
+    shape = {"check_estimators_nan_inf": "its queries also have the wrong shape, named first"}
+    return WEIGHTS_AS_REPEATS | (shape if estimator.metric == "precomputed" else {})
+
+
 @parametrize_with_checks(
     [
         KNeighborsClassifier(),
         KNeighborsClassifier(weights="distance", metric="cosine"),
         KNeighborsClassifier(metric="precomputed"),
+        KNeighborsRegressor(),
         NearestNeighbors(),
     ],
-    expected_failed_checks=lambda estimator: (
-        {"check_estimators_nan_inf": "its queries also have the wrong shape, which is named first"}
-        if estimator.metric == "precomputed"
-        else {}
-    ),
+    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

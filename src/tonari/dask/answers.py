@@ -28,12 +28,13 @@ class Piece(NamedTuple):
     neighbors: Neighbors
     indices: Array  # the neighbors' row numbers in the whole training set
     y: Any  # the true labels, if there are any
+    sample_weight: Array | None  # of the queries
 
 
 Question: TypeAlias = Callable[[Piece], tuple[Any, ...]]
 
 
-def checked_queries(columns: Columns, pair: tuple[Any, Any], place: str) -> Table:
+def checked_queries(columns: Columns, pair: tuple[Any, ...], place: str) -> Table:
     if not pair[0].shape[0]:
         return np.empty((0, columns.n_features_in_))
     with naming(place):
@@ -49,23 +50,36 @@ def answer(
     decider: Decider,
     found: LabelledNeighbors,
     keys: Array | None,
-    y: Any,
+    truth: tuple[Any, Any],
     place: str,
 ) -> tuple[Any, ...]:
-    """The voters of `decider` are all shards' classes, end to end, as `found` numbers them."""
-    classes, tied = found.classes.reshape(len(found.classes), -1), None
+    """The voters of `decider` are all shards' classes, end to end, as `found` numbers them.
+
+    `truth` holds the queries' labels and weights, or None for either.
+    """
+    classes, weights = (
+        f.reshape(len(f), found.indices.size) for f in (found.classes, found.weights)
+    )
+    tied = None
     count, entries = len(found.indices), np.arange(found.indices.size).reshape(found.indices.shape)
     if found.tied is not None:
         classes = np.hstack([classes, found.tied.classes])
+        weights = np.hstack([weights, found.tied.weights])
         places = found.tied.queries, np.arange(entries.size, classes.shape[1])
         tied = scipy.sparse.csr_array((found.tied.counts, places), (count, classes.shape[1]))
-    outputs = [
-        out._replace(voters=out.voters._replace(class_indices=out.voters.class_indices[own]))
-        for out, own in zip(decider.outputs, classes, strict=True)
-    ]
+    outputs = []
+    for output, own in zip(decider.outputs, classes, strict=True):
+        voters = output.voters._replace(
+            class_indices=output.voters.class_indices[own],
+            row_weights=weights[0] if len(weights) else None,
+        )
+        outputs.append(output._replace(voters=voters))
     neighbors = Neighbors(np.arange(count), found.distances, entries, False, keys, tied)
     with naming(place):
-        return question(Piece(Decider(decider.rule, outputs), neighbors, found.indices, y))
+        y, sample_weight = truth[0], labels.row_weights(truth[1], count, is_part=True)
+        return question(
+            Piece(Decider(decider.rule, outputs), neighbors, found.indices, y, sample_weight)
+        )
 
 
 def kneighbors(piece: Piece) -> tuple[Array, ...]:
@@ -85,12 +99,17 @@ def decide(piece: Piece) -> tuple[Array, ...]:
     return tuple(fields.values())
 
 
-def score(piece: Piece) -> tuple[int, int]:
-    """Count the queries, and those that are right."""
+def _weight_of(piece: Piece, is_counted: Array) -> float:
+    weights = piece.sample_weight
+    return float(is_counted.sum() if weights is None else weights[is_counted].sum())
+
+
+def score(piece: Piece) -> tuple[float, float]:
+    """Count the queries, and those that are right, by any weights."""
     if not len(piece.indices):
         return 0, 0
     is_right = piece.decider.is_right(piece.decider.vote(piece.neighbors).choices(), piece.y)
-    return len(is_right), int(is_right.sum())
+    return _weight_of(piece, np.ones_like(is_right)), _weight_of(piece, is_right)
 
 
 def score_each_k(ks: Array, piece: Piece) -> tuple[Any, ...]:
@@ -99,5 +118,7 @@ def score_each_k(ks: Array, piece: Piece) -> tuple[Any, ...]:
     if not count:
         return 0, 0, 0, 0
     truth = labels.indices_among(decider.outputs[0].classes, piece.y, count)
-    counts = right_and_rejected(ks, decider.rule, decider.voters, piece.neighbors, truth)
-    return count, *counts, int((truth != UNSEEN).sum())
+    counts = right_and_rejected(
+        ks, decider.rule, decider.voters, piece.neighbors, truth, piece.sample_weight
+    )
+    return _weight_of(piece, np.ones(count, bool)), *counts, int((truth != UNSEEN).sum())

@@ -5,7 +5,7 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import dask
 import numpy as np
@@ -34,6 +34,8 @@ from tonari.selection.grid import best_setting
 from tonari.voting import labels
 from tonari.voting.decider import Decider, Decisions
 from tonari.voting.rule import Rule, Weighting
+
+Truth: TypeAlias = tuple[Any, Any]  # the labels and weights of queries, or None for either
 
 FIXED_BY_FIT = ("algorithm", "p", "metric", "metric_params", "device")
 # Queries in memory go out in blocks. Dask warns of a graph above 10 MB.
@@ -113,7 +115,7 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.reject_distance, self.reject_confidence = reject_distance, reject_confidence
         self.reject_label, self.tied_neighbors = reject_label, tied_neighbors
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build an index of each partition on the current client's workers, and wait for all.
 
         Parameters
@@ -121,6 +123,8 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         X : Dask array or DataFrame of shape (rows, columns)
         y : Dask array, Series or DataFrame of shape (rows,) or (rows, outputs)
             With as many rows in each partition as X.
+        sample_weight : Dask array or Series of shape (rows,), optional
+            Partitioned alike. Each row's vote is multiplied by it.
         """
         if not pieces.is_lazy(X):
             raise ValueError(
@@ -132,7 +136,7 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Rule.of(self), checks.check_count("n_neighbors", self.n_neighbors)
         checks.check_not_negative("eps", self.eps)
         options = self._index_options()
-        training = TrainingSet(X, y, options)
+        training = TrainingSet(X, y, sample_weight, options)
         with self._unchanged_on_failure():
             self._columns = Columns(training.summaries[0], options)
             self._classes = joined_classes(training.summaries)
@@ -163,12 +167,12 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         return Decisions(*self._arrays(answers.decide, X))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The fraction of queries that are right, computed at once. A reject is never right."""
-        count, right = self._counts(answers.score, X, y, self._k(None))
+        count, right = self._counts(answers.score, X, (y, sample_weight), self._k(None))
         return float(right / count)
 
-    def score_each_k(self, X: Any, y: Any, ks: Any = None) -> KScores:
+    def score_each_k(self, X: Any, y: Any, ks: Any = None, sample_weight: Any = None) -> KScores:
         """Score every k on held-out rows, from one search for the largest.
 
         Parameters
@@ -176,6 +180,8 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         X, y : rows that were not fitted on, and their labels; both in memory, or both Dask
         ks : ints, optional
             1 to 50 by default. Any above the number of training rows is dropped.
+        sample_weight : optional
+            How much each of these rows counts; in memory or Dask, like y.
         """
         ks = rising_counts("ks", DEFAULT_KS if ks is None else ks)
         self._k(int(ks[0]), "The smallest of ks")
@@ -186,7 +192,7 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 "Fit on each column in turn."
             )
         question = functools.partial(answers.score_each_k, ks)
-        count, right, rejected, known = self._counts(question, X, y, int(ks[-1]))
+        count, right, rejected, known = self._counts(question, X, (y, sample_weight), int(ks[-1]))
         if not known:
             raise ValueError(
                 f"No label in y is a training class, such as {self.classes_.tolist()[0]!r}. "
@@ -248,21 +254,22 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _arrays(self, question: Question, X: Any, k: Any = None) -> list[Any]:
         graph, decider, k = Graph(), self._decider(), self._k(k)
-        results, lengths = self._ask(graph, question, decider, X, None, k)
+        results, lengths = self._ask(graph, question, decider, X, (None, None), k)
         if not pieces.is_lazy(X):
             return [np.concatenate(field) for field in self._gather(graph, results)]
         shares_ties = decider.rule.shares_ties
         nothing = LabelledNeighbors.empty(k, len(decider.outputs), shares_ties=shares_ties)
-        likes = answers.answer(question, decider, nothing, None, None, "no rows")
+        likes = answers.answer(question, decider, nothing, None, (None, None), "no rows")
         return [graph.array(results, field, lengths, like) for field, like in enumerate(likes)]
 
-    def _counts(self, question: Question, X: Any, y: Any, k: int) -> list[Any]:
-        _check_given(y)
+    def _counts(self, question: Question, X: Any, truth: Truth, k: int) -> list[Any]:
+        _check_given(truth[0])
         graph = Graph()
-        results, _ = self._ask(graph, question, self._decider(), X, y, k)
+        results, _ = self._ask(graph, question, self._decider(), X, truth, k)
         counts = [sum(field) for field in self._gather(graph, results)]
         if not counts[0]:
-            raise ValueError(f"X has no rows in any of its {len(results)} partitions.")
+            rows = "rows" if truth[1] is None else "rows with any weight"
+            raise ValueError(f"X has no {rows} in any of its {len(results)} partitions.")
         return counts
 
     def _gather(self, graph: Graph, results: list[TaskRef]) -> list[tuple[Any, ...]]:
@@ -273,10 +280,13 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return list(zip(*found, strict=True))
 
     def _ask(
-        self, graph: Graph, question: Question, decider: Decider, X: Any, y: Any, k: int
+        self, graph: Graph, question: Question, decider: Decider, X: Any, truth: Truth, k: int
     ) -> tuple[list[TaskRef], Sequence[float]]:
         """The task that answers each piece of the queries, and the pieces' lengths."""
-        parts, search = self._pieces(graph, X, y, k), Search(k, self.eps, decider.rule.shares_ties)
+        parts, search = (
+            self._pieces(graph, X, truth, k),
+            Search(k, self.eps, decider.rule.shares_ties),
+        )
         columns, shared = graph.constant("columns", self._columns), graph.constant("rule", decider)
         results, homes, seed = [], self._training.homes(), tie_seed(self, self._drawn_seed)
         for pair, place in zip(parts.pairs, parts.places, strict=True):
@@ -286,26 +296,30 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 queries = graph.add("queries", operator.getitem, pair, 0)
             found = self._training.nearest(graph, queries, search, homes)
             keys = None if seed is None else graph.add("tie-keys", answers.tie_keys, queries, seed)
-            truth = None if y is None else graph.add("labels", operator.getitem, pair, 1)
+            beside: Any = truth
+            if truth[0] is not None:
+                beside = graph.add("labels", operator.getitem, pair, slice(1, 3))
             results.append(
-                graph.add("vote", answers.answer, question, shared, found, keys, truth, place)
+                graph.add("vote", answers.answer, question, shared, found, keys, beside, place)
             )
         return results, parts.lengths
 
-    def _pieces(self, graph: Graph, X: Any, y: Any, k: int) -> Pieces:
+    def _pieces(self, graph: Graph, X: Any, truth: Truth, k: int) -> Pieces:
+        y, weights = truth
         if X is None:
             raise ValueError("X is None, but a cluster does not leave one out; pass held-out rows.")
         if pieces.is_lazy(X):
-            parts = pieces.from_collections(graph, X, y)
+            parts = pieces.from_collections(graph, X, y, weights)
             if (header := pieces.header(X)) is not None:
                 validate_data(self._columns, header, reset=False, skip_check_array=True)
             return parts
-        if pieces.is_lazy(y):
-            raise ValueError("y is a Dask collection, but X is not; pass both alike.")
+        if pieces.is_lazy(y) or pieces.is_lazy(weights):
+            name = "y" if pieces.is_lazy(y) else "sample_weight"
+            raise ValueError(f"{name} is a Dask collection, but X is not; pass both alike.")
         table = self._columns.checked_queries(X)
         y = None if y is None else labels.as_label_array(y, table.shape[0])
-        client = self._training.client
-        return pieces.from_memory(graph, client, table, y, self._block_size(table, k))
+        client, weights = self._training.client, labels.row_weights(weights, table.shape[0])
+        return pieces.from_memory(graph, client, table, (y, weights), self._block_size(table, k))
 
     def _block_size(self, table: Table, k: int) -> int:
         """As large as is cheap to send, unless that leaves some of the cluster's threads idle."""

@@ -18,10 +18,12 @@ class TiedEntries(NamedTuple):
     queries: Array  # (entries,)
     counts: Array  # (entries,) float64
     classes: Array  # (outputs, entries)
+    weights: Array  # (1, entries), or (0, entries) if rows have none
 
     @classmethod
-    def empty(cls, outputs: int) -> "TiedEntries":
-        return cls(np.empty(0, np.int64), np.empty(0), np.empty((outputs, 0), np.int32))
+    def empty(cls, outputs: int, weighted: int) -> "TiedEntries":
+        classes, weights = np.empty((outputs, 0), np.int32), np.empty((weighted, 0))
+        return cls(np.empty(0, np.int64), np.empty(0), classes, weights)
 
 
 class LabelledNeighbors(NamedTuple):
@@ -30,13 +32,16 @@ class LabelledNeighbors(NamedTuple):
     distances: Array  # (queries, k) float64
     indices: Array  # (queries, k) int64: row numbers in the whole training set
     classes: Array  # (outputs, queries, k) int32: positions in all shards' classes, end to end
+    weights: Array  # (1, queries, k), or (0, queries, k) if rows have none
     tied: TiedEntries | None  # only where tied neighbors share
 
     @classmethod
-    def empty(cls, k: int, outputs: int, *, shares_ties: bool) -> "LabelledNeighbors":
+    def empty(
+        cls, k: int, outputs: int, weighted: int = 0, *, shares_ties: bool
+    ) -> "LabelledNeighbors":
         indices, classes = np.empty((0, k), np.int64), np.empty((outputs, 0, k), np.int32)
-        tied = TiedEntries.empty(outputs) if shares_ties else None
-        return cls(np.empty((0, k)), indices, classes, tied)
+        tied = TiedEntries.empty(outputs, weighted) if shares_ties else None
+        return cls(np.empty((0, k)), indices, classes, np.empty((weighted, 0, k)), tied)
 
 
 def _still_tied(part: LabelledNeighbors, last: Array) -> TiedEntries:
@@ -50,21 +55,20 @@ def merge(k: int, *parts: LabelledNeighbors) -> LabelledNeighbors:
 
     A stable sort therefore leaves equal distances in the order of their row numbers.
     """
-    fields = zip(*(part[:3] for part in parts), strict=True)
-    distances, indices, classes = (np.concatenate(field, axis=-1) for field in fields)
+    fields = zip(*(part[:4] for part in parts), strict=True)
+    distances, indices, *carried = (np.concatenate(field, axis=-1) for field in fields)
     order = np.argsort(distances, axis=1, kind="stable")
     kept, dropped = order[:, :k], order[:, k:]
     nearest, tied = np.take_along_axis(distances, kept, axis=1), None
     if parts[0].tied is not None:
         queries, at = np.nonzero(np.take_along_axis(distances, dropped, axis=1) == nearest[:, -1:])
-        new = TiedEntries(queries, np.ones(len(at)), classes[:, queries, dropped[queries, at]])
+        classes, weights = (field[:, queries, dropped[queries, at]] for field in carried)
+        new = TiedEntries(queries, np.ones(len(at)), classes, weights)
         each = zip(new, *(_still_tied(part, nearest[:, -1]) for part in parts), strict=True)
         tied = TiedEntries(*(np.concatenate(field, axis=-1) for field in each))
+    classes, weights = (np.take_along_axis(field, kept[None], axis=2) for field in carried)
     return LabelledNeighbors(
-        nearest,
-        np.take_along_axis(indices, kept, axis=1),
-        np.take_along_axis(classes, kept[None], axis=2),
-        tied,
+        nearest, np.take_along_axis(indices, kept, axis=1), classes, weights, tied
     )
 
 

@@ -21,8 +21,11 @@ ALIGNMENT_ADVICE = (
 )
 
 
+_BESIDE_X = ("y", "sample_weight")
+
+
 class Pieces(NamedTuple):
-    pairs: list[TaskRef]  # each gives (rows, their labels or None)
+    pairs: list[TaskRef]  # each gives (rows, labels or None, weights or None)
     places: list[str]  # what an error calls each
     lengths: Sequence[float]  # NaN where unknown
 
@@ -50,9 +53,9 @@ def _partition(number: int) -> str:
     return f"partition {number}"
 
 
-def _check_lengths(rows: float, labels: float) -> None:
-    if abs(rows - labels) > 0:  # false if either is unknown
-        raise ValueError(f"X has {rows} rows, but y has {labels}. {ALIGNMENT_ADVICE}")
+def _check_lengths(rows: float, cells: float, name: str) -> None:
+    if abs(rows - cells) > 0:  # false if either is unknown
+        raise ValueError(f"X has {rows} rows, but {name} has {cells}. {ALIGNMENT_ADVICE}")
 
 
 def _is_reordered(X: Any, y: Any) -> bool:
@@ -61,19 +64,20 @@ def _is_reordered(X: Any, y: Any) -> bool:
     return not X.index.equals(y.index) and X.index.isin(y.index).all()
 
 
-def _paired(X: Any, y: Any, place: str) -> tuple[Any, Any]:
-    if y is not None:
-        with naming(place):
-            _check_lengths(X.shape[0], y.shape[0])
-            if _is_reordered(X, y):
-                raise ValueError(
-                    f"The index of y is that of X in another order. {ALIGNMENT_ADVICE}"
-                )
-    return X, y
+def _paired(X: Any, y: Any, weights: Any, place: str) -> tuple[Any, Any, Any]:
+    for name, column in zip(_BESIDE_X, (y, weights), strict=True):
+        if column is not None:
+            with naming(place):
+                _check_lengths(X.shape[0], column.shape[0], name)
+                if _is_reordered(X, column):
+                    raise ValueError(
+                        f"The index of {name} is that of X in another order. {ALIGNMENT_ADVICE}"
+                    )
+    return X, y, weights
 
 
-def _paired_frames(X: Any, y: Any, partition_info: dict[str, Any]) -> tuple[Any, Any]:
-    return _paired(X, y, _partition(partition_info["number"]))
+def _paired_frames(X: Any, y: Any, weights: Any, partition_info: dict[str, Any]) -> Any:
+    return _paired(X, y, weights, _partition(partition_info["number"]))
 
 
 def _parts(graph: Graph, data: Any) -> list[TaskRef]:
@@ -87,35 +91,37 @@ def _parts(graph: Graph, data: Any) -> list[TaskRef]:
     return graph.adopt(whole_rows.to_delayed(optimize_graph=False).ravel())
 
 
-def _check_aligned(X: Any, y: Any) -> None:
-    if not is_lazy(y):
+def _check_aligned(X: Any, column: Any, name: str) -> None:
+    if not is_lazy(column):
         raise ValueError(
-            f"X is a Dask collection, but y is of type {type(y).__name__}; "
+            f"X is a Dask collection, but {name} is of type {type(column).__name__}; "
             "pass a Dask array or Series with the partitions of X."
         )
-    if y.ndim not in (1, 2):
-        raise ValueError(f"y has shape {y.shape}; give one label a row.")
-    rows, labels = _lengths(X), _lengths(y)
-    if len(rows) != len(labels):
+    if column.ndim not in (1, 2):
+        raise ValueError(f"{name} has shape {column.shape}; give one label or weight a row.")
+    rows, cells = _lengths(X), _lengths(column)
+    if len(rows) != len(cells):
         raise ValueError(
-            f"X has {len(rows)} partitions, but y has {len(labels)}. {ALIGNMENT_ADVICE}"
+            f"X has {len(rows)} partitions, but {name} has {len(cells)}. {ALIGNMENT_ADVICE}"
         )
-    for number, lengths in enumerate(zip(rows, labels, strict=True)):
+    for number, lengths in enumerate(zip(rows, cells, strict=True)):
         with naming(_partition(number)):
-            _check_lengths(*lengths)
+            _check_lengths(*lengths, name)
 
 
-def from_collections(graph: Graph, X: Any, y: Any = None) -> Pieces:
+def from_collections(graph: Graph, X: Any, y: Any = None, weights: Any = None) -> Pieces:
     if X.ndim != 2:
         raise ValueError(f"X is {X.ndim}-D; it must be 2-D, rows × columns.")
-    if y is not None:
-        _check_aligned(X, y)
-    if _is_frame(X) and _is_frame(y):
+    for name, column in zip(_BESIDE_X, (y, weights), strict=True):
+        if column is not None:
+            _check_aligned(X, column, name)
+    if _is_frame(X) and _is_frame(y) and (weights is None or _is_frame(weights)):
         # As one expression, so that both come from one read, and from one shuffle's row order.
         both = dd.map_partitions(
             _paired_frames,
             X,
             y,
+            weights,
             meta=(None, object),
             align_dataframes=False,
             enforce_metadata=False,
@@ -124,22 +130,31 @@ def from_collections(graph: Graph, X: Any, y: Any = None) -> Pieces:
         pairs = _parts(graph, both)
     else:
         rows = _parts(graph, X)
-        labels = [None] * len(rows) if y is None else _parts(graph, y)
+        beside = ([None] * len(rows) if c is None else _parts(graph, c) for c in (y, weights))
         pairs = [
             graph.add("pair", _paired, *parts, _partition(number))
-            for number, parts in enumerate(zip(rows, labels, strict=True))
+            for number, parts in enumerate(zip(rows, *beside, strict=True))
         ]
     lengths = (math.nan,) * len(pairs) if _is_frame(X) else _lengths(X)
     return Pieces(pairs, [_partition(number) for number in range(len(pairs))], lengths)
 
 
-def from_memory(graph: Graph, client: Any, table: Table, y: Array | None, size: int) -> Pieces:
-    """Blocks of `size` rows. Each is a task: scattered data would be lost with its worker."""
+def from_memory(
+    graph: Graph, client: Any, table: Table, beside: Sequence[Array | None], size: int
+) -> Pieces:
+    """Blocks of `size` rows, with their labels and weights.
+
+    Each is a task, since scattered data would be lost with its worker.
+    """
     blocks, name = spans(table.shape[0], size), f"tonari-pair-{uuid.uuid4().hex}"
     places = [f"the block of queries that starts at row {block.start}" for block in blocks]
     futures = [
         client.submit(
-            _paired, table[block], None if y is None else y[block], place, key=(name, block.start)
+            _paired,
+            table[block],
+            *(c if c is None else c[block] for c in beside),
+            place,
+            key=(name, block.start),
         )
         for block, place in zip(blocks, places, strict=True)
     ]

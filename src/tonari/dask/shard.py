@@ -1,5 +1,6 @@
 """One training partition on its worker: built, described to the client, and searched."""
 
+import functools
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,8 +13,9 @@ from tonari.dask.footprint import array_bytes
 from tonari.dask.graph import naming
 from tonari.dask.merging import LabelledNeighbors, TiedEntries
 from tonari.estimators.classifier import KNeighborsClassifier
+from tonari.voting.labels import voting_weights
 from tonari.voting.reference_set import ReferenceSet
-from tonari.voting.tied_rows import TiedRows
+from tonari.voting.tied_rows import TiedRows, by_stand_in
 
 
 class Shard:
@@ -25,22 +27,25 @@ class Shard:
     _tied_rows: TiedRows | None
     _lock: threading.Lock
 
-    def __init__(self, model: KNeighborsClassifier) -> None:
-        self.__setstate__((model, array_bytes(model)))
+    def __init__(self, model: KNeighborsClassifier, weights: Array | None) -> None:
+        self.__setstate__((model, weights, array_bytes(model)))
 
     def reference_set(self, eps: float, *, shares_ties: bool) -> ReferenceSet:
         with self._lock:  # or each of the worker's threads would rebuild an index of its own
             reference = self.model.reference_set()
             reference.searcher.engine()
             if self._tied_rows is None:
-                self._tied_rows = TiedRows(reference.searcher, self.class_indices)
+                self._tied_rows = TiedRows(
+                    reference.searcher,
+                    functools.partial(by_stand_in, self.class_indices, self.weights),
+                )
         return reference._replace(eps=eps, tied_rows=self._tied_rows if shares_ties else None)
 
-    def __getstate__(self) -> tuple[KNeighborsClassifier, int]:
-        return self.model, self.built_bytes
+    def __getstate__(self) -> tuple[KNeighborsClassifier, Array | None, int]:
+        return self.model, self.weights, self.built_bytes
 
-    def __setstate__(self, state: tuple[KNeighborsClassifier, int]) -> None:
-        self.model, self.built_bytes = state
+    def __setstate__(self, state: tuple[KNeighborsClassifier, Array | None, int]) -> None:
+        self.model, self.weights, self.built_bytes = state
         outputs = self.model.decider().outputs
         self.classes = [output.classes for output in outputs]
         self.class_count = max(map(len, self.classes))
@@ -62,6 +67,7 @@ class Summary(NamedTuple):
     # (classes, outputs). An output with fewer classes than another repeats them, with size 0.
     classes: Array
     sizes: Array
+    weight: float  # of all its rows
 
 
 class Placement(NamedTuple):
@@ -74,12 +80,13 @@ class Placement(NamedTuple):
     classes: int
 
 
-def build(pair: tuple[Any, Any], options: Mapping[str, Any], place: str) -> Shard | None:
+def build(pair: tuple[Any, Any, Any], options: Mapping[str, Any], place: str) -> Shard | None:
     """Index a partition, unless it is empty. A task gets one thread; a worker runs many tasks."""
     if not pair[0].shape[0]:
         return None
     with naming(place):
-        return Shard(KNeighborsClassifier(n_jobs=1, **options).fit(*pair))
+        weights = voting_weights(pair[2], pair[0].shape[0], is_part=True)
+        return Shard(KNeighborsClassifier(n_jobs=1, **options).fit(*pair[:2]), weights)
 
 
 def summarise(shard: Shard | None) -> Summary | None:
@@ -93,6 +100,7 @@ def summarise(shard: Shard | None) -> Summary | None:
         None if names is None else tuple(names),
         np.column_stack([np.resize(classes, most) for classes in shard.classes]),
         np.column_stack([np.bincount(indices, minlength=most) for indices in shard.class_indices]),
+        model.n_samples_fit_ if shard.weights is None else float(shard.weights.sum()),
     )
 
 
@@ -115,8 +123,9 @@ def search(
             "longer holds the same rows. Fit again, from data that does not change."
         )
     k = min(k, placement.rows)
+    weights = np.empty((0, placement.rows)) if shard.weights is None else shard.weights[None]
     if not queries.shape[0]:
-        return LabelledNeighbors.empty(k, len(shard.classes), shares_ties=shares_ties)
+        return LabelledNeighbors.empty(k, len(shard.classes), len(weights), shares_ties=shares_ties)
 
     def classes_of(rows: Array) -> Array:
         return np.asarray(shard.class_indices.take(rows, axis=1) + np.int32(placement.first_class))
@@ -124,6 +133,10 @@ def search(
     found, tied = shard.reference_set(eps, shares_ties=shares_ties).neighbors(queries, k), None
     if found.tied is not None:
         entries = found.tied.tocoo()
-        tied = TiedEntries(entries.row, entries.data, classes_of(entries.col))
+        tied = TiedEntries(
+            entries.row, entries.data, classes_of(entries.col), weights[:, entries.col]
+        )
     indices = found.indices + placement.first_row
-    return LabelledNeighbors(found.distances, indices, classes_of(found.indices), tied)
+    return LabelledNeighbors(
+        found.distances, indices, classes_of(found.indices), weights[:, found.indices], tied
+    )

@@ -41,9 +41,9 @@ def _check_alike(summaries: Mapping[str, Summary]) -> None:
 class TrainingSet:
     """Dask frees the shards once this, and every lazy result made from it, is gone."""
 
-    def __init__(self, X: Any, y: Any, options: Mapping[str, Any]) -> None:
+    def __init__(self, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> None:
         graph = Graph()
-        parts = pieces.from_collections(graph, X, y)
+        parts = pieces.from_collections(graph, X, y, weights)
         self.client = _current_client()
         built = [
             graph.add("shard", shard.build, pair, options, place)
@@ -57,6 +57,8 @@ class TrainingSet:
             if not summaries:
                 raise ValueError(f"X has no rows in any of its {len(built)} partitions.")
             _check_alike(summaries)
+            if not any(summary.weight for summary in summaries.values()):
+                raise ValueError("sample_weight is zero for every row; give some row a weight.")
         except BaseException:
             self.client.cancel(futures)  # the traceback would keep them, and the work going
             raise

@@ -1,6 +1,7 @@
 """What the estimators share: training rows, a searcher over them, and `kneighbors`."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tonari._utils.arrays import Array, Table
 from tonari.estimators.inputs import as_table
 from tonari.estimators.lifecycle import Estimator
 from tonari.search.searcher import Searcher
+from tonari.voting.tied_rows import TiedRows
 
 GRAPH_MODES = ("connectivity", "distance")
 
@@ -68,6 +70,13 @@ class NeighborsBase(Estimator):
             self._searchers = {(self.algorithm, self.device): searcher}
         searcher.n_jobs = self.n_jobs
         return searcher
+
+    def _tied_rows_for(self, searcher: Searcher, summarize: Callable[[], Table]) -> TiedRows:
+        """What counts tied rows, kept for as long as the searcher is."""
+        tied_rows: TiedRows | None = vars(self).get("_tied_rows")
+        if tied_rows is None or tied_rows.searcher is not searcher:
+            tied_rows = self._tied_rows = TiedRows(searcher, summarize)
+        return tied_rows
 
     def _queries(self, X: Any) -> tuple[Searcher, Table | None]:
         searcher = self._searcher()

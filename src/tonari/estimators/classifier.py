@@ -1,5 +1,6 @@
 """The k-nearest-neighbour classifier."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from tonari.voting.decider import Decider, Decisions
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.rule import Weighting
-from tonari.voting.tied_rows import TiedRows
+from tonari.voting.tied_rows import by_stand_in
 
 
 class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  # type: ignore[misc]
@@ -72,6 +73,8 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
     ['low', 'rejected']
     """
 
+    _row_weights: Array | None = None  # older pickles lack it
+
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -113,8 +116,12 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Keep a copy of X, (rows, columns), and of its labels y, (rows,) or (rows, outputs)."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Keep a copy of X, (rows, columns), and of its labels y, (rows,) or (rows, outputs).
+
+        Each row's vote is multiplied by its `sample_weight`, (rows,). A row of weight 0 has no
+        vote, but still takes its place among the k neighbors.
+        """
         with self._unchanged_on_failure():
             table = as_table(self, X, reset=True)
             y = labels.as_label_array(y, table.shape[0])
@@ -123,6 +130,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
             self.classes_: Any = list(classes) if self.outputs_2d_ else classes[0]
             self._class_indices = np.stack(indices)  # (outputs, rows)
             self._class_sizes = [np.bincount(by_row) for by_row in indices]
+            self._row_weights = labels.voting_weights(sample_weight, len(y))
             self._drawn_seed = draw_seed(self.random_state)
             # Bad options are refused now, before the costly part.
             self.decider(), tie_seed(self, self._drawn_seed)
@@ -186,7 +194,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
     def decider(self) -> Decider:
         """For Tonari's own use: the decider of the fitted classes, with today's options."""
         classes = self.classes_ if self.outputs_2d_ else [self.classes_]
-        return new_decider(self, classes, self._class_indices, self._class_sizes)
+        return new_decider(self, classes, self._class_indices, self._class_sizes, self._row_weights)
 
     def reference_set(self) -> ReferenceSet:
         """For Tonari's own use: the training rows, with the voters of the first output."""
@@ -195,9 +203,8 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
     def _reference_set(self, searcher: Searcher, decider: Decider) -> ReferenceSet:
         tied_rows = None
         if decider.rule.shares_ties:
-            tied_rows = vars(self).get("_tied_rows")
-            if tied_rows is None or tied_rows.searcher is not searcher:
-                tied_rows = self._tied_rows = TiedRows(searcher, self._class_indices)
+            summarize = functools.partial(by_stand_in, self._class_indices, self._row_weights)
+            tied_rows = self._tied_rows_for(searcher, summarize)
         seed = tie_seed(self, self._drawn_seed)
         return ReferenceSet(searcher, decider.voters, self.eps, seed, tied_rows)
 

@@ -104,20 +104,24 @@ class KNeighborsClassifierCV(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Score every k and weighting, and keep the best. Splits keep each group on one side."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Score every k and weighting, and keep the best. Splits keep each group on one side.
+
+        A row's `sample_weight` multiplies its vote, and its part in the score when it is held out.
+        """
         model = self._untuned()
         weightings = self._weightings()
         rules = [dataclasses.replace(Rule.of(model), weights=weights) for weights in weightings]
         asked = None if self.n_neighbors is None else rising_counts("n_neighbors", self.n_neighbors)
-        reference = single_output(model.fit(X, y))
+        reference = single_output(model.fit(X, y, sample_weight))
         splits = make_splits(self.cv, reference, X, y, groups)
         ks = default_ks(len(model.classes_)) if asked is None else asked
         ks = fitting_ks(ks, splits, "n_neighbors")
 
         if self.scoring is None or self.scoring == "accuracy":
             scores = outcomes(reference, splits, ks, rules).accuracy
-            means, spreads = scores.mean(axis=0), spread(scores, splits)
+            means, spreads = self._over_scorable_splits(scores)
+            spreads = spread(scores, splits) if len(splits) == 1 else spreads
         else:
             rows = X if hasattr(X, "iloc") else reference.searcher.rows
             scorer = grid.scikit_learn_scorer(self.scoring, rows, model.decider().outputs[0])

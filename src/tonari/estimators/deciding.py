@@ -53,9 +53,13 @@ def new_voters(classes: Array, class_indices: Array, sizes: Array, class_weight:
 
 
 def new_decider(
-    classifier: Any, classes: Sequence[Array], class_indices: Array, sizes: Sequence[Array]
+    classifier: Any,
+    classes: Sequence[Array],
+    class_indices: Array,
+    sizes: Sequence[Array],
+    row_weights: Array | None = None,
 ) -> Decider:
-    """Check a classifier's options, and build its decider. The rest have an entry an output."""
+    """Check a classifier's options, and build its decider. The lists have an entry an output."""
     rule, count, given = Rule.of(classifier), len(classes), classifier.class_weight
     class_weights = given if count > 1 and isinstance(given, list | tuple) else [given] * count
     if len(class_weights) != count:
@@ -68,5 +72,6 @@ def new_decider(
         answers = names
         if rule.can_reject:
             answers = labels.with_reject_label(names, classifier.reject_label)
-        outputs.append(Output(names, answers, new_voters(names, *rest)))
+        voters = new_voters(names, *rest)._replace(row_weights=row_weights)
+        outputs.append(Output(names, answers, voters))
     return Decider(rule, outputs)

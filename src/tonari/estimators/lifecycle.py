@@ -12,7 +12,7 @@ from tonari._utils.tensors import on_host
 # Attributes as releases pickled them, and their names today. Pickles also name each class's
 # module, so a class that moves must stay importable from its old one.
 RENAMED = {"_class_numbers": "_class_indices"}
-NOT_PICKLED = ("_searchers", "_tied_rows", "_sklearn_version")
+NOT_PICKLED = ("_searchers", "_tied_rows", "_averager", "_sklearn_version")
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]

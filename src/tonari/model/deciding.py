@@ -1,15 +1,18 @@
 """Builds the voters and the reference set that a model's options describe."""
 
+import functools
+
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
 from tonari.model.classes import texts_of
 from tonari.model.options import Options
 from tonari.search.searcher import Searcher
+from tonari.voting.averaging import averager_of
 from tonari.voting.labels import class_factors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.tally import Voters
-from tonari.voting.tied_rows import TiedRows
+from tonari.voting.tied_rows import TiedRows, by_stand_in
 
 
 def weights_by_index(options: Options, classes: Array) -> dict[int, float] | str | None:
@@ -30,5 +33,8 @@ def new_reference_set(options: Options, features: Table, voters: Voters) -> Refe
     searcher = Searcher(features, copy=False, **options.searching())
     seed = options.seed if options.ties == "random" else None
     shares_ties = options.tied_neighbors == "share"
-    tied_rows = TiedRows(searcher, voters.class_indices[None]) if shares_ties else None
-    return ReferenceSet(searcher, voters, options.eps, seed, tied_rows)
+    summarize = functools.partial(by_stand_in, voters.class_indices[None])
+    tied_rows = TiedRows(
+        searcher, summarize if voters.values is None else averager_of(voters).moments
+    )
+    return ReferenceSet(searcher, voters, options.eps, seed, tied_rows if shares_ties else None)

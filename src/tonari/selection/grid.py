@@ -91,8 +91,10 @@ def scikit_learn_scorer(scoring: Any, X: Any, output: Output) -> Scorer:
         )
 
     def score_one(replay: _Replay) -> float:
+        held_out, weights = replay.held_out, output.voters.row_weights
+        weighted = {} if weights is None else {"sample_weight": weights[held_out.rows]}
         try:
-            return float(theirs(replay, replay.X, output.classes[replay.held_out.truth]))
+            return float(theirs(replay, replay.X, output.classes[held_out.truth], **weighted))
         except ValueError as error:
             if not (replay.choices() == REJECTED).any():
                 raise

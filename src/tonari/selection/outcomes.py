@@ -3,6 +3,7 @@
 Blocks are counted as they come, so memory does not grow with rows × k.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,28 +28,43 @@ class Outcomes(NamedTuple):
 
 
 def right_and_rejected(
-    ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array
+    ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array, weights: Array | None
 ) -> tuple[Array, Array]:
-    """Count the queries that are right, and those that are rejected, for each k."""
+    """Count the queries that are right, and those that are rejected, for each k.
+
+    `truth` and any `weights` are looked up by the queries' numbers.
+    """
+
+    def count(is_counted: Array) -> Array:
+        return np.asarray(
+            is_counted.sum(axis=0) if weights is None else weights[neighbors.queries] @ is_counted
+        )
+
+    if voters.row_weights is not None:  # a small k may hold only rows of weight 0
+        rule = dataclasses.replace(rule, reject_confidence=rule.reject_confidence or 0)
     choices = tally.vote_at(ks, rule, voters, neighbors).choices()
-    right = (choices == truth[neighbors.queries, None]).sum(axis=0)
-    return right, (choices == REJECTED).sum(axis=0) if rule.can_reject else 0 * right
+    right = count(choices == truth[neighbors.queries, None])
+    return right, count(choices == REJECTED) if rule.can_reject else 0 * right
 
 
 def outcomes(
     reference: ReferenceSet, splits: Sequence[Split], ks: Array, rules: Sequence[Rule]
 ) -> Outcomes:
     voters = [split.voters(reference) for split in splits]
+    weights = [None if split.validation else reference.voters.row_weights for split in splits]
     counted: list[list[Array]] = [[] for _ in splits]
 
     def count(number: int, neighbors: Neighbors) -> None:
-        truth = splits[number].truth(reference)
-        each = [right_and_rejected(ks, rule, voters[number], neighbors, truth) for rule in rules]
+        tested = neighbors, splits[number].truth(reference), weights[number]
+        each = [right_and_rejected(ks, rule, voters[number], *tested) for rule in rules]
         counted[number].append(np.array(each))
 
     shared_search.each_block(reference, splits, int(ks[-1]), count, *rules)
     right, rejected = np.array([sum(blocks) for blocks in counted]).transpose(2, 0, 3, 1)
-    tested = np.array([len(split.test) for split in splits])[:, None, None]
+    sizes = (
+        len(s.test) if w is None else w[s.test].sum() for s, w in zip(splits, weights, strict=True)
+    )
+    tested = np.array([size or np.nan for size in sizes])[:, None, None]
     return Outcomes(right / tested, (tested - right - rejected) / tested, rejected / tested)
 
 

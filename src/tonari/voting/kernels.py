@@ -18,10 +18,12 @@ HANDICAP, MAX_EQUAL_VOTES = 2.0**-31, 1 << 22
 class Inputs(NamedTuple):
     classes: Array  # (queries, k): each neighbor's class index
     weights: Array  # (queries, k)
+    row_weights: Array  # (queries, k)
     distances: Array  # (queries, k), where tied neighbors share
-    tied_starts: Array  # with the next two, `Neighbors.tied` by class
+    tied_starts: Array  # with the next three, `Neighbors.tied` by class
     tied_classes: Array
     tied_counts: Array
+    tied_row_weights: Array
     factors: Array  # (classes,)
     sizes: Array  # (classes,)
     left_out: Array  # (queries,): the class that has one row fewer than `sizes` says
@@ -67,16 +69,19 @@ def _meet(totals: Totals, met: int, query: int, voted: int, distance: float) -> 
 
 
 @inline
-def _whole_votes(inputs: Inputs, query: int, counted: int, k: int) -> int:
-    """How many of the first k neighbors are not tied with a row beyond them."""
-    if not inputs.distances.size:
-        return k
-    last = inputs.distances[query, k - 1]
-    if k < inputs.classes.shape[1]:
-        is_tied = inputs.distances[query, k] == last
-    else:
-        is_tied = inputs.tied_starts[query + 1] > inputs.tied_starts[query]
-    while is_tied and k > counted and inputs.distances[query, k - 1] == last:
+def weight_at(weights: Array, query: int, at: int) -> float:
+    return float(weights[query, at]) if weights.size else 1.0
+
+
+@inline
+def untied_count(distances: Array, query: int, counted: int, k: int, has_more: bool) -> int:
+    """How many of the first k neighbors are not tied with a row beyond them; `counted` at least.
+
+    `has_more` says whether rows beyond all those listed are tied with the last one.
+    """
+    last = distances[query, k - 1]
+    is_tied = distances[query, k] == last if k < distances.shape[1] else has_more
+    while is_tied and k > counted and distances[query, k - 1] == last:
         k -= 1
     return k
 
@@ -89,13 +94,14 @@ def _count_tied(
     distance, at, k = inputs.distances[query, start], start, inputs.classes.shape[1]
     while at < k and inputs.distances[query, at] == distance:
         met = _meet(totals, met, query, inputs.classes[query, at], distance)
-        totals.tied_rows[inputs.classes[query, at]] += 1.0
+        totals.tied_rows[inputs.classes[query, at]] += weight_at(inputs.row_weights, query, at)
         at += 1
     rows = float(at - start)
     if at == k:
         for entry in range(inputs.tied_starts[query], inputs.tied_starts[query + 1]):
             met = _meet(totals, met, query, inputs.tied_classes[entry], distance)
-            totals.tied_rows[inputs.tied_classes[entry]] += inputs.tied_counts[entry]
+            weight = inputs.tied_row_weights[entry] if inputs.row_weights.size else 1.0
+            totals.tied_rows[inputs.tied_classes[entry]] += inputs.tied_counts[entry] * weight
             rows += inputs.tied_counts[entry]
     return met, rows
 
@@ -166,18 +172,22 @@ def count_votes(inputs: Inputs, ks: Array, totals: Totals, outputs: Outputs) -> 
         met = counted = int64(0)
         tied_rows = 0.0
         for step in range(ks.size):
-            whole = _whole_votes(inputs, query, counted, ks[step])
+            whole = ks[step]
+            if inputs.distances.size:
+                has_more = inputs.tied_starts[query + 1] > inputs.tied_starts[query]
+                whole = untied_count(inputs.distances, query, counted, whole, has_more)
             for at in range(counted, whole):
                 voted = inputs.classes[query, at]
                 distance = inputs.distances[query, at] if inputs.distances.size else np.nan
                 met = _meet(totals, met, query, voted, distance)
-                totals.votes[voted] += inputs.weights[query, at] if inputs.weights.size else 1.0
+                weight = weight_at(inputs.weights, query, at)
+                totals.votes[voted] += weight * weight_at(inputs.row_weights, query, at)
                 totals.tied_rows[voted] = tied_rows = 0.0
             counted, tied_votes = whole, 0.0
             if whole < ks[step] and not tied_rows:
                 met, tied_rows = _count_tied(inputs, totals, met, query, whole)
             for at in range(whole, ks[step]):
-                tied_votes += inputs.weights[query, at] if inputs.weights.size else 1.0
+                tied_votes += weight_at(inputs.weights, query, at)
             _declare(inputs, totals, met, tied_rows, tied_votes, outputs, query, step)
 
 

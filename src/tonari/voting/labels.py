@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
@@ -37,6 +38,17 @@ def as_label_array(y: Any, rows: int) -> Array:
         )
         return labels.ravel()
     return labels
+
+
+def as_targets(y: Any, rows: int) -> Array:
+    """Check a regressor's y, and return a copy as floats: (rows,) or (rows, outputs)."""
+    if y is None:
+        raise ValueError("A regressor requires y to be passed, but the target y is None.")
+    options = {"ensure_2d": False, "dtype": (np.float64, np.float32), "copy": True}
+    targets = check_array(on_host(y), input_name="y", **options)
+    if len(targets) != rows:
+        raise ValueError(f"y has shape {targets.shape}, but X has {rows} rows; give one a row.")
+    return np.asarray(targets)
 
 
 def as_one_output(y: Any, rows: int) -> Array:
@@ -106,14 +118,27 @@ def matches(predicted: Array, truth: Array) -> Array:
     return np.asarray((predicted == truth).reshape(len(truth), -1).all(axis=1))
 
 
-def row_weights(sample_weight: Any, rows: int) -> Array | None:
+def row_weights(sample_weight: Any, rows: int, *, is_part: bool = False) -> Array | None:
+    """Check `sample_weight`, and return a copy. Only a part of the rows may weigh nothing."""
     if sample_weight is None:
         return None
-    weights = np.asarray(on_host(sample_weight), np.float64)
-    if weights.shape != (rows,) or not np.isfinite(weights).all() or not weights.sum():
+    weights = np.array(np.asarray(on_host(sample_weight)), np.float64)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,) or not np.isfinite(weights).all() or not (is_part or weights.sum()):
         raise ValueError(
             f"sample_weight has shape {weights.shape} and sum {weights.sum()}; give a finite "
             f"weight for each of the {rows} rows, and not all zero."
+        )
+    return weights
+
+
+def voting_weights(sample_weight: Any, rows: int, *, is_part: bool = False) -> Array | None:
+    """As `row_weights`, for training rows. Unlike a score, a vote cannot be negative."""
+    weights = row_weights(sample_weight, rows, is_part=is_part)
+    if weights is not None and weights.min() < 0:
+        raise ValueError(
+            f"Negative values in data passed to sample_weight: row {weights.argmin()} has "
+            f"{weights.min():g}. Use weights of at least 0."
         )
     return weights
 
@@ -171,13 +196,13 @@ def class_factors(class_weight: Mapping[Any, Any], classes: Array) -> Array:
         checks.check_not_negative(f"class_weight[{label!r}]", weight)
     known = _as_list(classes)
     unseen = set(class_weight).difference(known)
-    # Spare keys beside a full set are no slip: a fold may lack a rare class.
     if unseen and not all(label in class_weight for label in known):
-        shown = joined(map(repr, known))
-        raise ValueError(
-            f"class_weight names {min(unseen, key=repr)!r}, which is not a class in y. "
-            f"Use keys among {shown}."
-        )
+        key = min(unseen, key=repr)
+        message = f"class_weight names {key!r}, which is not a class in y."
+        message += f" Use keys among {joined(map(repr, known))}."
+        if isinstance(key, str) != isinstance(known[0], str):
+            raise ValueError(message)
+        warnings.warn(message, UserWarning, stacklevel=2)  # a fold may lack a rare class
     factors = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
     if not factors.any():
         raise ValueError("class_weight is 0 for every class; give some class a weight above 0.")

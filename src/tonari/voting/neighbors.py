@@ -13,7 +13,8 @@ class Neighbors(NamedTuple):
     """Each query's k nearest training rows.
 
     `tied` is there only where tied neighbors share. It counts the rows beyond the k that are as
-    near as the k-th. One row's column may hold the count of many rows with its labels.
+    near as the k-th. One row's column may hold the count of many rows with its labels. In
+    regression, it holds the sums of those rows' moments instead.
     """
 
     queries: Array  # their numbers
@@ -29,7 +30,7 @@ class Neighbors(NamedTuple):
         return Neighbors(*(field[places] if hasattr(field, "shape") else field for field in fields))
 
     def first(self, k: int) -> "Neighbors":
-        """The k nearest of these neighbors."""
+        """The k nearest of these neighbors, which must not hold moments."""
         if k == self.indices.shape[1]:
             return self
         tied = self.tied

@@ -22,12 +22,14 @@ _NO_INTEGERS, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
 class Voters(NamedTuple):
-    """The classes of the training rows, and the weights of the classes."""
+    """The classes of the training rows, and the weights of the classes and of the rows."""
 
     class_indices: Array  # (rows,) int32
     class_count: int
     factors: Array | None = None  # (classes,) float64: each class's votes are multiplied by this
     sizes: Array | None = None  # (classes,) int64: to balance the classes, divided by this
+    row_weights: Array | None = None  # (rows,) float64: each row's vote is multiplied by this
+    values: Array | None = None  # (classes,): in regression, the number that each class stands for
 
 
 class Votes(NamedTuple):
@@ -44,24 +46,27 @@ class Votes(NamedTuple):
         return np.where(self.reasons == ACCEPTED, self.winners, REJECTED)
 
 
-def _weights(rule: Rule, neighbors: Neighbors) -> Array | None:
+def weights_of(rule: Rule, neighbors: Neighbors) -> Array | None:
+    """Each neighbor's weight by its distance, or None if all are equal."""
     if callable(rule.weights):
         return from_callable(rule.weights, neighbors.distances, neighbors.queries)
     return WEIGHT_FUNCTIONS[rule.weights or "uniform"](neighbors.distances, rule.temperature)
 
 
 def _inputs(rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array) -> kernels.Inputs:
-    weights, tied = _weights(rule, neighbors), neighbors.tied
+    weights, tied, by_row = weights_of(rule, neighbors), neighbors.tied, voters.row_weights
     assert rule.shares_ties == (tied is not None)
     assert rule.ties != "random" or neighbors.tie_keys is not None
     return kernels.Inputs(
         # In a pass of its own, the lookup's cache misses overlap; inside the kernel they do not.
         voters.class_indices.take(neighbors.indices, mode="clip"),
         _NO_TABLE if weights is None else weights,
+        _NO_TABLE if by_row is None else by_row.take(neighbors.indices, mode="clip"),
         _NO_TABLE if tied is None else np.ascontiguousarray(neighbors.distances),
         _NO_INTEGERS if tied is None else tied.indptr.astype(np.int64),
         _NO_CLASSES if tied is None else voters.class_indices[tied.indices],
         _NO_FLOATS if tied is None else tied.data,
+        _NO_FLOATS if tied is None or by_row is None else by_row[tied.indices],
         _NO_FLOATS if voters.factors is None else voters.factors,
         _NO_INTEGERS if voters.sizes is None else voters.sizes,
         voters.class_indices[neighbors.queries] if neighbors.is_left_out else _NO_CLASSES,
@@ -105,6 +110,13 @@ def _count_equal(ks: Array, voters: Voters, neighbors: Neighbors) -> Votes:
     return votes
 
 
+def no_votes(query: int, remedy: str = "") -> ValueError:
+    return ValueError(
+        f"All neighbors of query {query} are getting zero weights, so there is no vote. Use "
+        f"weights that stay above 0{remedy}."
+    )
+
+
 def _checked_votes(counted: kernels.Outputs, rule: Rule, neighbors: Neighbors) -> Votes:
     reasons = np.zeros(counted.winners.shape, np.uint8)
     if rule.ties == "reject":
@@ -112,11 +124,8 @@ def _checked_votes(counted: kernels.Outputs, rule: Rule, neighbors: Neighbors) -
     if not counted.confidence.all():
         reasons[counted.confidence == 0] = NO_VOTES
         if not rule.can_reject:
-            raise ValueError(
-                f"All neighbors of query {neighbors.queries[reasons.any(axis=1).argmax()]} are "
-                "getting zero weights, so there is no vote. Use weights that stay above 0, or "
-                "turn on a reject rule, such as reject_confidence=0."
-            )
+            remedy = ", or turn on a reject rule, such as reject_confidence=0"
+            raise no_votes(neighbors.queries[reasons.any(axis=1).argmax()], remedy)
     return Votes(counted.winners, counted.confidence, reasons)
 
 
@@ -125,7 +134,8 @@ def with_prior(probabilities: Array, prior: float, class_count: int) -> Array:
 
 
 def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
-    is_equal = rule.weights in (None, "uniform") and voters.factors is None and voters.sizes is None
+    scales = voters.factors, voters.sizes, voters.row_weights
+    is_equal = rule.weights in (None, "uniform") and all(each is None for each in scales)
     is_plain = is_equal and rule.ties == "smallest" and not rule.shares_ties
     if is_plain and ks[-1] < kernels.MAX_EQUAL_VOTES:
         winners, confidence, reasons = _count_equal(ks, voters, neighbors)
@@ -174,7 +184,7 @@ def true_probabilities(rule: Rule, voters: Voters, neighbors: Neighbors, truth: 
 
 def vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     """Each neighbor's part of the vote: (queries, k). Tied rows beyond the k hold any rest."""
-    distances, weights = neighbors.distances, _weights(rule, neighbors)
+    distances, weights = neighbors.distances, weights_of(rule, neighbors)
     weights = np.ones(distances.shape) if weights is None else weights
     by_class = np.ones(voters.class_count) if voters.factors is None else voters.factors
     by_class = by_class if voters.sizes is None else by_class / voters.sizes

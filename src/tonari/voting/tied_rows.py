@@ -5,6 +5,7 @@ searches the distinct ones, and so a thousand duplicates cost no more than one.
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse
@@ -22,12 +23,23 @@ DEEPER = 4
 MAX_ENTRIES = 1 << 22  # queries × neighbors, at once
 
 
-class TiedRows:
-    """Counts tied rows among those of `searcher`, whose `class_indices` are (outputs, rows)."""
+def by_stand_in(class_indices: Array, row_weights: Array | None = None) -> Table:
+    """Count each row as the first that has its weight and its `class_indices`, (outputs, rows)."""
+    keys = class_indices.T if row_weights is None else np.vstack([class_indices, row_weights]).T
+    numbers, _ = group_equal_rows(np.ascontiguousarray(keys))
+    stand_ins = np.unique(numbers, return_index=True)[1][numbers]
+    return count_rows(stand_ins[:, None], np.ones((len(keys), 1), bool), len(keys))
 
-    def __init__(self, searcher: Searcher, class_indices: Array) -> None:
-        self.searcher = searcher
-        self._class_indices, self._row_count = class_indices, class_indices.shape[1]
+
+class TiedRows:
+    """Adds up the tied rows among those of `searcher`.
+
+    `summarize` gives a line for each row, of what a vote needs to know of it: see `by_stand_in`
+    and `Averager.moments`. It is called only once a row is tied.
+    """
+
+    def __init__(self, searcher: Searcher, summarize: Callable[[], Table]) -> None:
+        self.searcher, self._summarize, self._row_count = searcher, summarize, searcher.count(None)
 
     @functools.cached_property
     def _distinct(self) -> tuple[Searcher, Array]:
@@ -40,16 +52,15 @@ class TiedRows:
         return self.searcher, np.arange(self._row_count)
 
     @functools.cached_property
-    def _stand_ins(self) -> Array:
-        """For each row, the first that has its labels."""
-        numbers, _ = group_equal_rows(np.ascontiguousarray(self._class_indices.T))
-        return np.asarray(np.unique(numbers, return_index=True)[1][numbers])
+    def _summaries(self) -> Table:
+        return scipy.sparse.csr_array(self._summarize())
 
     def _members(self, repeats: Array) -> Table:
-        """How many rows of each stand-in's labels each distinct row stands for."""
+        """For each distinct row, the summaries of all the rows that it stands for, added up."""
         searcher, numbers = self._distinct
+        entries = repeats.astype(float), (numbers, np.arange(self._row_count))
         shape = searcher.count(None), self._row_count
-        return scipy.sparse.csr_array((repeats.astype(float), (numbers, self._stand_ins)), shape)
+        return scipy.sparse.csr_array(entries, shape) @ self._summaries
 
     @functools.cached_property
     def _all_members(self) -> Table:
@@ -66,24 +77,22 @@ class TiedRows:
         last = neighbors.distances[:, k - 1]
         after = neighbors.distances[:, min(k, neighbors.distances.shape[1] - 1)]
         neighbors, places = neighbors.first(k), np.flatnonzero(after == last)
-        shape = len(last), self._row_count
         if not len(places):
-            return neighbors._replace(tied=scipy.sparse.csr_array(shape))
+            return neighbors._replace(tied=scipy.sparse.csr_array((len(last), self._row_count)))
         members = self._all_members if repeats is None else self._members(repeats)
         blocks = spans(len(places), 1 + MAX_ENTRIES // (k + SPARE_NEIGHBORS + queries.shape[1]))
         found = [self._beyond(neighbors.take(places[span]), queries, members) for span in blocks]
         tied = scipy.sparse.vstack(found, format="coo")
-        # An approximate search may have listed rows that are not the nearest.
-        is_real = tied.data > 0
-        entries = tied.data[is_real], (places[tied.row[is_real]], tied.col[is_real])
-        return neighbors._replace(tied=scipy.sparse.csr_array(entries, shape))
+        tied.eliminate_zeros()
+        entries = tied.data, (places[tied.row], tied.col)
+        return neighbors._replace(tied=scipy.sparse.csr_array(entries, (len(last), tied.shape[1])))
 
     def _beyond(self, neighbors: Neighbors, queries: Table, members: Table) -> Table:
         asked, last = on_host(queries[neighbors.queries]), neighbors.distances[:, -1]
         depth = neighbors.distances.shape[1] + SPARE_NEIGHBORS
         own = neighbors.queries if neighbors.is_left_out else None
         is_listed = neighbors.distances == last[:, None]
-        listed = count_rows(self._stand_ins[neighbors.indices], is_listed, self._row_count)
+        listed = count_rows(neighbors.indices, is_listed, self._row_count) @ self._summaries
         return self._at_distance(asked, last, own, members, depth) - listed
 
     def _at_distance(
@@ -100,8 +109,8 @@ class TiedRows:
             count = count_rows(found.indices, is_tied, members.shape[0]) @ members
             if own is not None:
                 is_own = is_tied & (found.indices == numbers[own[span], None])
-                stand_ins = self._stand_ins[own[span], None]
-                count -= count_rows(stand_ins, is_own.any(axis=1, keepdims=True), self._row_count)
+                is_counted = is_own.any(axis=1, keepdims=True)
+                count -= count_rows(own[span, None], is_counted, self._row_count) @ self._summaries
             if len(short := np.flatnonzero(is_short)):
                 left_out = None if own is None else own[span][short]
                 rest = self._at_distance(
