@@ -44,6 +44,7 @@ def has_gpu():
     return torch.cuda.is_available()
 
 
+@pytest.mark.slow
 @each([page for page in PAGES if any(kind in RUN for _, kind, _ in blocks_of(page))])
 def test_examples_run(page, request, tmp_path, monkeypatch):
     examples = [

@@ -22,9 +22,18 @@ def files(tmp_path, monkeypatch):
     NEW.drop(columns="outcome").to_csv("new.csv", index=False)
 
 
+@pytest.fixture(scope="module")
+def model_bytes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    LOANS.to_csv(folder / "loans.csv", index=False)
+    flags = "--id", "customer", "--reject-rate", 0.2, "-k", 5
+    run("train", folder / "loans.csv", "-o", folder / "model", *flags)
+    return (folder / "model").read_bytes()
+
+
 @pytest.fixture
-def model():
-    run("train", "loans.csv", "-o", "model", "--id", "customer", "--reject-rate", 0.2, "-k", 5)
+def model(model_bytes, write):
+    write(model_bytes, "model")
     return tonari.load("model")
 
 
@@ -120,6 +129,7 @@ def test_numbers_and_lone_signs_do_not(text):
     assert spreadsheet_safe(text) == text
 
 
+@pytest.mark.slow
 def test_users_text_stays_text():
     name, label = "=cmd'; DROP TABLE x; --", "=A1[/red]\x1b[2J"
     frame = LOANS.rename(columns={"customer": name}).replace({"bad": label})
@@ -199,6 +209,7 @@ def test_a_bad_value_in_a_late_batch_is_named_by_its_row(monkeypatch, value):
     assert f"Row 100 has {value:g} in column '3'" in error_of("predict", "model", "rows.npy")
 
 
+@pytest.mark.slow
 def test_many_classes_are_listed_as_confusions(write):
     rows = [[i // 4 % 39 + 0.5, f"class {i // 4}"] for i in range(160)]
     shown = run("evaluate", write(text_of(rows)), "-k", 1).stdout
@@ -214,6 +225,7 @@ def test_help_loads_no_heavy_library(command):
     assert not loaded & {"numba", "sklearn", "scipy", "pandas", "matplotlib", "numpy"}
 
 
+@pytest.mark.slow
 def test_standard_output_as_a_file_is_added_to(model, write):
     log, command = write("before\n", "log"), "-m tonari predict model new.csv -o /dev/stdout"
     with log.open("a") as file:

@@ -21,6 +21,7 @@ def said(found):
     return " ".join([*found.notices, *found.warnings])
 
 
+@pytest.mark.slow
 def test_the_figures_are_scikit_learns_for_the_models_predictions():
     test = loans(150, seed=1)
     for scoring in ("roc-auc", "log-loss"):
@@ -72,6 +73,7 @@ def test_nothing_is_learnt_from_test_rows():
     assert usual.describe() == unusual.describe()
 
 
+@pytest.mark.slow
 def test_the_seed_settles_the_split():
     first, again, other = (tonari.evaluate(LOANS, seed=seed).model.ids for seed in (1, 1, 2))
     assert first.tolist() == again.tolist() != other.tolist()
@@ -147,6 +149,7 @@ def test_a_column_that_gives_the_label_away_is_named(leak, message, rng):
     assert message in said(tonari.train(frame, "outcome"))
 
 
+@pytest.mark.slow
 def test_copies_across_the_split_are_a_leak_and_plain_rows_are_not():
     assert tonari.evaluate(loans(600)).warnings == []
     copied = pd.concat([LOANS.drop(columns="customer")] * 4)
@@ -309,6 +312,7 @@ def test_a_bad_option_gets_its_cause(options, message):
         tonari.evaluate(LOANS, **options)
 
 
+@pytest.mark.slow
 def test_ages_are_refused_and_numbered_classes_get_a_notice():
     X, y = blobs(600, classes=50)
     with pytest.raises(ValueError, match="looks continuous"):

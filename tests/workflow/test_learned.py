@@ -28,6 +28,7 @@ def learning(monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 def test_auto_finds_the_two_columns_that_tell(evaluation):
     trial = evaluation.distance_trial
     assert evaluation.distance == "learned"
@@ -106,6 +107,7 @@ def test_no_row_judges_a_map_that_saw_its_group(rng):
     assert model.describe()["validation"]["score"] < 0.75
 
 
+@pytest.mark.slow
 def test_the_reject_distance_comes_from_rows_that_the_map_never_saw(learning):
     model = tonari.train(two_of_many(1200, 8), distance="learned", reject_rate=0.2)
     (((features, _), _),) = learning
@@ -115,6 +117,7 @@ def test_the_reject_distance_comes_from_rows_that_the_map_never_saw(learning):
     )
 
 
+@pytest.mark.slow
 def test_class_weights_reach_the_learner_and_the_vote(learning):
     rows, new = loans(400), loans(600, seed=1)
     even, tilted = (

@@ -57,6 +57,7 @@ def test_rows_may_come_in_any_form(model, tmp_path):
         model.predict(NEW.drop(columns="debt"))
 
 
+@pytest.mark.slow
 @given(st.integers(1, 29), st.sampled_from([{"pca": 3}, {"scale": "whiten"}, {"ties": "random"}]))
 def test_a_rows_answer_does_not_depend_on_its_batch(cut, options):
     model = tonari.train(LOANS[:60], k=2, **options)

@@ -110,6 +110,7 @@ def test_options_can_change_at_loading(saved):
         tonari.load(saved, scale="none")
 
 
+@pytest.mark.slow
 def test_after_loading_no_prediction_needs_another_kernel(tmp_path, rng):
     """A kernel that a process has not used is compiled, or else read from the cache."""
     tables = {

@@ -7,6 +7,7 @@ from commands import error_of, result_of
 import tonari
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "least"),
     [
@@ -25,6 +26,7 @@ def test_every_table_evaluates(data_folder, name, options, least):
     assert result_of("evaluate", data_folder / name, *options)["accuracy"] >= least
 
 
+@pytest.mark.slow
 def test_penguins_over_twenty_seeds(data_folder):
     path = data_folder / "tables/penguins.csv"
     assert np.mean([tonari.evaluate(path, "species", seed=s).accuracy for s in range(20)]) >= 0.97
@@ -43,6 +45,7 @@ def test_published_nearest_neighbour_results(data_folder, train, test, correct):
     assert result_of("evaluate", *files, "-k", 1, "--scale", "none")["n_correct"] == correct
 
 
+@pytest.mark.slow
 def test_mnist(data_folder):
     plain = result_of("evaluate", data_folder / "mnist", "-k", 1)
     assert (plain["n_train"], plain["n_test"], plain["n_correct"]) == (60_000, 10_000, 9691)
@@ -55,11 +58,13 @@ def test_adults_test_labels_end_in_a_full_stop(data_folder):
     assert "'<=50K.', '>50K.'; the training labels are '<=50K', '>50K'" in message
 
 
+@pytest.mark.slow
 def test_skin_is_mostly_copies(data_folder):
     (warning,) = result_of("evaluate", data_folder / "skin.npz", "-k", 1)["warnings"]
     assert "85% of the test rows duplicate" in warning
 
 
+@pytest.mark.slow
 def test_out_of_scope_intents(data_folder):
     flags = "--reject-distance 0.5217 --metric cosine --scale none --weights uniform -k 10"
     path = data_folder / "clinc150-minilm.npz"
