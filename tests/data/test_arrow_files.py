@@ -75,7 +75,8 @@ def test_parts_whose_types_differ(tmp_path, parts, expected):
 
 
 def test_old_timestamps_do_not_wrap_round(tmp_path):
-    days = [datetime.datetime(9999, 12, 31), datetime.datetime(1500, 1, 1, 12)]
+    # Older versions of PyArrow write a time of day before 1970 wrongly.
+    days = [datetime.datetime(9999, 12, 31, 12), datetime.datetime(1500, 1, 1)]
     table = pa.table({"end": days, "y": ["a", "b"]})
     pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
     for source in (tmp_path / "a.parquet", tmp_path):

@@ -82,7 +82,7 @@ class Model:
         --------
         >>> import tonari
         >>> X, y = tonari.datasets.two_gaussians().sample(2000, random_state=0)
-        >>> tonari.train(X, y).predict_set([[-3, 0], [0, 0]], coverage=0.95)[0]
+        >>> tonari.train(X, y).predict_set([[-3], [0]], coverage=0.95)[0]
         [0]
         """
         predictor = self._predictor
