@@ -1,22 +1,28 @@
 """How often each interval, bracket and prediction set holds the truth, on simulated problems.
 
-python -m benchmarks.coverage [intervals] [bracket] [--trials N] [--seed N] [--spaces auto|linear]
+python -m benchmarks.coverage [intervals] [evaluate] [bracket] [sets] [warnings] [--trials N]
 """
 
 import argparse
 import itertools
+import logging
+import operator
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 import tonari
-from benchmarks import grouped_outcomes, known_problems
+from benchmarks import data, grouped_outcomes, known_problems
 from benchmarks.timing import print_header, print_row
 from tonari.evaluation.intervals import accuracy_interval
 
 GROUP_COUNTS = (10, 30, 100, 1000)
 ACCURACIES = (0.5, 0.8, 0.95, 0.99)
+NEW_ROWS = 3000
+COVERAGES = (0.8, 0.9, 0.95)
+MIN_SET_EXAMPLES = 99
+SHOWN_CHARACTERS = 90
 
 
 def intervals(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
@@ -40,6 +46,65 @@ def intervals(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
         print_row(kind.capitalize(), *cells)
     medians = (f"{np.median(ratios):.2f}×" for ratios in widths.values())
     print_row("Median width for independent rows, against no groups", *medians)
+
+
+def _rows_and_new_rows(count: int, visits: int, rng: np.random.Generator) -> tuple:
+    """A random mixture's `count` patients, with nearly equal rows, and the rows of many others."""
+    X, y, *_ = known_problems.random_mixture(rng, count + NEW_ROWS)
+    groups = np.repeat(np.arange(count), visits)
+    rows = X[groups] + 1e-3 * rng.normal(size=(len(groups), X.shape[1]))
+    return rows, y[groups], groups if visits > 1 else None, X[count:], y[count:]
+
+
+def evaluate(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
+    """Whether the interval of a whole `evaluate` holds its model's accuracy on new rows."""
+    print_header(
+        "Data", "Test", "The interval holds", "Median width", "Mean distance from the truth"
+    )
+    for name, shape in {"200 rows": (200, 1), "40 patients of 20 rows": (40, 20)}.items():
+        results = {None: [], 5: []}
+        for _ in range(arguments.trials):
+            X, y, groups, new_X, new_y = _rows_and_new_rows(*shape, rng)
+            for cv, each in results.items():
+                found = tonari.evaluate(X, y, group=groups, cv=cv, scale="none")
+                truth = np.mean(found.model.predict(new_X) == new_y)
+                low, high = found.accuracy_interval
+                each.append((low <= truth <= high, high - low, abs(found.accuracy - truth)))
+        for cv, each in results.items():
+            holds, widths, gaps = np.transpose(each)
+            figures = f"{holds.mean():.0%}", f"{np.median(widths):.2f}", f"{gaps.mean():.3f}"
+            print_row(name, f"`--cv {cv}`" if cv else "A quarter", *figures)
+
+
+def sets(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
+    """Train on half of each trial's rows, or groups, and count the others that their sets hold."""
+    print_header("Problems", *(f"Reached, of {coverage:.0%}" for coverage in COVERAGES))
+    for name, draw in known_problems.FAMILIES.items():
+        reached = []
+        while len(reached) < arguments.trials // 5:
+            X, y, _, groups = draw(rng)
+            units = np.arange(len(y)) if groups is None else groups
+            if units.max() < MIN_SET_EXAMPLES:
+                continue
+            seen = units % 2 == 0
+            model = tonari.train(X[seen], y[seen], group=None if groups is None else groups[seen])
+            each_rate = (model.predict_set(X[~seen], coverage) for coverage in COVERAGES)
+            reached.append([np.mean(list(map(operator.contains, s, y[~seen]))) for s in each_rate])
+        cells = zip(np.mean(reached, axis=0), np.std(reached, axis=0), strict=True)
+        print_row(name, *(f"{mean:.1%} ± {deviation:.1%}" for mean, deviation in cells))
+
+
+def warnings(_arguments: argparse.Namespace, _rng: np.random.Generator) -> None:
+    """What `evaluate` warns of on the public tables, beside their own share of repeated rows."""
+    print_header("Table", "Repeated rows", "Warnings", "On the Bayes error")
+    for path in sorted(data.public("suite").glob("*.csv*")):
+        found = tonari.evaluate(path, "y", distance="plain")
+        repeated = pd.read_csv(path).drop(columns="y").duplicated(keep=False).mean()
+        starts = (
+            "; ".join(text[:SHOWN_CHARACTERS] for text in texts)
+            for texts in (found.warnings, found.bayes["warnings"])
+        )
+        print_row(path.name.partition(".")[0], f"{repeated:.0%}", *starts)
 
 
 def _brackets(trials: Iterable[known_problems.Trial], spaces: str) -> pd.DataFrame:
@@ -87,7 +152,7 @@ def bracket(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
     _print_brackets("All", pd.concat(results))
 
 
-TABLES = {"intervals": intervals, "bracket": bracket}
+TABLES = {table.__name__: table for table in (intervals, evaluate, bracket, sets, warnings)}
 
 
 def main() -> None:
@@ -100,6 +165,7 @@ def main() -> None:
     )
     parser.add_argument("--no-named", action="store_true", help="skip the named problems")
     arguments = parser.parse_args()
+    logging.getLogger("tonari").setLevel(logging.ERROR)
     for name in arguments.tables or TABLES:
         TABLES[name](arguments, np.random.default_rng(arguments.seed))
         print()
