@@ -71,3 +71,9 @@ def test_the_paired_test_counts_every_way_to_swap_groups(rng):
     totals = np.array(list(itertools.product((-1, 1), repeat=9))) @ leads
     expected = np.mean(np.abs(totals) >= abs(leads.sum()))
     assert difference_p_value(first, second, groups) == pytest.approx(expected)
+
+
+def test_one_wholly_wrong_group_may_stand_for_several(rng):
+    groups = np.arange(600) // 20
+    is_right = (groups > 0) & (rng.random(600) < 0.93)
+    assert accuracy_interval(is_right, groups, groups % 2)[0] < 0.8

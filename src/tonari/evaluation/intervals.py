@@ -71,15 +71,20 @@ def _wilson_lower_limit(mean: float, rows: float, z: float) -> float:
     return max(0.0, (mean + z * z / (2 * rows) - radius) / (1 + z * z / rows))
 
 
-def _unseen_fraction(labels: Array, groups: Array, sizes: Array) -> float:
-    """Return the fraction of rows that may be in groups unlike any tested, wholly right or wrong.
-
-    It counts as far as a group's rows share their label, since they can then all fail at once.
-    """
+def _label_correlation(labels: Array, groups: Array, sizes: Array) -> float:
+    """How far a group's rows share their label, and so can all be wrong at once."""
     indices = group_indices(labels)
-    shared = _correlation(indices == np.bincount(indices).argmax(), groups, sizes)
+    return _correlation(indices == np.bincount(indices).argmax(), groups, sizes)
+
+
+def _unseen_failures(outcomes: Array, groups: Array, sizes: Array) -> float:
+    """Return the fraction of the true `outcomes` that further wholly false groups could take away.
+
+    Such groups may be rare, and the test rows may hold fewer than their part, or none.
+    """
+    intact = sizes[np.bincount(groups, outcomes) > 0].sum() / len(groups)
     equal_groups = len(groups) ** 2 / np.square(sizes, dtype=float).sum()
-    return float(shared * (1 - (1 - CONFIDENCE) ** (1 / equal_groups)))
+    return 1 - exact_lower_limit(intact, equal_groups, 1 - CONFIDENCE) / intact if intact else 0.0
 
 
 def accuracy_interval(
@@ -102,22 +107,24 @@ def accuracy_interval(
     is_cross_validated : bool
         Whether the rows also trained each other's models.
     """
-    accuracy, level = float(is_right.mean()), (1 + CONFIDENCE) / 2
-    rows, z, unseen = float(len(is_right)), float(ndtri(level)), 0.0
+    level = (1 + CONFIDENCE) / 2
+    rows, z, shared = float(len(is_right)), float(ndtri(level)), 0.0
     if groups is not None and (sizes := np.bincount(groups := group_indices(groups))).max() > 1:
         if len(sizes) == 1:
             return 0.0, 1.0
         rows, z = effective_rows(is_right, groups), float(stdtrit(len(sizes) - 1, level))
-        unseen = 0.0 if labels is None else _unseen_fraction(labels, groups, sizes)
+        shared = 0.0 if labels is None else _label_correlation(labels, groups, sizes)
     rows /= CROSS_VALIDATED_VARIANCE if is_cross_validated else 1
 
-    def least(mean: float) -> float:
+    def least(outcomes: Array) -> float:
+        mean = float(outcomes.mean())
         wilson = _wilson_lower_limit(mean, rows, z)
         if groups is None:
             return wilson
+        unseen = shared * _unseen_failures(outcomes, groups, sizes)
         return min(wilson, exact_lower_limit(mean, rows, EXACT_RISK), mean * (1 - unseen))
 
-    return least(accuracy), 1 - least(1 - accuracy)
+    return float(least(is_right)), float(1 - least(~is_right))
 
 
 def difference_p_value(
