@@ -20,6 +20,7 @@ Cells: TypeAlias = Any  # Texts, or a NumPy array
 # Workbooks and JSON mix numbers with text in one column. This follows a number's text there, so
 # that the number 1.234 is never read as thousands. It counts as white space in every other use.
 NUMBER_SUFFIX = "\x1f"
+TOP_CELLS = 20  # of a column are tried first
 
 
 def as_text(value: Any) -> str:
@@ -60,8 +61,8 @@ def cast_or_none(
 ) -> Array | None:
     """Convert a whole column to an Arrow type, or return None if any cell does not convert."""
     try:
-        if len(texts) > 200:  # a cast that fails is slow, and most fail at the top
-            prepare(texts[:20]).cast(kind)
+        if len(texts) > 10 * TOP_CELLS:  # a cast that fails is slow, and most fail at the top
+            prepare(texts[:TOP_CELLS]).cast(kind)
         return np.asarray(prepare(texts).cast(kind).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None

@@ -17,11 +17,11 @@ def fold(name: str) -> str:
     return " ".join(plain.replace("_", " ").split())
 
 
-def abridged(names: Iterable[object], most: int = 20) -> str:
+def abridged(names: Iterable[object], limit: int = 20) -> str:
     """Join names for a message. Of many, both ends are shown, since a label is often last."""
     shown = [str(name) for name in names]
-    if len(shown) > most:
-        shown = [*shown[: most // 2], "…", *shown[-most // 2 :]]
+    if len(shown) > limit:
+        shown = [*shown[: limit // 2], "…", *shown[-limit // 2 :]]
     return ", ".join(shown)
 
 

@@ -17,6 +17,7 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 def _format_of(path: Path, encoding: str) -> str:
+    """The name of a path's format, from its extension or else from its first lines."""
     if idx.is_idx(path):
         return "idx"
     if path.is_dir():

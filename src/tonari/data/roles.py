@@ -48,6 +48,7 @@ def _default_label(table: Table, names: Sequence[str]) -> int:
 
 
 def _training_features(table: Table, roles: Roles, like: Layout) -> dict[str, int]:
+    """Find each column of training by name."""
     finder = Finder(roles.names)
     features = {name: at for name in like.kinds if (at := finder.index(name)) is not None}
     if missing := [repr(name) for name in like.kinds if name not in features]:

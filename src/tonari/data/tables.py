@@ -80,6 +80,7 @@ def _frame(columns: dict[str, Array]) -> Any:
 
 
 def _layout(table: Table, roles: Roles, readers: list[ColumnReader]) -> Layout:
+    """Record how a training table was read, so that later ones can be read to match."""
     return Layout(
         kinds={reader.name: reader.kind or "text" for reader in readers},
         columns=tuple(roles.names),

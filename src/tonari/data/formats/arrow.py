@@ -54,6 +54,7 @@ def _vectors(fields: Fields, field: str, column: Any, done: int) -> Array:
 
 
 def _cells(column: Any) -> Cells:
+    """Convert an Arrow array to one of the types of column that a `Block` holds."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     kind = column.type

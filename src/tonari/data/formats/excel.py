@@ -41,6 +41,7 @@ def _as_transitional(archive: zipfile.ZipFile) -> IO[bytes]:
 
 @contextlib.contextmanager
 def _new_workbook(path: Path) -> Iterator[Sheets]:
+    """Open the visible sheets of an .xlsx file."""
     import openpyxl
 
     with open_archive(path, limits.WORKBOOK_BYTES) as archive, path.open("rb") as file:
@@ -58,6 +59,7 @@ def _new_workbook(path: Path) -> Iterator[Sheets]:
 
 @contextlib.contextmanager
 def _old_workbook(path: Path) -> Iterator[Sheets]:
+    """Open the visible sheets of an .xls file."""
     import xlrd
 
     def value(cell: Any) -> Any:
@@ -104,6 +106,7 @@ def _texts(path: Path, rows: Iterable[Iterable[Any]]) -> Iterator[list[str]]:
 
 
 def _chosen_sheet(path: Path, sheets: Sheets, wanted: str | None, notices: list[str]) -> str:
+    """The sheet that the user named, or else the first that holds a table."""
     names = list(sheets)
     if wanted is not None:
         at = Finder(names).index(wanted)

@@ -20,6 +20,7 @@ _TEST_SPLITS = "t10k|test"
 
 
 def _read_header(file: IO[bytes], path: Path) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """Read the shape and type that an IDX file starts with."""
     try:
         zeros, kind, dimensions = struct.unpack(">HBB", file.read(4))
         if zeros or kind not in TYPES or not dimensions:
@@ -54,6 +55,7 @@ def is_idx(path: Path) -> bool:
 
 
 def _matrix(images: Path, request: Request) -> Matrix:
+    """One file of images, with the labels from the file beside it."""
     shape, labels = _shape(images), None
     if request.is_labelled:
         prefix = re.split("-images", images.name, flags=re.IGNORECASE)[0]

@@ -46,6 +46,7 @@ def _load(pairs: list[str]) -> Any:
 
 
 def _parse(pairs: list[str], numbers: list[int], path: Path) -> Any:
+    """Parse lines of pairs as a CSR matrix. An error names the first bad line's number."""
     try:
         return _load(pairs)
     except (ValueError, OverflowError) as error:
@@ -86,6 +87,7 @@ def _blocks(path: Path, request: Request) -> Iterator[tuple[Any, list[str | None
 
 
 def _whole(blocks: list[tuple[Any, list[str | None]]]) -> list[tuple[Any, list[str | None]]]:
+    """Stack blocks of differing widths into one."""
     from scipy import sparse
 
     if len(blocks) < 2:

@@ -82,6 +82,7 @@ class StoredArray(NamedTuple):
 def _matrix(
     X: StoredArray, arrays: dict[str, StoredArray], suffix: str, request: Request
 ) -> Matrix:
+    """The rows X, with the labels and other arrays whose names end in the same `suffix`."""
     shape, _, dtype = X.header()
     if dtype.kind not in "biuf":
         raise ValueError(f"{X.name} holds {dtype}, but needs real numbers.")

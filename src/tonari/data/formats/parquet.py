@@ -33,6 +33,7 @@ def _is_part(name: str) -> bool:
 
 
 def _folder(path: Path, notices: list[str]) -> Any:
+    """A folder's Parquet files as an Arrow dataset, with the columns in its folders' names."""
     names = ds.dataset(path, pa.schema([]), _FORMAT).files
     parts = list(filter(_is_part, names))
     if others := [Path(name).name for name in sorted(set(names) - set(parts))]:

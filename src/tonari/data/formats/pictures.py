@@ -43,6 +43,7 @@ def _names_in(folder: Path) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _open_images(path: Path) -> Iterator[_Images]:
+    """List the images of a folder or zip, or take one image file."""
     opener: Callable[[str], IO[bytes]]
     with contextlib.ExitStack() as stack:
         if path.suffix.lower() == ".zip" and path.is_file():
@@ -93,6 +94,7 @@ def _shape(source: _Images, size: int | None) -> tuple[int, ...]:
 
 
 def _labelled(source: _Images, depth: int) -> tuple[_Images, Array]:
+    """The images that lie in a class's folder, `depth` folders down, and their labels."""
     names = [name for name in source.names if name.count("/") > depth]
     if not names:
         raise ValueError(
@@ -109,6 +111,7 @@ def _labelled(source: _Images, depth: int) -> tuple[_Images, Array]:
 
 
 def _matrix(source: _Images, depth: int, request: Request) -> Matrix:
+    """The images as rows of pixels, in the shape of training or else in their commonest."""
     labels, layout = None, request.like
     if request.is_labelled:
         source, labels = _labelled(source, depth)

@@ -28,6 +28,7 @@ _CHUNK_CHARACTERS = 1 << 24
 
 
 def _parse(text: str, path: Path, line: int = 1) -> Any:
+    """Parse JSON that starts on this line of the file."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -105,6 +106,7 @@ def _flat(record: Record, prefix: str = "") -> Record:
 
 
 def _records(rows: Iterable[Any], path: Path) -> Iterator[Record]:
+    """Each row as a flat record. The keys of a list are its column numbers."""
     for number, row in enumerate(rows, 1):
         if isinstance(row, list):
             row = dict(zip(numbered(len(row)), row, strict=True))

@@ -93,6 +93,7 @@ class _Lines:
         )
 
     def _attribute(self, line: str) -> str:
+        """Rewrite an @attribute line for the library, and note any date pattern."""
         found = _DECLARATION.match(line)
         tokens = [token for token in _TOKEN.findall(found[3]) if token[0] != "%"] if found else []
         if not found or not tokens:
@@ -112,6 +113,7 @@ class _Lines:
         return f"{found[1]} {found[2]} {'string' if kind == 'date' else kind}"
 
     def _row(self, line: str) -> str:
+        """Rewrite a line of data with commas, and without its comment or weight."""
         if not _NEEDS_TOKENS.search(line):
             return line
         tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]

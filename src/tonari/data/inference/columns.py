@@ -62,6 +62,7 @@ class ColumnReader:
         return values
 
     def _convert(self, cells: Cells) -> Array:
+        """Try numbers, then dates, then text, and settle the kind if it is open."""
         may_be_number, may_be_date = self.kind in (None, "number"), self.kind in (None, "date")
         if isinstance(cells, np.ndarray):
             if may_be_number and cells.dtype.kind in ("fiub" if self.kind else "fiu"):
@@ -156,6 +157,7 @@ class ColumnReader:
         return values
 
     def _numbers(self, texts: Texts) -> Array | None:
+        """Convert numerals of any form, or return None if this is no column of numbers."""
         shapes = Distinct.of(numerals.shapes(texts))
         found = list(map(numerals.parse_shape, shapes.texts))
         if self.unit is None:
@@ -191,6 +193,7 @@ class ColumnReader:
         return mark
 
     def _dates(self, texts: Texts) -> Array | None:
+        """Convert dates of any form, or return None if this is no column of dates."""
         if converted := plain_dates(texts, self.date_order):
             self.kind, (times, self.date_order) = "date", converted
             return times

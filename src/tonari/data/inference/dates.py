@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
-from tonari.data.cells import Texts, cast_or_none
+from tonari.data.cells import TOP_CELLS, Texts, cast_or_none
 from tonari.data.inference.numerals import with_nulls
 
 DATETIME = "datetime64[us]"
@@ -54,6 +54,7 @@ class Date(NamedTuple):
 
 
 def _iso(parts: dict[str, str], month: str, day: str) -> str | None:
+    """Spell a date in ISO 8601, or return None if the month or the day is out of range."""
     month_number = int(month) if month.isdecimal() else _MONTHS.get(month.lower(), 0)
     if not (1 <= month_number <= 12 and 1 <= int(day) <= 31):
         return None
@@ -112,7 +113,7 @@ def plain_dates(texts: Texts, order: str | None) -> tuple[Array, str | None] | N
     Also returns the order of day and month, if that was given or the column proves it.
     """
     # Arrow takes a few forms that are no dates here, such as 2024-03-25 14.
-    if not all(map(parse_date, with_nulls(texts[:20]).drop_null().to_pylist())):
+    if not all(map(parse_date, with_nulls(texts[:TOP_CELLS]).drop_null().to_pylist())):
         return None
     times = _iso_dates(texts)
     return _year_last_dates(texts, order) if times is None else (times, order)

@@ -112,6 +112,7 @@ class _Sample:
         )
 
     def is_names(self, at: int) -> bool:
+        """Whether a row looks like column names, beside the rows below it."""
         if self.has_known_names(at):
             return True
         words, values, recurring = self.evidence(at)

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from tonari._utils.arrays import Array
 from tonari.data.cells import (
     NUMBER_SUFFIX,
+    TOP_CELLS,
     Distinct,
     Texts,
     cast_or_none,
@@ -170,7 +171,9 @@ def plain_numbers(texts: Texts, mark: str | None) -> Array | None:
 
 def without_unit(texts: Texts) -> tuple[Texts, str] | None:
     """Cut the unit from a column whose cells all end as its first does, or are missing."""
-    first = next((text for text in texts[:5].to_pylist() if text not in _COMMON_MISSING), "")
+    first = next(
+        (text for text in texts[:TOP_CELLS].to_pylist() if text not in _COMMON_MISSING), ""
+    )
     numeral = parse_numeral(first)
     if not numeral or not numeral.unit or not first.endswith(numeral.unit):
         return None
