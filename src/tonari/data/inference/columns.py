@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
 from tonari.data.blocks import Table
-from tonari.data.cells import Cells, Distinct, Texts, as_text, as_texts
+from tonari.data.cells import Cells, Distinct, Texts, as_text, as_texts, cast_or_none
 from tonari.data.inference import numerals
 from tonari.data.inference.dates import DATETIME, as_datetimes, parse_date, plain_dates
 from tonari.data.inference.heading import is_word
@@ -71,6 +72,11 @@ class ColumnReader:
             if may_be_date and cells.dtype.kind == "M":
                 self.kind = "date"
                 return cells.astype(DATETIME)
+        elif may_be_number and self.decimal == ".":
+            values = cast_or_none(cells, pa.float64())  # the commonest column needs no copy
+            if values is not None:
+                self.kind = "number"
+                return values
         texts = as_texts(cells)
         if may_be_number and (values := self._plain_numbers(texts)) is not None:
             self.kind = "number"
