@@ -69,3 +69,12 @@ def passengers(rows=4000, seed=0):
     deck, sex = rng.choice(["A", "B"], rows), rng.choice(["f", "m"], rows)
     is_saved = rng.random(rows) < np.where(sex == "f", 0.75, 0.15)
     return pd.DataFrame({"deck": deck, "sex": sex, "y": np.where(is_saved, "saved", "lost")})
+
+
+def houses(rows=600, seed=0):
+    """A price that follows two columns of eight, with noise that grows with the area."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.random((rows, 5)), columns=[f"noise{at}" for at in range(5)])
+    area, town = rng.uniform(30, 200, rows), rng.choice(["Kyoto", "Nara", "Uji"], rows)
+    price = area * (2 + (town == "Kyoto")) * rng.normal(1, 0.08, rows)
+    return frame.assign(area=area, town=town, rooms=rng.integers(1, 6, rows), price=price)

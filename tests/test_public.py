@@ -17,7 +17,7 @@ from tonari.cli import app
 ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 PUBLIC = {
-    "tonari": """AutoClassifier CondensedNearestNeighbors EditedNearestNeighbors Index
+    "tonari": """AutoClassifier AutoRegressor CondensedNearestNeighbors EditedNearestNeighbors Index
         KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor LearnedDistance Model
         NearestNeighbors
         bayes_bounds decision_map error_curve evaluate learning_curve load reject_curve train""",
@@ -32,7 +32,7 @@ DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance
     --decimal --date-order --header --no-header --skip-rows --sheet --image-size
     --tied-neighbors --coverage"""
 TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale
-    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance"""
+    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --compare --report --json",
     "train": f"{TRAINING} -o --output --update --json",
@@ -68,7 +68,7 @@ def test_public_names_are_pinned_and_documented(name):
         options = inspect.signature(value).parameters if callable(value) and each != "Model" else []
         options = (
             map(flag, set(options) - {"n_jobs", "random_state"})
-            if each == "AutoClassifier"
+            if each.startswith("Auto")
             else options
         )
         assert [word for word in (each, *options) if not is_documented(word)] == []

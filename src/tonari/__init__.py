@@ -22,13 +22,14 @@ if TYPE_CHECKING:
     from tonari.reduction.condensing import CondensedNearestNeighbors
     from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
-    from tonari.workflow.assessing import evaluate
-    from tonari.workflow.auto_classifier import AutoClassifier
+    from tonari.workflow.auto import AutoClassifier, AutoRegressor
+    from tonari.workflow.evaluating import evaluate
     from tonari.workflow.training import train
 
 __version__ = "0.1.0"
 __all__ = [
     "AutoClassifier",
+    "AutoRegressor",
     "CondensedNearestNeighbors",
     "EditedNearestNeighbors",
     "Index",
@@ -50,7 +51,8 @@ __all__ = [
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
 _HOMES = {
-    "AutoClassifier": "tonari.workflow.auto_classifier",
+    "AutoClassifier": "tonari.workflow.auto",
+    "AutoRegressor": "tonari.workflow.auto",
     "CondensedNearestNeighbors": "tonari.reduction.condensing",
     "EditedNearestNeighbors": "tonari.reduction.editing",
     "Index": "tonari.search.index",
@@ -63,7 +65,7 @@ _HOMES = {
     "bayes_bounds": "tonari.evaluation.bayes_bounds",
     "decision_map": "tonari.evaluation.decision_map",
     "error_curve": "tonari.evaluation.error_curve",
-    "evaluate": "tonari.workflow.assessing",
+    "evaluate": "tonari.workflow.evaluating",
     "learning_curve": "tonari.evaluation.learning_curve",
     "load": "tonari.model.model",
     "reject_curve": "tonari.evaluation.reject_curve",

@@ -66,3 +66,13 @@ def test_a_scheduler_that_does_not_answer(monkeypatch, tmp_path, is_listening):
 @pytest.mark.parametrize(("output", "message"), [("new", "exists"), ("new/out", "input folder")])
 def test_the_input_is_never_overwritten(output, message):
     assert message in error_of("predict", "model", "new", "-o", output, "--scheduler", "local")
+
+
+def test_numbers_and_their_intervals_are_predicted_as_on_one_machine(cluster):
+    tonari.train(loans(), "income", distance="learned").save("model")
+    flags = "model", "new", "--coverage", 0.8
+    run("predict", *flags, "-o", "out", "--scheduler", cluster.scheduler_address)
+    run("predict", *flags, "-o", "single.parquet")
+    found = pd.read_parquet("out")
+    pd.testing.assert_frame_equal(found, pd.read_parquet("single.parquet"))
+    assert (found.lower < found.prediction).all()

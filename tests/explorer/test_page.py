@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from samples import houses
 
 import tonari
 from tonari.explorer import truth
@@ -311,6 +312,21 @@ def test_your_images_are_shown_as_images(explorer, explore):
     explorer.address = explore("noisy-digits", "-k", 3)
     explorer.open("data").part("plane").click()
     assert explorer.settled().part("neighbors").locator("img").count() == 4
+
+
+def test_your_numbers_are_coloured_by_value(explorer, explore, tmp_path):
+    houses(300).to_csv(table := tmp_path / "houses.csv", index=False)
+    found = tonari.evaluate(table, "price")
+    explorer.address = explore(table, "--label", "price")
+    assert f"{found.rmse:.4g}" in explorer.open("data").text("facts")
+    bands = explorer.part("classes").locator("li")
+    assert [float(text.split()[0]) for text in bands.all_inner_texts()] == pytest.approx(
+        np.quantile(houses(300).price, np.arange(7) / 7), rel=0.02
+    )
+    assert len({band.locator("path").get_attribute("fill") for band in bands.all()}) == 7
+    explorer.find("[name=map]").check()
+    assert "mean of the" in explorer.text("summary")
+    assert explorer.text("curveTitle").startswith("RMSE")
 
 
 @pytest.mark.parametrize("width", [380, 800, 2560])

@@ -158,6 +158,15 @@ def test_radius_search_matches_the_cpu(case, free, rng, free_memory):
     assert not len(gpu.within(queries - 99.5, 1e-3).indices)
 
 
+def test_a_learned_distance_and_shared_ties_vote_as_on_the_cpu(rng):
+    X = rng.integers(3, size=(200, 2))[:, [0, 1, 1]] * (np.arange(200) % 4 > 0)[:, None]
+    y = (X[:, 0] + rng.integers(2, size=200)) // 2
+    on_cpu = tonari.train(X, y, distance="learned", k=5)
+    on_gpu = tonari.train(X, y, distance="learned", k=5, device="cuda")
+    assert "are tied" in on_gpu.explain(X[:1])[0].summary
+    np.testing.assert_array_equal(on_gpu.predict_proba(X[:20]), on_cpu.predict_proba(X[:20]))
+
+
 def test_sparse_queries_are_taken(rng):
     rows = rng.integers(3, size=(40, 6))
     found = EUCLIDEAN.index(rows).query(scipy.sparse.csr_matrix(rows[:5]), 3)

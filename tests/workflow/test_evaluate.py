@@ -229,12 +229,12 @@ def test_odd_labels_get_a_notice_and_break_nothing():
 
 
 @pytest.mark.parametrize(
-    ("label", "message"),
+    ("last", "message"),
     [("income", "looks continuous.*'home', 'outcome'"), ("customer", "looks like an ID")],
 )
-def test_a_label_that_is_not_classes_is_refused_with_the_likely_ones(label, message):
+def test_a_label_that_is_not_classes_is_refused_with_the_likely_ones(last, message):
     with pytest.raises(ValueError, match=message):
-        tonari.evaluate(LOANS, label)
+        tonari.evaluate(LOANS[[*LOANS.columns.drop(last), last]])
 
 
 @pytest.mark.parametrize(

@@ -142,5 +142,5 @@ def test_a_model_of_format_1_says_to_train_again():
 
 def test_new_rows_keep_the_scores_and_say_so():
     grown = tonari.train(*blobs(), coverage=0.9).with_rows(*blobs(9, seed=1))
-    assert any("Prediction sets still rest" in notice for notice in grown.notices)
+    assert any("coverage still rests" in notice for notice in grown.notices)
     assert grown.predict_set(blobs()[0][:1]) == [[0]]

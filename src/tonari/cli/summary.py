@@ -8,13 +8,13 @@ from rich.table import Table
 from rich.text import Text
 
 from tonari.cli.terminal import printable
-from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.evaluation import Findings
 from tonari.workflow.report import wording
 from tonari.workflow.report.wording import Facts, Line
 
 MAX_CLASSES = 30
 LISTED = 15
-MAX_FOLDED_COLUMNS = 5  # a table of more is left out where it is too wide
+MAX_FOLDED_COLUMNS = 6  # a table of more is left out where it is too wide
 UNBOUNDED_WIDTH = 10_000
 
 
@@ -80,10 +80,7 @@ def _print_confusions(page: _Page, facts: Facts) -> None:
     page.table("The commonest confusions", ["true", "predicted", "rows"], listed)
 
 
-def print_evaluation(evaluation: Evaluation) -> None:
-    page, facts = _Page(), evaluation.to_dict()
-    timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
-    page.lines([*wording.result_lines(facts), *wording.model_lines(facts), ("Algorithm", timing)])
+def _print_classes(page: _Page, facts: Facts) -> None:
     is_cut = len(facts["classes"]) > MAX_CLASSES
     page.table(
         f"The {LISTED} classes with the lowest recall (--json has all)" if is_cut else "Classes",
@@ -91,10 +88,20 @@ def print_evaluation(evaluation: Evaluation) -> None:
         wording.class_cells(facts, LISTED if is_cut else MAX_CLASSES),
     )
     _print_confusions(page, facts)
+
+
+def print_evaluation(evaluation: Findings) -> None:
+    page, facts = _Page(), evaluation.to_dict()
+    timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
+    page.lines([*wording.result_lines(facts), *wording.model_lines(facts), ("Algorithm", timing)])
+    if facts["task"] == "classify":
+        _print_classes(page, facts)
     if facts["comparison"]:
-        header = ["model", "rows", "accuracy", "per prediction"]
-        title = f"On the same {'folds' if facts['cv'] else 'split'}, with nothing rejected"
-        page.table(title, header, wording.comparison_cells(facts))
+        rows = (
+            "without the rejected rows" if facts["task"] == "regress" else "with nothing rejected"
+        )
+        title = f"On the same {'folds' if facts['cv'] else 'split'}, {rows}"
+        page.table(title, wording.comparison_header(facts), wording.comparison_cells(facts))
         print(*wording.verdicts(facts), sep="\n")
     page.warnings(wording.warnings_of(facts))
 

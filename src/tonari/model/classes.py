@@ -18,6 +18,7 @@ from tonari.voting.tally import UNSEEN
 
 MAX_CLASSES = 100_000
 FEW_DECIMALS, FEW_WHOLE_NUMBERS = 10, 20
+CONTINUOUS = "looks continuous"
 _SHOWN = 5
 _PLAIN_TYPES = ("integer", "floating", "mixed-integer-float", "boolean")
 
@@ -132,16 +133,16 @@ def why_not_classes(classes: Array, sizes: Array, *, is_column: bool) -> str | N
     is_numeric = np.isnan(values).sum() <= count // FEW_WHOLE_NUMBERS
     values, is_sparse = values[~np.isnan(values)], 2 * count > rows
     if is_numeric and (values % 1).any() and (count > FEW_DECIMALS or is_sparse):
-        return "looks continuous"
+        return CONTINUOUS
     if count == rows or (is_column and is_sparse and count > FEW_WHOLE_NUMBERS):
-        return "looks continuous" if is_numeric else "looks like an ID"
+        return CONTINUOUS if is_numeric else "looks like an ID"
     if not (is_column and is_numeric and count > FEW_WHOLE_NUMBERS):
         return None
     is_numbering = values.min() in (0, 1) and values.max() <= 1.1 * count
     # Codes are scattered. A run of numbers from elsewhere than 0 or 1 is more likely ages or years.
     are_codes = sizes.min() >= max(5, sizes.max() / 10) and np.ptp(values) > 2 * count
     is_peaked = sizes.max() > 100 * np.median(sizes)
-    return None if are_codes or (is_numbering and not is_peaked) else "looks continuous"
+    return None if are_codes or (is_numbering and not is_peaked) else CONTINUOUS
 
 
 def likely_label_columns(frame: Any) -> list[str]:

@@ -24,6 +24,8 @@ def weights_by_index(options: Options, classes: Array) -> dict[int, float] | str
 
 def new_voters(options: Options, classes: Array, class_indices: Array) -> Voters:
     voters, weights = Voters(class_indices, len(classes)), weights_by_index(options, classes)
+    if options.is_regression:
+        return voters._replace(values=classes)
     if isinstance(weights, dict):
         return voters._replace(factors=class_factors(weights, np.arange(len(classes))))
     return voters._replace(sizes=np.bincount(class_indices)) if weights else voters

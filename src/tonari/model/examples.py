@@ -44,6 +44,10 @@ class Examples:
             groups=None if self.groups is None else self.groups[is_taken],
         )
 
+    @property
+    def label_in_words(self) -> str:
+        return "The label" + (f" {quoted(self.layout.label)}" if self.layout.label else "")
+
     def has_label(self, label: Any) -> Array:
         return np.asarray(classes.indices_among(np.array([as_text(label)]), self.labels) == 0)
 
@@ -177,8 +181,7 @@ def check_class_weights(options: Options, names: Array) -> None:
 def check_labels(examples: Examples, options: Options, notices: Notices) -> None:
     """Refuse labels that are not classes, and remark on doubtful ones."""
     names, indices = classes.encode(examples.labels)
-    sizes, column = np.bincount(indices), examples.layout.label
-    what = "The label" + (f" {quoted(column)}" if column else "")
+    sizes, column, what = np.bincount(indices), examples.layout.label, examples.label_in_words
     reason = classes.why_not_classes(names, sizes, is_column=column is not None)
     if len(names) == 1:
         problem = f"{what} is {quoted(names[0])} in every row, so there is nothing to tell apart."
@@ -188,6 +191,9 @@ def check_labels(examples: Examples, options: Options, notices: Notices) -> None
         problem = (
             f"{what} {reason}: it has {len(names):,} values in {len(examples):,} rows, such as "
             f"{listed(examples.labels[:3])}. If they are classes, add --as-classes."
+        )
+        problem += " To predict it as a number, add --task regress." * (
+            reason == classes.CONTINUOUS
         )
     else:
         if column and len(names) > classes.FEW_WHOLE_NUMBERS and classes.are_numbers(names):

@@ -11,9 +11,11 @@ from tonari.encoding.importance import column_gaps
 from tonari.encoding.schema import Values, plain_number
 from tonari.model.contents import Contents
 from tonari.voting import tally
-from tonari.voting.decider import Decider
+from tonari.voting.averaging import Estimates
+from tonari.voting.decider import Decider, Decisions
 from tonari.voting.neighbors import Neighbors
-from tonari.voting.tally import ACCEPTED
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
 
 DIFFERENCES = 3
 MAX_SHOWN_VALUES = 30
@@ -68,7 +70,10 @@ class Neighbor:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One row's answer. `summary` gives the vote in words, and printing gives everything."""
+    """One row's answer. `summary` gives the vote in words, and printing gives everything.
+
+    For a number, `confidence` is NaN, and so is a rejected row's `prediction`.
+    """
 
     prediction: Any
     confidence: float
@@ -77,51 +82,71 @@ class Explanation:
     neighbors: list[Neighbor]
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"neighbors": [neighbor.to_dict() for neighbor in self.neighbors]}
+        plain = {name: None if value != value else value for name, value in vars(self).items()}
+        return plain | {"neighbors": [neighbor.to_dict() for neighbor in self.neighbors]}
 
     def __str__(self) -> str:
         return "\n  ".join([self.summary, *map(str, self.neighbors)])
 
 
-def _vote_in_words(contents: Contents, neighbors: Neighbors, winner: int, confidence: float) -> str:
-    """`neighbors` are those of one query."""
-    options, label = contents.options, quoted(contents.classes[winner])
-    (rows,), (distances,), tied = neighbors.indices, neighbors.distances, neighbors.tied
-    count, beyond = int((contents.class_indices[rows] == winner).sum()), 0
+def _class_in_words(contents: Contents, voters: Voters, neighbors: Neighbors, rule: Rule) -> str:
+    options, (rows,), tied = contents.options, neighbors.indices, neighbors.tied
+    winner, confidence, _ = (field.item() for field in tally.vote(rule, voters, neighbors))
+    count, beyond = int((contents.class_indices[rows] == winner).sum()), _beyond(voters, neighbors)
     if tied is not None:
         count += int(tied.data[contents.class_indices[tied.indices] == winner].sum())
-        beyond = int(tied.data.sum())
-    voters = len(rows) + beyond
-    text = f"{count:,} of the {voters:,} most similar rows {'is' if count == 1 else 'are'} {label}"
+    label, total = quoted(contents.classes[winner]), len(rows) + beyond
+    text = f"{count:,} of the {total:,} most similar rows {'is' if count == 1 else 'are'} {label}"
     vote = (confidence - options.prior / len(contents.classes)) / (1 - options.prior)
-    if voters == 1:
+    if total == 1:
         text = f"The most similar row is {label}"
     elif options.weights != "uniform" or options.class_weight or beyond:
         text += f", with {vote:.0%} of the weighted vote"
     if f"{vote:.0%}" != f"{confidence:.0%}":
         text += f"; allowing for surprises, the confidence is {confidence:.0%}"
-    if beyond:
+    return text
+
+
+def _number_in_words(voters: Voters, neighbors: Neighbors, rule: Rule, found: Estimates) -> str:
+    total = neighbors.indices.size + _beyond(voters, neighbors)
+    if found.rejected[0]:
+        return "There is no estimate"
+    if total == 1:
+        return f"The most similar row has {found.label[0]:.6g}"
+    mean = "mean" if rule.weights == "uniform" else "weighted mean"
+    return (
+        f"The {mean} of the {total:,} most similar rows is {found.label[0]:.6g}, and their "
+        f"standard deviation is {found.spread[0]:.3g}"
+    )
+
+
+def _beyond(voters: Voters, neighbors: Neighbors) -> int:
+    """How many rows beyond one query's k are tied with the last."""
+    return 0 if neighbors.tied is None else round(tally.tied_counts(voters, neighbors).sum())
+
+
+def _summary(contents: Contents, decider: Decider, neighbors: Neighbors, found: Decisions) -> str:
+    """The vote in words. `neighbors` and `found` are those of one query."""
+    options, voters, (distances,) = contents.options, decider.voters, neighbors.distances
+    if isinstance(found, Estimates):
+        text = _number_in_words(voters, neighbors, decider.rule, found)
+    else:
+        text = _class_in_words(contents, voters, neighbors, decider.rule)
+    if beyond := _beyond(voters, neighbors):
         places = int((distances == distances[-1]).sum())
         text += (
             f". {places + beyond:,} rows are tied at distance {distances[-1]:.4g}, and share "
             f"{counted(places, 'vote')}"
         )
-    return text
-
-
-def _summary(
-    contents: Contents, neighbors: Neighbors, winner: int, confidence: float, reason: int
-) -> str:
-    options, nearest = contents.options, neighbors.distances[0, 0]
-    text = _vote_in_words(contents, neighbors, winner, confidence)
-    if reason == tally.TOO_FAR:
-        why = f"the nearest is at {nearest:.4g}, and the limit is {options.reject_distance:.4g}"
-    elif reason == tally.UNSURE:
+    (reason,), (confidence,) = found.reason, found.confidence
+    if reason == "distance":
+        why = (
+            f"the nearest is at {distances[0]:.4g}, and the limit is {options.reject_distance:.4g}"
+        )
+    elif reason == "confidence":
         why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
     else:
-        why = {tally.TIED: "the vote is tied", tally.NO_VOTES: "no vote has any weight"}.get(
-            reason, ""
-        )
+        why = {"tie": "the vote is tied", "no votes": "no vote has any weight", "": ""}[reason]
     return f"{text}. Rejected: {why}." if why else f"{text}."
 
 
@@ -148,23 +173,23 @@ def _differences(contents: Contents, query: Values, rows: Array, originals: list
 
 
 def explanations(
-    contents: Contents, decider: Decider, values: Values, neighbors: Neighbors
+    contents: Contents, decider: Decider, values: Values, neighbors: Neighbors, decided: Decisions
 ) -> list[Explanation]:
-    found, schema, votes = [], contents.encoder.schema, decider.vote(neighbors)
-    labels, distances = decider.labels(votes.choices()).tolist(), neighbors.distances
+    found, schema = [], contents.encoder.schema
     parts = tally.vote_parts(decider.rule, decider.voters, neighbors)
-    each = zip(labels, *(field.tolist() for field in votes), neighbors.indices, strict=True)
-    for at, (label, winner, confidence, reason, rows) in enumerate(each):
+    for at, rows in enumerate(neighbors.indices):
         originals = [schema.row(contents.values, row) for row in rows]
         listed = map(
             Neighbor,
             contents.ids[rows].tolist(),
             contents.classes[contents.class_indices[rows]].tolist(),
-            distances[at].tolist(),
+            neighbors.distances[at].tolist(),
             originals,
             _differences(contents, values.take([at]), rows, originals),
             parts[at].tolist(),
         )
-        summary = _summary(contents, neighbors.take([at]), winner, confidence, reason)
-        found.append(Explanation(label, confidence, reason != ACCEPTED, summary, list(listed)))
+        own = type(decided)(*(field[at : at + 1] for field in vars(decided).values()))
+        label, confidence, rejected = own.label.item(), own.confidence.item(), own.rejected.item()
+        summary = _summary(contents, decider, neighbors.take([at]), own)
+        found.append(Explanation(label, confidence, rejected, summary, list(listed)))
     return found

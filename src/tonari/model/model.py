@@ -12,7 +12,8 @@ from tonari._utils.notices import Notices, listed
 from tonari._utils.options import options_of
 from tonari._utils.writing import replacing
 from tonari.encoding.encoder import Encoder
-from tonari.model import classes, examples, storage
+from tonari.model import classes, examples, storage, targets
+from tonari.model.contents import Contents
 from tonari.model.explaining import Explanation
 from tonari.model.options import Options, parse_options
 from tonari.model.predictor import Predictor
@@ -24,14 +25,14 @@ MAX_IMPORTANT_COLUMNS = 20
 
 
 class Model:
-    """An encoder and a k-NN classifier. Get one from `tonari.train` or `tonari.load`.
+    """An encoder and a k-NN classifier or regressor. Get one from `tonari.train` or `tonari.load`.
 
     Its methods take a DataFrame, whose columns match by name; one row as a dict; an array; or the
     path of a file.
 
     Attributes
     ----------
-    classes : array of the labels, in the order of `predict_proba`'s columns
+    classes : array of the labels, in the order of `predict_proba`'s columns; empty for numbers
     ids : array with each training row's ID; `decide(rows).indices` are positions in it
     warnings : list of str, reasons to doubt the model
     notices : list of str, what training assumed or left out; these are not saved
@@ -50,16 +51,24 @@ class Model:
             raise ValueError("Get a Model from tonari.train(data) or tonari.load(path).")
         self._predictor, self._contents = predictor, predictor.contents
         self.classes, self.ids = self._contents.classes, self._contents.ids
+        if self._contents.options.is_regression:
+            self.classes = self.classes[:0]
         self.warnings: list[str] = self._contents.history["warnings"]
         self.notices: list[str] = []
 
     def predict(self, rows: Any) -> Array:
-        """Each row's label, as it was typed in training, or the reject label: (rows,)."""
+        """Each row's label, as it was typed in training, or the reject label: (rows,).
+
+        A model of numbers gives floats, with NaN for a reject.
+        """
+        if self._contents.options.is_regression:
+            return self.decide(rows).label
         decider = self._predictor.decider
         return decider.labels(decider.vote(self._neighbors(rows)).choices())
 
     def predict_proba(self, rows: Any) -> Array:
         """Each class's probability: (rows, classes)."""
+        self._predictor.check_task("classify", "predict_proba")
         return self._predictor.probabilities(self._neighbors(rows))
 
     def predict_set(self, rows: Any, coverage: float | None = None) -> list[list[Any]]:
@@ -85,17 +94,39 @@ class Model:
         >>> tonari.train(X, y).predict_set([[-3], [0]], coverage=0.95)[0]
         [0]
         """
-        predictor = self._predictor
-        if coverage is None:
-            coverage = self._contents.options.coverage or DEFAULT_COVERAGE
-        check_fraction("coverage", coverage, allow_0=False, allow_1=False)
+        predictor, coverage = self._predictor, self._coverage(coverage)
+        predictor.check_task("classify", "predict_set")
         features = predictor.encode(predictor.values(rows))
         sets = predictor.sets(features, predictor.search(features), coverage)
         return [self.classes[members].tolist() for members in sets]
 
+    def predict_interval(self, rows: Any, coverage: float | None = None) -> Array:
+        """For each row, an interval that holds the true number with probability `coverage`.
+
+        It is wider where the neighbors disagree. The parameters are those of `predict_set`.
+
+        Returns
+        -------
+        float64 array of shape (rows, 2), with the lower and upper ends; NaN for a reject
+
+        Examples
+        --------
+        >>> import numpy as np, tonari
+        >>> x, noise = np.random.default_rng(0).random((2, 1000))
+        >>> model = tonari.train(x[:, None], 10 * x + noise)
+        >>> model.predict_interval([[0.5]], coverage=0.95).round().tolist()
+        [[5.0, 6.0]]
+        """
+        predictor, coverage = self._predictor, self._coverage(coverage)
+        predictor.check_task("regress", "predict_interval")
+        return predictor.intervals(predictor.estimate(self._neighbors(rows)), coverage)
+
     def decide(self, rows: Any) -> Decisions:
-        """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`."""
-        return self._predictor.decider.decide(self._neighbors(rows))
+        """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`.
+
+        For numbers, the neighbors' `spread` takes the place of the confidence, which is NaN.
+        """
+        return self._predictor.decide(self._neighbors(rows))
 
     def explain(self, rows: Any) -> list[Explanation]:
         """For each row: the vote in words, and each neighbour with its original values."""
@@ -111,22 +142,17 @@ class Model:
         old, notices = self._contents, Notices()
         options = parse_options(reading).changed(id=old.id_column)
         new, _ = examples.load(rows, label, options, notices, like=old.layout)
-        new = examples.in_scope(new, old.options, notices)
-        labels = classes.respelt(old.classes, new.labels)
-        names, indices = classes.encode(
-            classes.joined_labels(old.classes[old.class_indices], labels)
-        )
-        if len(added := names[classes.indices_among(old.classes, names) < 0]):
-            examples.check_new_labels(old.classes, added)
-            notices.add(f"New classes: {listed(added)}.")
-            if old.encoder.learned is not None:
-                notices.add("The learned distance stays, and has not seen the new classes.")
-            classes.remark_on(names, np.bincount(indices), notices)
+        if old.options.is_regression:
+            new = targets.as_numbers(new, options, notices, old.layout)
+            names, indices = classes.encode(np.append(old.classes[old.class_indices], new.labels))
+        else:
+            new = examples.in_scope(new, old.options, notices)
+            names, indices = _joined_classes(old, new.labels, notices)
         if old.history["reduce"]:
             notices.add("The model was reduced, and the new rows are all kept beside the old.")
         if old.options.coverage is not None:
             notices.add(
-                "Prediction sets still rest on the rows of training. If the new rows are unlike "
+                "The coverage still rests on the rows of training. If the new rows are unlike "
                 "those, or many, train again."
             )
         is_numbered = new.id_column is None and new.ids.dtype.kind == "i"
@@ -170,16 +196,36 @@ class Model:
         }
 
     def __repr__(self) -> str:
-        k, count = self._contents.options.k, len(self.classes)
-        return f"<Model: k = {k}, {len(self.ids):,} rows, {count:,} classes>"
+        options = self._contents.options
+        what = "regression" if options.is_regression else f"{len(self.classes):,} classes"
+        return f"<Model: k = {options.k}, {len(self.ids):,} rows, {what}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
         storage.write(self._contents, file)
         return _from_bytes, (file.getvalue(),)
 
+    def _coverage(self, asked: float | None) -> float:
+        if asked is None:
+            return self._contents.options.coverage or DEFAULT_COVERAGE
+        check_fraction("coverage", asked, allow_0=False, allow_1=False)
+        return asked
+
     def _neighbors(self, rows: Any) -> Neighbors:
         return self._predictor.neighbors(self._predictor.values(rows))
+
+
+def _joined_classes(old: Contents, labels: Array, notices: Notices) -> tuple[Array, Array]:
+    """The classes and class indices of a model's rows, followed by rows with these labels."""
+    labels = classes.respelt(old.classes, labels)
+    names, indices = classes.encode(classes.joined_labels(old.classes[old.class_indices], labels))
+    if len(added := names[classes.indices_among(old.classes, names) < 0]):
+        examples.check_new_labels(old.classes, added)
+        notices.add(f"New classes: {listed(added)}.")
+        if old.encoder.learned is not None:
+            notices.add("The learned distance stays, and has not seen the new classes.")
+        classes.remark_on(names, np.bincount(indices), notices)
+    return names, indices
 
 
 def _important_columns(encoder: Encoder) -> dict[str, float] | None:

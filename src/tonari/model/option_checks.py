@@ -9,11 +9,17 @@ from typing import Any
 
 from tonari._utils import checks
 
-SCORINGS = ("accuracy", "balanced-accuracy", "weighted-accuracy", "macro-f1", "roc-auc", "log-loss")
+REGRESSION_SCORINGS = ("rmse", "mae")
+SCORINGS = (
+    *("accuracy", "balanced-accuracy", "weighted-accuracy", "macro-f1", "roc-auc", "log-loss"),
+    *REGRESSION_SCORINGS,
+)
 _SCIKIT_LEARN_SCORINGS = {
     "f1-macro": "macro-f1",
     "neg-log-loss": "log-loss",
     "roc-auc-ovr": "roc-auc",
+    "neg-mean-absolute-error": "mae",
+    **dict.fromkeys(("r2", "neg-mean-squared-error", "neg-root-mean-squared-error"), "rmse"),
 }
 _METRICS_WITH_PARAMETERS = {
     "seuclidean": "use --scale standard",

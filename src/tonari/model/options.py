@@ -21,6 +21,10 @@ SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
 _OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
+_OF_CLASSES = (
+    *("as_classes", "unknown_label", "reduce", "class_weight"),
+    *("ties", "reject_confidence", "reject_label"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,14 @@ class Options:
         stored_as="unknown_label",
     )
 
+    task: str = option(
+        TRAINING,
+        None,
+        "Predict a class or a number. auto regresses a --label that looks continuous.",
+        default="auto",
+        choices=("auto", "classify", "regress"),
+        stored_as="task",
+    )
     distance: str = option(
         TRAINING,
         None,
@@ -167,7 +179,7 @@ class Options:
     coverage: float | None = option(
         DECIDING,
         "SHARE",
-        "Also give a set of labels that holds the true one this often.",
+        "Also give a set of labels, or an interval, that holds the true one this often.",
         check=partial(check_fraction, allow_0=False, allow_1=False),
         stored_as="coverage",
     )
@@ -219,7 +231,12 @@ class Options:
 
     def __post_init__(self) -> None:
         check_options(self)
-        if not self.scoring:
+        if self.is_regression:
+            self._refuse_options_of_classes()
+            object.__setattr__(self, "scoring", self.scoring or "rmse")
+        elif self.task == "classify" and self.scoring in check.REGRESSION_SCORINGS:
+            raise ValueError(f"--scoring {self.scoring} is for numbers; add --task regress.")
+        elif self.task == "classify" and not self.scoring:
             # Tuned for plain accuracy, k would shrink until the class weights did nothing.
             weights = self.class_weight
             aim = "weighted-" if isinstance(weights, dict) else "balanced-" if weights else ""
@@ -237,6 +254,22 @@ class Options:
                     f"--distance learned cannot honour {flag(name)} {value}, since it learns a "
                     "Euclidean space of its own. Give only one of them."
                 )
+
+    def _refuse_options_of_classes(self) -> None:
+        given = [
+            flag(name) for name in _OF_CLASSES if getattr(self, name) != getattr(Options, name)
+        ]
+        if self.scoring not in ("", *check.REGRESSION_SCORINGS):
+            given.append(f"--scoring {self.scoring}")
+        if given:
+            raise ValueError(
+                f"{given[0]} is for classes, and means nothing where a number is predicted. Leave "
+                "it out, or train with --task classify."
+            )
+
+    @property
+    def is_regression(self) -> bool:
+        return self.task == "regress"
 
     def changed(self, **changes: Any) -> "Options":
         return dataclasses.replace(self, **changes)

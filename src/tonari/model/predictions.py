@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
 from tonari._utils.workers import spans
 from tonari.data.options import ReadOptions
@@ -13,6 +13,7 @@ from tonari.data.reading import read_batches
 from tonari.data.rows import Request, Rows
 from tonari.encoding.schema import Values
 from tonari.model.predictor import Predictor
+from tonari.voting.neighbors import Neighbors
 from tonari.voting.tally import ACCEPTED
 
 STEP_VALUES = 1 << 22  # of features, neighbors and probabilities together, at once
@@ -26,10 +27,10 @@ class Extras(NamedTuple):
     explain: bool = False
 
 
-def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
-    features, contents = predictor.encode(values), predictor.contents
-    neighbors = predictor.search(features)
-    votes = predictor.decider.vote(neighbors)
+def _of_classes(
+    predictor: Predictor, features: Table, neighbors: Neighbors, extras: Extras
+) -> dict[str, Array]:
+    votes, contents = predictor.decider.vote(neighbors), predictor.contents
     columns = {
         "prediction": predictor.decider.labels(votes.choices()),
         "confidence": votes.confidence,
@@ -42,6 +43,24 @@ def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, 
     if extras.proba:
         names = (f"proba_{label}" for label in contents.classes.tolist())
         columns |= dict(zip(names, predictor.probabilities(neighbors).T, strict=True))
+    return columns
+
+
+def _of_numbers(predictor: Predictor, neighbors: Neighbors) -> dict[str, Array]:
+    found = predictor.estimate(neighbors)
+    columns = {"prediction": found.label, "spread": found.spread, "rejected": found.rejected}
+    if coverage := predictor.contents.options.coverage:
+        columns["lower"], columns["upper"] = predictor.intervals(found, coverage).T
+    return columns
+
+
+def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
+    features = predictor.encode(values)
+    neighbors = predictor.search(features)
+    if predictor.contents.options.is_regression:
+        columns = _of_numbers(predictor, neighbors)
+    else:
+        columns = _of_classes(predictor, features, neighbors, extras)
     if extras.explain:
         found = predictor.explain(values, neighbors)
         columns["explanation"] = np.array([each.summary for each in found], object)
@@ -63,6 +82,8 @@ def answered(
     predictor: Predictor, rows: Rows, extras: Extras, unseen: dict[str, str]
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
     """Answer a batch in steps. `unseen` gathers a notice for each column of unseen categories."""
+    if extras.proba:
+        predictor.check_task("classify", "--proba")
     encoder, k = predictor.contents.encoder, predictor.k
     width = 1 if encoder.schema.is_sparse and not extras.explain else len(encoder.owners)
     each = (

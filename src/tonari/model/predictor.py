@@ -1,5 +1,6 @@
 """A model at work: reads rows, encodes them, searches and decides. `Model` is its public face."""
 
+import functools
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +21,8 @@ from tonari.model.deciding import new_reference_set, new_voters
 from tonari.model.explaining import Explanation, explanations
 from tonari.model.options import DECIDING, SEARCHING, given_options
 from tonari.voting import prediction_sets, tally
-from tonari.voting.decider import Decider, Output
+from tonari.voting.averaging import Averager, Estimates, averager_of
+from tonari.voting.decider import Decider, Decisions, Output
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.rule import Rule
@@ -38,10 +40,12 @@ class Predictor:
         self.contents, self.k = contents, options.k or 1
         if self.k > len(contents.ids):
             raise ValueError(f"-k is {self.k}, but the model has {len(contents.ids):,} rows.")
-        rule, answers = Rule.of(options), classes.answers(contents.classes, options.reject_label)
-        self.reject_label = answers.tolist()[-1]
+        rule, answers, self.reject_label = Rule.of(options), contents.classes, None
+        if not options.is_regression:
+            with_reject_label = classes.answers(contents.classes, options.reject_label)
+            self.reject_label = with_reject_label.tolist()[-1]
+            answers = with_reject_label if rule.can_reject else answers
         voters = new_voters(options, contents.classes, contents.class_indices)
-        answers = answers if rule.can_reject else contents.classes
         self.decider = Decider(rule, [Output(contents.classes, answers, voters)])
         if options.coverage is not None:
             self.least_score(options.coverage)  # refused now, before any row is read
@@ -107,6 +111,28 @@ class Predictor:
     def neighbors(self, values: Values) -> Neighbors:
         return self.search(self.encode(values))
 
+    @functools.cached_property
+    def _averager(self) -> Averager:
+        return averager_of(self.decider.voters)
+
+    def estimate(self, neighbors: Neighbors) -> Estimates:
+        return self._averager.decide(self.decider.rule, neighbors)
+
+    def decide(self, neighbors: Neighbors) -> Decisions:
+        is_regression = self.contents.options.is_regression
+        return self.estimate(neighbors) if is_regression else self.decider.decide(neighbors)
+
+    def check_task(self, task: str, asked: str) -> None:
+        """Refuse what was `asked`, unless the model's task is this one."""
+        if self.contents.options.task != task:
+            what = "a number" if self.contents.options.is_regression else "classes"
+            raise ValueError(f"{asked} is for --task {task}, but this model predicts {what}.")
+
+    def intervals(self, found: Estimates, coverage: float) -> Array:
+        """Each estimate's lower and upper end: (queries, 2). They are NaN for a reject."""
+        radii = -self.least_score(coverage) * (found.spread + self.contents.least_spread)
+        return np.column_stack([found.label - radii, found.label + radii])
+
     def probabilities(self, neighbors: Neighbors) -> Array:
         """Each class's probability, (queries, classes), even for a query with no votes."""
         rule = self.decider.rule.without_thresholds()
@@ -116,7 +142,7 @@ class Predictor:
         """The score that puts a class in a prediction set of this coverage."""
         if self.contents.held_out_scores is None:
             raise ValueError(
-                "Prediction sets need held-out scores, and this model has none for its vote. Train "
+                "A coverage needs held-out scores, and this model has none for its vote. Train "
                 "it again with --coverage and without --reduce, and then leave -k, --weights, "
                 "--temperature, --class-weight and --tied-neighbors as they are."
             )
@@ -135,12 +161,14 @@ class Predictor:
         return found
 
     def explain(self, values: Values, neighbors: Neighbors) -> list[Explanation]:
-        return explanations(self.contents, self.decider, values, neighbors)
+        return explanations(self.contents, self.decider, values, neighbors, self.decide(neighbors))
 
     def warm_up(self) -> None:
         """Take every path that a prediction might, so that none has to compile."""
         searcher = self.reference_set().searcher
         some = searcher.rows[np.arange(WARM_UP_ROWS) % len(self.contents.ids)]
         neighbors = self.search(some)
-        self.decider.vote(neighbors), self.probabilities(neighbors)
+        self.decide(neighbors)
+        if not self.contents.options.is_regression:
+            self.probabilities(neighbors)
         searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one

@@ -61,7 +61,7 @@ _LEARNED = "encoder.learned."  # before each name of `LearnedMap.to_arrays`
 _HISTORY = ("dropped_columns", "reduce", "validation", "distance_trial", "warnings")
 # The keys that version 1 lacks, with the values that it meant.
 _NEW_IN_VERSION_2: dict[str, dict[str, Any]] = {
-    "options": {"prior": 0.0, "tied_neighbors": "first", "coverage": None},
+    "options": {"task": "classify", "prior": 0.0, "tied_neighbors": "first", "coverage": None},
     "layout": {"not_missing": {}},
     "history": {"distance_trial": None},
 }
@@ -117,6 +117,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "encoder": _by_key(_ENCODER, encoder),
         "id_column": contents.id_column,
         "rows_read": contents.rows_read,
+        "least_spread": contents.least_spread,
         "history": contents.history,
     }
     optional = _by_key(_ENCODER_ARRAYS, encoder) | {"held_out_scores": contents.held_out_scores}
@@ -161,6 +162,7 @@ def _check_shapes(contents: Contents) -> None:
         contents.ids.shape == (rows,),
         np.array_equal(np.unique(contents.class_indices), np.arange(len(contents.classes))),
         not pd.isna(contents.classes).any(),
+        contents.classes.dtype == np.float64 or not contents.options.is_regression,
         all(
             getattr(encoder, n) is None or getattr(encoder, n).shape == s
             for n, s in expected.items()
@@ -205,6 +207,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         int(description["rows_read"]),
         {key: description["history"][key] for key in _HISTORY},
         arrays.get("held_out_scores"),
+        float(description.get("least_spread", 0)),
     )
     _check_shapes(contents)
     return contents

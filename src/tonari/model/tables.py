@@ -37,6 +37,8 @@ def _text(cell: Any) -> str:
 
 
 def _csv_cells(cells: Array) -> list[Any]:
+    if cells.dtype.kind == "f" and np.isnan(cells).any():
+        return list(np.where(np.isnan(cells), np.array(None), cells).tolist())
     if cells.dtype != object:
         return list(cells.tolist())
     texts = [cell if type(cell) is str else _text(cell) for cell in cells]

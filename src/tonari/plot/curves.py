@@ -28,7 +28,7 @@ def _percent_formatter() -> ticker.Formatter:
     return ticker.FuncFormatter(lambda fraction, _position: f"{100 * fraction:.4g}%")
 
 
-def _format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
+def format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
     if may_be_log and counts[-1] > LOG_RANGE * counts[0]:
         ax.set_xscale("log")
         steps = (1, 2, 5) if counts[-1] <= 1000 * counts[0] and counts[-1] < 10_000 else (1,)
@@ -59,7 +59,7 @@ def _draw_errors(ax: Axes, counts: Array, curve: ErrorCurve | LearningCurve) -> 
     _draw_line(
         ax, counts, curve.train_error, "training error", "^", color=style.RED, linestyle="--"
     )
-    _format_count_axis(ax, counts)
+    format_count_axis(ax, counts)
     if not curve.reject_rate.any():
         return "error"
     _draw_line(ax, counts, curve.reject_rate, "rejected", "s", color=style.GREY, linestyle="-.")
@@ -197,5 +197,5 @@ def error_chain(
         _draw_line(ax, ks[1::2], errors[1::2], "even k, ties rejected", "^", color=style.BLUE)
     else:
         _draw_line(ax, ks, errors, "ties rejected", "o", color=style.BLUE)
-    _format_count_axis(ax, ks, may_be_log=False)
+    format_count_axis(ax, ks, may_be_log=False)
     return _finish(ax, "neighbours, k", "leave-one-out error", bayes_error)

@@ -175,7 +175,7 @@ def _dense_copy(table: Array, metric: Metric, workers: Workers, *, may_keep: boo
         return shrunk
     dtype = next((t for t in STORED_TYPES if np.can_cast(table.dtype, t)), STORED_TYPES[-1])
     if may_keep and table.dtype == dtype and table.flags.carray:
-        return checked_queries(table, "X", metric, workers)
+        return np.asarray(checked_queries(table, "X", metric, workers))
     stored = np.empty(table.shape, dtype)
 
     def copy(span: slice) -> None:

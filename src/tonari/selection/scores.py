@@ -10,7 +10,7 @@ from tonari._utils.arrays import Array
 
 ACCURACIES = ("accuracy", "balanced-accuracy", "weighted-accuracy")
 OF_CHOICES = (*ACCURACIES, "macro-f1")
-LOSSES = ("log-loss",)  # lower is better
+LOSSES = ("log-loss", "rmse", "mae")  # lower is better
 MIN_PROBABILITY = 1e-15  # a vote can give the true class nothing at all
 
 

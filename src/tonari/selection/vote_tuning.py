@@ -20,6 +20,7 @@ LEVEL_ERRORS = 1.5  # accuracies are level within this many standard errors of t
 LEVEL_LOSS = 0.005  # log-losses are level within this fraction
 READABLE_K = 15  # of settings that are level in every way, the one with k nearest to this wins
 TEMPERATURE_STEPS = 2.0 ** np.arange(-4, 3)  # in typical gaps between near and further neighbors
+FINER_STEPS = (1, 0.7, 1.4)
 GAP_NEIGHBORS = 20
 PRIOR_STEPS, MAX_PRIOR = 16, 0.9
 UNTUNED_PRIOR = 1e-3  # scores a vote that must have no prior, so that one zero does not decide
@@ -54,6 +55,12 @@ def temperatures(held_out: HeldOut) -> list[float]:
         gaps = np.concatenate([distances[:, -1] - distances[:, 0] for distances in lists])
     gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
     return [float(f"{np.median(gaps) * step:.2g}") for step in TEMPERATURE_STEPS if len(gaps)]
+
+
+def finer_rules(rule: Rule) -> list[Rule]:
+    """A softmax rule with no prior, at its temperature and at those between it and the next."""
+    tried = (float(f"{rule.temperature * step:.2g}") for step in FINER_STEPS)
+    return [dataclasses.replace(rule, temperature=each, prior=0.0) for each in tried]
 
 
 def _are_level(found: Array, credits: Array, weights: Array, groups: Array | None) -> Array:

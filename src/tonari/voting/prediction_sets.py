@@ -1,8 +1,9 @@
-"""Conformal prediction: sets of classes that hold the true one at a stated rate.
+"""Conformal prediction: sets of classes, or intervals, that hold the truth at a stated rate.
 
 A class's score is its probability. If held-out rows and a new row are alike, the new row's true
 class is as likely to rank anywhere among their true classes' scores. So it reaches the r-th lowest
 of n scores with probability 1 - r / (n + 1), and the set is every class that reaches that score.
+A number's score is minus its distance from the estimate, in units of the neighbors' spread.
 """
 
 import math
@@ -15,6 +16,7 @@ from tonari.voting.tie_keys import draw_tie_keys
 
 DEFAULT_COVERAGE = 0.9
 TIE_BREAK = 1e-9  # far below any difference between two votes that matters
+LEAST_SPREADS = np.array([1 / 8, 1 / 2, 2])  # in mean errors
 
 
 def conformity_scores(probabilities: Array, features: Table) -> Array:
@@ -24,6 +26,20 @@ def conformity_scores(probabilities: Array, features: Table) -> Array:
     """
     keys = draw_tie_keys(features, 0, is_precomputed=False)
     return np.asarray(probabilities + (keys * (TIE_BREAK / TIE_KEY_RANGE))[:, None])
+
+
+def least_spread(errors: Array, spreads: Array) -> float:
+    """What to add to every spread, since a few neighbors may agree by chance and still be wrong.
+
+    Of a few tries, it gives the narrowest intervals on the held-out rows with these `errors`.
+    """
+    tries = (np.abs(errors).mean() or 1.0) * LEAST_SPREADS
+
+    def mean_radius(added: float) -> float:
+        scores = np.abs(errors) / (spreads + added)
+        return float(np.quantile(scores, DEFAULT_COVERAGE) * (spreads.mean() + added))
+
+    return float(min(tries, key=mean_radius))
 
 
 def least_score(held_out_scores: Array, coverage: float) -> float:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.voting import kernels
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import TIE_RULES, Rule
@@ -182,6 +182,12 @@ def true_probabilities(rule: Rule, voters: Voters, neighbors: Neighbors, truth: 
     return with_prior(found[:, 0], rule.prior, voters.class_count) * (truth >= 0)
 
 
+def tied_counts(voters: Voters, neighbors: Neighbors) -> Table:
+    """`neighbors.tied` as numbers of rows. In regression, that is the first of its moments."""
+    assert neighbors.tied is not None
+    return neighbors.tied if voters.values is None else neighbors.tied[:, :1]
+
+
 def vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     """Each neighbor's part of the vote: (queries, k). Tied rows beyond the k hold any rest."""
     distances, weights = neighbors.distances, weights_of(rule, neighbors)
@@ -190,7 +196,7 @@ def vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     by_class = by_class if voters.sizes is None else by_class / voters.sizes
     rest = np.zeros(len(distances))
     if neighbors.tied is not None:
-        is_last, tied = distances == distances[:, -1:], neighbors.tied.tocoo()
+        is_last, tied = distances == distances[:, -1:], tied_counts(voters, neighbors).tocoo()
         listed, beyond = is_last.sum(axis=1), np.bincount(tied.row, tied.data, len(distances))
         weights = weights * np.where(is_last, (listed / np.maximum(listed + beyond, 1))[:, None], 1)
         votes = tied.data * by_class[voters.class_indices[tied.col]]

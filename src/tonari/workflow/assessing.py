@@ -1,6 +1,5 @@
-"""`evaluate`: trains on some rows, and reports on the others."""
+"""Trains a classifier on some rows, and reports on the others."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -12,33 +11,20 @@ from tonari.evaluation.intervals import accuracy_interval, difference_p_value
 from tonari.model import classes, examples
 from tonari.model.examples import Examples
 from tonari.model.model import Model
-from tonari.model.options import FOR_TRAINING, TESTING, Options, parse_options
+from tonari.model.options import Options
 from tonari.voting.tally import REJECTED
-from tonari.workflow import advice, bayes, reliability, scores, splitting, warning_signs
-from tonari.workflow.evaluation import Evaluation
+from tonari.workflow import advice, bayes, reliability, scores, warning_signs
+from tonari.workflow.evaluation import OF_THE_MODEL, SIGNIFICANCE, Evaluation
 from tonari.workflow.evidence import Contender, Evidence
+from tonari.workflow.holding_out import is_in_scope, trained_and_test
 from tonari.workflow.testing import run_test
 from tonari.workflow.training import Training, fit
-
-SIGNIFICANCE = 0.05
-# The keys that an evaluation takes from `Model.describe`.
-OF_THE_MODEL = (
-    *("k", "weights", "temperature", "prior", "tied_neighbors", "distance", "distance_trial"),
-    *("scale", "metric", "algorithm", "reject_distance", "reject_confidence"),
-    *("label", "columns", "column_importance", "dropped_columns"),
-)
-
-
-def _is_in_scope(rows: Examples, options: Options) -> Array:
-    if options.unknown_label is None:
-        return np.ones(len(rows), bool)
-    return ~rows.has_label(options.unknown_label)
 
 
 def _test_truth(training: Training, test: Examples, options: Options) -> Array:
     """Each test row's class index, which is negative if its label is no class."""
     truth = classes.indices_among(training.classes, test.labels)
-    if options.unknown_label is not None and _is_in_scope(test, options).all():
+    if options.unknown_label is not None and is_in_scope(test, options).all():
         raise ValueError(
             f"No test row has the --unknown-label {quoted(options.unknown_label)}. "
             f"They have {listed(classes.encode(test.labels)[0])}."
@@ -72,36 +58,23 @@ def _cross_validated(
 ) -> Evidence:
     from tonari.workflow.cross_validating import assign_folds, cross_validate
 
-    fold_of = assign_folds(rows, _is_in_scope(rows, options), options)
+    fold_of = assign_folds(rows, is_in_scope(rows, options), options)
     whole = fit(known, options, notices, wants_trial=False)
     truth = _test_truth(whole, rows, options)
     return cross_validate(whole, rows, truth, fold_of, options, notices)
 
 
-def _gather(data: Any, label: Any, test: Any, options: Options, notices: Notices) -> Evidence:
-    """Read the rows, split them, train and test."""
-    rows, own_test = examples.load(data, label, options, notices)
+def _gather(
+    rows: Examples, own_test: Examples | None, test: Any, options: Options, notices: Notices
+) -> Evidence:
+    """Split the rows, train and test."""
     known = examples.in_scope(rows, options, notices)
     examples.check_labels(known, options, notices)
     if options.cv:
-        if own_test:
-            notices.add(f"--cv leaves out the {len(own_test):,} test rows that come with the data.")
         return _cross_validated(rows, known, options, notices)
-    if test is not None:
-        training = fit(known, options, notices, wants_trial=False)
-        like = training.predictor.contents.layout  # so the test rows are read only now
-        given, _ = examples.load(test, None, options, notices, like=like, is_test=True)
-        return _tested_once(training, given, options, notices)
-    if not own_test:
-        is_known = _is_in_scope(rows, options)
-        is_test = ~is_known
-        is_test[is_known] = splitting.hold_out(
-            classes.encode(known.labels)[1], known.groups, options.test_size, options.seed
-        )
-        known = dataclasses.replace(rows.take(~is_test), whole=known.features)
-        own_test = rows.take(is_test)
-        notices.add(*warning_signs.on_small_test(rows.take(is_test & is_known)))
-    return _tested_once(fit(known, options, notices, wants_trial=False), own_test, options, notices)
+    return _tested_once(
+        *trained_and_test(rows, known, own_test, test, options, notices), options, notices
+    )
 
 
 def _unseen(test: Examples, is_unseen: Array, names: Array, notices: Notices) -> dict[str, int]:
@@ -144,10 +117,13 @@ def _comparison(contenders: list[Contender], groups: Array | None) -> list[dict[
     return found
 
 
-def _assess(evidence: Evidence, options: Options, notices: Notices) -> Evaluation:
+def assess(
+    rows: Examples, own_test: Examples | None, given_test: Any, options: Options, notices: Notices
+) -> Evaluation:
+    evidence = _gather(rows, own_test, given_test, options, notices)
     training, test, answers = evidence.training, evidence.rows, evidence.answers
     names, model = training.classes.tolist(), Model(training.predictor)
-    is_known, is_unknown = answers.truth >= 0, ~_is_in_scope(test, options)
+    is_known, is_unknown = answers.truth >= 0, ~is_in_scope(test, options)
     known = answers.take(is_known)
     groups = None if test.groups is None else test.groups[is_known]
     truth, choices = known.truth, known.choices()
@@ -192,35 +168,3 @@ def _assess(evidence: Evidence, options: Options, notices: Notices) -> Evaluatio
         bounds=bounds,
         **{key: described[key] for key in OF_THE_MODEL},
     )
-
-
-def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) -> Evaluation:
-    """Hold out test rows, train on the rest as `train` does, and say how far to trust the model.
-
-    Parameters
-    ----------
-    data, label
-        As for `tonari.train`.
-    test : DataFrame, path, or the pair (X, y), optional
-        By default, the data's own test split, or else a stratified quarter of its rows.
-    **options
-        The flags of `tonari evaluate`, with "_" for "-": `group="patient"`, `seed=1`.
-        With `cv=5`, all of training is repeated for each of 5 folds, and every row is tested once.
-
-    Returns
-    -------
-    Evaluation
-        With `accuracy`, `accuracy_interval`, `model` and each other key of `--json`.
-
-    Examples
-    --------
-    >>> import tonari
-    >>> result = tonari.evaluate("digits", k=3)
-    >>> result.accuracy > 0.97 > result.baseline
-    True
-    """
-    chosen, notices = parse_options(options, *FOR_TRAINING, TESTING), Notices()
-    for name, given in (("--test", test), ("--test-size", options.get("test_size"))):
-        if chosen.cv and given is not None:
-            raise ValueError(f"--cv tests every row, so it takes no {name}. Give only one of them.")
-    return _assess(_gather(data, label, test, chosen, notices), chosen, notices)

@@ -29,7 +29,7 @@ class _Fold(NamedTuple):
     mistakes: list[Mistake]
 
 
-class _Unsaid(Notices):
+class Unsaid(Notices):
     """A fold's notices, which would repeat those of all rows with other counts."""
 
     def add(self, *messages: str) -> None:
@@ -60,8 +60,8 @@ def assign_folds(rows: Examples, is_known: Array, options: Options) -> Array:
 def _run_fold(
     train: Examples, test: Examples, names: Array, truth: Array, options: Options, notices: Notices
 ) -> _Fold:
-    training = fit(train, options, _Unsaid(), wants_trial=False)
-    tested, contenders = run_test(training, test, names, truth, _Unsaid()), []
+    training = fit(train, options, Unsaid(), wants_trial=False)
+    tested, contenders = run_test(training, test, names, truth, Unsaid()), []
     if options.compare:
         from tonari.workflow import comparing
 
@@ -93,7 +93,7 @@ def _pooled(each_fold: Sequence[Contender], order: Array) -> Contender:
     )
 
 
-def _in_row_order(fold_of: Array) -> Array:
+def in_row_order(fold_of: Array) -> Array:
     """The positions that put the folds' joined results back in the order of the rows."""
     return np.argsort(np.argsort(fold_of, kind="stable"))
 
@@ -122,9 +122,9 @@ def cross_validate(
         whole,
         rows,
         whole.predictor.checked_values(rows.features, rows.ids),
-        Answers.joined([fold.answers for fold in folds]).take(_in_row_order(fold_of)),
+        Answers.joined([fold.answers for fold in folds]).take(in_row_order(fold_of)),
         sum(fold.seconds for fold in folds),
-        [_pooled(each, _in_row_order(fold_of[is_known])) for each in each_model],
+        [_pooled(each, in_row_order(fold_of[is_known])) for each in each_model],
         fold_of=fold_of,
         folds=tuple(fold.facts for fold in folds),
         mistakes=tuple(each for fold in folds for each in fold.mistakes),

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari.encoding.learned import why_too_small
 from tonari.evaluation.error_curve import ErrorCurve
 from tonari.evaluation.learning_curve import LearningCurve, curve_by_size
 from tonari.selection.cross_validation import default_ks
@@ -73,7 +72,7 @@ def _relearned(space: Space) -> Iterator[Space]:
     ranks = np.random.default_rng(0).permutation(units.max() + 1)[units] / (units.max() + 1)
     for share in RELEARNED_SHARES:
         fewer = space.unlearned(np.flatnonzero(ranks < share))
-        if not why_too_small(fewer.voters.class_indices, fewer.groups):
+        if not fewer.why_too_small():
             yield fewer.with_learned_distance()
     yield space
 

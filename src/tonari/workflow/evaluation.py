@@ -9,30 +9,28 @@ from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.model.model import Model
 from tonari.workflow.evidence import Evidence
 
+SIGNIFICANCE = 0.05
+# The keys that an evaluation takes from `Model.describe`.
+OF_THE_MODEL = (
+    *("task", "k", "weights", "temperature", "prior", "tied_neighbors", "distance"),
+    *("distance_trial", "scale", "metric", "algorithm", "reject_distance", "reject_confidence"),
+    *("label", "columns", "column_importance", "dropped_columns"),
+)
+
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """How a model did on rows that it had not seen.
+class Findings:
+    """What an evaluation holds, for classes and for numbers alike."""
 
-    `model` was fitted on the training rows alone or, with `cv`, on all rows. `evidence` and
-    `bounds` are for Tonari's own use. Each other attribute is a key of `tonari evaluate --json`,
-    which the reference describes.
-    """
-
-    accuracy: float
-    accuracy_interval: list[float]
-    error: float
+    task: str
     reject_rate: float
     baseline: float
     baseline_label: Any
     scores: dict[str, float | None]
-    calibration: dict[str, Any]
     coverage: dict[str, Any] | None
     cv: list[dict[str, Any]] | None
     n_train: int
     n_test: int
-    n_correct: int
-    n_correct_without_rejecting: int
     n_rejected: int
     k: int
     weights: str
@@ -51,6 +49,31 @@ class Evaluation:
     columns: list[str]
     column_importance: dict[str, float] | None
     dropped_columns: dict[str, str]
+    comparison: list[dict[str, Any]]
+    warnings: list[str]
+    notices: list[str]
+    model: Model = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Findings):
+    """How a model did on rows that it had not seen.
+
+    `model` was fitted on the training rows alone or, with `cv`, on all rows. `evidence` and
+    `bounds` are for Tonari's own use. Each other attribute is a key of `tonari evaluate --json`,
+    which the reference describes.
+    """
+
+    accuracy: float
+    accuracy_interval: list[float]
+    error: float
+    calibration: dict[str, Any]
+    n_correct: int
+    n_correct_without_rejecting: int
     classes: list[Any]
     per_class: list[dict[str, Any]]
     confusion: list[list[int]] | None
@@ -58,16 +81,8 @@ class Evaluation:
     unseen_labels: dict[str, int]
     unknown: dict[str, Any] | None
     bayes: dict[str, Any]
-    comparison: list[dict[str, Any]]
-    warnings: list[str]
-    notices: list[str]
-    model: Model = field(repr=False)
     evidence: Evidence = field(repr=False)
     bounds: BayesBounds = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, as `--json` prints them."""
-        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
 
     def save_report(self, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
         """Write one self-contained HTML page. It shows some of the rows."""

@@ -13,6 +13,7 @@ from tonari.encoding.importance import column_importance
 from tonari.encoding.learned import Fold, learn, why_too_small
 from tonari.encoding.learning import canonical_keys
 from tonari.encoding.schema import Values
+from tonari.model import targets
 from tonari.model.deciding import new_reference_set
 from tonari.model.options import Options
 from tonari.selection.held_out import HeldOut, search_splits
@@ -43,6 +44,16 @@ class Space(NamedTuple):
     @property
     def size(self) -> int:
         return self.cleaned.size
+
+    @property
+    def labels(self) -> Array:
+        """Each row's class index or, in regression, its target."""
+        indices, values = self.voters.class_indices, self.voters.values
+        return indices if values is None else values[indices]
+
+    def why_too_small(self) -> str | None:
+        """Why no distance can be learned from these rows, or None if one can."""
+        return why_too_small(self.labels, self.groups, is_regression=self.options.is_regression)
 
     def features(self, fold: Fold | None = None) -> Table:
         encoder = dataclasses.replace(self.encoder, learned=fold.map) if fold else self.encoder
@@ -102,8 +113,8 @@ class Space(NamedTuple):
         encoder, voters = seen.encoder, seen.voters
         learned = learn(
             seen.features(),
-            voters.class_indices,
-            class_count=voters.class_count,
+            seen.labels,
+            class_count=None if options.is_regression else voters.class_count,
             owners=encoder.owners,
             is_numeric=np.arange(len(encoder.owners)) < encoder.schema.number_count,
             groups=seen.groups,
@@ -119,17 +130,12 @@ class Space(NamedTuple):
 
 def learned_space(unscaled: Space, notices: Notices) -> Space | None:
     """Learn a distance for training. If the rows are too few, say so and return None."""
-    class_indices, groups, options = (
-        unscaled.voters.class_indices,
-        unscaled.groups,
-        unscaled.options,
-    )
-    reason, is_unseen = why_too_small(class_indices, groups), None
+    options, reason, is_unseen = unscaled.options, unscaled.why_too_small(), None
     if options.reject_rate is not None and not reason:
         share = min(THRESHOLD_SHARE, MAX_THRESHOLD_ROWS / unscaled.size)
-        is_unseen = splitting.hold_out(class_indices, groups, share, options.seed)
-        rest = unscaled.unlearned(np.flatnonzero(~is_unseen))
-        if reason := why_too_small(rest.voters.class_indices, rest.groups):
+        strata = targets.strata(unscaled.labels, options)
+        is_unseen = splitting.hold_out(strata, unscaled.groups, share, options.seed)
+        if reason := unscaled.unlearned(np.flatnonzero(~is_unseen)).why_too_small():
             reason += ", beside those kept for --reject-rate"
     if reason:
         notices.add(f"Kept the plain distance. The data is too small to learn one: {reason}.")

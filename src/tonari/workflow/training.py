@@ -15,14 +15,16 @@ from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_fill
 from tonari.encoding.schema import Schema, Values
 from tonari.evaluation.intervals import accuracy_interval
-from tonari.model import classes, examples
+from tonari.model import classes, examples, targets
 from tonari.model.contents import Contents
 from tonari.model.deciding import new_voters
 from tonari.model.examples import Examples
 from tonari.model.model import Model
 from tonari.model.options import FOR_TRAINING, Options, parse_options
 from tonari.model.predictor import Predictor
-from tonari.voting.prediction_sets import conformity_scores
+from tonari.selection.average_tuning import AverageTrial
+from tonari.selection.vote_tuning import Trial
+from tonari.voting.prediction_sets import conformity_scores, least_spread
 from tonari.workflow import advice, leaks, reducing, thresholds, tuning
 from tonari.workflow.spaces import Space
 
@@ -70,7 +72,11 @@ def _encoder(
         columns, dropped = survey(rows.features, set(forced), notices, rows.whole)
         schema = Schema(tuple(columns))
         kinds = {column.name: layout.kinds[column.name] for column in columns}
-        units = {name: unit for name, unit in layout.units.items() if name in kinds}
+        units = {
+            name: unit
+            for name, unit in layout.units.items()
+            if name in (*kinds, layout.label or "label")
+        }
         layout = dataclasses.replace(layout, kinds=kinds, units=units)
         roles = {rows.id_column: "the ID", rows.group_column: "the group"}
         aside = (name for name in layout.columns if name not in names and name != layout.label)
@@ -85,19 +91,40 @@ def _encoder(
     return encoder, layout, dropped
 
 
-def _held_out_scores(tuned: tuning.Tuned) -> Array | None:
-    """What prediction sets rest on. The trial says nothing of a reduced model's vote."""
-    if tuned.trial is None or tuned.options.reduce:
-        return None
-    true, features = tuned.trial.true_probabilities[:, None], tuned.features[tuned.trial.rows]
-    return np.sort(conformity_scores(true, features)[:, 0])
+def _conformal(tuned: tuning.Tuned) -> tuple[Array | None, float]:
+    """The scores that sets and intervals rest on, and the least spread of the latter."""
+    trial = tuned.trial
+    if trial is None or tuned.options.reduce:  # the trial says nothing of a reduced model's vote
+        return None, 0.0
+    if isinstance(trial, AverageTrial):
+        errors = trial.means - trial.truth
+        least = least_spread(errors, trial.spreads)
+        return np.sort(-np.abs(errors) / (trial.spreads + least)), least
+    scores = conformity_scores(trial.true_probabilities[:, None], tuned.features[trial.rows])
+    return np.sort(scores[:, 0]), 0.0
+
+
+def load_examples(
+    data: Any, label: Any, options: Options, notices: Notices
+) -> tuple[Examples, Examples | None, Options]:
+    """Read labelled rows and any test split of their own, and settle the task."""
+    rows, own_test = examples.load(data, label, options, notices)
+    is_named = label is not None or rows.layout.label is None
+    options = targets.settle_task(rows, options, notices, is_named=is_named)
+    if options.is_regression:
+        rows = targets.as_numbers(rows, options, notices)
+        own_test = own_test and targets.as_numbers(own_test, options, notices, rows.layout)
+    return rows, own_test, options
 
 
 def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool) -> Training:
     names, class_indices = classes.encode(rows.labels)
-    if len(names) < 2:
+    if options.is_regression:
+        targets.check_varied(rows)
+    elif len(names) < 2:
         raise ValueError(f"All the training rows are {quoted(names[0])}; it takes two classes.")
-    classes.answers(names, options.reject_label)  # a clash is refused before the long work
+    else:
+        classes.answers(names, options.reject_label)  # a clash is refused before the long work
     if options.k and options.k > len(rows):
         raise ValueError(f"-k is {options.k}; use 1 to {len(rows):,}, the number of training rows.")
     if options.reduce in ("condense", "both") and options.k != 1:
@@ -132,7 +159,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         "validation": trial
         and {"scoring": options.scoring, "score": abs(trial.score), "rows": len(trial.truth)},
         "distance_trial": tuned.distance_trial,
-        "warnings": leaks.of_columns(encoder, values, class_indices, groups),
+        "warnings": leaks.of_columns(encoder, values, targets.strata(rows.labels, options), groups),
     }
     contents = Contents(
         layout,
@@ -144,7 +171,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         rows.id_column,
         rows.rows_read,
         history,
-        _held_out_scores(tuned),
+        *_conformal(tuned),
     )
     return Training(
         Predictor(contents, tuned.features[some]), rows, values, names, class_indices, tuned
@@ -158,7 +185,7 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     ----------
     data : DataFrame, path, array, sparse matrix, or the pair (X, y)
     label : a column's name, or the labels themselves
-        By default, a table's last column.
+        By default, a table's last column. Named labels that look continuous are regressed.
     **options
         The flags of `tonari train`, with "_" for "-": `k=5`, `drop=["name"]`, `reject_rate=0.05`.
 
@@ -173,14 +200,15 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     <Model: k = 3, 1,797 rows, 10 classes>
     """
     chosen, notices = parse_options(options, *FOR_TRAINING), Notices()
-    rows, own_test = examples.load(data, label, chosen, notices)
+    rows, own_test, chosen = load_examples(data, label, chosen, notices)
     if own_test:
         notices.add(f"Did not train on the {len(own_test):,} test rows that come with the data.")
     rows = examples.in_scope(rows, chosen, notices)
-    examples.check_labels(rows, chosen, notices)
+    if not chosen.is_regression:
+        examples.check_labels(rows, chosen, notices)
     training = fit(rows, chosen, notices, wants_trial=True)
     model = Model(training.predictor)
-    if trial := training.tuned.trial:
+    if isinstance(trial := training.tuned.trial, Trial):
         groups = None if rows.groups is None else rows.groups[trial.rows]
         least, _ = accuracy_interval(trial.truth == trial.choices, groups, trial.truth)
         trained = training.classes, training.class_indices

@@ -1,7 +1,7 @@
 """Chooses the distance and the vote, from training rows alone."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,10 +10,18 @@ from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_scale
 from tonari.model.options import Options
-from tonari.selection import scores
+from tonari.selection import average_tuning, scores
+from tonari.selection.average_tuning import AverageTrial
 from tonari.selection.cross_validation import default_ks
 from tonari.selection.held_out import HeldOut
-from tonari.selection.vote_tuning import Goal, Trial, best_trial, best_vote, temperatures
+from tonari.selection.vote_tuning import (
+    Goal,
+    Trial,
+    best_trial,
+    best_vote,
+    finer_rules,
+    temperatures,
+)
 from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule
 from tonari.workflow import splitting
 from tonari.workflow.spaces import Space, learned_space
@@ -22,6 +30,8 @@ from tonari.workflow.spaces import Space, learned_space
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard")
 LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is trained for
 
+AnyTrial: TypeAlias = Trial | AverageTrial
+
 
 class Tuned(NamedTuple):
     """The distance and the vote that training chose."""
@@ -29,7 +39,7 @@ class Tuned(NamedTuple):
     space: Space
     features: Table  # of the training rows, in that space
     options: Options  # with the vote settled
-    trial: Trial | None
+    trial: AnyTrial | None
     plain: Space  # the best space that saw no label; it may be `space` itself
     is_asked: Array  # for each row, whether tuning held it out
     distance_trial: dict[str, Any] | None  # as `--json` prints it
@@ -54,7 +64,11 @@ def _scales(encoder: Encoder, options: Options) -> tuple[str, ...]:
 
 def _ks(space: Space) -> Array:
     k = space.options.k
-    return np.array([k]) if k else default_ks(space.voters.class_count)
+    return (
+        np.array([k])
+        if k
+        else default_ks(0 if space.options.is_regression else space.voters.class_count)
+    )
 
 
 def _is_vote_open(options: Options) -> bool:
@@ -76,15 +90,30 @@ def _rules(space: Space, held_out: HeldOut | None = None) -> list[Rule]:
     return [rule.without_rejects() for rule in rules]
 
 
-def _trial(space: Space, is_asked: Array, goal: Goal) -> Trial | None:
+def _trial(space: Space, is_asked: Array, goal: Goal) -> AnyTrial | None:
     ks = _ks(space)
     if not len(ks := ks[ks <= space.largest_k(is_asked)]):
         return None
     held_out = space.held_out(is_asked, int(ks[-1]))
-    return best_vote(held_out, ks, _rules(space, held_out), goal)
+
+    def best_of(rules: list[Rule]) -> AnyTrial:
+        if space.options.is_regression:
+            return average_tuning.best_average(held_out, ks, rules, goal.scoring)
+        return best_vote(held_out, ks, rules, goal)
+
+    trial = best_of(rules := _rules(space, held_out))
+    has_tuned_temperature = sum(rule.weights == "softmax" for rule in rules) > 2
+    is_softmax = trial.rule.weights == "softmax"
+    return best_of(finer_rules(trial.rule)) if has_tuned_temperature and is_softmax else trial
 
 
-def _settled(space: Space, trial: Trial | None) -> Options:
+def _best(space: Space, trials: list[Any], goal: Goal) -> int:
+    if space.options.is_regression:
+        return average_tuning.best_trial(trials)
+    return best_trial(trials, goal, space.voters.factors)
+
+
+def _settled(space: Space, trial: AnyTrial | None) -> Options:
     k, rule = (trial.k, trial.rule) if trial else (int(_ks(space)[0]), _rules(space)[0])
     return space.options.changed(
         k=k, weights=rule.weights, temperature=rule.temperature, prior=rule.prior
@@ -96,17 +125,17 @@ def _wants_learning(encoder: Encoder, options: Options) -> bool:
     return options.distance == "learned" or (options.distance == "auto" and is_table)
 
 
-def _compared(plain: Trial, learned: Trial, scoring: str) -> dict[str, Any]:
+def _compared(plain: AnyTrial, learned: AnyTrial, scoring: str) -> dict[str, Any]:
     sign = -1 if scoring in scores.LOSSES else 1
     return {"scoring": scoring, "rows": len(plain.rows)} | {
-        name: {"score": sign * trial.score, "log_loss": trial.log_loss}
+        name: {"score": sign * trial.score, "log_loss": getattr(trial, "log_loss", None)}
         for name, trial in (("plain", plain), ("learned", learned))
     }
 
 
 def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
     """Choose among the scalings and a learned distance. With no choice, a trial is optional."""
-    encoder, cleaned, voters, groups, options = unscaled[:5]
+    encoder, cleaned, _, groups, options = unscaled[:5]
     learned = learned_space(unscaled, notices) if _wants_learning(encoder, options) else None
     if learned:
         is_asked = learned.is_testable()
@@ -117,12 +146,12 @@ def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
     # With a prior no row is certain, and --reject-confidence 1 would reject them all.
     goal = Goal(options.scoring, groups, _is_vote_open(options) and options.reject_confidence != 1)
 
-    def best_of(spaces: list[Space]) -> tuple[Space, Trial | None]:
+    def best_of(spaces: list[Space]) -> tuple[Space, AnyTrial | None]:
         settings = len(spaces) * len(_ks(spaces[0])) * len(_rules(spaces[0]))
         if settings == 1 and not (wants_trial or learned):
             return spaces[0], None
         trials = [trial for space in spaces if (trial := _trial(space, is_asked, goal))]
-        best = best_trial(trials, goal, voters.factors) if trials else 0
+        best = _best(unscaled, trials, goal) if trials else 0
         return spaces[best], trials[best] if trials else None
 
     scaled = (with_scale(encoder, cleaned, s, options.pca) for s in _scales(encoder, options))
@@ -134,7 +163,7 @@ def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
         plain = space
         if learned and trial and (rival := _trial(learned, is_asked, goal)):
             distance_trial = _compared(trial, rival, options.scoring)
-            if best_trial([trial, rival], goal, voters.factors):
+            if rival.score > trial.score and _best(unscaled, [trial, rival], goal):
                 space, trial = learned, rival
     settled = _settled(space, trial)
     return Tuned(space, space.features(), settled, trial, plain, is_asked, distance_trial)

@@ -5,22 +5,26 @@ import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import counted
+from tonari.encoding.schema import Values
 from tonari.model.examples import Examples
 from tonari.model.options import Options
 from tonari.voting.tally import REJECTED
 from tonari.workflow import advice, leaks
 from tonari.workflow.evidence import Evidence
+from tonari.workflow.training import Training
 
 FEW_GROUPS = 5
 SMALL_TEST_ROWS, SMALL_TEST_GROUPS = 200, 30
 
 
-def _of_leaks(evidence: Evidence, groups: Array | None) -> list[str]:
-    training = evidence.training
+def of_leaks(
+    training: Training, test: Values, fold_of: Array | None, groups: Array | None
+) -> list[str]:
+    """`fold_of` and `groups` are those of the `test` rows."""
     found = list(training.predictor.contents.history["warnings"])
-    if evidence.fold_of is not None:
-        return found + leaks.of_duplicates(evidence.values, evidence.fold_of)
-    values = training.values.followed_by(evidence.values)
+    if fold_of is not None:
+        return found + leaks.of_duplicates(test, fold_of)
+    values = training.values.followed_by(test)
     is_test = np.arange(values.size) >= training.values.size
     found += leaks.of_duplicates(values, is_test, is_test)
     return found + leaks.of_groups(training.rows.groups, groups)
@@ -37,7 +41,7 @@ def warnings_of(
     training, known = evidence.training, evidence.answers.take(evidence.answers.truth >= 0)
     trained = training.classes, training.class_indices
     found = [
-        *_of_leaks(evidence, groups),
+        *of_leaks(training, evidence.values, evidence.fold_of, groups),
         *advice.on_answers(known.truth, known.winners, *trained, options, least_accuracy),
         *advice.on_rejects(known.truth, known.choices() == REJECTED, training.classes),
     ]
@@ -60,6 +64,6 @@ def on_small_test(test: Examples) -> list[str]:
     if not FEW_GROUPS * (unit == "group") <= count < small:  # with fewer, there is a warning
         return []
     return [
-        f"With only {counted(count, unit)} to test on, the accuracy moves with --seed. "
+        f"With only {counted(count, unit)} to test on, the score moves with --seed. "
         "--cv 5 tests every row, and is steadier."
     ]

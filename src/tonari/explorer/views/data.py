@@ -17,13 +17,14 @@ from tonari.encoding.schema import dense, stacked
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import decision_map
 from tonari.explorer.questions import Question
+from tonari.explorer.views.labelling import error_curve_of, labelling_of
 from tonari.explorer.wire import Answer, packed
-from tonari.model import classes
+from tonari.model.explaining import shown
 from tonari.selection.shared_search import by_split
 from tonari.selection.splits import leave_one_out
 from tonari.voting.neighbors import Neighbors
-from tonari.workflow import curves
 from tonari.workflow.evaluation import Evaluation
+from tonari.workflow.regression.assessing import RegressionEvaluation
 from tonari.workflow.report import cases, wording
 
 MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES = 2000, 700, 300
@@ -55,9 +56,9 @@ class RowQuestion(Axes):
 
 
 class Data:
-    def __init__(self, name: str, evaluation: Evaluation) -> None:
+    def __init__(self, name: str, evaluation: Evaluation | RegressionEvaluation) -> None:
         self._name, self._evaluation = name, evaluation
-        self._model, evidence = evaluation.model, evaluation.evidence
+        evidence = evaluation.evidence
         self._predictor = evidence.training.predictor
         contents = self._predictor.contents
         self._trained = len(contents.class_indices)
@@ -66,12 +67,9 @@ class Data:
             self._predictor.reference_set().searcher.rows, self._predictor.encode(evidence.values)
         )
         self._ids = [*contents.ids.tolist(), *evidence.rows.ids.tolist()]
-        truth = classes.respelt(self._model.classes, evidence.rows.labels)
-        labels = classes.joined_labels(self._model.classes[contents.class_indices], truth)
-        self._names, self._labels = classes.encode(labels)
-        self._name_indices = classes.indices_among(self._names, evidence.training.classes)
-
-        self._wrong = self._trained + evidence.answers.wrong_rows()
+        self._labelling = labelling_of(evaluation)
+        self._names, self._labels = self._labelling.names, self._labelling.indices
+        self._wrong = self._trained + self._labelling.wrong
         tested = self._trained + sample_of(len(evidence.rows), MAX_TEST_POINTS)
         some = sample_of(self._trained, MAX_TRAINING_POINTS), tested, self._wrong[:MAX_MISTAKES]
         self._drawn = np.unique(np.concatenate(some))
@@ -106,14 +104,14 @@ class Data:
         return np.column_stack([scores, columns])[:, [axes.x, axes.y]]
 
     def overview(self, _question: Nothing) -> Answer:
-        facts, evidence = self._evaluation.to_dict(), self._evaluation.evidence
-        winners = self._name_indices[evidence.answers.winners]
+        facts, labelling = self._evaluation.to_dict(), self._labelling
         schema = self._predictor.contents.encoder.schema
         return {
             "name": self._name,
             "lines": [*wording.result_lines(facts), *wording.model_lines(facts)],
             "warnings": wording.warnings_of(facts),
-            "classes": classes.texts_of(self._names),
+            "classes": self._names,
+            "is_regression": self._evaluation.task == "regress",
             "axes": self._axes,
             "dates": [
                 len(COMPONENTS) + at for at, c in enumerate(schema.numeric) if c.kind == "date"
@@ -124,8 +122,8 @@ class Data:
                 {
                     "row": row,
                     "id": str(self._ids[row]),
-                    "label": self._labels[row],
-                    "verdict": winners[row - self._trained],
+                    "label": labelling.text(row),
+                    "verdict": shown(labelling.answers[row - self._trained]),
                 }
                 for row in self._wrong[:MAX_MISTAKES]
             ],
@@ -133,14 +131,8 @@ class Data:
 
     @functools.cached_property
     def _errors(self) -> Answer:
-        training = self._evaluation.evidence.training
-        curve = curves.error_curve_of(training)
-        return {
-            "ks": curve.ks,
-            "training": curve.train_error,
-            "held_out": curve.cv_error,
-            "k": self._evaluation.k,
-        }
+        keys = "title", "ks", "training", "held_out"
+        return dict(zip(keys, error_curve_of(self._evaluation), strict=True), k=self._evaluation.k)
 
     def errors(self, _question: Nothing) -> Answer:
         return self._errors
@@ -188,8 +180,8 @@ class Data:
         row = question.row
         if row >= len(self._labels):
             raise ValueError(f"There are only {len(self._labels):,} rows, numbered from 0.")
-        neighbors, itself = self._neighbors(row), (self._ids[row], self._names[self._labels[row]])
-        summary, shown = cases.beside_neighbors(
+        neighbors, itself = self._neighbors(row), (self._ids[row], self._labelling.labels[row])
+        summary, listed = cases.beside_neighbors(
             self._predictor, self._values.take([row]), *itself, neighbors, MAX_NEIGHBORS
         )
         if row < self._trained and self._evaluation.distance == "learned":
@@ -204,11 +196,12 @@ class Data:
             "shown": [
                 {
                     "id": str(each.id),
+                    "label": self._labelling.text(at),
                     "distance": each.distance,
                     "cells": list(each.cells.items()),
                     "differing": sorted(each.differing),
                     "picture": each.picture,
                 }
-                for each in shown
+                for at, each in zip(rows, listed, strict=False)
             ],
         }

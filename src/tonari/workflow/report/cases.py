@@ -11,6 +11,7 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
 from tonari.encoding.schema import Values
 from tonari.model.contents import Contents
+from tonari.model.examples import Examples
 from tonari.model.explaining import MAX_SHOWN_VALUES, shown
 from tonari.model.predictor import Predictor
 from tonari.voting.neighbors import Neighbors
@@ -68,14 +69,20 @@ def beside_neighbors(
     return explanation.summary, rows
 
 
+def case_of(
+    training: Training, test: Examples, values: Values, neighbors: Neighbors, at: int
+) -> Case:
+    """One test row, its vote, and its nearest rows."""
+    itself = values.take([at]), test.ids[at], test.labels[at]
+    vote, rows = beside_neighbors(training.predictor, *itself, neighbors.take([at]), NEIGHBORS)
+    label = shown(rows[0].label) if training.tuned.options.is_regression else quoted(rows[0].label)
+    return Case(f"Row {rows[0].id} is {label}. {vote}", rows)
+
+
 def mistakes(tested: Tested) -> list[Case]:
     """The worst wrong answers of one model, in the order of `wrong_rows`."""
-    predictor, found = tested.training.predictor, []
-    for at in tested.answers.wrong_rows()[:CASES]:
-        itself = tested.values.take([at]), tested.rows.ids[at], tested.rows.labels[at]
-        vote, rows = beside_neighbors(predictor, *itself, tested.neighbors.take([at]), NEIGHBORS)
-        found.append(Case(f"Row {rows[0].id} is {quoted(rows[0].label)}. {vote}", rows))
-    return found
+    worst = tested.answers.wrong_rows()[:CASES]
+    return [case_of(*tested[:4], at) for at in worst]
 
 
 def worst_mistakes(evidence: Evidence) -> list[Case]:

@@ -27,7 +27,7 @@ class Chart(NamedTuple):
     picture: str
 
 
-def _picture(draw: Callable[..., Any], size: tuple[float, float] = (5.2, 3.6)) -> str:
+def picture_of(draw: Callable[..., Any], size: tuple[float, float] = (5.2, 3.6)) -> str:
     figure, file = Figure(size, layout="constrained"), io.BytesIO()
     draw(ax=figure.subplots())
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
@@ -42,14 +42,14 @@ def curve_charts(evidence: Evidence) -> Iterator[Chart]:
         "Error against k",
         f"On the training rows, with {held_out} held out at a time. Too small a k follows the "
         "noise, and too large a one blurs the classes.",
-        _picture(functools.partial(plot.error_curve, curves.error_curve_of(training))),
+        picture_of(functools.partial(plot.error_curve, curves.error_curve_of(training))),
     )
     if found := curves.learning_curve_of(training):
         yield Chart(
             "Would more rows help?",
             f"At k = {training.tuned.options.k}. If the held-out error is still falling on the "
             "right, more labelled rows would lower it further.",
-            _picture(functools.partial(plot.learning_curve, found)),
+            picture_of(functools.partial(plot.learning_curve, found)),
         )
     answers = evidence.answers
     if np.isfinite(answers.nearest).any():
@@ -59,7 +59,7 @@ def curve_charts(evidence: Evidence) -> Iterator[Chart]:
             "What rejecting would buy",
             "On all the test rows; one whose label is no class counts as an error unless it is "
             "rejected. Set a rule with --reject-confidence, --reject-distance or --reject-rate.",
-            _picture(functools.partial(plot.reject_curve, tradeoff)),
+            picture_of(functools.partial(plot.reject_curve, tradeoff)),
         )
 
 
@@ -70,7 +70,7 @@ def bayes_chart(bounds: BayesBounds, error: float) -> Chart:
         f"The Bayes error is at most {bounds.upper:.1%}, which is a bound. It is probably at least "
         f"{bounds.lower:.1%}, which is an estimate that needs enough rows. This model's error is "
         f"{error:.1%}. The curves are for the {space} distance, which did best.",
-        _picture(functools.partial(plot.error_chain, bounds)),
+        picture_of(functools.partial(plot.error_chain, bounds)),
     )
 
 
@@ -81,7 +81,7 @@ def reliability_chart(facts: Facts) -> Chart:
         "Can the confidence be trusted?",
         "The test rows, in bins of like confidence. On the diagonal, answers are right as often as "
         "they claim. Below it they are too sure. The bars are 95% intervals.",
-        _picture(functools.partial(reliability, *columns)),
+        picture_of(functools.partial(reliability, *columns)),
     )
 
 
@@ -93,4 +93,4 @@ def confusion_chart(evidence: Evidence) -> str:
     draw = functools.partial(
         plot.confusion_matrix, truth, names[known.winners], rejected=is_rejected
     )
-    return _picture(draw, (side + 0.8, side))
+    return picture_of(draw, (side + 0.8, side))

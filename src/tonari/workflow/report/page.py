@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -14,14 +15,10 @@ from tonari.workflow.report import cases, charts, wording
 MAX_CLASSES = 20
 
 
-def write_report(
-    facts: wording.Facts,
-    evidence: Evidence,
-    bounds: BayesBounds,
-    path: str | os.PathLike[str],
-    title: str,
+def write_page(
+    template: str, facts: wording.Facts, path: str | os.PathLike[str], title: str, **parts: Any
 ) -> None:
-    check_output(path)
+    """Fill a template with what all reports show, and with its own `parts`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -29,12 +26,36 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    outvoted = curves.suspects(evidence.training)
-    page = environment.get_template("page.html").render(
+    page = environment.get_template(template).render(
         title=title,
         facts=facts,
         lines=[*wording.result_lines(facts), *wording.model_lines(facts)],
         warnings=wording.warnings_of(facts),
+        importance=wording.importance_cells(facts),
+        comparison_header=wording.comparison_header(facts),
+        comparison=wording.comparison_cells(facts),
+        verdicts=list(wording.verdicts(facts)),
+        **parts,
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8", "backslashreplace")
+
+
+def write_report(
+    facts: wording.Facts,
+    evidence: Evidence,
+    bounds: BayesBounds,
+    path: str | os.PathLike[str],
+    title: str,
+) -> None:
+    """Write the report of a classifier."""
+    check_output(path)
+    outvoted = curves.suspects(evidence.training)
+    write_page(
+        "classes.html",
+        facts,
+        path,
+        title,
         charts=[
             *charts.curve_charts(evidence),
             charts.bayes_chart(bounds, facts["error"]),
@@ -43,12 +64,7 @@ def write_report(
         confusion=charts.confusion_chart(evidence),
         class_header=wording.class_header(facts),
         classes=wording.class_cells(facts, MAX_CLASSES),
-        importance=wording.importance_cells(facts),
-        comparison=wording.comparison_cells(facts),
-        verdicts=list(wording.verdicts(facts)),
         mistakes=cases.worst_mistakes(evidence),
         outvoted=outvoted,
         suspects=cases.suspect_labels(evidence.training, outvoted),
     )
-    with replacing(path) as draft:
-        draft.write_text(page, "utf-8", "backslashreplace")

@@ -9,6 +9,14 @@ Line: TypeAlias = tuple[str, str]  # a heading, and its text
 Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them
 
 LISTED_COLUMNS = 8
+ERRORS = ("rmse", "mae")
+SCORE_NAMES = {
+    "macro-f1": "macro F1",
+    "roc-auc": "ROC AUC",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
 
 
 def share(value: float | None) -> str:
@@ -22,12 +30,11 @@ def duration(seconds: float) -> str:
 def figure(name: str, value: float | None) -> str:
     if value is None:
         return "undefined"
-    return f"{value:.2%}" if "accuracy" in name else f"{value:.4f}"
+    return format(value, ".2%" if "accuracy" in name else ".4g" if name in ERRORS else ".4f")
 
 
 def score(name: str, value: float | None) -> str:
-    words = name.replace("-", " ").replace("f1", "F1").replace("roc auc", "ROC AUC")
-    return f"{words} {figure(name, value)}"
+    return f"{SCORE_NAMES.get(name, name.replace('-', ' '))} {figure(name, value)}"
 
 
 def importance_cells(facts: Facts) -> list[tuple[str, str]]:
@@ -44,10 +51,10 @@ def _distance_line(facts: Facts, trial: Facts) -> Line:
     loser = "plain" if winner == "learned" else "learned"
     won, lost = trial[winner], trial[loser]
     leads = [f"{score(scoring, won['score'])} against {figure(scoring, lost['score'])}"]
-    if scoring != "log-loss":
+    if scoring not in ("log-loss", *ERRORS):
         leads.append(f"log loss {won['log_loss']:.3f} against {lost['log_loss']:.3f}")
     verdict = (
-        f"{winner}, which {'beat' if winner == 'learned' else 'did as well as'} the {loser} one"
+        f"{winner}, which {'beat' if winner == 'learned' else 'was not beaten by'} the {loser} one"
     )
     return "Distance", f"{verdict} on {trial['rows']:,} held-out rows: {', '.join(leads)}"
 
@@ -70,8 +77,9 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     )
     if rules := [text.format(limit) for limit, text in limits if limit is not None]:
         yield "Rejects", f"if {', or if '.join(rules)}"
-    classes = counted(len(facts["classes"]), "class", "classes")
-    yield "Label", f"{quoted(facts['label'])}, {classes}" if facts["label"] else classes
+    is_number = facts["task"] == "regress"
+    kind = "a number" if is_number else counted(len(facts["classes"]), "class", "classes")
+    yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
     if facts["columns"]:
         yield "Columns", joined(facts["columns"], 20)
     if dropped := facts["dropped_columns"]:
@@ -97,9 +105,10 @@ def _span(values: list[Any], form: str) -> str:
     return " to ".join(dict.fromkeys(format(end(values), form) for end in (min, max)))
 
 
-def _folds_line(folds: list[Facts]) -> Line:
-    accuracies, ks = ([fold[key] for fold in folds] for key in ("accuracy", "k"))
-    text = f"{len(folds):,}, each with its own training: accuracy {_span(accuracies, '.1%')}"
+def _folds_line(folds: list[Facts], name: str, form: str) -> Line:
+    found, ks = ([fold[key] for fold in folds if fold[key] is not None] for key in (name, "k"))
+    text = f"{len(folds):,}, each with its own training: "
+    text += f"{SCORE_NAMES.get(name, name)} {_span(found, form)}"
     text += f", k = {_span(ks, 'd')}"
     if learned := sum(fold["distance"] == "learned" for fold in folds):
         text += f", a learned distance in {learned:,}"
@@ -107,11 +116,37 @@ def _folds_line(folds: list[Facts]) -> Line:
 
 
 def result_lines(facts: Facts) -> Iterator[Line]:
+    return _lines_of_numbers(facts) if facts["task"] == "regress" else _lines_of_classes(facts)
+
+
+def _lines_of_numbers(facts: Facts) -> Iterator[Line]:
+    rows = f" on {counted(facts['n_test'] - facts['n_rejected'], 'test row')}"
+    for name, value in facts["scores"].items():
+        low, high = (
+            "any" if end is None else figure(name, end) for end in facts[f"{name}_interval"]
+        )
+        yield SCORE_NAMES[name], f"{figure(name, value)}{rows} (95% interval: {low} to {high})"
+        rows = ""
+    if facts["cv"]:
+        yield _folds_line(facts["cv"], "rmse", ".4g")
+    errors = ", ".join(score(name, facts["baseline_scores"][name]) for name in ERRORS)
+    yield "Baseline", f"{errors}, by always answering the mean, {facts['baseline_label']:.6g}"
+    if facts["reject_distance"] is not None:
+        yield "Rejected", f"{facts['reject_rate']:.2%} ({facts['n_rejected']:,} of the rows)"
+    if found := facts["coverage"]:
+        yield (
+            "Intervals",
+            f"{found['reached']:.1%} hold the true number ({100 * found['asked']:g}% asked), with "
+            f"a mean width of {found['mean_width']:.4g}",
+        )
+
+
+def _lines_of_classes(facts: Facts) -> Iterator[Line]:
     low, high = facts["accuracy_interval"]
     rows = counted(facts["n_test"], "test row")
     yield "Accuracy", f"{facts['accuracy']:.2%} of {rows} (95% interval: {low:.1%} to {high:.1%})"
     if facts["cv"]:
-        yield _folds_line(facts["cv"])
+        yield _folds_line(facts["cv"], "accuracy", ".1%")
     yield (
         "Baseline",
         f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",
@@ -146,7 +181,8 @@ def result_lines(facts: Facts) -> Iterator[Line]:
 
 
 def warnings_of(facts: Facts) -> list[str]:
-    return [*facts["warnings"], *(f"Bayes error: {text}" for text in facts["bayes"]["warnings"])]
+    doubts = facts["bayes"]["warnings"] if "bayes" in facts else []
+    return [*facts["warnings"], *(f"Bayes error: {text}" for text in doubts)]
 
 
 def class_header(facts: Facts) -> list[str]:
@@ -167,12 +203,21 @@ def class_cells(facts: Facts, most: int) -> list[tuple[str, ...]]:
     ]
 
 
+def _compared_scores(facts: Facts) -> tuple[str, ...]:
+    return (*ERRORS, "r2") if facts["task"] == "regress" else ("accuracy",)
+
+
+def comparison_header(facts: Facts) -> list[str]:
+    names = (SCORE_NAMES.get(name, name) for name in _compared_scores(facts))
+    return ["model", "rows", *names, "per prediction"]
+
+
 def comparison_cells(facts: Facts) -> list[tuple[str, ...]]:
     return [
         (
             row["model"],
             f"{row['n_train']:,}",
-            f"{row['accuracy']:.2%}",
+            *(figure(name, row[name]) for name in _compared_scores(facts)),
             duration(row["seconds_per_prediction"]),
         )
         for row in facts["comparison"]
@@ -182,9 +227,11 @@ def comparison_cells(facts: Facts) -> list[tuple[str, ...]]:
 def verdicts(facts: Facts) -> Iterator[str]:
     """For each other model, whether it differs from k-NN by more than noise."""
     for row in facts["comparison"][1:]:
-        name, lead = row["model"], 100 * (row["accuracy"] - facts["comparison"][0]["accuracy"])
+        name, key = row["model"], _compared_scores(facts)[0]
+        lead = row[key] - facts["comparison"][0][key]
+        gap = f"{100 * abs(lead):.2f} points" if key == "accuracy" else score(key, abs(lead))
         p_value = "p < 0.001" if row["p_value"] < 0.001 else f"p = {row['p_value']:.2g}"
         size = "more than noise" if row["is_significant"] else "within noise"
         side = "above" if lead > 0 else "below"
-        text = f"{abs(lead):.2f} points {side} k-NN, which is {size} ({p_value})"
+        text = f"{gap} {side} k-NN, which is {size} ({p_value})"
         yield f"{name[0].upper()}{name[1:]}: {text if lead else 'level with k-NN'}."

@@ -10,16 +10,19 @@ function pixel([red, green, blue]) {
   return new Uint32Array(Uint8Array.of(red, green, blue, 255).buffer)[0];
 }
 
-const PIXELS = Uint32Array.from({ length: 256 }, (_, cell) =>
-  pixel(cell === REJECTED ? tint(INK, 0.3) : tint(colourOf(cell - 1), 0.27)),
-);
+const pixelsOf = (looks) =>
+  Uint32Array.from({ length: 256 }, (_, cell) =>
+    pixel(cell === REJECTED ? tint(INK, 0.3) : tint(colourOf(looks[cell - 1] ?? cell - 1), 0.27)),
+  );
 
 export class Regions {
   #bounds;
   #image;
 
-  constructor({ bounds, width, height, cells }) {
-    const pixels = Uint32Array.from(unpacked(cells), (cell) => PIXELS[cell]);
+  /** `looks` may stand in for the classes' numbers; see `byValue`. */
+  constructor({ bounds, width, height, cells }, looks = []) {
+    const palette = pixelsOf(looks);
+    const pixels = Uint32Array.from(unpacked(cells), (cell) => palette[cell]);
     const data = new ImageData(new Uint8ClampedArray(pixels.buffer), width, height);
     this.#bounds = bounds;
     this.#image = html("canvas", { width, height });

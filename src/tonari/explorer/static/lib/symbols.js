@@ -42,7 +42,14 @@ const SHAPES = [
 ];
 const OUTLINES = SHAPES.map((shape) => new Path2D(shape));
 
-export const colourOf = (label) => COLOURS[label % COLOURS.length];
+// From low values to high. It gets lighter all the way, so it needs no colour vision.
+const RAMP = ["#3b1464", "#3f4290", "#2c6e9b", "#1f948c", "#43b670", "#9bc53a", "#e8c51a"];
+
+/** Stands in for a class's number: a circle in the colour of a value's `rank`, from 0 to 1. */
+export const byValue = (rank) => ({ colour: RAMP[Math.round(rank * (RAMP.length - 1))] });
+
+export const colourOf = (label) => label.colour ?? COLOURS[label % COLOURS.length];
+const shapeOf = (label) => (label.colour ? 0 : label % SHAPES.length);
 
 /** [red, green, blue], mixed with white so that `strength` of the colour is left. */
 export function tint(colour, strength) {
@@ -56,7 +63,7 @@ export function symbolSize(count, planeWidth) {
 }
 
 export function paintSymbol(context, [x, y], label, size, { isHollow = false } = {}) {
-  const outline = OUTLINES[label % OUTLINES.length];
+  const outline = OUTLINES[shapeOf(label)];
   context.save();
   context.transform(size, 0, 0, size, x, y);
   context.lineWidth = isHollow ? 0.3 : 0.4;
@@ -70,7 +77,7 @@ export function paintSymbol(context, [x, y], label, size, { isHollow = false } =
 export function symbol([x, y], label, size, attributes = {}) {
   return svg("path", {
     class: "symbol",
-    d: SHAPES[label % SHAPES.length],
+    d: SHAPES[shapeOf(label)],
     fill: colourOf(label),
     transform: `translate(${x} ${y}) scale(${size})`,
     ...attributes,

@@ -6,26 +6,26 @@ import { icon } from "../../lib/symbols.js";
 
 const distanceOf = ({ distance }) => (distance === null ? "" : short(distance));
 
-function gallery({ shown, labels, rows }, classes) {
+function gallery({ shown, labels, rows }, looks) {
   const entry = (each, at) =>
     html(
       "li",
       { "data-row": rows[at] },
       html("img", { class: "digit", src: each.picture, alt: `Row ${each.id}` }),
-      html("b", {}, icon(labels[at]), classes[labels[at]]),
+      html("b", {}, icon(looks[labels[at]]), each.label),
       html("small", {}, at ? distanceOf(each) : "this row"),
     );
   return html("ol", { class: "gallery led" }, shown.map(entry));
 }
 
-function table({ shown, labels, rows }, classes) {
+function table({ shown, labels, rows }, looks) {
   const titles = ["row", "label", "distance", ...shown[0].cells.map(([name]) => name)];
   const line = (each, at) =>
     html(
       "tr",
       { "data-row": rows[at] },
       html("td", {}, each.id),
-      html("td", {}, icon(labels[at]), " ", classes[labels[at]]),
+      html("td", {}, icon(looks[labels[at]]), " ", each.label),
       html("td", {}, distanceOf(each)),
       each.cells.map(([name, text]) =>
         html("td", {}, each.differing.includes(name) ? html("mark", {}, text) : text),
@@ -35,6 +35,6 @@ function table({ shown, labels, rows }, classes) {
   return html("table", {}, header, shown.map(line));
 }
 
-export function neighborList(row, classes) {
-  return (row.shown[0].picture ? gallery : table)(row, classes);
+export function neighborList(row, looks) {
+  return (row.shown[0].picture ? gallery : table)(row, looks);
 }

@@ -31,9 +31,10 @@ function paintTicks(context, plane, { asked }, { dates }) {
 export function paintScatter(context, plane, { scatter, overview }) {
   const { points, labels, is_wrong: isWrong, map } = scatter;
   const size = 0.85 * symbolSize(points.length, plane.width);
-  if (map) new Regions(map).paint(context, plane);
+  if (map) new Regions(map, overview.looks).paint(context, plane);
   paintTicks(context, plane, scatter, overview);
-  points.forEach((point, at) => paintSymbol(context, plane.pixelOf(point), labels[at], size));
+  const looks = labels.map((label) => overview.looks[label]);
+  points.forEach((point, at) => paintSymbol(context, plane.pixelOf(point), looks[at], size));
   context.strokeStyle = INK;
   context.lineWidth = 1;
   for (const point of points.filter((_, at) => isWrong[at])) {
@@ -43,14 +44,15 @@ export function paintScatter(context, plane, { scatter, overview }) {
   }
 }
 
-export function rowOverlay(plane, { scatter, row, pointer }) {
+export function rowOverlay(plane, { overview, scatter, row, pointer }) {
   const keyed = pointer && plane.element.matches(":focus-visible") && crosshair(plane, pointer);
   const isOnTheseAxes = row?.asked.x === scatter.asked.x && row.asked.y === scatter.asked.y;
   if (!isOnTheseAxes) return [keyed];
   const size = Math.max(0.28 * rem(), 1.2 * symbolSize(scatter.points.length, plane.width));
   const placed = [...row.points.keys()].filter((at) => !row.points[at].includes(null));
+  const looks = row.labels.map((label) => overview.looks[label]);
   const symbols = placed.map((at) =>
-    symbol(plane.pixelOf(row.points[at]), row.labels[at], size, { class: "symbol neighbor" }),
+    symbol(plane.pixelOf(row.points[at]), looks[at], size, { class: "symbol neighbor" }),
   );
   if (placed[0] !== 0) return [symbols, keyed];
   const [cx, cy] = plane.pixelOf(row.points[0]);

@@ -3,7 +3,7 @@
 import { Chart, paired } from "../../lib/chart.js";
 import { fill, html } from "../../lib/dom.js";
 import { counted, whole } from "../../lib/format.js";
-import { icon } from "../../lib/symbols.js";
+import { byValue, icon } from "../../lib/symbols.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
 import { neighborList } from "./neighbors.js";
@@ -23,10 +23,10 @@ function captionOf({ rows, total, map, asked }, { features }) {
   return [drawn, asked.with_map && mapNote].filter(Boolean).join(" ");
 }
 
-function curveChart({ ks, training, held_out, k }) {
+function curveChart({ title, ks, training, held_out, k }) {
   return {
     x: { title: "k", range: [1, Math.max(2, ks.at(-1))], isLog: true },
-    y: { title: "Error" },
+    y: { title },
     lines: [
       { name: "on the training rows", style: "training", points: paired(ks, training) },
       { name: "cross-validated", style: "held-out", points: paired(ks, held_out) },
@@ -41,13 +41,14 @@ function showOverview(parts, overview, choose) {
   for (const menu of [parts.x, parts.y]) {
     fill(menu, axes.map((title, value) => html("option", { value }, title)));
   }
-  const keys = classes.map((title, label) => html("li", {}, icon(label), title));
+  const keys = classes.map((title, label) => html("li", {}, icon(overview.looks[label]), title));
   fill(parts.classes, keys.length <= MAX_LISTED_CLASSES && keys);
   fill(parts.facts, lines.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
   fill(parts.warnings, warnings.map((text) => html("p", { class: "caution" }, text)));
 
+  const noun = overview.is_regression ? "large error" : "mistake";
   const part = mistakes.length < count ? `, the worst ${mistakes.length}` : "";
-  parts.mistakeTitle.textContent = count ? counted(count, "mistake") + part : "No test row is wrong";
+  parts.mistakeTitle.textContent = count ? counted(count, noun) + part : "No test row is wrong";
   const entry = ({ row, id, label, verdict }) =>
     html(
       "li",
@@ -56,7 +57,7 @@ function showOverview(parts, overview, choose) {
         "button",
         { "data-row": row, click: () => choose(row) },
         html("small", {}, id),
-        `${classes[label]}, taken for ${classes[verdict]}`,
+        `${label}, taken for ${verdict}`,
       ),
     );
   fill(parts.mistakes, mistakes.map(entry));
@@ -80,10 +81,9 @@ export function start({ parts, settings, channel }) {
   const rows = channel("data/row", (row, asked) => {
     shown.row = { ...row, asked };
     const kind = row.is_test ? "Test row" : "Training row";
-    const label = shown.overview.classes[row.labels[0]];
-    parts.rowTitle.textContent = `${kind} ${row.shown[0].id}, labelled ${label}`;
+    parts.rowTitle.textContent = `${kind} ${row.shown[0].id}, labelled ${row.shown[0].label}`;
     parts.summary.textContent = row.summary;
-    fill(parts.neighbors, neighborList(row, shown.overview.classes));
+    fill(parts.neighbors, neighborList(row, shown.overview.looks));
     for (const button of parts.mistakes.querySelectorAll("button")) {
       button.ariaPressed = Number(button.dataset.row) === asked.row;
     }
@@ -96,11 +96,16 @@ export function start({ parts, settings, channel }) {
     rows.ask({ x, y, row: row === NO_ROW ? (shown.overview.mistakes[0]?.row ?? 0) : row });
   });
   channel("data/overview", (overview) => {
-    shown.overview = overview;
-    showOverview(parts, overview, (row) => settings.set({ row }));
+    const last = Math.max(1, overview.classes.length - 1);
+    const looks = overview.classes.map((_, at) => (overview.is_regression ? byValue(at / last) : at));
+    shown.overview = { ...overview, looks };
+    showOverview(parts, shown.overview, (row) => settings.set({ row }));
     settings.set({});
   }).ask({});
-  channel("data/errors", (curve) => chart.show(curveChart(curve))).ask({});
+  channel("data/errors", (curve) => {
+    parts.curveTitle.textContent = `${curve.title} against k`;
+    chart.show(curveChart(curve));
+  }).ask({});
 
   followPointing(plane, () => shown.pointer ?? plane.placeOf([plane.width / 2, plane.height / 2]), {
     press(place) {

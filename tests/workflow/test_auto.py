@@ -5,10 +5,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tonari
-from tonari import AutoClassifier
+from tonari import AutoClassifier, AutoRegressor
 
 
-@parametrize_with_checks([AutoClassifier()])
+@pytest.mark.slow
+@parametrize_with_checks([AutoClassifier(), AutoRegressor()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
