@@ -18,9 +18,11 @@ ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 PUBLIC = {
     "tonari": """AutoClassifier AutoRegressor CondensedNearestNeighbors EditedNearestNeighbors Index
-        KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor LearnedDistance Model
-        NearestNeighbors
-        bayes_bounds decision_map error_curve evaluate learning_curve load reject_curve train""",
+        KNNImputer KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor
+        KNeighborsTransformer LearnedDistance LocalOutlierFactor Model NearestNeighbors
+        RadiusNeighborsClassifier RadiusNeighborsRegressor RadiusNeighborsTransformer
+        bayes_bounds decision_map error_curve evaluate kneighbors_graph learning_curve load
+        radius_neighbors_graph reject_curve train""",
     "tonari.dask": "KNeighborsClassifier",
     "tonari.datasets": "NAMES Problem noisy_digits problem two_gaussians",
     "tonari.images": "Denoise Deskew",

@@ -10,8 +10,18 @@ if TYPE_CHECKING:
     from tonari import plot as plot
     from tonari.estimators.classifier import KNeighborsClassifier
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
+    from tonari.estimators.graphs import (
+        KNeighborsTransformer,
+        RadiusNeighborsTransformer,
+        kneighbors_graph,
+        radius_neighbors_graph,
+    )
+    from tonari.estimators.imputer import KNNImputer
     from tonari.estimators.learned_distance import LearnedDistance
     from tonari.estimators.nearest_neighbors import NearestNeighbors
+    from tonari.estimators.outlier_factor import LocalOutlierFactor
+    from tonari.estimators.radius_classifier import RadiusNeighborsClassifier
+    from tonari.estimators.radius_regressor import RadiusNeighborsRegressor
     from tonari.estimators.regressor import KNeighborsRegressor
     from tonari.evaluation.bayes_bounds import bayes_bounds
     from tonari.evaluation.decision_map import decision_map
@@ -33,18 +43,26 @@ __all__ = [
     "CondensedNearestNeighbors",
     "EditedNearestNeighbors",
     "Index",
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
     "KNeighborsRegressor",
+    "KNeighborsTransformer",
     "LearnedDistance",
+    "LocalOutlierFactor",
     "Model",
     "NearestNeighbors",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
     "bayes_bounds",
     "decision_map",
     "error_curve",
     "evaluate",
+    "kneighbors_graph",
     "learning_curve",
     "load",
+    "radius_neighbors_graph",
     "reject_curve",
     "train",
 ]
@@ -56,18 +74,26 @@ _HOMES = {
     "CondensedNearestNeighbors": "tonari.reduction.condensing",
     "EditedNearestNeighbors": "tonari.reduction.editing",
     "Index": "tonari.search.index",
+    "KNNImputer": "tonari.estimators.imputer",
     "KNeighborsClassifier": "tonari.estimators.classifier",
     "KNeighborsClassifierCV": "tonari.estimators.classifier_cv",
     "KNeighborsRegressor": "tonari.estimators.regressor",
+    "KNeighborsTransformer": "tonari.estimators.graphs",
     "LearnedDistance": "tonari.estimators.learned_distance",
+    "LocalOutlierFactor": "tonari.estimators.outlier_factor",
     "Model": "tonari.model.model",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",
+    "RadiusNeighborsClassifier": "tonari.estimators.radius_classifier",
+    "RadiusNeighborsRegressor": "tonari.estimators.radius_regressor",
+    "RadiusNeighborsTransformer": "tonari.estimators.graphs",
     "bayes_bounds": "tonari.evaluation.bayes_bounds",
     "decision_map": "tonari.evaluation.decision_map",
     "error_curve": "tonari.evaluation.error_curve",
     "evaluate": "tonari.workflow.evaluating",
+    "kneighbors_graph": "tonari.estimators.graphs",
     "learning_curve": "tonari.evaluation.learning_curve",
     "load": "tonari.model.model",
+    "radius_neighbors_graph": "tonari.estimators.graphs",
     "reject_curve": "tonari.evaluation.reject_curve",
     "train": "tonari.workflow.training",
 }

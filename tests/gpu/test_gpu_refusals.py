@@ -81,3 +81,16 @@ def test_a_pickled_index_opens_without_its_device_and_never_falls_back(monkeypat
     index = pickle.loads(pickle.dumps(pickle.loads(content)))
     with pytest.raises(ValueError, match="needs PyTorch"):
         index.query(ROWS, 1)
+
+
+def test_a_pickled_index_moves_to_the_device_that_it_is_given(monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    original = tonari.Index(ROWS)
+    index = pickle.loads(pickle.dumps(original, 0).replace(b"Vcpu", b"Vcuda"))
+    with pytest.raises(ValueError, match=r"set index\.device = 'cpu'"):
+        index.query(ROWS, 1)
+    index.device = "cpu"
+    with pytest.raises(ValueError, match="needs PyTorch"):
+        index.device = "cuda"
+    assert pickle.loads(pickle.dumps(index)).device == "cpu"
+    np.testing.assert_array_equal(index.query(ROWS, 1), original.query(ROWS, 1))

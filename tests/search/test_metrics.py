@@ -6,11 +6,12 @@ import tracemalloc
 import numpy as np
 import pytest
 import reference
-from cases import Case
+from cases import HARD_DATA, Case
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from tonari import Index
+from tonari.search.searcher import Searcher
 
 WEIGHTS = np.array([0.5, 0, 3, 1, 1, 2, 0.1, 7, 1, 4])
 
@@ -51,6 +52,21 @@ def test_missing_values(missing, rng):
     found = Index(X, "nan_euclidean", metric_params={"missing_values": missing}).query(X[:20], 80)
     assert np.isnan(expected).any()
     np.testing.assert_allclose(found[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", HARD_DATA)
+@pytest.mark.parametrize("fraction", [0.1, 0.6])
+def test_the_screen_for_missing_values_loses_no_neighbor(kind, fraction, rng):
+    rows = HARD_DATA[kind](rng, (320, 6))
+    rows = np.where(rng.random(rows.shape) < fraction, np.nan, rows)
+    Case("nan_euclidean", "brute").check(rows[:300], rows[290:], 1, 7)
+
+
+def test_the_screen_for_missing_values_rules_most_rows_out(rng):
+    X = 1e6 + rng.random((2000, 12))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    examined, verified = Searcher(X, "nan_euclidean").nearest(X[:20], 5).work
+    assert verified < examined / 20
 
 
 def test_undefined_distances_sort_last_in_row_order(rng):

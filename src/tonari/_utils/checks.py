@@ -12,6 +12,12 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(choices)}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    """Refuse anything but True and False."""
+    if value not in (True, False):
+        raise ValueError(f"{name} is {value!r}; use True or False.")
+
+
 def is_whole(value: Any) -> bool:
     """Whether a value is an integer, of Python or NumPy, and not a bool."""
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)

@@ -1,6 +1,7 @@
 """What the estimators share: training rows, a searcher over them, and `kneighbors`."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,32 +14,42 @@ from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
 from tonari.estimators.inputs import as_table
 from tonari.estimators.lifecycle import Estimator
+from tonari.estimators.search_options import new_searcher
 from tonari.search.searcher import Searcher
 from tonari.voting.tied_rows import TiedRows
 
 GRAPH_MODES = ("connectivity", "distance")
 
 
-class NeighborsBase(Estimator):
+class SearchingEstimator(Estimator):
     """An estimator that searches its training rows.
 
     The metric is fixed by `fit`. Other options take effect at the next query.
     """
 
-    n_neighbors: Any
     algorithm: str
     leaf_size: int
     metric: Any
     p: float
     metric_params: dict[str, Any] | None
     n_jobs: int | None
-    eps: float
     device: str
 
+    def _set_search(
+        self,
+        algorithm: str,
+        leaf_size: int,
+        metric: Any,
+        p: float,
+        metric_params: dict[str, Any] | None,
+        n_jobs: int | None,
+        device: str,
+    ) -> None:
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.n_jobs, self.device = n_jobs, device
+
     def _fit_rows(self, table: Table) -> None:
-        if self.n_neighbors is not None:
-            checks.check_count("n_neighbors", self.n_neighbors)
-        checks.check_not_negative("eps", self.eps)
         metric = self.metric, self.p, copy.deepcopy(self.metric_params)
         searcher = self._new_searcher(table, metric)
         searcher.engine()
@@ -48,12 +59,15 @@ class NeighborsBase(Estimator):
 
         name, options = self.metric, copy.deepcopy(dict(metric[2] or {}))
         if name == "minkowski":
+            if self.p not in (None, options.get("p", self.p)):
+                message = f"metric_params has p={options['p']}, so p={self.p} is ignored."
+                warnings.warn(message, SyntaxWarning, stacklevel=2)  # the class is scikit-learn's
             name, options = searcher.metric.name, {"p": self.p, "w": None, **options}
             options = options if name == "minkowski" else {}
         self.effective_metric_, self.effective_metric_params_ = name, options
 
     def _new_searcher(self, table: Table, metric: tuple[Any, Any, Any]) -> Searcher:
-        return Searcher(
+        return new_searcher(
             table, *metric, algorithm=self.algorithm, n_jobs=self.n_jobs, device=self.device
         )
 
@@ -88,6 +102,40 @@ class NeighborsBase(Estimator):
         """The search algorithm in use; never "auto"."""
         return self._searcher().engine().name
 
+    def training_rows(self) -> Table:
+        """For Tonari's own use: the stored rows, which must not be changed."""
+        check_is_fitted(self)
+        return self._fit_X
+
+    def _graph(self, distances: Array, indices: Array, starts: Array, mode: str) -> Any:
+        values = distances if mode == "distance" else np.ones(len(indices))
+        wants_array = sklearn.get_config().get("sparse_interface") == "sparray"
+        kind = scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
+        return kind((values, indices, starts), shape=(len(starts) - 1, self.n_samples_fit_))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fit_X")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+
+class NeighborsBase(SearchingEstimator):
+    """An estimator that finds the k nearest training rows."""
+
+    n_neighbors: Any
+    eps: float
+
+    def _fit_rows(self, table: Table) -> None:
+        if self.n_neighbors is not None:
+            checks.check_count("n_neighbors", self.n_neighbors)
+        checks.check_not_negative("eps", self.eps)
+        super()._fit_rows(table)
+
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
@@ -119,19 +167,3 @@ class NeighborsBase(Estimator):
         distances, indices = self.kneighbors(X, n_neighbors)
         starts = np.arange(0, indices.size + 1, indices.shape[1])
         return self._graph(distances.ravel(), indices.ravel(), starts, mode)
-
-    def _graph(self, distances: Array, indices: Array, starts: Array, mode: str) -> Any:
-        values = distances if mode == "distance" else np.ones(len(indices))
-        wants_array = sklearn.get_config().get("sparse_interface") == "sparray"
-        kind = scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
-        return kind((values, indices, starts), shape=(len(starts) - 1, self.n_samples_fit_))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fit_X")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
-        return tags

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin
+import sklearn.neighbors
 
 from tonari._utils.arrays import Array, Table
 from tonari.estimators.base import NeighborsBase
 from tonari.estimators.deciding import draw_seed, new_decider, tie_seed
 from tonari.estimators.inputs import as_table
+from tonari.estimators.supervised import ClassifierBase
 from tonari.search.searcher import Searcher
 from tonari.voting import labels
 from tonari.voting.decider import Decider, Decisions
@@ -20,7 +21,7 @@ from tonari.voting.rule import Weighting
 from tonari.voting.tied_rows import by_stand_in
 
 
-class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  # type: ignore[misc]
+class KNeighborsClassifier(ClassifierBase, NeighborsBase):
     """Classifies each query by the vote of its k nearest training rows, or rejects it.
 
     It stands in for scikit-learn's class of the same name.
@@ -73,8 +74,6 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
     ['low', 'rejected']
     """
 
-    _row_weights: Array | None = None  # older pickles lack it
-
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -124,13 +123,8 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
         """
         with self._unchanged_on_failure():
             table = as_table(self, X, reset=True)
-            y = labels.as_label_array(y, table.shape[0])
-            classes, indices = zip(*map(labels.encode, y.reshape(len(y), -1).T), strict=True)
-            self.outputs_2d_ = y.ndim == 2
-            self.classes_: Any = list(classes) if self.outputs_2d_ else classes[0]
-            self._class_indices = np.stack(indices)  # (outputs, rows)
-            self._class_sizes = [np.bincount(by_row) for by_row in indices]
-            self._row_weights = labels.voting_weights(sample_weight, len(y))
+            self._fit_labels(y, sample_weight, table.shape[0])
+            self._class_sizes = [np.bincount(by_row) for by_row in self._class_indices]
             self._drawn_seed = draw_seed(self.random_state)
             # Bad options are refused now, before the costly part.
             self.decider(), tie_seed(self, self._drawn_seed)
@@ -193,7 +187,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
 
     def decider(self) -> Decider:
         """For Tonari's own use: the decider of the fitted classes, with today's options."""
-        classes = self.classes_ if self.outputs_2d_ else [self.classes_]
+        classes = self._classes_by_output()
         return new_decider(self, classes, self._class_indices, self._class_sizes, self._row_weights)
 
     def reference_set(self) -> ReferenceSet:
@@ -215,10 +209,13 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, NeighborsBase):  #
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
         # scikit-learn's check of class weights passes similarities where distances belong.
         tags.classifier_tags.poor_score = self.metric == "precomputed"
         return tags
+
+
+# imbalanced-learn tells what it was given by `isinstance`.
+sklearn.neighbors.KNeighborsClassifier.register(KNeighborsClassifier)
 
 
 def single_output(classifier: KNeighborsClassifier) -> ReferenceSet:

@@ -1,18 +1,16 @@
 """Neighbour search with scikit-learn's interface."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
+from sklearn import neighbors
 
-from tonari._utils import checks
-from tonari._utils.arrays import Array
-from tonari.estimators.base import GRAPH_MODES, NeighborsBase
+from tonari.estimators.base import NeighborsBase
 from tonari.estimators.inputs import as_table
+from tonari.estimators.radius_base import RadiusNeighborsBase
 
 
-class NearestNeighbors(NeighborsBase):
+class NearestNeighbors(NeighborsBase, RadiusNeighborsBase):
     """Finds the k nearest training rows, or all within a radius.
 
     It stands in for scikit-learn's class of the same name.
@@ -51,64 +49,15 @@ class NearestNeighbors(NeighborsBase):
         eps: float = 0.0,
         device: str = "cpu",
     ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.eps = eps
-        self.device = device
+        self.n_neighbors, self.radius, self.eps = n_neighbors, radius, eps
+        self._set_search(algorithm, leaf_size, metric, p, metric_params, n_jobs, device)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of X, (rows, columns). y is ignored."""
-        if self.radius is not None:
-            checks.check_not_negative("radius", self.radius, allow_infinity=True)
         with self._unchanged_on_failure():
             self._fit_rows(as_table(self, X, reset=True))
         return self
 
-    def _within(self, X: Any, radius: float | None) -> tuple[Array, Array, Array]:
-        """Flat distances and indices, and where each query's begin."""
-        searcher, queries = self._queries(X)
-        pairs = searcher.within(queries, self.radius if radius is None else radius)
-        starts = np.searchsorted(pairs.queries, np.arange(searcher.count(queries) + 1))
-        return pairs.distances, pairs.indices, starts
 
-    def radius_neighbors(
-        self,
-        X: Any = None,
-        radius: float | None = None,
-        return_distance: bool = True,
-        sort_results: bool = False,
-    ) -> Any:
-        """Find all training rows within `radius` of each query.
-
-        X=None asks for each training row, with that row left out. Results are ordered by distance
-        and then by row number, whatever `sort_results` says.
-
-        Returns
-        -------
-        distances : object array of shape (queries,) holding float64 arrays, if `return_distance`
-        indices : object array of shape (queries,) holding int64 arrays
-        """
-        distances, indices, starts = self._within(X, radius)
-
-        def by_query(flat: Array) -> Array:
-            each = (flat[start:stop] for start, stop in itertools.pairwise(starts.tolist()))
-            return np.fromiter(each, object, len(starts) - 1)
-
-        return (by_query(distances), by_query(indices)) if return_distance else by_query(indices)
-
-    def radius_neighbors_graph(
-        self,
-        X: Any = None,
-        radius: float | None = None,
-        mode: str = "connectivity",
-        sort_results: bool = False,
-    ) -> Any:
-        """`radius_neighbors` as a CSR matrix (queries, training rows) of ones, or of distances."""
-        checks.check_choice("mode", mode, GRAPH_MODES)
-        return self._graph(*self._within(X, radius), mode)
+# imbalanced-learn tells what it was given by `isinstance`.
+neighbors.NearestNeighbors.register(NearestNeighbors)

@@ -1,24 +1,22 @@
 """The k-nearest-neighbour regressor."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
 from tonari._utils.arrays import Array
 from tonari.estimators.base import NeighborsBase
-from tonari.estimators.inputs import as_table
-from tonari.voting import labels, tally
-from tonari.voting.averaging import Averager
+from tonari.estimators.supervised import RegressorBase
+from tonari.voting import tally
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.rule import Rule, Weighting
 from tonari.voting.tally import Voters
 
 
-class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, NeighborsBase):  # type: ignore[misc]
+class KNeighborsRegressor(RegressorBase, NeighborsBase):
     """Predicts a number for each query, as the weighted mean of its k nearest training rows.
 
     It stands in for scikit-learn's class of the same name.
@@ -61,25 +59,11 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, NeighborsBase):  # t
         self.algorithm, self.leaf_size, self.eps = algorithm, leaf_size, eps
         self.n_jobs, self.device, self.tied_neighbors = n_jobs, device, tied_neighbors
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep a copy of X, (rows, columns), and of its targets y, (rows,) or (rows, outputs).
-
-        Each row's vote is multiplied by its `sample_weight`, (rows,), as in the classifier.
-        """
-        with self._unchanged_on_failure():
-            table = as_table(self, X, reset=True)
-            self._y = labels.as_targets(y, table.shape[0])
-            self._row_weights = labels.voting_weights(sample_weight, table.shape[0])
-            Rule.of(self)  # bad options are refused now, before the costly part
-            self._fit_rows(table)
-            self._averager = self._new_averager()
-        return self
-
     def predict(self, X: Any) -> Array:
         """The mean for each row of X, (queries, columns). X=None leaves each training row out."""
         (searcher, queries), rule = self._queries(X), Rule.of(self)
         k = searcher.checked_k(queries, self.n_neighbors, "n_neighbors")
-        averager = self._averager = vars(self).get("_averager") or self._new_averager()
+        averager = self._fitted_averager()
         tied_rows = self._tied_rows_for(searcher, averager.moments) if rule.shares_ties else None
         voters = Voters(np.broadcast_to(np.int32(0), len(self._y)), 1)
         means = np.empty((searcher.count(queries), averager.targets.shape[1]))
@@ -90,11 +74,8 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, NeighborsBase):  # t
         ReferenceSet(searcher, voters, self.eps, None, tied_rows).each_block(queries, k, rule, keep)
         if (is_silent := np.isnan(means).any(axis=1)).any():
             raise tally.no_votes(int(is_silent.argmax()))
-        return means.reshape(len(means), *self._y.shape[1:]).astype(self._y.dtype, copy=False)
+        return self._like_y(means)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², the share of y's variance that the predictions explain. X=None leaves one out."""
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
-
-    def _new_averager(self) -> Averager:
-        return Averager(self._y.reshape(len(self._y), -1).astype(np.float64), self._row_weights)

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from tonari._utils.arrays import Array, Table
 from tonari._utils.tensors import on_host
 from tonari._utils.workers import Workers
@@ -23,24 +21,19 @@ class SearchResult(NamedTuple):
     work: Array  # rows examined, and rows verified
 
 
-class Pairs(NamedTuple):
-    """Neighbors within a radius: one entry in each array for each pair of query and row."""
+class Ranges(NamedTuple):
+    """Neighbors within a radius, in no order: query i has those from starts[i] to stops[i]."""
 
-    queries: Array
+    starts: Array
+    stops: Array
     distances: Array
     indices: Array
-
-
-def concatenated(parts: list[Pairs]) -> Pairs:
-    """Join several `Pairs`, or none, into one."""
-    empty = Pairs(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
-    return Pairs(*(np.concatenate(field) for field in zip(empty, *parts, strict=True)))
 
 
 # Each gets the positions of a block's queries, and that block's results. It may be called on any
 # thread, and blocks come in any order.
 Consumer: TypeAlias = Callable[[Array, SearchResult], None]
-PairConsumer: TypeAlias = Callable[[Array, Pairs], None]
+RangeConsumer: TypeAlias = Callable[[Array, Ranges], None]
 
 
 class Engine(ABC):
@@ -84,9 +77,6 @@ class Engine(ABC):
 
     @abstractmethod
     def within(
-        self, queries: Table, radius: float, consume: PairConsumer, workers: Workers
+        self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
     ) -> None:
-        """Give `consume` all rows within `radius`, in no order, a block of queries at a time.
-
-        `Pairs.queries` counts from the start of the block.
-        """
+        """Give `consume` all rows within `radius`, a few queries at a time."""

@@ -35,6 +35,8 @@ class Index:
     ----------
     algorithm : str
         The algorithm in use; never "auto".
+    device : str
+        Set it to move the index, as when a pickle opens where there is no GPU.
 
     Raises
     ------
@@ -76,7 +78,10 @@ class Index:
     @functools.cached_property
     def _searcher(self) -> Searcher:
         """Rebuild the searcher on first use, so that a pickle opens where its device is missing."""
-        searcher = Searcher(self._rows, **self._options)
+        try:
+            searcher = Searcher(self._rows, **self._options)
+        except ValueError as error:  # all else was checked when the index was first built
+            raise ValueError(f"{error} To move this index, set index.device = 'cpu'.") from None
         self._rows: Any = searcher.stored
         return searcher
 
@@ -84,6 +89,21 @@ class Index:
     def algorithm(self) -> str:
         """The algorithm in use; never "auto"."""
         return self._searcher.engine().name
+
+    @property
+    def device(self) -> str:
+        """Where searches run. Setting it builds the index anew there."""
+        return str(self._options["device"])
+
+    @device.setter
+    def device(self, device: str) -> None:
+        options = {**self._options, "device": device}
+        searcher = Searcher(self._stored_rows(), **options)
+        searcher.engine()
+        self._options, self._searcher, self._rows = options, searcher, searcher.stored
+
+    def _stored_rows(self) -> Any:
+        return self._searcher.stored if "_searcher" in vars(self) else self._rows
 
     def query(self, Q: Any, k: int, eps: float = 0.0) -> tuple[Array, Array]:
         """Find each query's `k` nearest rows, ordered by distance and then by row number.
@@ -115,8 +135,7 @@ class Index:
         return result.distances, result.indices
 
     def __getstate__(self) -> dict[str, Any]:
-        rows = self._searcher.stored if "_searcher" in vars(self) else self._rows
-        return {"rows": on_host(rows), "options": self._options}
+        return {"rows": on_host(self._stored_rows()), "options": self._options}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._options, self._rows = state["options"], state["rows"]

@@ -1,23 +1,28 @@
 """`Searcher`, through which the rest of Tonari searches. `Index` is its public wrapper."""
 
 import functools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 from tonari._utils import checks
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.tensors import on_host
-from tonari._utils.workers import Workers, thread_count
+from tonari._utils.workers import Workers, spans, thread_count
 from tonari.search import algorithms, metrics, validation
 from tonari.search.cpu.engine import CpuEngine
 from tonari.search.cuda.engine import CudaEngine
-from tonari.search.engine import Consumer, Engine, Pairs, SearchResult, concatenated
+from tonari.search.engine import Consumer, Engine, Ranges, SearchResult
+from tonari.search.neighborhoods import NO_ROW, Neighborhoods, in_order, joined
+from tonari.search.radius import TRIAL_QUERIES, PairLimit, checked_radii
 
 ENGINES: dict[str, type[Engine]] = {"cpu": CpuEngine, "cuda": CudaEngine}
 DEVICES = tuple(ENGINES)
+RADIUS_GROUPS = 64  # queries with their own radii are searched in groups, each with its widest
+
+NeighborhoodConsumer: TypeAlias = Callable[[Array, Neighborhoods], None]
 
 
 def as_table(data: Any, name: str, device: str) -> Table:
@@ -130,24 +135,65 @@ class Searcher:
         self.each_block(queries, k, eps, keep)
         return SearchResult(distances, indices, sum(work, np.zeros(2, np.int64)))
 
-    def within(self, queries: Table | None, radius: float) -> Pairs:
-        """Find all rows at most `radius` away, ordered by query, then distance, then row."""
-        radius = checks.check_not_negative("radius", radius, allow_infinity=True)
-        parts = []
+    def each_within(
+        self, queries: Table | None, radius: Any, consume: NeighborhoodConsumer
+    ) -> None:
+        """Give `consume` all rows at most `radius` away, for a few queries at a time.
 
-        def keep(positions: Array, pairs: Pairs) -> None:
-            owners, distances, indices = pairs
-            validation.check_distances(distances, indices, self.metric)
-            order = np.lexsort((indices, distances, owners))
-            if queries is None:
-                order = order[indices[order] != positions[owners[order]]]
-            parts.append(Pairs(positions[owners[order]], distances[order], indices[order]))
+        `radius` is one number, or one for each query. Calls come on any thread, in any order.
+        """
+        radii = checked_radii(radius, self.count(queries))
+        if len(radii) and radii.min() == radii.max():
+            self._within_some(queries, None, radii, consume)
+            return
+        order = np.argsort(radii)
+        for span in spans(len(order), max(RADIUS_GROUPS, len(order) // RADIUS_GROUPS)):
+            self._within_some(queries, order[span], radii, consume)
+
+    def _within_some(
+        self,
+        queries: Table | None,
+        chosen: Array | None,
+        radii: Array,
+        consume: NeighborhoodConsumer,
+    ) -> None:
+        """Search for the queries at the `chosen` positions, or for all."""
+
+        def sort_and_consume(positions: Array, ranges: Ranges) -> None:
+            positions = positions if chosen is None else chosen[positions]
+            own_rows = positions if queries is None else np.full(len(positions), NO_ROW)
+            found = in_order(ranges, radii[positions], own_rows)
+            validation.check_distances(found.distances, found.indices, self.metric)
+            consume(positions, found)
 
         table = self.stored if queries is None else queries
-        self.engine().within(table, radius, keep, self._workers())
-        pairs = concatenated(parts)
-        order = np.argsort(pairs.queries, kind="stable")
-        return Pairs(*(field[order] for field in pairs))
+        table, widest = (
+            (table, radii[0]) if chosen is None else (table[chosen], radii[chosen].max())
+        )
+        self.engine().within(table, float(widest), sort_and_consume, self._workers())
+
+    def within(self, queries: Table | None, radius: Any) -> Neighborhoods:
+        """Find all rows at most `radius` away, unless they are more than memory holds."""
+        count = self.count(queries)
+        radii, limit = checked_radii(radius, count), PairLimit(count * self.stored.shape[0])
+        sizes: list[Array] = []
+        if limit.is_in_reach and count > 4 * TRIAL_QUERIES:
+            self._within_some(
+                queries,
+                sample_of(count, TRIAL_QUERIES),
+                radii,
+                lambda _positions, found: sizes.append(np.diff(found.starts)),
+            )
+            limit.check_trial(np.concatenate(sizes), count)
+        parts, totals = [], []
+
+        def keep(positions: Array, found: Neighborhoods) -> None:
+            totals.append(len(found.indices))
+            limit.check(sum(totals))
+            parts.append((positions, found))
+
+        self.each_within(queries, radii, keep)
+        return joined(parts, count)
 
 
 def _without_own_row(result: SearchResult, positions: Array) -> SearchResult:

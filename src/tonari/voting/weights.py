@@ -43,7 +43,8 @@ WEIGHT_FUNCTIONS: dict[str, Callable[[Array, float], Array | None]] = {
 
 def from_callable(weighting: Callable[[Array], Any], distances: Array, queries: Array) -> Array:
     """Call a user's weighting, and check what it returns."""
-    weights = np.array(weighting(distances.copy()), np.float64, order="C")
+    given = weighting(distances.copy())  # None means equal weights, as in scikit-learn
+    weights = np.ones(distances.shape) if given is None else np.array(given, np.float64, order="C")
     if weights.shape == (1, distances.shape[1]):  # by rank
         weights = weights.repeat(len(distances), axis=0)
     if weights.shape != distances.shape:

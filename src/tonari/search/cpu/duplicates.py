@@ -1,6 +1,8 @@
 """Searches each distinct row once. No bound tells duplicates apart, so all would be verified."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from tonari._numba.jit import inline, int64, kernel
 from tonari._utils.arrays import Array, sample_of
 from tonari.search.collector import Collector, offer, worst
+from tonari.search.engine import Ranges
 
 MIN_ROWS = 2048
 # Among 4√n rows, this many repeats mean that a typical row has about two or more duplicates.
@@ -100,9 +103,24 @@ def offer_duplicates(
                 offer(collector, query, found, int64(row))
 
 
-def with_duplicates(duplicates: Duplicates, groups: Array) -> tuple[Array, Array]:
-    """Return all the rows that `groups` stand for, and how many each gave."""
+def _in_ranges(starts: Array, sizes: Array) -> Array:
+    """The numbers of each range, one range after another."""
+    return np.asarray(np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes))
+
+
+def with_duplicates(
+    duplicates: Duplicates, found: Ranges, max_pairs: int
+) -> Iterator[tuple[slice, Ranges]]:
+    """Put in the rows that distinct rows stand for, for spans of queries with about `max_pairs`."""
+    counts = found.stops - found.starts
+    places, edges = _in_ranges(found.starts, counts), np.append(0, counts.cumsum())
+    groups, distances = found.indices[places], found.distances[places]
     firsts = duplicates.starts[groups]
     sizes = duplicates.starts[groups + 1] - firsts
-    within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return duplicates.rows[np.repeat(firsts, sizes) + within].astype(np.int64), sizes
+    totals = np.append(0, sizes.cumsum())[edges]  # of the rows before each query's
+    cuts = np.flatnonzero(np.diff(totals[:-1] // max_pairs)) + 1
+    for first, last in itertools.pairwise([0, *cuts, len(counts)]):
+        span, bounds = slice(edges[first], edges[last]), totals[first : last + 1] - totals[first]
+        rows = duplicates.rows[_in_ranges(firsts[span], sizes[span])].astype(np.int64)
+        repeated = distances[span].repeat(sizes[span])
+        yield slice(first, last), Ranges(bounds[:-1], bounds[1:], repeated, rows)

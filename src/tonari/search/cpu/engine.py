@@ -1,5 +1,7 @@
 """Builds one algorithm on the distinct rows, and runs it on blocks of queries."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse
 
@@ -18,15 +20,15 @@ from tonari.search.engine import (
     MAX_BLOCK_NEIGHBORS,
     Consumer,
     Engine,
-    PairConsumer,
-    Pairs,
+    RangeConsumer,
+    Ranges,
     SearchResult,
-    concatenated,
 )
 from tonari.search.metrics.metric import Metric
 from tonari.search.rows import Rows
 
-FIRST_RADIUS_ROOM = 128  # neighbors for each query; one that has more is searched again
+MIN_RADIUS_ROOM = 128  # neighbors for each query; one that has more is searched again
+FIRST_RADIUS_QUERIES = 32  # these go first, to show how much room the others will need
 
 
 class CpuEngine(Engine):
@@ -69,10 +71,17 @@ class CpuEngine(Engine):
         run_in_blocks(search, queries, k, self._all_rows, self._metric, self._algorithm, workers)
 
     def within(
-        self, queries: Table, radius: float, consume: PairConsumer, workers: Workers
+        self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
     ) -> None:
+        room: list[int] = []  # what the latest queries needed; it changes only the speed
+
         def search(positions: Array, block: Table) -> None:
-            consume(positions, self._within_in_block(block, radius, workers.stop))
+            for some, found in self._within_in_block(block, radius, room, workers.stop):
+                if not self._duplicates:
+                    consume(positions[some], found)
+                    continue
+                for span, ranges in with_duplicates(self._duplicates, found, MAX_BLOCK_NEIGHBORS):
+                    consume(positions[some[span]], ranges)
 
         run_in_blocks(search, queries, 1, self._all_rows, self._metric, self._algorithm, workers)
 
@@ -106,25 +115,29 @@ class CpuEngine(Engine):
             raise InterruptedError  # the search is unfinished, and nobody is waiting for it
         return SearchResult(*sorted_neighbors(collector), collector.work)
 
-    def _within_in_block(self, block: Table, radius: float, stop: Array) -> Pairs:
-        """Every row within `radius` of each query, in no order."""
+    def _within_in_block(
+        self, block: Table, radius: float, usual_room: list[int], stop: Array
+    ) -> Iterator[tuple[Array, Ranges]]:
+        """Yield some of the queries, with their distinct rows, until all are done."""
         block = self._like_rows(block)
-        parts, waiting = [], [(np.arange(block.shape[0]), FIRST_RADIUS_ROOM)]
-        while waiting and not stop[0]:
-            queries, room = waiting.pop()
+        everyone, first = np.arange(block.shape[0]), 0 if usual_room else FIRST_RADIUS_QUERIES
+        # Each with the room that it needs, or 0 where that is not known.
+        waiting = [(some, 0) for some in (everyone[first:], everyone[:first]) if len(some)]
+        while waiting:
+            queries, need = waiting.pop()
+            room = need or max([MIN_RADIUS_ROOM, *usual_room])
+            size = max(1, MAX_BLOCK_NEIGHBORS // room)
+            if len(queries) > size:
+                waiting += [(queries[span], need) for span in spans(len(queries), size)]
+                continue
             collector = new_collector(len(queries), room, stop, radius=radius)
             self._algorithm.search(block[queries], collector)
-            fits = collector.counts <= room
-            counts = np.where(fits, collector.counts, 0)
-            is_filled = np.arange(room) < counts[:, None]
-            found = collector.distances[is_filled], collector.rows[is_filled]
-            parts.append(Pairs(np.repeat(queries, counts), *found))
+            if stop[0]:
+                raise InterruptedError
+            counts, fits = collector.counts, collector.counts <= room
+            if not need:
+                usual_room[:] = [2 * int(counts.mean())]
             if not fits.all():
-                again, room = queries[~fits], int(collector.counts.max())
-                size = max(1, MAX_BLOCK_NEIGHBORS // room)
-                waiting += [(again[span], room) for span in spans(len(again), size)]
-        pairs = concatenated(parts)
-        if self._duplicates:
-            rows, sizes = with_duplicates(self._duplicates, pairs.indices)
-            return Pairs(np.repeat(pairs.queries, sizes), np.repeat(pairs.distances, sizes), rows)
-        return pairs
+                waiting.append((queries[~fits], int(counts.max())))
+            starts, found = room * np.flatnonzero(fits), (collector.distances, collector.rows)
+            yield queries[fits], Ranges(starts, starts + counts[fits], *map(np.ravel, found))

@@ -11,7 +11,7 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.tensors import is_tensor, on_host
 from tonari._utils.workers import Workers, spans
 from tonari.search.cuda import tensors
-from tonari.search.engine import Consumer, Engine, PairConsumer, SearchResult
+from tonari.search.engine import Consumer, Engine, RangeConsumer, SearchResult
 from tonari.search.metrics.metric import Metric
 
 METRICS = ("euclidean", "cosine")
@@ -91,7 +91,7 @@ class CudaEngine(Engine):
             _consume_on_threads(positions, self._rows.nearest(block, k), consume, workers)
 
     def within(
-        self, queries: Table, radius: float, consume: PairConsumer, workers: Workers
+        self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
     ) -> None:
         for positions, block in self._blocks(queries, 1):
             consume(positions, self._rows.within(block, radius))

@@ -12,7 +12,7 @@ from tonari._utils.workers import spans
 from tonari.search.cuda import budget, device
 from tonari.search.cuda.quantizer import Quantizer
 from tonari.search.cuda.shard import Queries, Shard
-from tonari.search.engine import Pairs, SearchResult, concatenated
+from tonari.search.engine import Ranges, SearchResult
 from tonari.search.metrics.metric import Metric
 
 SAMPLE_ROWS = 256
@@ -84,14 +84,16 @@ class ShardedRows:
             distances, indices = device.download(distances, indices)
         return SearchResult(distances, indices, self._work(shape[0], work))
 
-    def within(self, block: Table, radius: float) -> Pairs:
+    def within(self, block: Table, radius: float) -> Ranges:
         """Every row within `radius` of each query, in no order."""
-        parts = []
+        parts = [(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))]
         with self._lock, device.selected(self._device):
             for positions, distances, rows, _ in self._search(block, 1, radius):
                 at = ((distances <= radius) & distances.isfinite()).nonzero(as_tuple=True)
-                parts.append(Pairs(*map(on_host, (positions[at[0]], distances[at], rows[at]))))
-        return concatenated(parts)
+                parts.append((on_host(positions[at[0]]), on_host(distances[at]), on_host(rows[at])))
+        owners, all_distances, indices = map(np.concatenate, zip(*parts, strict=True))
+        order, sizes = owners.argsort(), np.bincount(owners, minlength=block.shape[0])
+        return Ranges(sizes.cumsum() - sizes, sizes.cumsum(), all_distances[order], indices[order])
 
     def _work(self, queries: int, verified: int) -> Array:
         return np.array([queries * len(self._rows), verified], np.int64)

@@ -15,6 +15,7 @@ from tonari.search.metrics.delegated import (
     SCIPY_BOOLEAN,
     SCIPY_NUMERIC,
     from_callable,
+    from_object,
     from_pyfunc,
     from_scipy,
 )
@@ -71,6 +72,8 @@ def resolve(metric: Any, p: Any, metric_params: Mapping[str, Any] | None, column
     options = dict(metric_params or {})
     if callable(metric):
         return from_callable(metric, options)
+    if hasattr(metric, "pairwise") and not options:
+        return from_object(metric)
     name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
     if name not in MAKERS:
         raise ValueError(f"metric is {metric!r}; use a callable or one of {', '.join(MAKERS)}.")

@@ -42,6 +42,15 @@ def from_callable(function: Callable[..., float], options: Mapping[str, Any]) ->
     return Metric("a callable", pairwise=pairwise, is_python=True)
 
 
+def from_object(metric: Any) -> Metric:
+    """Make a metric from an object with `pairwise(queries, rows)`, such as a `DistanceMetric`."""
+
+    def pairwise(queries: Any, rows: Any) -> Array:
+        return np.ascontiguousarray(metric.pairwise(queries, rows), np.float64)
+
+    return Metric(type(metric).__name__, pairwise=pairwise, is_python=True)
+
+
 def from_pyfunc(_columns: int, *, func: Callable[..., float], **options: Any) -> Metric:
     """Make the metric "pyfunc", whose function comes in `metric_params`."""
     return from_callable(func, options)
