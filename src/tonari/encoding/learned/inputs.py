@@ -12,7 +12,9 @@ from tonari.encoding.schema import dense
 # Scaled values are kept up to KNEE, so that differences of columns survive. Larger ones are drawn
 # in, and never pass KNEE + HEADROOM.
 KNEE, HEADROOM = 2.5, 2.0
-BINS = 8
+MIN_BINS, MAX_BINS, ROWS_PER_BIN = 8, 32, 1000  # of one feature
+MAX_BINS_IN_ALL = 512  # unless each feature has only MIN_BINS
+MAX_BINNED_VALUES = 1 << 28  # rows × bins, which training holds in memory
 MAX_BINNED_FEATURES = 128
 MIN_SHARED_FEATURES = 100  # this many numbers of like spread are taken as pixels or an embedding
 MAX_DENSE_FEATURES = 1024  # wider sparse rows stay sparse
@@ -100,8 +102,13 @@ def fit_inputs(features: Table, is_numeric: Array) -> tuple[Inputs, bool]:
     spread[is_flat] = (highest - lowest)[used][is_flat]
     spread[~is_numeric] = (highest - lowest)[used][~is_numeric]
     inputs = _unbinned(used, centre, spread)
-    if is_numeric.sum() <= MAX_BINNED_FEATURES:
-        inputs = _with_bins(inputs, sample, np.flatnonzero(is_numeric))
+    positions = np.flatnonzero(is_numeric)
+    if 0 < len(positions) <= MAX_BINNED_FEATURES:
+        count = max(
+            MIN_BINS, min(rows // ROWS_PER_BIN, MAX_BINS, MAX_BINS_IN_ALL // len(positions))
+        )
+        if count := min(count, MAX_BINNED_VALUES // (rows * len(positions))):
+            inputs = _with_bins(inputs, sample, positions, count)
     return inputs, False
 
 
@@ -118,15 +125,15 @@ def _centre_and_spread(ordered: Array) -> tuple[Array, Array]:
     return low + unit.mean(axis=0) * extent, unit.std(axis=0) * extent
 
 
-def _with_bins(inputs: Inputs, ordered: Array, positions: Array) -> Inputs:
+def _with_bins(inputs: Inputs, ordered: Array, positions: Array, count: int) -> Inputs:
     """Bins between quantiles let a network bend a column wherever its values are dense."""
     bins = []
     for position in positions:
         column = ordered[:, position]
         # Bins of a column that is mostly one value, such as 0, are spent on the other values.
         values, counts = np.unique(column, return_counts=True)
-        thinned = np.repeat(values, np.minimum(counts, 1 + len(column) // BINS))
-        edges = np.unique(np.quantile(thinned, np.linspace(0, 1, BINS + 1), method="nearest"))
+        thinned = np.repeat(values, np.minimum(counts, 1 + len(column) // count))
+        edges = np.unique(np.quantile(thinned, np.linspace(0, 1, count + 1), method="nearest"))
         if len(edges) > 2:
             for start, end in itertools.pairwise(edges):
                 mean = ((column.clip(start, end) - start) / (end - start)).mean()

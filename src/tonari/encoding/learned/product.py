@@ -46,6 +46,8 @@ def _in_two_roundings(vector: Vector, factor: np.float32, total: Vector) -> Vect
 
 
 def _strip_product(lanes: int, add: Callable[..., Vector]) -> Callable[..., None]:
+    """Compile the product for `lanes` columns."""
+
     @helper
     def strip(left: Array, right: Array, sums: Array, column: int) -> None:
         width = sums.shape[1]
@@ -63,24 +65,27 @@ def _strip_product(lanes: int, add: Callable[..., Vector]) -> Callable[..., None
     return strip
 
 
-_wide, _narrow = _strip_product(WIDE, multiply_add), _strip_product(NARROW, multiply_add)
-_portable = _strip_product(NARROW, _in_two_roundings)
+def _whole_product(add: Callable[..., Vector]) -> Callable[[Array, Array, Array], None]:
+    wide, narrow = _strip_product(WIDE, add), _strip_product(NARROW, add)
+
+    @helper
+    def whole(left: Array, right: Array, sums: Array) -> None:
+        width = sums.shape[1]
+        for column in range(0, width - WIDE + 1, WIDE):
+            wide(left, right, sums, column)
+        if width % WIDE:
+            narrow(left, right, sums, width - NARROW)
+
+    return whole
 
 
-@helper
-def multiply(left: Array, right: Array, sums: Array) -> None:
-    """`sums = left @ right`, for training. `left` may be transposed."""
-    width = sums.shape[1]
-    for column in range(0, width - WIDE + 1, WIDE):
-        _wide(left, right, sums, column)
-    if width % WIDE:
-        _narrow(left, right, sums, width - NARROW)
+multiply = _whole_product(multiply_add)  # `sums = left @ right`; `left` may be transposed
+_portable = _whole_product(_in_two_roundings)
 
 
 @kernel
 def _multiply_portably(left: Array, right: Array, sums: Array) -> None:
-    for column in range(0, sums.shape[1], NARROW):
-        _portable(left, right, sums, column)
+    _portable(left, right, sums)
 
 
 def portable_product(left: Array, right: Array) -> Array:

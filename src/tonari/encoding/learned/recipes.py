@@ -6,6 +6,7 @@ from tonari.encoding.learned.inputs import Inputs
 from tonari.encoding.learned.product import padded
 
 MAX_WHITENED_INPUTS = 1024
+MANY_ROWS = 10_000  # they bear a larger network, trained faster and with less dropout
 
 
 class Recipe(NamedTuple):
@@ -41,15 +42,28 @@ def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool)
     base = Recipe(
         width=16 if outcomes <= 8 else 32 if outcomes <= 40 else 128,
         batch=padded(_within(rows / 16, 128, 512)),
-        steps=_within(rows / 8, 800, 8000),
+        steps=_within(rows / 10, 800, 10_000),
         first_check=_within(rows / 100, 10, 500),
         voters=_within(max(8 * outcomes, rows / 8), 1024, 4096),
     )
     if inputs.is_sparse:
         return [base._replace(hidden=0, width=max(base.width, 64), input_dropout=0.3)]
-    recipes = [base]
-    if len(inputs.used) <= MAX_WHITENED_INPUTS:
-        recipes.append(base._replace(view="whitened"))
-    if not shares_scale:
-        recipes.append(base._replace(view="binned", hidden=0))
-    return recipes
+    if rows > MANY_ROWS:
+        base = base._replace(
+            hidden=padded(_within(rows / 200, 96, 256)),
+            width=max(base.width, 32),
+            batch=256,
+            queries=256,
+            rate=0.012,
+            dropout=0.1,
+            patience=3,
+        )
+    scaled, whitened = base, base._replace(view="whitened")
+    if shares_scale:
+        # Each pixel or coordinate repeats what others say, so none should be relied on alone.
+        if rows > MANY_ROWS:
+            base = base._replace(linear_size=2, scale_rate=0.01)
+        scaled = base._replace(input_dropout=0.15)
+        whitened = base._replace(view="whitened", noise=0.15)
+    recipes = [scaled, whitened] if len(inputs.used) <= MAX_WHITENED_INPUTS else [scaled]
+    return recipes if shares_scale else [*recipes, base._replace(view="binned", hidden=0)]
