@@ -1,8 +1,8 @@
 """A pytest plugin that puts Tonari's classes in place of scikit-learn's, in its installed tests.
 
-`test_scikit_learn_suite.py` runs it. The outcome of each test that used one of Tonari's classes goes
-to the file that TONARI_OUTCOMES names. A message in other words does not end a test, so that the
-rest of it runs too, but its outcome is then "reworded".
+`test_scikit_learn_suite.py` runs it. The outcome of each test that used one of Tonari's classes
+goes to the file that TONARI_OUTCOMES names. A message in other words does not end a test, so that
+the rest of it runs too, but its outcome is then "reworded".
 """
 
 import contextlib
