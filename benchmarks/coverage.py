@@ -1,6 +1,9 @@
 """How often each interval, bracket and prediction set holds the truth, on simulated problems.
 
-python -m benchmarks.coverage [intervals] [evaluate] [bracket] [sets] [warnings] [--trials N]
+python -m benchmarks.coverage [intervals] [evaluate] [bracket] [sets] [forest] [warnings]
+                              [--trials N]
+
+`forest` and `warnings` use the public tables of the suite instead.
 """
 
 import argparse
@@ -11,11 +14,15 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
 
 import tonari
-from benchmarks import data, grouped_outcomes, known_problems
+from benchmarks import accuracy_tables, data, grouped_outcomes, known_problems
+from benchmarks.accuracy_peers import peer
 from benchmarks.timing import print_header, print_row
 from tonari.evaluation.intervals import accuracy_interval
+from tonari.voting.prediction_sets import TIE_BREAK, least_score
 
 GROUP_COUNTS = (10, 30, 100, 1000)
 ACCURACIES = (0.5, 0.8, 0.95, 0.99)
@@ -94,6 +101,44 @@ def sets(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
         print_row(name, *(f"{mean:.1%} ± {deviation:.1%}" for mean, deviation in cells))
 
 
+def _own_sets(X: pd.DataFrame, Q: pd.DataFrame, y: np.ndarray) -> list[np.ndarray]:
+    """For each coverage, whether each class is in each query's set: (queries, classes)."""
+    model = tonari.train(X, y)
+    each_rate = (model.predict_set(Q, coverage) for coverage in COVERAGES)
+    return [np.array([np.isin(model.classes, labels) for labels in s]) for s in each_rate]
+
+
+def _forest_sets(
+    X: pd.DataFrame, Q: pd.DataFrame, y: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The same method on a forest, whose out-of-bag votes are its held-out scores."""
+    forest = RandomForestClassifier(200, oob_score=True, random_state=0)
+    scores = peer(forest).fit(X, y).predict_proba(Q) + TIE_BREAK * rng.random((len(Q), 1))
+    held_out = forest.oob_decision_function_[np.arange(len(y)), y] + TIE_BREAK * rng.random(len(y))
+    return [scores >= least_score(np.sort(held_out), coverage) for coverage in COVERAGES]
+
+
+def forest(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
+    """The coverage of the default model's sets, and their mean size over that of a forest's."""
+    titles = (f"{what} {c:.0%}" for what in ("Reached, of", "Size ratio at") for c in COVERAGES)
+    print_header("Table", "Test rows", *titles)
+
+    def show(name: str, rows: str, reached: np.ndarray, ratios: np.ndarray) -> None:
+        print_row(name, rows, *(f"{r:.1%}" for r in reached), *(f"{r:.2f}" for r in ratios))
+
+    results = []
+    for name, load in accuracy_tables.suite().items():
+        reached, sizes, table = [], [], load()
+        for seed in range(arguments.splits):
+            X, Q, y, truth = train_test_split(*table, random_state=seed, stratify=table[1])
+            both = np.array([_own_sets(X, Q, y), _forest_sets(X, Q, y, rng)])
+            reached.append(both[0][:, np.arange(len(Q)), truth].mean(axis=1))
+            sizes.append(both.sum(axis=3).mean(axis=2))
+        results.append((np.mean(reached, axis=0), np.divide(*np.mean(sizes, axis=0))))
+        show(name, f"{len(Q):,}", *results[-1])
+    show("**Mean**", "", *np.mean(results, axis=0))
+
+
 def warnings(_arguments: argparse.Namespace, _rng: np.random.Generator) -> None:
     """What `evaluate` warns of on the public tables, beside their own share of repeated rows."""
     print_header("Table", "Repeated rows", "Warnings", "On the Bayes error")
@@ -152,13 +197,14 @@ def bracket(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
     _print_brackets("All", pd.concat(results))
 
 
-TABLES = {table.__name__: table for table in (intervals, evaluate, bracket, sets, warnings)}
+TABLES = {table.__name__: table for table in (intervals, evaluate, bracket, sets, forest, warnings)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
     parser.add_argument("--trials", type=int, default=100, help="for each kind of problem")
+    parser.add_argument("--splits", type=int, default=3, help="of each public table, for forest")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--spaces", default="auto", help="as for bayes_bounds; linear is far quicker"
