@@ -36,7 +36,7 @@ DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance
 TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task"""
 FLAGS = {
-    "evaluate": f"{TRAINING} --test --test-size --compare --report --json",
+    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --json",
     "train": f"{TRAINING} -o --output --update --json",
     "predict": f"{DECIDING} -o --output --keep --proba --explain --scheduler --json",
     "explore": f"{TRAINING} --port --no-browser --test",

@@ -100,7 +100,7 @@ def test_too_few_rows_are_only_scaled_with_a_warning(columns, rng):
     [
         ({"random_state": -1}, {}, "random_state is -1"),
         ({"n_jobs": 0}, {}, "n_jobs is 0"),
-        ({"class_weight": {"of": 2}}, {}, "class_weight names 'of'"),
+        ({"class_weight": {1: 2}}, {}, "class_weight names 1"),
         ({}, {"groups": [1, 2]}, "groups has shape"),
         ({}, {"groups": [None] * 500}, "groups is missing at row 0"),
         ({}, {"y": np.linspace(0, 1, 500)}, "continuous"),

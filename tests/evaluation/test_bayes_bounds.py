@@ -147,6 +147,12 @@ def test_an_error_that_is_still_falling_is_warned_of(rng):
     assert "still falling with more rows" in found.warnings[0]
 
 
+def test_useless_neighbors_are_warned_of_only_where_rows_are_sparse(rng):
+    y = rng.integers(2, size=2000)
+    assert not bayes_bounds(rng.random((2000, 1)), y, spaces="given").warnings
+    assert "says little more" in bayes_bounds(rng.random((2000, 3)), y, spaces="given").warnings[0]
+
+
 @pytest.mark.slow
 def test_few_misses_are_silent_and_few_easy_problems_are_warned_of(rng):
     results = []

@@ -113,7 +113,7 @@ def test_the_reject_curve_shows_both_rules(ax, trial):
 def test_the_chain_parts_odd_from_even_k_and_flags_warnings(ax):
     bounds = tonari.bayes_bounds(*datasets.two_gaussians(50).sample(300, 0), spaces="given")
     drawn = lines(plot.error_chain(bounds, ax=ax))
-    np.testing.assert_array_equal(drawn["odd k"].T, [[1, 3, 5], bounds.errors[::2]])
+    np.testing.assert_array_equal(drawn["odd k"].T, [[1, 3], bounds.errors[::2]])
     np.testing.assert_array_equal(drawn["even k, ties rejected"].T, [[2, 4], bounds.errors[1::2]])
     assert "warnings" in texts(ax.get_legend().get_texts())[0]
 
