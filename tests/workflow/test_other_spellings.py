@@ -98,3 +98,10 @@ def test_new_rows_are_checked_as_training_rows_are():
         model.with_rows(frame)
     with pytest.raises(ValueError, match="look continuous"):
         model.with_rows(frame.assign(e=X[:, 0]))
+
+
+@pytest.mark.parametrize("typed", ["San\u00a0Jose", "\uff33an Jose", "SAN JOSE"])
+def test_a_category_matches_with_a_no_break_space_or_in_full_width(typed):
+    rows = pd.DataFrame({"town": ["Oslo", "San Jose"] * 4, "is_warm": ["no", "yes"] * 4})
+    decided = tonari.train(rows, k=1).decide({"town": typed})
+    assert (decided.label.tolist(), decided.distances.tolist()) == (["yes"], [[0]])

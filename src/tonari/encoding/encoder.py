@@ -1,6 +1,7 @@
 """From original values to features. A row's features never depend on the rows beside it."""
 
 import functools
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -172,7 +173,7 @@ class Encoder:
 
 def _loose(text: str) -> str | float:
     value = value_of(text)
-    return text.casefold() if value is None else value
+    return unicodedata.normalize("NFKC", text).casefold() if value is None else value
 
 
 @functools.lru_cache(maxsize=1024)
