@@ -13,9 +13,10 @@ demo: $(VENV)/.installed
 	$(BIN)/tonari evaluate digits
 
 # ARGS='-m slow' runs the slow tests, and ARGS='-m ""' all of them. Each core has a process, so
-# BLAS's own threads would only spin.
+# the threads of BLAS and OpenMP would only spin.
 test: $(VENV)/.installed-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow" $(ARGS)
+	OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive \
+		$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow" $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

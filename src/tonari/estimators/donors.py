@@ -45,9 +45,9 @@ def find_donors(
         is_done = (is_donor.sum(axis=1) >= k) | np.isnan(distances[:, -1])
         is_done |= length == len(is_present)
         found = nearest._replace(distances=distances[is_done], indices=indices[is_done])
-        yield column, asking[is_done], _first_donors(found, is_donor[is_done], k)
+        yield int(column), asking[is_done], _first_donors(found, is_donor[is_done], k)
         if not is_done.all():
             rows = np.flatnonzero(is_present[:, column])
             found = search_among(rows).nearest(queries[asking[~is_done]], min(k, len(rows)))
             found = found._replace(indices=rows[found.indices])
-            yield column, asking[~is_done], _first_donors(found, ~np.isnan(found.distances), k)
+            yield int(column), asking[~is_done], _first_donors(found, ~np.isnan(found.distances), k)

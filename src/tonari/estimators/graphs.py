@@ -144,7 +144,8 @@ def _search_and_queries(
                     f"{name} is {options[name]!r}, but X was fitted with {own!r}; pass the same."
                 )
     search = NearestNeighbors(**options).fit(X)
-    vars(search).pop("feature_names_in_", None)  # the queries below have none
+    if hasattr(search, "feature_names_in_"):
+        del search.feature_names_in_  # the queries below have none
     return search, search.training_rows() if include_self else None
 
 

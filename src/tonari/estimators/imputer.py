@@ -92,7 +92,8 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ig
             checks.check_choice("metric", self.metric, ["nan_euclidean"])
         Rule.of(self)
         with self._unchanged_on_failure():
-            self._fit_X, self._searchers = self._with_nan(X, reset=True), {}
+            self._fit_X = self._with_nan(X, reset=True)
+            self._searchers: dict[Any, Searcher] = {}
             missing_counts = np.isnan(self._fit_X).sum(axis=0)
             self._has_missing = missing_counts > 0
             self._has_values = missing_counts < len(self._fit_X)
