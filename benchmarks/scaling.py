@@ -69,20 +69,22 @@ def _measure(title: str, X: Array, y: Array, Q: Array) -> None:
     model.predict(Q[:1000])
 
     def fit(rows: int) -> tonari.KNeighborsClassifier:
-        return tonari.KNeighborsClassifier(K, algorithm=algorithm).fit(X[:rows], y[:rows])
+        fitted = tonari.KNeighborsClassifier(K, algorithm=algorithm).fit(X[:rows], y[:rows])
+        fitted.reference_set().searcher.prepare()
+        return fitted
 
     small, large = best_times({n: functools.partial(fit, n) for n in (tenth, len(X))}).values()
     many = np.tile(Q, (10, 1))
     peaks = (
         _peak_megabytes(lambda rows=rows, queries=queries: fit(rows).predict(queries))
-        for rows, queries in ((tenth, Q[:1]), (len(X), Q[:1]), (len(X), Q), (len(X), many))
+        for rows, queries in ((tenth, Q[:9]), (len(X), Q[:9]), (len(X), Q), (len(X), many))
     )
     print_row(
         f"{title} ({algorithm})",
         f"{large / small:.1f}× ({10 * math.log(len(X)) / math.log(tenth):.1f}×)",
         f"{next(peaks):.0f} → {next(peaks):.0f}",
         "{:.0f} → {:.0f}".format(*peaks),
-        f"{2.5 * X.size * max(X.itemsize, 4) / MEGABYTE + 256:.0f}",
+        f"{X.nbytes / MEGABYTE:.0f}",
     )
 
 
@@ -92,7 +94,7 @@ def growth() -> None:
         "Build time, a tenth of the rows → all (n log n)",
         "MB to build, a tenth → all",
         "Peak MB, the queries → ten times as many",
-        "Limit, MB",
+        "The rows, MB",
     )
     _measure("Fashion-MNIST, 10,000", *fashion())
     for shape in ((1_000_000, 128, 500), (1_000_000, 3, 1_000_000), (10_000_000, 3, 100_000)):

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 import tonari
 from benchmarks.workloads import WORKLOADS, Problem, Workload, gaussian
 from tonari._utils.workers import available_cores
+from tonari.search.costs import QUERIES_PER_BUILD
 
 
 def low_rank(rows: int = 100_000, columns: int = 768, queries: int = 10_000) -> Problem:
@@ -36,6 +37,12 @@ def _timed(work: Callable[..., object], *arguments: object, **options: object) -
     return work(*arguments, **options), time.perf_counter() - start
 
 
+def _built(X: np.ndarray, threads: int) -> tonari.Index:
+    index = tonari.Index(X, n_jobs=threads)
+    index.query(X[: QUERIES_PER_BUILD + 1], 10)
+    return index
+
+
 def _scale(workload: Workload, thread_counts: list[int], rounds: int) -> str:
     X, _, Q = workload.load()
     index = tonari.Index(X)
@@ -44,7 +51,7 @@ def _scale(workload: Workload, thread_counts: list[int], rounds: int) -> str:
     for _ in range(rounds):
         for threads in thread_counts:
             with threadpool_limits(threads):
-                index, building = _timed(tonari.Index, X, n_jobs=threads)
+                index, building = _timed(_built, X, threads)
                 found, searching = _timed(index.query, Q, workload.k)
             np.testing.assert_equal(found, expected)
             best[threads] = min(best[threads], (building + searching, building))

@@ -88,19 +88,26 @@ def streaming(folder: Path) -> None:
 
 
 def first_calls(folder: Path) -> None:
-    search = (
-        "import numpy as np, tonari; X = np.random.default_rng(0).random((30_000, 64), 'f4');"
-        "tonari.Index(X, algorithm={!r}).query(X[:300], 10)"
+    """Warm is after a run that has compiled everything, however small the work."""
+    fit = (
+        "import numpy as np; from {} import KNeighborsClassifier;"
+        "X = np.random.default_rng(0).random(({}, {}), 'f4');"
+        "KNeighborsClassifier().fit(X, X[:, 0] > 0.5).predict(X)"
     )
-    algorithms = "auto", "naive", "brute", "projection", "kd_tree", "ball_tree", "sweep"
-    programs = {"`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits")}
-    programs |= {f"`Index`, {name}": ("-c", search.format(name)) for name in algorithms}
+    programs = {
+        "scikit-learn, fit and predict, 500 × 10": ("-c", fit.format("sklearn.neighbors", 500, 10)),
+        "Tonari, the same": ("-c", fit.format("tonari", 500, 10)),
+        "`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits"),
+        "Fit and predict, 30,000 × 64": ("-c", fit.format("tonari", 30_000, 64)),
+    }
     print_header("A new process", "Empty kernel cache", "Warm")
     for name, arguments in programs.items():
-        cache = tempfile.mkdtemp(dir=folder)
-        print_row(
-            name, *(f"{_python(*arguments, NUMBA_CACHE_DIR=cache)[0]:.1f} s" for _ in range(2))
-        )
+        caches = [tempfile.mkdtemp(dir=folder) for _ in range(2)]
+        run = functools.partial(_python, *arguments, TONARI_COMPILE="")
+        cold = min(run(NUMBA_CACHE_DIR=cache)[0] for cache in caches)
+        run(NUMBA_CACHE_DIR=caches[0], TONARI_COMPILE="1")
+        warm = min(run(NUMBA_CACHE_DIR=caches[0])[0] for _ in caches)
+        print_row(name, f"{cold:.1f} s", f"{warm:.1f} s")
 
 
 if __name__ == "__main__":

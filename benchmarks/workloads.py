@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 
-from benchmarks import data
+from benchmarks import data, ugly_tables
 
 Problem = tuple[Any, Any, Any]  # X, y, queries
 
@@ -70,6 +71,24 @@ def zipf(
     return X[:rows], rng.integers(10, size=rows), X[rows:]
 
 
+def ugly(change: ugly_tables.Change) -> Problem:
+    X, y, Q = gaussian(100_000, 64, 2000)
+    X, Q = change(X, Q, np.random.default_rng(1))
+    return np.ascontiguousarray(X), y, np.ascontiguousarray(Q)
+
+
+def suite_table(name: str) -> Problem:
+    """Standardised, with a quarter of the rows as queries."""
+    table = pd.read_csv(data.public(f"suite/{name}.csv.gz"))
+    y, X = pd.factorize(table.pop("y"))[0], table.to_numpy(float)
+    return shuffled_split((X - X.mean(axis=0)) / X.std(axis=0), y, len(X) // 4)[:3]
+
+
+def pendigits() -> Problem:
+    X, y, Q, _ = data.pendigits()
+    return X.astype(np.float32), y, Q.astype(np.float32)
+
+
 def _gaussian(rows: int, columns: int, queries: int, dtype: str = "float32") -> Workload:
     title = f"Gaussian {rows:,} × {columns}, {queries:,} queries"
     suffix = "" if dtype == "float32" else f", {dtype}"
@@ -118,4 +137,22 @@ WORKLOADS = {
         "CLINC150, cosine, `query(None, k)`", clinc, metric="cosine", mode=OWN_ROWS
     ),
     "small": _gaussian(1000, 10, 1000),
+    "pendigits": Workload("pendigits, 7,494 × 16, 3,498 queries", pendigits),
+    **{
+        name: Workload(
+            f"{name}, {shape}, a quarter as queries",
+            functools.partial(suite_table, name),
+            has_structure=True,
+        )
+        for name, shape in {
+            "magic": "19,020 × 10",
+            "page-blocks": "5,472 × 10",
+            "ring": "7,400 × 20",
+            "satimage": "6,435 × 36",
+        }.items()
+    },
+    **{
+        f"ugly-{name}": Workload(title, functools.partial(ugly, change))
+        for name, (title, change) in ugly_tables.CHANGES.items()
+    },
 }

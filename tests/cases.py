@@ -9,6 +9,10 @@ import pytest
 import reference
 
 import tonari
+from tonari._utils.workers import Workers
+from tonari.search.algorithms.blas import Blas
+from tonari.search.algorithms.float_scan import FloatScan
+from tonari.search.cpu.distinct import DistinctSearch
 
 ALL = ("naive", "brute", "projection", "kd_tree", "ball_tree", "sweep", "auto")
 WITHOUT_TILE = ("naive", "brute", "kd_tree", "ball_tree", "sweep", "auto")
@@ -75,7 +79,13 @@ class Case:
 
     def index(self, X, **options):
         options = {"algorithm": self.algorithm, **self.options, **options}
-        return tonari.Index(X, self.metric, metric_params=self.params(X), **options)
+        if inner := INNER.get(options["algorithm"]):
+            options["algorithm"] = "naive"
+        index = tonari.Index(X, self.metric, metric_params=self.params(X), **options)
+        if inner:
+            engine = index._searcher.engine()
+            engine._index._part = DistinctSearch(inner(engine._rows, Workers(1)))
+        return index
 
     def expected(self, X, Q, k):
         found = reference.nearest(X, Q, k, self.metric, self.params(X))
@@ -108,6 +118,12 @@ DEVICE = "cpu" if IS_INTERPRETED else "cuda"  # where PyTorch keeps what the ker
 CUDA_CASES = [Case(label, "auto", {"device": "cuda"}) for label in ("euclidean", "cosine")]
 
 CASES = [Case(label, algorithm) for label, (*_, able) in METRICS.items() for algorithm in able]
+# These have no public name: `auto` and `brute` hand work to them.
+INNER = {"blas": Blas, "float_scan": FloatScan}
+INNER_CASES = [Case(label, "blas") for label in ("euclidean", "cosine", "manhattan")]
+INNER_CASES += [Case(label, "float_scan") for label in ("euclidean", "manhattan", "mahalanobis")]
+INNER_CASES += [Case(label, "float_scan") for label in ("correlation", "haversine", "p5_weighted")]
+CASES += INNER_CASES
 CASES += CUDA_CASES if HAS_CUDA else []
 MAIN_CASES = [case for case in CASES if case.label in ("euclidean", "cosine", "manhattan")]
 
@@ -159,6 +175,20 @@ def _tight_clusters(rng, shape):
     return rng.standard_normal((6, shape[1]))[cluster] + widths * rng.standard_normal(shape)
 
 
+def _missing_code(rng, shape):
+    rows = rng.standard_normal(shape)
+    rows[rng.random(shape[0]) < 0.2, 0] = -9999
+    return rows
+
+
+def _levels(rng, shape):
+    """One column has far levels. Some of the last rows lie between them, or just beside one."""
+    rows = rng.standard_normal(shape)
+    rows[:, -1] += 1e9 * rng.integers(3, size=shape[0])
+    rows[-12:, -1] += np.geomspace(1, 5e8, 12)
+    return rows
+
+
 # Each makes rows of a shape; the last 20 serve as queries.
 HARD_DATA = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),
@@ -182,4 +212,6 @@ HARD_DATA = {
     "zero_rows": _zero_rows,
     "thin_shell": _thin_shell,
     "tight_clusters": _tight_clusters,
+    "missing_code": _missing_code,
+    "levels": _levels,
 }

@@ -23,6 +23,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Compiling makes millions of objects, which frequent collections would walk again and again.
 gc.set_threshold(100_000)
 
+# Small work would otherwise stay in NumPy, or not, by which kernels earlier tests had compiled.
+# test_handover.py covers that path.
+os.environ["TONARI_COMPILE"] = "1"
+
 # Each starts a browser, a cluster or a server, which alone takes several seconds.
 SLOW_FIXTURES = {"browser", "cluster", "explore"}
 

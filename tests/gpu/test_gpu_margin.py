@@ -49,7 +49,8 @@ def test_bounds_hold_for_every_pair_under_the_worst_accumulation(name, columns, 
     lengths = on_device(np.vectorize(margin.length_of)(distances))
     each = Quantized(*(field[:, None] for field in quantized_queries))
     assert (margin.longest_length(each, highest) >= lengths).all()
-    assert (margin.lowest_score(each, lengths) <= lowest).all()
+    # A computed score is a float32, so it is no lower than its bound rounded to one.
+    assert (margin.lowest_score(each, lengths) <= lowest.float()).all()
 
 
 def _lost_in_alignment(_rng, width):

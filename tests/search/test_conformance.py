@@ -159,7 +159,7 @@ def test_k_around_every_list_size(case, rng):
 
 
 @pytest.mark.slow
-@main_cases
+@pytest.mark.parametrize("case", [c for c in MAIN_CASES if c.algorithm != "blas"], ids=str)
 def test_enough_rows_for_every_shortcut_to_be_taken(case, rng):
     for name, columns in (
         ("gaussian", 3),

@@ -5,9 +5,7 @@ import pytest
 import reference
 from cases import HARD_DATA, Case
 
-from tonari._numba import host
 from tonari.search import costs
-from tonari.search.algorithms.brute import Brute
 from tonari.search.quantized import prescreen
 from tonari.search.searcher import Searcher
 
@@ -22,8 +20,8 @@ def always_prescreen(monkeypatch):
     monkeypatch.setattr(costs, "max_prescreened_k", lambda *_: 1000)
 
 
-def has_built(lazy):
-    return lazy._part is not None
+def algorithm_of(searcher):
+    return searcher.engine()._index.get().algorithm
 
 
 @pytest.mark.usefixtures("always_prescreen")
@@ -39,21 +37,20 @@ def test_hard_data(label, name, rng):
 def test_16_bit_rows_are_built_only_for_a_query_that_needs_them(rng):
     X, Q = rng.standard_normal((3000, 40)), rng.standard_normal((30, 40)) / 2
     searcher = Searcher(X, algorithm="brute")
-    brute, result = searcher.engine()._algorithm, searcher.nearest(Q, 10)
+    brute, result = algorithm_of(searcher), searcher.nearest(Q, 10)
     reference.assert_same(result, reference.nearest(X, Q, 10))
-    assert not has_built(brute._full_scan)
+    assert not brute._full_screen.screen.is_built
     assert result.work[1] < 40 * len(Q)
 
     Q[::7] *= 100  # far outside the box that 8 bits cover
     reference.assert_same(searcher.nearest(Q, 10), reference.nearest(X, Q, 10))
-    assert has_built(brute._full_scan)
+    assert brute._full_screen.screen.is_built
 
 
-@pytest.mark.skipif(not host.HAS_BYTE_PRODUCTS, reason="needs VNNI")
 def test_only_data_that_8_bits_can_tell_apart_is_prescreened(rng):
     spread = rng.standard_normal((20_000, 128), np.float32)
     tight = 1e-3 * spread + spread[rng.integers(8, size=len(spread))]
-    uses = [Searcher(X, algorithm="brute").engine()._algorithm._prescreen for X in (spread, tight)]
+    uses = [algorithm_of(Searcher(X, algorithm="brute"))._rows.prescreen() for X in (spread, tight)]
     assert [bool(use) for use in uses] == [True, False]
 
 
@@ -62,7 +59,7 @@ def test_a_projection_hands_a_large_k_to_a_scan_of_all_columns(rng, monkeypatch)
     rows = HARD_DATA["low_rank"](rng, (1020, 70))
     X, Q = rows[20:], rows[:20]
     searcher = Searcher(X, algorithm="projection")
-    behind = searcher.engine()._algorithm._unprojected
+    behind = algorithm_of(searcher)._unprojected._full_screen.screen
     for k in (48, 49):
         reference.assert_same(searcher.nearest(Q, k), reference.nearest(X, Q, k))
-        assert isinstance(behind._part, Brute) == (k == 49)
+        assert behind.is_built == (k == 49)

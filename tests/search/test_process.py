@@ -92,7 +92,11 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     X = rng.standard_normal((100_000, 8)) * 1e-20
     searcher, Q = Searcher(X, algorithm=algorithm, n_jobs=1), rng.standard_normal((4000, 8))
     searcher.nearest(X[:1], 1)
-    search, finished, blocks = searcher.engine()._algorithm.search, threading.Event(), []
+    search, finished, blocks = (
+        searcher.engine()._index.get().algorithm.search,
+        threading.Event(),
+        [],
+    )
 
     def interrupted_search(queries, collector):
         signal.raise_signal(signal.SIGINT)  # on this thread, so that it wakes no other
@@ -103,7 +107,7 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
         blocks.append(collector.work[1])
         finished.set()
 
-    monkeypatch.setattr(searcher.engine()._algorithm, "search", interrupted_search)
+    monkeypatch.setattr(searcher.engine()._index.get().algorithm, "search", interrupted_search)
     with pytest.raises(KeyboardInterrupt):
         searcher.nearest(Q, 1)
     assert finished.wait(120)

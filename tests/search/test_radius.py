@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import reference
 import scipy.sparse
-from cases import CASES, HARD_DATA, PLATFORM_DEPENDENT
+from cases import ALL, CASES, HARD_DATA, PLATFORM_DEPENDENT
 
 from tonari import NearestNeighbors
 from tonari._utils import memory
-from tonari.search.cpu import engine
+from tonari.search.cpu import distinct
 from tonari.search.searcher import Searcher
 
 
@@ -21,11 +21,15 @@ def assert_neighbors(found, matrix, radius, own_rows=False):
         reference.assert_same((distances, indices), (matrix[query, order], order))
 
 
+NAMED_CASES = [case for case in CASES if case.algorithm in ALL and not case.options]
+
+
 @pytest.mark.parametrize(
-    "case", [c for c in CASES if c.label not in PLATFORM_DEPENDENT and not c.options], ids=str
+    "case", [c for c in NAMED_CASES if c.label not in PLATFORM_DEPENDENT], ids=str
 )
+@pytest.mark.filterwarnings("ignore:metric_params has p")
 def test_rows_exactly_at_the_radius_are_included(case, rng):
-    for kind in ("gaussian", "few_values", "tight_clusters", "zero_rows"):
+    for kind in ("gaussian", "few_values", "tight_clusters", "zero_rows", "levels"):
         rows = HARD_DATA[kind](rng, (420, 5))
         X, Q, params = rows[:400], rows[395:], case.params(rows)
         model = NearestNeighbors(metric=case.metric, metric_params=params, algorithm=case.algorithm)
@@ -70,7 +74,7 @@ def test_bad_radii_are_named(radii, message):
 
 @pytest.mark.parametrize("values", [4, 1000], ids=["duplicates", "distinct"])
 def test_long_lists_come_in_bounded_pieces(values, rng, monkeypatch):
-    monkeypatch.setattr(engine, "MAX_BLOCK_NEIGHBORS", 5000)
+    monkeypatch.setattr(distinct, "MAX_BLOCK_NEIGHBORS", 5000)
     X, pieces = rng.integers(values, size=(2100, 2)), []
     Searcher(X).each_within(X[:60], values / 2, lambda _, found: pieces.append(len(found.indices)))
     assert sum(pieces) > 5 * 5000

@@ -16,6 +16,7 @@ from numba.core import caching, cgutils, serialize, sigutils
 from numba.core.ccallback import CFunc
 from numba.core.codegen import get_host_cpu_features
 
+from tonari._numba import handover
 from tonari._numba.sources import source_hash
 
 __all__ = ["NO_RUNTIME", "attach_cache", "c_function", "cgutils", "get_host_cpu_features"]
@@ -27,13 +28,22 @@ NO_RUNTIME = {"_nrt": False}
 
 def attach_cache(compiled: Any, function: Callable[..., Any], settings: Any) -> None:
     """Keep the machine code of `compiled` on disk, one version for each value of `settings`."""
-    with contextlib.suppress(RuntimeError):  # no cache folder is writable: carry on uncached
-        compiled._cache = _Cache(function, settings)  # noqa: SLF001, RUF100
+    try:
+        cache = _Cache(function, settings)
+    except RuntimeError:  # no cache folder is writable
+        cache = _NoCache()
+    compiled._cache = cache  # noqa: SLF001, RUF100
 
 
 def c_function(function: Callable[..., Any], signature: Any, options: Mapping[str, Any]) -> Any:
     """Make what `numba.cfunc` makes, but not yet compiled, so that a cache can be attached."""
     return CFunc(function, sigutils.normalize_signature(signature), {}, dict(options))
+
+
+class _NoCache(caching.NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        if not handover.may_compile():
+            raise handover.NotOnDiskError
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
@@ -47,6 +57,15 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), self._settings
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba sets up its compiler before it looks, which alone takes longer than small work.
+        if not (handover.may_compile() or self._cache_file.has_any()):
+            raise handover.NotOnDiskError
+        compiled = super().load_overload(signature, context)
+        if compiled is None and not handover.may_compile():
+            raise handover.NotOnDiskError
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs only the next start's time
@@ -69,6 +88,9 @@ class _CacheFiles:
 
     def _checksum(self, payload: bytes) -> bytes:
         return hashlib.sha256(self._stamp + payload).digest()
+
+    def has_any(self) -> bool:
+        return any(self._folder.glob(f"{self._name}.*.nbc"))
 
     def load(self, key: Any) -> Any:
         try:

@@ -28,12 +28,12 @@ def _add_byte_products(builder: Any, total: Any, query: Any, rows: Any) -> Any:
     if host.HAS_BYTE_PRODUCTS:
         name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
         return llvm.call(builder, name, total.type, total, query, rows)
-    narrow, wide = (ir.VectorType(element, 4 * lanes) for element in (I8, I32))
-    a, b = (builder.bitcast(words, narrow) for words in (query, rows))
-    products = builder.mul(builder.zext(a, wide), builder.sext(b, wide))
-    for first in range(4):
-        total = builder.add(total, llvm.pick(builder, products, range(first, 4 * lanes, 4)))
-    return total
+    halves = ir.VectorType(I16, 2 * lanes)
+    a, b = (builder.bitcast(words, halves) for words in (query, rows))
+    byte, low_byte = (halves([value] * halves.count) for value in (8, 0xFF))
+    even = builder.and_(a, low_byte), builder.ashr(builder.shl(b, byte), byte)
+    odd = builder.lshr(a, byte), builder.ashr(b, byte)
+    return _add_pair_products(builder, _add_pair_products(builder, total, *even), *odd)
 
 
 # LLVM does not find psadbw in generic code, so x86 names it: (CPU feature, intrinsic) by width.
@@ -66,40 +66,23 @@ _ACCUMULATE = {
 }
 
 
-@intrinsic
-def tile(
-    _typing: Any,
-    queries: Any,
-    members: Any,
-    panel: Any,
-    biases: Any,
-    limits: Any,
-    keys: Any,
-    masks: Any,
-) -> Any:
-    """Compare a few queries with one panel of rows, in registers.
-
-    queries: (any, depth) words.  members: which `host.UNIT.queries` of them to take.
-    panel: (depth, height) words, one row down each column.  biases: (height,).
-    A pair's key is its row's bias plus the sum over words, whose type in `queries` says of what.
-    Bit i of the result says that some key of member i is at most `limits[members[i]]`. Only if a
-    bit is set does it write the `keys` (members, height), and in `masks` (members,) a bit for each
-    row that passed.
-    """
+def _tile(count: int, *arguments: Any) -> Any:
+    """Type and emit a tile of `count` queries."""
+    queries, _, panel = arguments[:3]
     unit, width = host.UNIT, panel.dtype.bitwidth
     lanes = unit.bits // width
     height = lanes * unit.vectors
     accumulate = _ACCUMULATE[queries.dtype]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def address(argument: int, at: Any, count: int = 1) -> Any:
+        def address(argument: int, at: Any, size: int = 1) -> Any:
             at = I64(at) if isinstance(at, int) else at
             return llvm.address(
-                context, builder, signature.args[argument], args[argument], at, count
+                context, builder, signature.args[argument], args[argument], at, size
             )
 
         depth = builder.extract_value(context.make_array(panel)(context, builder, args[2]).shape, 0)
-        chosen = [builder.load(address(1, q)) for q in range(unit.queries)]
+        chosen = [builder.load(address(1, q)) for q in range(count)]
         starts = [builder.mul(member, depth) for member in chosen]
         first = [
             llvm.load(builder, address(3, v * lanes, lanes), lanes) for v in range(unit.vectors)
@@ -136,4 +119,42 @@ def tile(
                 builder.store(mask, address(6, q))
         return passing
 
-    return types.int64(queries, members, panel, biases, limits, keys, masks), emit
+    return types.int64(*arguments), emit
+
+
+@intrinsic
+def tile(
+    _typing: Any,
+    queries: Any,
+    members: Any,
+    panel: Any,
+    biases: Any,
+    limits: Any,
+    keys: Any,
+    masks: Any,
+) -> Any:
+    """Compare a few queries with one panel of rows, in registers.
+
+    queries: (any, depth) words.  members: which `host.UNIT.queries` of them to take.
+    panel: (depth, height) words, one row down each column.  biases: (height,).
+    A pair's key is its row's bias plus the sum over words, whose type in `queries` says of what.
+    Bit i of the result says that some key of member i is at most `limits[members[i]]`. Only if a
+    bit is set does it write the `keys` (members, height), and in `masks` (members,) a bit for each
+    row that passed.
+    """
+    return _tile(host.UNIT.queries, queries, members, panel, biases, limits, keys, masks)
+
+
+@intrinsic
+def tile_of_one(
+    _typing: Any,
+    queries: Any,
+    members: Any,
+    panel: Any,
+    biases: Any,
+    limits: Any,
+    keys: Any,
+    masks: Any,
+) -> Any:
+    """As `tile`, for the first member alone."""
+    return _tile(1, queries, members, panel, biases, limits, keys, masks)

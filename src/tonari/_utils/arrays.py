@@ -11,6 +11,7 @@ Array: TypeAlias = NDArray[Any]
 Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
 
 CACHE_LINE = 64
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -19,6 +20,11 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def scattered(count: int) -> Array:
+    """The numbers below `count`, in an order of which every beginning is spread over them all."""
+    return np.argsort(np.arange(count) * GOLDEN_RATIO % 1)
 
 
 @functools.lru_cache(maxsize=16)

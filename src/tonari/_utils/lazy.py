@@ -18,8 +18,14 @@ class Lazy(Generic[Part]):
         self._part: Part | None = None
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may copy one that is held
 
+    @property
+    def is_built(self) -> bool:
+        return self._part is not None
+
     def get(self) -> Part:
         """Return the part, building it if this is the first call."""
+        if self._part is not None:
+            return self._part
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._part is None:
                 self._part = self._build(Workers(self._threads))

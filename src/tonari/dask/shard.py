@@ -28,12 +28,13 @@ class Shard:
     _lock: threading.Lock
 
     def __init__(self, model: KNeighborsClassifier, weights: Array | None) -> None:
+        model.reference_set().searcher.prepare()
         self.__setstate__((model, weights, array_bytes(model)))
 
     def reference_set(self, eps: float, *, shares_ties: bool) -> ReferenceSet:
         with self._lock:  # or each of the worker's threads would rebuild an index of its own
             reference = self.model.reference_set()
-            reference.searcher.engine()
+            reference.searcher.prepare()
             if self._tied_rows is None:
                 self._tied_rows = TiedRows(
                     reference.searcher,

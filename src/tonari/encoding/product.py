@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from tonari._numba.handover import Handover
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array
+
+_HANDOVER = Handover()
 
 
 @kernel
@@ -19,5 +22,9 @@ def _add_product(rows: Array, matrix: Array, sums: Array) -> None:
 def product(rows: Array, matrix: Array) -> Array:
     sums = np.zeros((len(rows), matrix.shape[1]))
     rows, matrix = (np.require(each, np.float64, ("C", "W")) for each in (rows, matrix))
-    _add_product(rows, matrix, sums)
+    if not _HANDOVER.ran(
+        lambda: _add_product(rows, matrix, sums), lambda: len(matrix) * (1e-5 + 2e-9 * sums.size)
+    ):
+        for factors, line in zip(rows.T, matrix, strict=True):
+            sums += factors[:, None] * line
     return sums

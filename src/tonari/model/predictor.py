@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 
+from tonari._numba import handover
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
 from tonari._utils.workers import PIECE_VALUES, spans
@@ -166,9 +167,12 @@ class Predictor:
     def warm_up(self) -> None:
         """Take every path that a prediction might, so that none has to compile."""
         searcher = self.reference_set().searcher
+        searcher.prepare()
         some = searcher.rows[np.arange(WARM_UP_ROWS) % len(self.contents.ids)]
-        neighbors = self.search(some)
-        self.decide(neighbors)
-        if not self.contents.options.is_regression:
-            self.probabilities(neighbors)
-        searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one
+        with handover.compiling():
+            self.search(some[:1])  # one query may have a screen of its own
+            neighbors = self.search(some)
+            self.decide(neighbors)
+            if not self.contents.options.is_regression:
+                self.probabilities(neighbors)
+            searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one

@@ -14,10 +14,13 @@ from tonari._numba import host
 from tonari._utils.arrays import Array
 
 TYPICAL_K = 10
+QUERIES_PER_BUILD = 8  # naive scans that take about as long as building any screen
 TRIAL_QUERIES = 32  # rows that stand in for queries when a method is tried on a sample
-_TILE_NS_PER_VALUE = 2.8 / host.UNIT.bits
+# Without VNNI, a product and its sum take two instructions.
+_TILE_NS_PER_VALUE = (2.8 if host.HAS_BYTE_PRODUCTS else 5.0) / host.UNIT.bits
 _TILE_OVERHEAD_COLUMNS = 5
 _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
+_FLOAT_TIME = 2.5  # the same
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
 _LARGE_KS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 
@@ -55,6 +58,30 @@ def brute(rows: int, columns: int, *, has_prescreen: bool) -> Cost:
     """The cost of screening every row on all its columns."""
     tiles = _tiles(rows, columns * (_PRESCREEN_TIME if has_prescreen else 1))
     return Cost(3000 + tiles, TYPICAL_K * _verifying(columns))
+
+
+def float_scan(rows: int, columns: int) -> float:
+    """The cost of screening every row in float32."""
+    return _FLOAT_TIME * _tiles(rows, columns)
+
+
+def verified_in(nanoseconds: float, columns: int) -> int:
+    """How many rows can be verified in that time."""
+    return int(nanoseconds / _verifying(columns))
+
+
+def seeding_panels(k: int, depth: int) -> int:
+    """On how many panels of `depth` words it pays to find a first limit.
+
+    Each e times as many spare the listing of about k more rows.
+    """
+    return 200 * (k + 4) // (4 * depth + 20)
+
+
+def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> float:
+    """The time, in seconds, of a search in NumPy that verifies so many rows for each query."""
+    each = rows * (8 + 0.05 * columns) + verified * (200 + 5 * columns)
+    return 1e-3 + 1e-9 * (3 * rows * columns + queries * each)
 
 
 def max_prescreened_k(rows: int, columns: int, crowding: float, sample: int) -> int:

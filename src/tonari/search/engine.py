@@ -43,7 +43,10 @@ class Engine(ABC):
     waits for the first search.
     """
 
-    name: str  # of the algorithm in use
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The name of its algorithm."""
 
     @staticmethod
     @abstractmethod
@@ -67,7 +70,10 @@ class Engine(ABC):
 
     @abstractmethod
     def __init__(self, rows: Table, metric: Metric, algorithm: str, workers: Workers) -> None:
-        """Build the search structure on `rows`, which come from `stored_copy`."""
+        """Take `rows`, which come from `stored_copy`. Building may wait for the queries."""
+
+    def prepare(self, workers: Workers) -> None:  # noqa: B027 (a GPU's engine puts nothing off)
+        """Build and compile now whatever a batch of queries would have to wait for."""
 
     @abstractmethod
     def nearest(

@@ -16,8 +16,8 @@ from tonari.search.trees.partition import partition
 MAX_NAIVE_ROWS = 48  # so few that no screen repays the time to compile it
 ALWAYS_TREE_COLUMNS = 5
 NEVER_TREE_COLUMNS = 128
-MIN_ROWS_TO_SAMPLE = 8192
-MIN_PROJECTED_COLUMNS = 16
+MIN_ROWS_TO_SAMPLE = 4096
+MIN_PROJECTED_ROWS, MIN_PROJECTED_COLUMNS = 8192, 16
 TREE_SAMPLE = 4096
 # Projecting takes longer to build, so it must promise a clear gain.
 PROJECTION_HANDICAP = 1.2
@@ -46,7 +46,7 @@ def choose(rows: Rows, able: Collection[str]) -> str:
         return "brute"
     if rows.count <= MAX_NAIVE_ROWS:
         return "naive"
-    columns = rows.space().columns
+    columns = rows.columns
     if columns <= ALWAYS_TREE_COLUMNS:
         return "kd_tree"
     has_tile = "projection" in able
@@ -58,6 +58,7 @@ def choose(rows: Rows, able: Collection[str]) -> str:
     estimates = {"brute": rows.brute_cost().total}
     if columns <= NEVER_TREE_COLUMNS:
         estimates["kd_tree"] = costs.kd_tree(rows.count, columns, *_fraction_in_near_leaves(rows))
-    if columns >= MIN_PROJECTED_COLUMNS and rows.space().p == 2:
+    is_large = rows.count >= MIN_PROJECTED_ROWS and columns >= MIN_PROJECTED_COLUMNS
+    if is_large and rows.quantized_space().p == 2:
         estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost.total
     return min(estimates, key=estimates.__getitem__)

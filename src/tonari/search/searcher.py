@@ -83,6 +83,10 @@ class Searcher:
             self._engine = self._engine_type(self.stored, self.metric, self._algorithm, workers)
         return self._engine
 
+    def prepare(self) -> None:
+        """Build the index now, for a caller that expects many queries and wants none to wait."""
+        self.engine().prepare(self._workers())
+
     def checked_queries(self, Q: Any, name: str = "Q") -> Table | None:
         """Check queries for the methods below. None stands for each row, with that row left out."""
         if Q is None:

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tonari._numba.handover import Handover
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array
 from tonari.search.engine import SearchResult
@@ -33,6 +34,8 @@ MIN_ROWS_TO_TRY = 16 * TRIAL_ROWS
 MANY_SHORT = 0.15
 # Rough costs, in units of one more neighbour in one list: of a query itself, and of indexing a row.
 QUERY_COST, INDEX_COST = 32, 16
+
+_HANDOVER = Handover()
 
 
 @kernel
@@ -59,6 +62,18 @@ def _strike_out(
             at += 1
         is_full[number] = kept == k
         done += kept == k
+
+
+def _struck_out_in_numpy(
+    distances: Array, indices: Array, places: Array, left_out: Array, repeats: Array, k: int
+) -> tuple[Array, Array, Array]:
+    """As `_strike_out`, for small work. Returns the places of the full lists, and those lists."""
+    distances, indices = distances[places], indices[places]
+    is_kept = (repeats[indices] != 0) & (indices != left_out[:, None])
+    ranks = is_kept.cumsum(axis=1)
+    is_full = ranks[:, -1] >= k
+    is_kept &= (ranks <= k) & is_full[:, None]
+    return places[is_full], distances[is_kept].reshape(-1, k), indices[is_kept].reshape(-1, k)
 
 
 def _depth(split: Split, k: int) -> int:
@@ -164,7 +179,11 @@ class _Search:
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
         is_full = np.empty(len(places), bool)
         left_out = rows[places] if split.leaves_one_out else np.full(len(places), -1)
-        _strike_out(*found[:2], places, left_out, split.repeats, distances, indices, is_full)
+        lists, kept = (*found[:2], places, left_out, split.repeats), (distances, indices, is_full)
+        if not _HANDOVER.ran(
+            lambda: _strike_out(*lists, *kept), lambda: 1e-4 + 5e-8 * indices.size
+        ):
+            return _struck_out_in_numpy(*lists, self.k)
         places = places[is_full]
         return places, distances[: len(places)], indices[: len(places)]
 

@@ -1,6 +1,7 @@
 """The weighted mean of the neighbors' targets, which is regression's vote."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from tonari._numba.jit import inline, int64, kernel
 from tonari._utils.arrays import Array
-from tonari.voting import tally
+from tonari.voting import in_numpy, tally
 from tonari.voting.decider import Decisions
 from tonari.voting.kernels import untied_count, weight_at
 from tonari.voting.neighbors import Neighbors
@@ -78,6 +79,25 @@ def _add_moments(
                 _add(sums[query, step], votes / tied[_COUNT], tied)
 
 
+def _summed_moments(
+    neighbors: Neighbors, weights: Array | None, moments: Array, beyond: Array, ks: Array
+) -> Array:
+    """The weighted sums of the first k neighbors' moments: (queries, ks, moments)."""
+    distances, indices = map(np.ascontiguousarray, (neighbors.distances, neighbors.indices))
+    sums, scratch = (
+        np.zeros((len(indices), len(ks), moments.shape[1])),
+        np.empty((2, moments.shape[1])),
+    )
+    table = _NO_TABLE if weights is None else weights
+    if not tally.HANDOVER.ran(
+        lambda: _add_moments(distances, indices, table, moments, beyond, ks, sums, scratch),
+        lambda: math.inf if beyond.size else in_numpy.seconds(indices.shape, moments.shape[1]),
+    ):
+        terms = moments[indices] if weights is None else weights[..., None] * moments[indices]
+        sums += terms.cumsum(axis=1)[:, ks - 1]
+    return sums
+
+
 class Averager:
     """Averages `targets`, (rows, outputs), over each query's neighbors."""
 
@@ -107,17 +127,7 @@ class Averager:
         beyond, weights = _NO_TABLE, tally.weights_of(rule, neighbors) if count else None
         if neighbors.tied is not None:
             beyond = neighbors.tied.toarray() if neighbors.tied.nnz else np.zeros((count, 1))
-        sums = np.zeros((count, len(ks), moments.shape[1]))
-        _add_moments(
-            np.ascontiguousarray(neighbors.distances),
-            np.ascontiguousarray(neighbors.indices),
-            _NO_TABLE if weights is None else weights,
-            moments,
-            beyond,
-            ks,
-            sums,
-            np.empty((2, moments.shape[1])),
-        )
+        sums = _summed_moments(neighbors, weights, moments, beyond, ks)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             means, squares = np.split(sums[..., _SUMS:] / sums[..., [_WEIGHT]], 2, axis=-1)
             return Averages(means, np.sqrt((squares - np.square(means - self._centre)).clip(min=0)))

@@ -8,7 +8,7 @@ from tonari._numba.jit import inline, int64, kernel
 from tonari._utils.arrays import Array
 from tonari.voting.rule import TIE_RULES
 
-_NEAREST, _RANDOM = TIE_RULES.index("nearest"), TIE_RULES.index("random")
+NEAREST, RANDOM = TIE_RULES.index("nearest"), TIE_RULES.index("random")
 TIE_KEY_RANGE = 2**31 - 1  # a prime
 _LEHMER_FACTOR = 48271  # steps from one tie key to the next
 # Less than a vote for any class index, and exact in float64 beside up to MAX_EQUAL_VOTES votes.
@@ -144,12 +144,12 @@ def _declare(
         true_score = score if voted == truth else true_score
         if score == most:
             leaders += 1
-            if inputs.ties == _RANDOM:
+            if inputs.ties == RANDOM:
                 # Taking over with chance 1 / leaders leaves all of them equally likely.
                 takes_over = key % leaders == 0
                 key = key * _LEHMER_FACTOR % TIE_KEY_RANGE
             else:
-                takes_over = inputs.ties != _NEAREST and voted < winner
+                takes_over = inputs.ties != NEAREST and voted < winner
             winner = voted if takes_over else winner
         else:
             is_ahead = score > most

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tonari._numba.handover import Handover
 from tonari._utils.arrays import Array, Table
-from tonari.voting import kernels
+from tonari.voting import in_numpy, kernels
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import TIE_RULES, Rule
 from tonari.voting.weights import WEIGHT_FUNCTIONS, from_callable
@@ -19,6 +20,8 @@ REJECTED, UNSEEN = -1, -2
 # Stand-ins for the kernel's optional arrays. With None, each mix of options would compile anew.
 _NO_TABLE, _NO_FLOATS = np.empty((0, 0)), np.empty(0)
 _NO_INTEGERS, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.int32)
+
+HANDOVER = Handover()
 
 
 class Voters(NamedTuple):
@@ -97,17 +100,25 @@ def count(
     if shape[0]:
         totals = np.empty(classes, np.int32), np.full(classes, -1), *np.empty((3, classes))
         inputs = _inputs(rule, voters, neighbors, truth)
-        kernels.count_votes(inputs, ks, kernels.Totals(*totals), outputs)
+        if not HANDOVER.ran(
+            lambda: kernels.count_votes(inputs, ks, kernels.Totals(*totals), outputs),
+            lambda: in_numpy.counting_seconds(inputs, classes),
+        ):
+            in_numpy.count_votes(inputs, ks, classes, outputs)
     return outputs
 
 
-def _count_equal(ks: Array, voters: Voters, neighbors: Neighbors) -> Votes:
+def _count_equal(ks: Array, voters: Voters, neighbors: Neighbors) -> Votes | None:
+    """The quickest count, or None if its kernel is not worth compiling yet."""
     shape = len(neighbors.indices), len(ks)
     votes = Votes(np.empty(shape, np.int32), np.empty(shape), np.zeros(shape, np.uint8))
     classes = voters.class_indices.take(neighbors.indices, mode="clip")
     standings = np.arange(voters.class_count) * -kernels.HANDICAP
-    kernels.count_equal_votes(classes, ks, standings, votes.winners, votes.confidence)
-    return votes
+    is_counted = HANDOVER.ran(
+        lambda: kernels.count_equal_votes(classes, ks, standings, votes.winners, votes.confidence),
+        lambda: in_numpy.seconds(classes.shape, voters.class_count),
+    )
+    return votes if is_counted else None
 
 
 def no_votes(query: int, remedy: str = "") -> ValueError:
@@ -137,11 +148,14 @@ def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbor
     scales = voters.factors, voters.sizes, voters.row_weights
     is_equal = rule.weights in (None, "uniform") and all(each is None for each in scales)
     is_plain = is_equal and rule.ties == "smallest" and not rule.shares_ties
-    if is_plain and ks[-1] < kernels.MAX_EQUAL_VOTES:
-        winners, confidence, reasons = _count_equal(ks, voters, neighbors)
-    else:
-        counted = count(ks, rule, voters, neighbors)
-        winners, confidence, reasons = _checked_votes(counted, rule, neighbors)
+    votes = (
+        _count_equal(ks, voters, neighbors)
+        if is_plain and ks[-1] < kernels.MAX_EQUAL_VOTES
+        else None
+    )
+    winners, confidence, reasons = votes or _checked_votes(
+        count(ks, rule, voters, neighbors), rule, neighbors
+    )
     confidence = with_prior(confidence, rule.prior, voters.class_count)
     if rule.reject_confidence is not None:
         reasons[(confidence < rule.reject_confidence) & (reasons == ACCEPTED)] = UNSURE

@@ -3,6 +3,7 @@
 from tonari.search.algorithms.ball_tree import BallTree
 from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.delegated import Delegated
+from tonari.search.algorithms.float_scan import FloatScan
 from tonari.search.algorithms.kd_tree import KdTree
 from tonari.search.algorithms.masked import Masked
 from tonari.search.algorithms.naive import Naive
@@ -15,7 +16,7 @@ from tonari.search.metrics.metric import Metric
 # Each name runs as the first of its algorithms that serves the metric.
 DENSE: dict[str, tuple[type[Algorithm], ...]] = {
     "naive": (Naive, Delegated),
-    "brute": (Brute, Masked, Naive, Delegated),
+    "brute": (Brute, FloatScan, Masked, Naive, Delegated),
     "projection": (Projection,),
     "kd_tree": (KdTree,),
     "ball_tree": (BallTree,),

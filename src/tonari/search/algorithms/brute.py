@@ -1,4 +1,4 @@
-"""Brute force: screens every quantized row with the tile, on all its columns."""
+"""Brute force: screens every row on all its columns, in the coarsest numbers that rule it out."""
 
 import functools
 import math
@@ -8,61 +8,79 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
+from tonari.search import costs
+from tonari.search.algorithms.float_scan import FloatScan
+from tonari.search.algorithms.naive import Naive
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
+from tonari.search.quantized import prescreen
+from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import TILE_QUERIES, build_panels
 from tonari.search.quantized.quantizers import Quantizer, Uint8Quantizer
-from tonari.search.quantized.scan import Blocks, TileScan
+from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
 from tonari.search.rows import Rows
 
 CACHED_QUERY_BYTES = 1 << 18
+BLOCK_PANELS = 32
 
 
 def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Workers) -> TileScan:
+    columns = rows.quantized_space().columns
     panels = build_panels(
-        lambda span: quantizer.quantize(rows.values[span]),
-        rows.count,
-        rows.space().columns,
-        workers,
+        lambda span: quantizer.quantize(rows.values[span]), rows.count, columns, workers
     )
-    no_box = np.empty((1, 0), np.float32)
-    one_block = Blocks(len(panels.words), no_box, no_box, np.empty(0, np.uint32))
-    return TileScan(panels, one_block, quantizer, rows.verifier(), is_sharp=is_sharp)
+    no_boxes = np.empty((math.ceil(len(panels.words) / BLOCK_PANELS), 0), np.float32)
+    blocks = Blocks(BLOCK_PANELS, no_boxes, no_boxes, np.empty(0, np.uint32))
+    allowance = costs.verified_in(costs.float_scan(rows.count, columns) / 2, columns)
+    return TileScan(panels, blocks, quantizer, rows.verifier(), allowance, is_sharp=is_sharp)
+
+
+def _build_prescreen(rows: Rows, workers: Workers) -> TileScan:
+    fitted = rows.prescreen()
+    assert fitted is not None
+    return _build_scan(rows, fitted.quantizer, True, workers)
+
+
+def _build_full_screen(rows: Rows, workers: Workers) -> TileScan:
+    space = rows.quantized_space()
+    norm = min(space.tightest_norm, 2)
+    quantizer = Uint8Quantizer(space, rows.values) if norm == 1 else rows.int16_quantizer()
+    return _build_scan(rows, quantizer, space.p == norm, workers)
 
 
 class Brute(Algorithm):
-    """Screens every row: in 8 bits first where that pays, and in full once a query needs it."""
+    """Screens in 8 bits where that pays, then in 16, and in float32 if too many rows pass."""
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
-        space = rows.space()
-        norm = 1 if space.p < 4 / 3 else 2
-        self._quantizer: Quantizer = (
-            Uint8Quantizer(space, rows.values) if norm == 1 else rows.int16_quantizer()
+        self._rows, self._naive, self._unscreened = rows, Naive(rows, workers), 0
+        self._prescreen, self._full_screen = (
+            Stage(Lazy(functools.partial(build, rows), workers))
+            for build in (_build_prescreen, _build_full_screen)
         )
-        build = functools.partial(_build_scan, rows, self._quantizer, space.p == norm)
-        self._full_scan, self._prescreen = Lazy(build, workers), rows.prescreen()
-        if self._prescreen:
-            self._prescreen_scan = _build_scan(rows, self._prescreen.quantizer, True, workers)
-            self._rows_error = self._prescreen.quantizer.rows_error()
-        else:
-            self._full_scan.get()
-        tiles = CACHED_QUERY_BYTES // (
-            TILE_QUERIES * (1 if self._prescreen else norm) * space.columns
-        )
-        self.block_size = TILE_QUERIES * int(np.clip(tiles, 16, 80))
+        self._float_scan = Lazy(functools.partial(FloatScan, rows), workers)
+        space = rows.quantized_space()
+        is_bytes = space.tightest_norm == 1 or (prescreen.IS_FAST and rows.prescreen())
+        tiles = CACHED_QUERY_BYTES // (TILE_QUERIES * (1 if is_bytes else 2) * space.columns)
+        self.block_size = TILE_QUERIES * min(max(tiles, 16), 80)
 
     @staticmethod
     def serves(metric: Metric) -> bool:
         return metric.embedding is not None and metric.embedding.p < math.inf
 
+    def _prescreens(self, collector: Collector) -> bool:
+        """A few queries wait on memory, so bytes pay even where their products are slow."""
+        count, k = collector.rows.shape
+        if collector.radius != NO_RADIUS or not (prescreen.IS_FAST or count <= FEW_QUERIES):
+            return False
+        fitted = self._rows.prescreen()
+        return fitted is not None and k <= fitted.max_k
+
+    def _finish(self, queries: Array, collector: Collector) -> None:
+        self._unscreened += len(queries)
+        is_repaid = self._unscreened > costs.QUERIES_PER_BUILD
+        (self._float_scan.get() if is_repaid else self._naive).search(queries, collector)
+
     def search(self, queries: Array, collector: Collector) -> None:
-        is_waiting, k = np.ones(len(queries), bool), collector.rows.shape[1]
-        if self._prescreen and collector.radius == NO_RADIUS and k <= self._prescreen.max_k:
-            quantized, error = self._prescreen.quantizer.quantize_queries(queries)
-            error += self._rows_error
-            is_waiting = self._prescreen_scan.attempt(queries, quantized, collector, error)
-        if is_waiting.any() and not collector.stop[0]:
-            self._full_scan.get().search(
-                queries, self._quantizer.quantize(queries), collector, is_waiting
-            )
+        stages = [self._prescreen] if self._prescreens(collector) else []
+        step_up([*stages, self._full_screen], self._finish, queries, collector)

@@ -13,7 +13,7 @@ from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
-from tonari.search.metrics.space import COORDINATE_ERROR, Space
+from tonari.search.metrics.space import COORDINATE_ERROR
 from tonari.search.rows import Rows
 from tonari.search.trace import Log, Node, Step, steps_of
 from tonari.search.trees.kd_build import FAN_OUT, HIGH, LOW, build_tree
@@ -26,11 +26,6 @@ QUERIES_PER_GROUP = 64
 MIN_SORTED_TREE_VALUES = 1 << 16  # a smaller tree stays in cache in any order of queries
 
 
-def _norm_for(space: Space) -> float:
-    """Choose the screen's norm, 1, 2 or infinity, that bounds the metric's most tightly."""
-    return 1.0 if space.p < 4 / 3 else 2.0 if space.p <= 4 else math.inf
-
-
 class KdTree(Traceable):
     """Searches a tree of bounding boxes, under any metric that has an embedding."""
 
@@ -38,7 +33,7 @@ class KdTree(Traceable):
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._space, self._verifier = rows.space(), rows.verifier()
-        self._norm = _norm_for(self._space)
+        self._norm = self._space.tightest_norm
         self._leaf_size = NARROW_LEAF_SIZE if self._space.columns <= FEW_COLUMNS else LEAF_SIZE
         fan_out = FAN_OUT
         if for_picture:

@@ -14,10 +14,9 @@ from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.metric import Metric
-from tonari.search.metrics.space import COORDINATE_ERROR
+from tonari.search.metrics.space import COORDINATE_ERROR, MIN_LENGTH
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
-from tonari.search.trees.kd_walk import UNDERFLOW
 
 # A panel holds this many rows, as lines of float32: one for each column, with NaN where a value is
 # missing, and a last one that counts each row's values.
@@ -93,7 +92,8 @@ class Masked(Algorithm):
     def __init__(self, rows: Rows, workers: Workers) -> None:
         self._verifier, self._missing_value = rows.verifier(), rows.metric.parameters[0]
         sample = self._with_nan(rows.values[sample_of(rows.count, SAMPLE_ROWS)])
-        self._centre = np.ma.median(np.ma.masked_invalid(sample), axis=0).filled(0)
+        sample[:, np.isnan(sample).all(axis=0)] = 0
+        self._centre = np.nanmedian(sample, axis=0)
         shape = -(-rows.count // PANEL_ROWS), rows.columns + 1, PANEL_ROWS
         self._panels, peaks = aligned_empty(shape, np.float32), [1e-300]
 
@@ -134,7 +134,7 @@ class Masked(Algorithm):
         is_missing = np.isnan(points)
         columns = np.argsort(is_missing, axis=1, kind="stable").astype(np.uint32)
         peaks = np.fmax.reduce(np.abs(points), axis=1, initial=0).astype(np.float64)
-        errors = 2 * COORDINATE_ERROR * peaks + UNDERFLOW
+        errors = 2 * COORDINATE_ERROR * peaks + MIN_LENGTH
         present, limits = (~is_missing).sum(axis=1), np.empty(len(queries), np.float32)
         prepared = Points(points, columns, present, errors, limits)
         _scan(self._panels, self._scale, self._verifier, queries, prepared, collector)

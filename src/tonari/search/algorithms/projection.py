@@ -2,7 +2,7 @@
 
 That distance is a lower bound on the whole. Rows are grouped into blocks by their first components,
 and each query skips the blocks whose box is out of its reach. A large k would let so many rows
-through that it is searched on all columns instead.
+through that it is searched on all columns instead, as is any query that does let too many through.
 """
 
 import functools
@@ -22,18 +22,20 @@ from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
+from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import (
     ABSENT,
     TILE_QUERIES,
+    WORD_HEIGHT,
     Panels,
     build_panels,
-    height_for,
     new_tile_output,
 )
 from tonari.search.quantized.quantizers import (
     MAX_INT16,
     Int16Quantizer,
     Quantized,
+    QuantizedQueries,
     Quantizer,
     rounding_margin,
 )
@@ -41,11 +43,11 @@ from tonari.search.quantized.scan import Blocks, TileScan
 from tonari.search.rows import Rows
 from tonari.search.trees.partition import partition
 
-WORD_HEIGHT = height_for(np.dtype(np.int32))
 BOX_COLUMNS = 16
 BLOCK_ROWS = 128
 LEAF_SIZE = 32
 QUERIES_PER_BLOCK = 192
+EARLY_ROWS = 32  # one row in so many may be verified before a query reaches its own blocks
 
 
 @inline
@@ -103,7 +105,13 @@ class ProjectingQuantizer(Quantizer):
         self.reach, self.margin = quantizer.reach, quantizer.margin + rounding_margin(self.width)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        full = self._quantizer.quantize(rows, picks)
+        return self._projected(self._quantizer.quantize(rows, picks))
+
+    def quantize_queries(self, queries: Array) -> QuantizedQueries:
+        full = self._quantizer.quantize_queries(queries)
+        return full._replace(quantized=self._projected(full.quantized))
+
+    def _projected(self, full: Quantized) -> Quantized:
         count, (panels, _, height) = len(full.words), self._axes.words.shape
         scratch = (
             np.empty(TILE_QUERIES, np.int64),
@@ -120,6 +128,32 @@ def _leading(quantized: Quantized) -> Array:
     return quantized.words.view(np.int16)[:, :BOX_COLUMNS].astype(np.float32)
 
 
+def _build_screen(rows: Rows, quantizer: ProjectingQuantizer, workers: Workers) -> TileScan:
+    quantized = Quantized(
+        np.empty((rows.count, quantizer.width // 2), np.int32), np.empty(rows.count)
+    )
+
+    def quantize(span: slice) -> None:
+        quantized.words[span], quantized.sizes[span] = quantizer.quantize(rows.values[span])
+
+    workers.each_piece(quantize, rows.count, rows.columns, multiple=TILE_QUERIES)
+    leading = _leading(quantized)
+    order = partition(leading, LEAF_SIZE, workers).order
+    panels = build_panels(
+        lambda span: Quantized(
+            quantized.words.take(order[span], axis=0), quantized.sizes[order[span]]
+        ),
+        rows.count,
+        quantizer.width,
+        workers,
+    )
+    leading, firsts = leading.take(order, axis=0), np.arange(0, rows.count, BLOCK_ROWS)
+    lows, highs = np.minimum.reduceat(leading, firsts), np.maximum.reduceat(leading, firsts)
+    blocks = Blocks(BLOCK_ROWS // panels.words.shape[2], lows, highs, order)
+    allowance = costs.verified_in(rows.brute_cost().total, rows.columns) + rows.count // EARLY_ROWS
+    return TileScan(panels, blocks, quantizer, rows.verifier(), allowance, is_sharp=False)
+
+
 class Projection(Algorithm):
     """Screens blocks of rows, and then rows, on their leading principal components."""
 
@@ -128,31 +162,10 @@ class Projection(Algorithm):
     def __init__(self, rows: Rows, workers: Workers) -> None:
         with one_blas_thread():
             quantizer = ProjectingQuantizer(rows.int16_quantizer(), rows.components().axes, workers)
-        quantized = Quantized(
-            np.empty((rows.count, quantizer.width // 2), np.int32), np.empty(rows.count)
-        )
-
-        def quantize(span: slice) -> None:
-            quantized.words[span], quantized.sizes[span] = quantizer.quantize(rows.values[span])
-
-        workers.each_piece(quantize, rows.count, rows.columns, multiple=TILE_QUERIES)
-        leading = _leading(quantized)
-        order = partition(leading, LEAF_SIZE, workers).order
-        panels = build_panels(
-            lambda span: Quantized(
-                quantized.words.take(order[span], axis=0), quantized.sizes[order[span]]
-            ),
-            rows.count,
-            quantizer.width,
-            workers,
-        )
-        leading, firsts = leading.take(order, axis=0), np.arange(0, rows.count, BLOCK_ROWS)
-        lows, highs = np.minimum.reduceat(leading, firsts), np.maximum.reduceat(leading, firsts)
-        blocks = Blocks(BLOCK_ROWS // panels.words.shape[2], lows, highs, order)
-        self._quantizer, self._box_columns = quantizer, leading.shape[1]
+        self._quantizer, self._box_columns = quantizer, min(quantizer.width, BOX_COLUMNS)
         self._max_k = costs.max_projected_k(rows.components().cost, rows.brute_cost())
-        self._unprojected = Lazy(functools.partial(Brute, rows), workers)
-        self._scan = TileScan(panels, blocks, quantizer, rows.verifier(), is_sharp=False)
+        self._screen = Stage(Lazy(functools.partial(_build_screen, rows, quantizer), workers))
+        self._unprojected = Brute(rows, workers)
 
     @staticmethod
     def serves(metric: Metric) -> bool:
@@ -171,7 +184,5 @@ class Projection(Algorithm):
 
     def search(self, queries: Array, collector: Collector) -> None:
         is_exact_k = collector.radius == NO_RADIUS and not collector.eps
-        if is_exact_k and collector.rows.shape[1] > self._max_k:
-            self._unprojected.get().search(queries, collector)
-        else:
-            self._scan.search(queries, self._quantizer.quantize(queries), collector)
+        stages = [] if is_exact_k and collector.rows.shape[1] > self._max_k else [self._screen]
+        step_up(stages, self._unprojected.search, queries, collector)

@@ -10,7 +10,7 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers, spans
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.engine import MAX_BLOCK_NEIGHBORS
-from tonari.search.metrics.metric import Metric
+from tonari.search.rows import Rows
 
 MAX_BATCH_VALUES = 1 << 24  # queries are put in order this much at a time
 MAX_BLOCK_VALUES = 1 << 20
@@ -23,17 +23,16 @@ def run_in_blocks(
     search: Callable[[Array, Table], None],
     queries: Table,
     k: int,
-    rows: Table,
-    metric: Metric,
+    rows: Rows,
     algorithm: Algorithm,
     workers: Workers,
 ) -> None:
     """Call `search(positions, queries[positions])` for blocks that cover the queries."""
     count, columns = queries.shape
     is_dense = not scipy.sparse.issparse(queries)
-    stays_sparse = not is_dense and scipy.sparse.issparse(rows)
+    stays_sparse = not is_dense and scipy.sparse.issparse(rows.values)
     width = 1 if stays_sparse else columns
-    work = count * (rows.size + 32 * rows.shape[0]) * metric.cost
+    work = count * (rows.values.size + 32 * rows.count) * rows.metric.cost
     threads = 1 if work < MIN_THREADED_WORK else workers.threads
     largest = max(1, min(algorithm.block_size, MAX_BLOCK_NEIGHBORS // k, MAX_BLOCK_VALUES // width))
     advance = progress.reporter(count)
@@ -53,5 +52,7 @@ def run_in_blocks(
         size = -(-len(positions) // (rounds * threads))
         blocks = [positions[span] for span in spans(len(positions), size)]
         # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
-        is_brief = metric.is_python or (work < MAX_BRIEF_WORK and min(threads, len(blocks)) == 1)
-        workers.run(search_block, blocks, is_brief=is_brief, on_done=advance)
+        is_brief = work < MAX_BRIEF_WORK and min(threads, len(blocks)) == 1
+        workers.run(
+            search_block, blocks, is_brief=is_brief or rows.metric.is_python, on_done=advance
+        )

@@ -1,5 +1,6 @@
 """Searches each distinct row once. No bound tells duplicates apart, so all would be verified."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tonari._numba.handover import Handover
 from tonari._numba.jit import inline, int64, kernel
 from tonari._utils.arrays import Array, sample_of
 from tonari.search.collector import Collector, offer, worst
@@ -17,6 +19,9 @@ MIN_ROWS = 2048
 MIN_REPEATS = 16
 # The distinct rows are a second copy of the data; past this size they must be much fewer.
 SPARE_BYTES = 1 << 27
+SORTING_SECONDS = 1e-6  # for each row
+
+_HANDOVER = Handover()
 
 
 class Duplicates(NamedTuple):
@@ -38,8 +43,8 @@ def _are_equal(a: Array, b: Array) -> bool:
 
 
 @kernel
-def _number_distinct(words: Array, multipliers: Array, table: Array, groups: Array) -> int:
-    """Number equal rows alike, in order of first appearance, and return how many are distinct."""
+def _number_distinct(words: Array, multipliers: Array, table: Array, groups: Array) -> None:
+    """Number equal rows alike, in order of first appearance."""
     distinct, mask = 0, len(table) - 1
     for row in range(len(words)):
         digest = np.uint64(0)
@@ -53,7 +58,6 @@ def _number_distinct(words: Array, multipliers: Array, table: Array, groups: Arr
             distinct += 1
         else:
             groups[row] = groups[table[at]]
-    return distinct
 
 
 @kernel
@@ -63,13 +67,25 @@ def _gather(groups: Array, places: Array, rows: Array) -> None:
         places[groups[row]] += 1
 
 
+@functools.cache
+def _multipliers(count: int) -> Array:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
+
+
 def group_equal_rows(values: Array) -> tuple[Array, int]:
     """Return the index of each row among the distinct rows, and how many of those there are."""
     words = values.view(np.uint32) if values.itemsize >= 4 else values
-    multipliers = np.random.default_rng(0).integers(2**64, size=words.shape[1:], dtype=np.uint64)
-    table = np.full(2 << len(values).bit_length(), -1, np.int32)
     groups = np.empty(len(values), np.int32)
-    return groups, _number_distinct(words, multipliers, table, groups)
+
+    def by_hashing() -> None:
+        table = np.full(2 << len(values).bit_length(), -1, np.int32)
+        _number_distinct(words, _multipliers(words.shape[1]), table, groups)
+
+    if not _HANDOVER.ran(by_hashing, lambda: 1e-3 + SORTING_SECONDS * len(values)):
+        whole_rows = np.ascontiguousarray(words).view(f"V{words.itemsize * words.shape[1]}").ravel()
+        _, firsts, numbers = np.unique(whole_rows, return_index=True, return_inverse=True)
+        groups[:] = firsts.argsort().argsort()[numbers]
+    return groups, int(groups.max(initial=-1)) + 1
 
 
 def find_duplicates(values: Array) -> Duplicates | None:
@@ -84,7 +100,8 @@ def find_duplicates(values: Array) -> Duplicates | None:
         return None
     starts = np.concatenate([[0], np.bincount(groups).cumsum()])
     rows = np.empty(len(values), np.int32)
-    _gather(groups, starts.copy(), rows)
+    if not _HANDOVER.ran(lambda: _gather(groups, starts.copy(), rows), lambda: 1e-7 * len(rows)):
+        rows[:] = groups.argsort(kind="stable")
     return Duplicates(rows, starts)
 
 

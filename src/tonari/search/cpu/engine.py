@@ -1,38 +1,62 @@
-"""Builds one algorithm on the distinct rows, and runs it on blocks of queries."""
+"""Searches on the processor, building and compiling no more than the queries so far repay."""
 
-from collections.abc import Iterator
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
+from tonari._numba import handover
 from tonari._utils.arrays import Array, Table
-from tonari._utils.workers import Workers, spans
-from tonari.search import algorithms, planner
-from tonari.search.collector import new_collector, sorted_neighbors
+from tonari._utils.lazy import Lazy
+from tonari._utils.workers import Workers
+from tonari.search import algorithms, costs, planner
+from tonari.search.algorithms.blas import Blas
+from tonari.search.algorithms.naive import Naive
 from tonari.search.cpu.blocks import run_in_blocks
-from tonari.search.cpu.duplicates import (
-    find_duplicates,
-    group_equal_rows,
-    offer_duplicates,
-    with_duplicates,
-)
-from tonari.search.engine import (
-    MAX_BLOCK_NEIGHBORS,
-    Consumer,
-    Engine,
-    RangeConsumer,
-    Ranges,
-    SearchResult,
-)
+from tonari.search.cpu.distinct import DistinctSearch
+from tonari.search.cpu.duplicates import Duplicates, find_duplicates
+from tonari.search.engine import Consumer, Engine, RangeConsumer
 from tonari.search.metrics.metric import Metric
 from tonari.search.rows import Rows
 
-MIN_RADIUS_ROOM = 128  # neighbors for each query; one that has more is searched again
-FIRST_RADIUS_QUERIES = 32  # these go first, to show how much room the others will need
+PROBED_QUERIES = 4  # enough to take the path of a batch
+
+_HANDOVER = handover.Handover()
+_LOADED: set[Any] = set()  # each kind of search whose kernels this process holds
+
+
+class Plan(NamedTuple):
+    """The algorithm to build, and the distinct rows to build it on."""
+
+    name: str
+    rows: Rows
+    duplicates: Duplicates | None
+
+
+def _make_plan(rows: Rows, algorithm: str, _workers: Workers) -> Plan:
+    is_sparse, duplicates = scipy.sparse.issparse(rows.values), None
+    if rows.metric.function and not is_sparse and algorithm != "naive":
+        duplicates = find_duplicates(rows.values)
+    if duplicates:
+        rows = Rows(rows.values.take(duplicates.rows[duplicates.starts[:-1]], axis=0), rows.metric)
+    if algorithm == "auto":
+        algorithm = planner.choose(rows, algorithms.serving(rows.metric, is_sparse=is_sparse))
+    return Plan(algorithm, rows, duplicates)
+
+
+def _build(plan: Lazy[Plan], workers: Workers) -> DistinctSearch:
+    name, rows, duplicates = plan.get()
+    able = algorithms.serving(rows.metric, is_sparse=scipy.sparse.issparse(rows.values))
+    return DistinctSearch(able[name](rows, workers), duplicates)
 
 
 class CpuEngine(Engine):
-    """Searches on the processor's cores."""
+    """Searches on the processor's cores.
+
+    Under `auto`, the first few queries get a naive scan in place of a build, and small work gets
+    NumPy in place of the compiler.
+    """
 
     @staticmethod
     def check_request(algorithm: str, metric: Metric, *, is_sparse: bool) -> None:
@@ -51,93 +75,82 @@ class CpuEngine(Engine):
             )
 
     def __init__(self, rows: Table, metric: Metric, algorithm: str, workers: Workers) -> None:
-        self._is_sparse, self._is_precomputed = scipy.sparse.issparse(rows), metric.is_precomputed
-        self._all_rows, self._metric, self._duplicates = rows, metric, None
-        if metric.function and not self._is_sparse and algorithm != "naive":
-            self._duplicates = find_duplicates(rows)
-        if self._duplicates:
-            rows = rows.take(self._duplicates.rows[self._duplicates.starts[:-1]], axis=0)
-        distinct = Rows(rows, metric)
-        able = algorithms.serving(metric, is_sparse=self._is_sparse)
-        self.name = planner.choose(distinct, able) if algorithm == "auto" else algorithm
-        self._algorithm, self._distinct = able[self.name](distinct, workers), distinct.count
+        self._rows, self._is_sparse = Rows(rows, metric), scipy.sparse.issparse(rows)
+        self._plan = Lazy(functools.partial(_make_plan, self._rows, algorithm), workers)
+        self._index = Lazy(functools.partial(_build, self._plan), workers)
+        self._blas = Lazy(functools.partial(Blas, self._rows), workers)
+        self._may_wait = algorithm == "auto" and Naive.serves(metric) and not self._is_sparse
+        self._asked = 0.0  # queries so far, each weighted by the cost of its metric
+
+    @property
+    def name(self) -> str:
+        return self._plan.get().name
+
+    def prepare(self, workers: Workers) -> None:
+        self._may_wait = False
+        if self._rows.metric.function and not self._index.is_built:
+            self._probe(self._index.get(), self._rows.values, workers)
 
     def nearest(
         self, queries: Table, k: int, eps: float, consume: Consumer, workers: Workers
     ) -> None:
-        def search(positions: Array, block: Table) -> None:
-            consume(positions, self._nearest_in_block(block, k, eps, workers.stop))
+        if not queries.shape[0]:
+            return
+        chosen = self._nearest_by(queries, k, workers)
 
-        run_in_blocks(search, queries, k, self._all_rows, self._metric, self._algorithm, workers)
+        def search(positions: Array, block: Table) -> None:
+            consume(positions, chosen.nearest(self._like_rows(block), k, eps, workers.stop))
+
+        run_in_blocks(search, queries, k, self._rows, chosen.algorithm, workers)
 
     def within(
         self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
     ) -> None:
-        room: list[int] = []  # what the latest queries needed; it changes only the speed
+        self._asked += queries.shape[0] * self._rows.metric.cost
+        chosen, room = self._compiled(workers), list[int]()
 
         def search(positions: Array, block: Table) -> None:
-            for some, found in self._within_in_block(block, radius, room, workers.stop):
-                if not self._duplicates:
-                    consume(positions[some], found)
-                    continue
-                for span, ranges in with_duplicates(self._duplicates, found, MAX_BLOCK_NEIGHBORS):
-                    consume(positions[some[span]], ranges)
+            for some, found in chosen.within(self._like_rows(block), radius, room, workers.stop):
+                consume(positions[some], found)
 
-        run_in_blocks(search, queries, 1, self._all_rows, self._metric, self._algorithm, workers)
+        run_in_blocks(search, queries, 1, self._rows, chosen.algorithm, workers)
+
+    def _compiled(self, workers: Workers) -> DistinctSearch:
+        """The index, or a naive scan while that has cost less than building it."""
+        if self._may_wait and self._asked <= costs.QUERIES_PER_BUILD:
+            return DistinctSearch(Naive(self._rows, workers))
+        return self._index.get()
+
+    def _nearest_by(self, queries: Table, k: int, workers: Workers) -> DistinctSearch:
+        metric = self._rows.metric
+        self._asked += queries.shape[0] * metric.cost
+        if not (self._may_wait and Blas.serves(metric)) or scipy.sparse.issparse(queries):
+            return self._compiled(workers)
+
+        def load_kernels() -> None:
+            search = self._compiled(workers)
+            kind = type(search.algorithm), metric.function, self._rows.values.dtype
+            if kind not in _LOADED:
+                self._probe(search, queries, workers)
+                _LOADED.add(kind)
+
+        def seconds() -> float:
+            return self._blas.get().seconds(queries, k, handover.PATIENCE_SECONDS)
+
+        is_compiled = _HANDOVER.ran(load_kernels, seconds)
+        return self._compiled(workers) if is_compiled else DistinctSearch(self._blas.get())
+
+    def _probe(self, search: DistinctSearch, queries: Table, workers: Workers) -> None:
+        """Search for a few queries, so that the first screen is built and its kernels loaded."""
+        some = queries[np.arange(PROBED_QUERIES) % queries.shape[0]]
+        k = min(costs.TYPICAL_K, self._rows.count)
+        search.nearest(self._like_rows(some), k, 0.0, workers.stop)
 
     def _like_rows(self, block: Table) -> Table:
         """Queries in the form that the algorithm reads."""
+        is_precomputed = self._rows.metric.is_precomputed
         if scipy.sparse.issparse(block):
-            return block if self._is_sparse or self._is_precomputed else block.toarray()
+            return block if self._is_sparse or is_precomputed else block.toarray()
         # Always a copy, since a user's metric gets to see it.
         block = np.array(block, np.float64, order="C")
-        is_compressed = self._is_sparse and not self._is_precomputed
-        return scipy.sparse.csr_matrix(block) if is_compressed else block
-
-    def _nearest_in_block(self, block: Table, k: int, eps: float, stop: Array) -> SearchResult:
-        queries = self._like_rows(block)
-        if not self._duplicates:
-            return self._search(queries, k, eps, stop)
-        # Where rows repeat, so do queries.
-        groups, count = group_equal_rows(queries)
-        members = np.empty(count, np.intp)
-        members[groups] = np.arange(len(groups))
-        result = self._search(queries.take(members, axis=0), min(k, self._distinct), eps, stop)
-        collector = new_collector(count, k, stop)
-        offer_duplicates(self._duplicates, result.distances, result.indices, collector)
-        distances, indices = (part.take(groups, axis=0) for part in sorted_neighbors(collector))
-        return SearchResult(distances, indices, result.work)
-
-    def _search(self, queries: Table, k: int, eps: float, stop: Array) -> SearchResult:
-        collector = new_collector(queries.shape[0], k, stop, eps=eps)
-        self._algorithm.search(queries, collector)
-        if stop[0]:
-            raise InterruptedError  # the search is unfinished, and nobody is waiting for it
-        return SearchResult(*sorted_neighbors(collector), collector.work)
-
-    def _within_in_block(
-        self, block: Table, radius: float, usual_room: list[int], stop: Array
-    ) -> Iterator[tuple[Array, Ranges]]:
-        """Yield some of the queries, with their distinct rows, until all are done."""
-        block = self._like_rows(block)
-        everyone, first = np.arange(block.shape[0]), 0 if usual_room else FIRST_RADIUS_QUERIES
-        # Each with the room that it needs, or 0 where that is not known.
-        waiting = [(some, 0) for some in (everyone[first:], everyone[:first]) if len(some)]
-        while waiting:
-            queries, need = waiting.pop()
-            room = need or max([MIN_RADIUS_ROOM, *usual_room])
-            size = max(1, MAX_BLOCK_NEIGHBORS // room)
-            if len(queries) > size:
-                waiting += [(queries[span], need) for span in spans(len(queries), size)]
-                continue
-            collector = new_collector(len(queries), room, stop, radius=radius)
-            self._algorithm.search(block[queries], collector)
-            if stop[0]:
-                raise InterruptedError
-            counts, fits = collector.counts, collector.counts <= room
-            if not need:
-                usual_room[:] = [2 * int(counts.mean())]
-            if not fits.all():
-                waiting.append((queries[~fits], int(counts.max())))
-            starts, found = room * np.flatnonzero(fits), (collector.distances, collector.rows)
-            yield queries[fits], Ranges(starts, starts + counts[fits], *map(np.ravel, found))
+        return scipy.sparse.csr_matrix(block) if self._is_sparse and not is_precomputed else block

@@ -6,6 +6,7 @@ from tonari._numba.jit import by_address
 from tonari._numba.scalars import Pointer
 from tonari._numba.vectors import DISTANCE_LANES as LANES
 from tonari._numba.vectors import lane_sum, load_lanes, splat
+from tonari.search.metrics import in_numpy
 from tonari.search.metrics.geometry import CENTRED_UNIT, ROOT, UNIT, Embedding, Rounding
 from tonari.search.metrics.lanes import centred_lanes, cosine_from_sums, mean_of
 from tonari.search.metrics.metric import EPSILON, UNDEFINED, Metric, relative_error
@@ -39,6 +40,7 @@ def _angular(name: str, function: Distance, row_scaling: int, columns: int) -> M
     return Metric(
         name,
         function,
+        in_numpy=in_numpy.cosine if function is cosine else None,
         rounding=Rounding(ROOT, (columns + 32) * EPSILON, relative_error(columns)),
         embedding=Embedding(2.0, factor=math.sqrt(2), row_scaling=row_scaling),
         max_value=1e76 / math.sqrt(columns),

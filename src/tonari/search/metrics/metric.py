@@ -31,6 +31,7 @@ class Metric:
     name: str
     function: Distance | None = None
     parameters: Array = field(default_factory=lambda: np.zeros(1))
+    in_numpy: Callable[[Array, Array], Array] | None = None  # the same, for small work
     pairwise: Callable[[Any, Any], Array] | None = None
     rounding: Rounding | None = None  # given if the curve of the distance is a true metric
     embedding: Embedding | None = None

@@ -22,6 +22,7 @@ from tonari._numba.vectors import (
     splat,
     where,
 )
+from tonari.search.metrics import in_numpy
 from tonari.search.metrics.geometry import LINEAR, ROOT, Embedding, Rounding
 from tonari.search.metrics.lanes import UPSCALE, gaps_at, sum_of_squared_gaps
 from tonari.search.metrics.metric import (
@@ -167,6 +168,7 @@ NAMED_POWERS: dict[float, tuple[str, Distance, Distance]] = {
     2.0: ("euclidean", euclidean, weighted_euclidean),
     math.inf: ("chebyshev", chebyshev, weighted_chebyshev),
 }
+IN_NUMPY = {1.0: in_numpy.manhattan, 2.0: in_numpy.euclidean}
 
 
 def make_minkowski(columns: int, *, p: Any, w: Any = None) -> Metric:
@@ -204,6 +206,7 @@ def make_minkowski(columns: int, *, p: Any, w: Any = None) -> Metric:
         name,
         function,
         parameters,
+        in_numpy=IN_NUMPY.get(p) if w is None else None,
         rounding=Rounding(LINEAR, float(pad), relative_error(columns, p)),
         embedding=Embedding(p, column_scales=scales),
         max_value=min(float(largest), MAX_FLOAT / 4),
@@ -226,6 +229,7 @@ def make_sqeuclidean(columns: int) -> Metric:
         make_minkowski(columns, p=2),
         name="sqeuclidean",
         function=sqeuclidean,
+        in_numpy=None,
         min_distance=MIN_NORMAL,
         rounding=Rounding(ROOT, columns * UNDERFLOW, relative_error(columns)),
     )

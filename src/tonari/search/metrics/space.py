@@ -1,6 +1,7 @@
 """Embeds rows as centred, scaled float32 points. Screens work on those, never on the rows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tonari._numba.scalars import pointer_to, prefetch
 from tonari._numba.vectors import DISTANCE_LANES, lane_sum, splat
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.workers import Workers
+from tonari.search.metrics.gaps import Column, close_gaps, find_gaps
 from tonari.search.metrics.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
 from tonari.search.metrics.lanes import centred_lanes, mean_of
 from tonari.search.metrics.metric import Metric
@@ -19,6 +21,7 @@ MAX_COORDINATE = 1e14
 # Each coordinate is within this fraction of its exact value, plus UNDERFLOW.
 COORDINATE_ERROR = 2.0**-23
 UNDERFLOW = 1e-37
+MIN_LENGTH = 1e-15  # its square is far above all that float32 loses near zero
 
 CENTRE_SAMPLE = 512
 MEDIAN_SAMPLE = 31
@@ -56,14 +59,16 @@ def _embed(
 class Space:
     """A metric's embedding, moved and scaled so that the bulk of the training rows is near 1."""
 
-    def __init__(self, rows: Array, metric: Metric) -> None:
+    def __init__(self, rows: Array, metric: Metric, gaps: Sequence[Column] = ()) -> None:
         assert metric.embedding is not None and metric.rounding is not None  # noqa: PT018
         self._embedding, self._rounding = metric.embedding, metric.rounding
-        self._row_type = rows.dtype
+        self._row_type, self._gaps = rows.dtype, gaps
         self.p = metric.embedding.p
+        self.tightest_norm = 1.0 if self.p < 4 / 3 else 2.0 if self.p <= 4 else math.inf
 
         sample = rows[sample_of(len(rows), CENTRE_SAMPLE)].astype(np.float64)
         self._typical_row = _rough_median(sample)
+        close_gaps(sample, gaps, self._typical_row)
         if self._embedding.transform:
             sample = self._embedding.transform(sample, self._typical_row)
         if error_of := self._embedding.transform_error:
@@ -91,9 +96,10 @@ class Space:
     def embed(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
         """Map `rows`, or `rows[picks]`, to points: (rows, self.columns) float32."""
         is_native = rows.dtype in (self._row_type, np.float32, np.float64) and rows.flags.carray
-        if self._embedding.transform or not is_native:
+        if self._embedding.transform or self._gaps or not is_native:
             rows = np.array(rows if picks is None else rows[picks], np.float64, order="C")
             picks = None
+            close_gaps(rows, self._gaps, self._typical_row)
             if self._embedding.transform:
                 rows = self._embedding.transform(rows, self._typical_row)
         picks = np.arange(len(rows)) if picks is None else picks.astype(np.int64, copy=False)
@@ -126,6 +132,16 @@ class Space:
     def length_in_row_units(self, length: float) -> float:
         """Undo the scaling of a length, for pictures of a search."""
         return length / self._scale
+
+
+def with_gaps_closed(rows: Array, metric: Metric) -> Space | None:
+    """The space for quantizers, if the rows have gaps that it can close."""
+    embedding = metric.embedding
+    if embedding is None or embedding.transform or embedding.row_scaling != AS_GIVEN:
+        return None
+    scales = np.ones(rows.shape[1]) if embedding.column_scales is None else embedding.column_scales
+    gaps = find_gaps(rows[sample_of(len(rows), CENTRE_SAMPLE)].astype(np.float64), scales)
+    return Space(rows, metric, gaps) if gaps else None
 
 
 def _rough_median(sample: Array) -> Array:

@@ -1,6 +1,7 @@
-"""A first screen in 8 bits, for the 2-norm, which the tile runs twice as fast as one in 16.
+"""A first screen in 8 bits, for the 2-norm, which reads half as much as one in 16.
 
-Its margin lets several times k rows through, so it suits a small k and many columns.
+Where the processor multiplies bytes, the tile also runs twice as fast. Its margin lets several
+times k rows through, so it suits a small k and many columns.
 """
 
 import math
@@ -15,7 +16,7 @@ from tonari._utils.blas import one_blas_thread
 from tonari.search import costs
 from tonari.search.costs import TRIAL_QUERIES, squared_distances
 from tonari.search.metrics.space import Space
-from tonari.search.quantized.quantizers import Quantized, Uint8Quantizer
+from tonari.search.quantized.quantizers import Quantized, QuantizedQueries, Uint8Quantizer
 
 IS_FAST = host.HAS_BYTE_PRODUCTS
 MIN_COLUMNS = 24
@@ -66,14 +67,12 @@ class PrescreenQuantizer(Uint8Quantizer):
         self._row_errors.append(error)  # unlike keeping a maximum, this is safe on many threads
         return Quantized(np.subtract(127, quantized, out=quantized).view(np.int32), sizes)
 
-    def rows_error(self) -> float:
-        """The largest rounding error among the rows that have been quantized."""
-        return max(self._row_errors)
-
-    def quantize_queries(self, queries: Array) -> tuple[Quantized, float]:
-        """Quantize queries. Also returns the largest rounding error among them."""
+    def quantize_queries(self, queries: Array) -> QuantizedQueries:
+        """The error is the largest among the queries, plus that among the rows so far."""
         quantized, sizes, error = self.rounded(queries)
-        return Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1)), error
+        self._row_errors = [max(self._row_errors)]
+        points = Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1))
+        return QuantizedQueries(points, error + self._row_errors[0])
 
 
 class Prescreen(NamedTuple):
@@ -87,7 +86,7 @@ def fit_prescreen(space: Space, rows: Array) -> Prescreen | None:
     """Try the prescreen on a sample. Returns None if it would not pay."""
     count, columns = len(rows), space.columns
     is_large = MIN_COLUMNS <= columns <= MAX_COLUMNS and count * columns >= MIN_VALUES
-    if not (IS_FAST and is_large and space.p == 2):
+    if not (is_large and space.p == 2):
         return None
     quantizer = PrescreenQuantizer(space, rows)
     quantized, _, error = quantizer.rounded(rows, sample_of(count, TRIAL_ROWS))

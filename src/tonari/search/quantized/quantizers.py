@@ -27,6 +27,14 @@ class Quantized(NamedTuple):
     sizes: Array  # (points,) float64: in int16 the squared length, in uint8 the rounding error
 
 
+class QuantizedQueries(NamedTuple):
+    """Quantized queries, and what a screen must know of them."""
+
+    quantized: Quantized
+    error: float = 0.0  # to add to the quantizer's margin
+    is_too_far: Array | bool = False  # which were pulled in so far that no row would be ruled out
+
+
 class Quantizer:
     """Rounds points so that a pair's key bounds its distance from below.
 
@@ -42,6 +50,9 @@ class Quantizer:
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
         """Quantize the points of `rows`, or of `rows[picks]`."""
         raise NotImplementedError
+
+    def quantize_queries(self, queries: Array) -> QuantizedQueries:
+        return QuantizedQueries(self.quantize(queries))
 
 
 @kernel
@@ -89,6 +100,11 @@ class Int16Quantizer(Quantizer):
         sizes = np.empty(len(points))
         _round_to_int16(points, self._units, self._radius, quantized, sizes)
         return Quantized(quantized.view(np.int32), sizes)
+
+    def quantize_queries(self, queries: Array) -> QuantizedQueries:
+        quantized = self.quantize(queries)
+        is_pulled_in = quantized.sizes > (self._radius - self.margin) ** 2
+        return QuantizedQueries(quantized, is_too_far=is_pulled_in)
 
 
 @kernel

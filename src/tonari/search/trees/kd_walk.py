@@ -30,7 +30,7 @@ from tonari._utils.arrays import Array, aligned_empty
 from tonari.search import shortlist
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer, worst
 from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
-from tonari.search.metrics.space import COORDINATE_ERROR
+from tonari.search.metrics.space import COORDINATE_ERROR, MIN_LENGTH
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.trace import (
     SKIP_NODE,
@@ -44,7 +44,6 @@ from tonari.search.trace import (
 from tonari.search.trees.kd_build import FAN_OUT, HIGH, LEAF_LANES, LOW, BoxTree
 
 NO_LIMIT = float(np.finfo(np.float32).max)  # above every point's size, and below an absent child's
-UNDERFLOW = 1e-15  # a length whose square is far above all that float32 loses near zero
 
 GUESSING, TRUSTING, PROVEN = range(3)
 # The order of cells. Under a good guess it does not matter. Approximate search takes the nearest
@@ -101,7 +100,7 @@ def _coordinate_error(point: Array) -> float:
     total = 0.0
     for value in point:
         total += abs(value)
-    return 2.0 * COORDINATE_ERROR * total + UNDERFLOW
+    return 2.0 * COORDINATE_ERROR * total + MIN_LENGTH
 
 
 @inline

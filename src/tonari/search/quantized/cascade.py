@@ -1,0 +1,48 @@
+"""Runs screens from the coarsest up. Each gets the queries that the last could not finish."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+from tonari._utils.lazy import Lazy
+from tonari.search.collector import Collector, new_collector
+from tonari.search.quantized.scan import TileScan
+
+Search: TypeAlias = Callable[[Array, Collector], None]
+
+REST = 8  # a stage that fails most of some queries is passed over for this many times as many
+
+
+class Stage:
+    """One screen, which is built for the first query that reaches it, and rests after failing.
+
+    Its count is not locked, since a lost update changes only the speed.
+    """
+
+    def __init__(self, screen: Lazy[TileScan]) -> None:
+        self.screen, self._resting = screen, 0
+
+    def attempt(self, queries: Array, collector: Collector) -> Array:
+        if self._resting > 0:
+            self._resting -= len(queries)
+            return np.ones(len(queries), bool)
+        is_unfinished = self.screen.get().attempt(queries, collector)
+        if 2 * np.count_nonzero(is_unfinished) > len(queries) + 1:
+            self._resting = REST * len(queries)
+        return is_unfinished
+
+
+def step_up(stages: Sequence[Stage], last: Search, queries: Array, collector: Collector) -> None:
+    """Try each of the `stages` in turn. `last` finishes any query that is left."""
+    if not stages:
+        last(queries, collector)
+        return
+    left = np.flatnonzero(stages[0].attempt(queries, collector))
+    if len(left) and not collector.stop[0]:
+        settings = {"radius": collector.radius, "eps": collector.eps}
+        part = new_collector(len(left), collector.rows.shape[1], collector.stop, **settings)
+        step_up(stages[1:], last, queries[left], part._replace(work=collector.work))
+        collector.distances[left], collector.rows[left] = part.distances, part.rows
+        collector.counts[left] = part.counts

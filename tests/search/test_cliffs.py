@@ -1,0 +1,89 @@
+"""Untidy tables must not send every row to the one distance, nor a few queries cause a build."""
+
+import numpy as np
+import pytest
+import reference
+from cases import HARD_DATA
+
+from benchmarks.ugly_tables import CHANGES
+from tonari._utils.lazy import Lazy
+from tonari._utils.workers import Workers
+from tonari.search import costs
+from tonari.search.metrics.gaps import close_gaps, find_gaps
+from tonari.search.quantized import cascade
+from tonari.search.searcher import Searcher
+
+
+def ugly(name, rng):
+    rows = rng.standard_normal((6100, 24), np.float32)
+    return CHANGES[name][1](rows[100:], rows[:100], rng)
+
+
+def algorithm_of(searcher):
+    return searcher.engine()._index.get().algorithm
+
+
+@pytest.mark.parametrize("name", sorted(set(CHANGES) - {"first-query"}))
+@pytest.mark.parametrize(
+    ("algorithm", "metric"),
+    [("brute", "euclidean"), ("brute", "manhattan"), ("projection", "euclidean")],
+)
+def test_few_rows_are_verified_and_the_right_ones_found(name, algorithm, metric, rng):
+    X, Q = ugly(name, rng)
+    distances, indices, work = Searcher(X, metric, algorithm=algorithm).nearest(Q, 5)
+    reference.assert_same((distances[:10], indices[:10]), reference.nearest(X, Q[:10], 5, metric))
+    assert work[1] / len(Q) < len(X) / 10
+
+
+@pytest.mark.parametrize(
+    ("name", "steps_up"),
+    [("tidy", False), ("missing-code", False), ("levels", False), ("scaled", True)],
+)
+def test_float32_rows_are_built_only_where_16_bits_fail(name, steps_up, rng):
+    X, Q = ugly(name, rng)
+    searcher = Searcher(X, algorithm="brute")
+    searcher.nearest(Q, 5)
+    assert algorithm_of(searcher)._float_scan.is_built == steps_up
+
+
+@pytest.mark.parametrize("name", ["missing_code", "levels"])
+def test_closing_gaps_brings_no_two_values_farther_apart(name, rng):
+    rows = HARD_DATA[name](rng, (520, 6))[:-20]
+    (column,) = gaps = find_gaps(rows, np.ones(6))
+    values = rows[:, column.number]
+    between = rng.uniform(values.min() - 50, values.max() + 50, 500)
+    rows = np.sort(np.append(values, between))[:, None].repeat(6, axis=1)
+    closed = rows.copy()
+    close_gaps(closed, gaps, rows[400])
+    steps = np.diff(closed[:, column.number])
+    assert (steps >= 0).all()
+    assert (steps <= np.diff(rows[:, 0]) + 1e-12).all()
+    assert steps.sum() < 200
+
+
+@pytest.mark.parametrize("name", ["gaussian", "few_values", "all_equal", "constant_columns"])
+def test_even_columns_have_no_gaps(name, rng):
+    assert find_gaps(HARD_DATA[name](rng, (500, 6)).astype(float), np.ones(6)) == []
+
+
+def test_a_failing_stage_rests_and_is_then_tried_again():
+    tried = []
+
+    class Failing:
+        def attempt(self, queries, _collector):
+            tried.append(call)
+            return np.ones(len(queries), bool)
+
+    stage = cascade.Stage(Lazy(lambda _workers: Failing(), Workers(1)))
+    for call in range(2 * cascade.REST):  # noqa: B007
+        assert stage.attempt(np.zeros((10, 1)), None).all()
+    assert tried == [0, cascade.REST + 1]
+
+
+def test_the_index_is_built_once_enough_queries_have_come(rng):
+    X, Q = rng.standard_normal((3000, 9)), rng.standard_normal((costs.QUERIES_PER_BUILD + 1, 9))
+    searcher, built = Searcher(X), []
+    for query in Q[:, None]:
+        reference.assert_same(searcher.nearest(query, 4), reference.nearest(X, query, 4))
+        built.append(searcher.engine()._index.is_built)
+    assert built == [False] * costs.QUERIES_PER_BUILD + [True]
