@@ -150,7 +150,9 @@ def test_an_error_that_is_still_falling_is_warned_of(rng):
 def test_useless_neighbors_are_warned_of_only_where_rows_are_sparse(rng):
     y = rng.integers(2, size=2000)
     assert not bayes_bounds(rng.random((2000, 1)), y, spaces="given").warnings
-    assert "says little more" in bayes_bounds(rng.random((2000, 3)), y, spaces="given").warnings[0]
+    clumps = rng.random((2000, 3)) + 1e6 * rng.random((400, 3)).repeat(5, axis=0)
+    for X in (rng.random((2000, 3)), clumps):
+        assert "says little more" in bayes_bounds(X, y, spaces="given").warnings[0]
 
 
 @pytest.mark.slow

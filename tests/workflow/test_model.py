@@ -151,3 +151,16 @@ def test_a_model_owns_its_rows(tmp_path):
         np.testing.assert_equal(
             vars(tonari.load(tmp_path / "model").decide(queries)), vars(expected)
         )
+
+
+def test_a_printed_explanation_sums_up_neighbors_that_hardly_vote():
+    X = np.arange(60.0)[:, None]
+    options = {"task": "regress", "k": 40, "scale": "none"}
+    sharp = tonari.train(X, X[:, 0] / 3, weights="softmax", temperature=1, **options)
+    (explanation,) = sharp.explain([[1.0]])
+    _, *lines = str(explanation).splitlines()
+    assert (len(explanation.neighbors), len(lines)) == (40, 7)
+    assert lines[0].startswith("  2: 0.333333 at distance 0, with 51.3% of the vote")
+    assert lines[-1] == "  34 more rows have 0.5% of the vote together."
+    (even,) = tonari.train(X, X[:, 0], weights="uniform", **options).explain([[1.0]])
+    assert len(str(even).splitlines()) == 41

@@ -19,6 +19,7 @@ from tonari.voting.tally import Voters
 
 DIFFERENCES = 3
 MAX_SHOWN_VALUES = 30
+MIN_LISTED, UNLISTED_VOTE = 5, 0.01
 
 
 def shown(value: Any) -> str:
@@ -55,7 +56,8 @@ class Neighbor:
         return vars(self) | {"values": values, "distance": distance}
 
     def __str__(self) -> str:
-        text = f"{self.id}: {quoted(self.label)} at distance {self.distance:.4g}"
+        label = shown(self.label) if isinstance(self.label, float) else quoted(self.label)
+        text = f"{self.id}: {label} at distance {self.distance:.4g}"
         text += f", with {self.vote:.1%} of the vote."
         if self.differences:
             gaps = (
@@ -68,9 +70,19 @@ class Neighbor:
         return text
 
 
+def lines_of(neighbors: list[Neighbor]) -> list[str]:
+    """A line for each neighbor, but one for the farthest, if they have hardly any of the vote."""
+    rests = np.cumsum([neighbor.vote for neighbor in reversed(neighbors)])[::-1]
+    listed = max(MIN_LISTED, np.count_nonzero(rests > UNLISTED_VOTE))
+    if len(neighbors) <= listed + 1:
+        return list(map(str, neighbors))
+    rest = f"{len(neighbors) - listed} more rows have {rests[listed]:.1%} of the vote together."
+    return [*map(str, neighbors[:listed]), rest]
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One row's answer. `summary` gives the vote in words, and printing gives everything.
+    """One row's answer. `summary` gives the vote in words, and printing adds the neighbors.
 
     For a number, `confidence` is NaN, and so is a rejected row's `prediction`.
     """
@@ -86,7 +98,7 @@ class Explanation:
         return plain | {"neighbors": [neighbor.to_dict() for neighbor in self.neighbors]}
 
     def __str__(self) -> str:
-        return "\n  ".join([self.summary, *map(str, self.neighbors)])
+        return "\n  ".join([self.summary, *lines_of(self.neighbors)])
 
 
 def _class_in_words(contents: Contents, voters: Voters, neighbors: Neighbors, rule: Rule) -> str:

@@ -17,6 +17,7 @@ import pyarrow as pa
 from tonari._utils.arrays import Array
 from tonari.data.cells import as_text
 from tonari.data.formats import REGISTRY
+from tonari.model.explaining import lines_of
 
 Batches: TypeAlias = Iterable[Mapping[str, Any]]
 
@@ -33,7 +34,7 @@ def _text(cell: Any) -> str:
     """A tuple is a prediction set, and a list holds neighbors."""
     if isinstance(cell, tuple):
         return json.dumps(cell, ensure_ascii=False)
-    return "\n".join(map(str, cell)) if isinstance(cell, list) else as_text(cell)
+    return "\n".join(lines_of(cell)) if isinstance(cell, list) else as_text(cell)
 
 
 def _csv_cells(cells: Array) -> list[Any]:

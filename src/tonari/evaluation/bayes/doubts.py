@@ -14,6 +14,7 @@ MIN_ROWS_PER_DIRECTION = 5  # so d dimensions take 5 ** d rows
 ALWAYS_FEW_DIMENSIONS = 2.5
 NEAR_CHANCE = 0.85  # the 1-NN error, as a fraction of that of asking a random row
 DENSE_ROWS_PER_DIRECTION = 40  # classes seldom alternate more finely than so many rows can show
+CLUMPED_DIMENSION = 0.7  # rows that seem to spread in fewer directions lie in small, far clumps
 STEEP_FALL = 0.15  # as a fraction of the 1-NN error
 CLEAR_FALL = 2.5  # in standard errors
 LEARNED_WELL = 0.4  # an error, as a fraction of that of always answering the commonest class
@@ -58,7 +59,8 @@ def _of_falling_error(chain: Chain) -> str | None:
 
 def _of_useless_neighbors(chain: Chain, sample: Sample) -> str | None:
     priors = np.bincount(sample.voters.class_indices) / len(sample.rows)
-    is_dense = chain.dimension < math.log(class_sizes(sample).sum(), DENSE_ROWS_PER_DIRECTION)
+    filled = math.log(class_sizes(sample).sum(), DENSE_ROWS_PER_DIRECTION)
+    is_dense = chain.dimension < filled and not 0 < chain.dimension < CLUMPED_DIMENSION
     if is_dense or chain.errors[0].mean <= NEAR_CHANCE * (1 - priors @ priors):
         return None
     return (

@@ -53,9 +53,9 @@ def _distance_line(facts: Facts, trial: Facts) -> Line:
     leads = [f"{score(scoring, won['score'])} against {figure(scoring, lost['score'])}"]
     if scoring not in ("log-loss", *ERRORS):
         leads.append(f"log loss {won['log_loss']:.3f} against {lost['log_loss']:.3f}")
-    verdict = (
-        f"{winner}, which {'beat' if winner == 'learned' else 'was not beaten by'} the {loser} one"
-    )
+    verdict = "learned, which beat the plain one"
+    if winner == "plain":
+        verdict = "plain, since the learned one was not clearly better"
     return "Distance", f"{verdict} on {trial['rows']:,} held-out rows: {', '.join(leads)}"
 
 
