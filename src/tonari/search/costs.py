@@ -70,14 +70,6 @@ def verified_in(nanoseconds: float, columns: int) -> int:
     return int(nanoseconds / _verifying(columns))
 
 
-def seeding_panels(k: int, depth: int) -> int:
-    """On how many panels of `depth` words it pays to find a first limit.
-
-    Each e times as many spare the listing of about k more rows.
-    """
-    return 200 * (k + 4) // (4 * depth + 20)
-
-
 def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> float:
     """The time, in seconds, of a search in NumPy that verifies so many rows for each query."""
     each = rows * (8 + 0.05 * columns) + verified * (200 + 5 * columns)

@@ -19,10 +19,12 @@ from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import TILE_QUERIES, build_panels
 from tonari.search.quantized.quantizers import Quantizer, Uint8Quantizer
 from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
+from tonari.search.quantized.seeding import block_panels
 from tonari.search.rows import Rows
 
 CACHED_QUERY_BYTES = 1 << 18
-BLOCK_PANELS = 32
+MIN_TILES, MAX_TILES = 16, 80  # in a block of queries
+SMALL_ROWS, SMALL_ROWS_TILES = 4096, 192  # with so few rows, a block's own overhead counts most
 
 
 def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Workers) -> TileScan:
@@ -30,8 +32,9 @@ def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Worke
     panels = build_panels(
         lambda span: quantizer.quantize(rows.values[span]), rows.count, columns, workers
     )
-    no_boxes = np.empty((math.ceil(len(panels.words) / BLOCK_PANELS), 0), np.float32)
-    blocks = Blocks(BLOCK_PANELS, no_boxes, no_boxes, np.empty(0, np.uint32))
+    each = block_panels(panels)
+    no_boxes = np.empty((math.ceil(len(panels.words) / each), 0), np.float32)
+    blocks = Blocks(each, no_boxes, no_boxes, np.empty(0, np.uint32))
     allowance = costs.verified_in(costs.float_scan(rows.count, columns) / 2, columns)
     return TileScan(panels, blocks, quantizer, rows.verifier(), allowance, is_sharp=is_sharp)
 
@@ -62,7 +65,8 @@ class Brute(Algorithm):
         space = rows.quantized_space()
         is_bytes = space.tightest_norm == 1 or (prescreen.IS_FAST and rows.prescreen())
         tiles = CACHED_QUERY_BYTES // (TILE_QUERIES * (1 if is_bytes else 2) * space.columns)
-        self.block_size = TILE_QUERIES * min(max(tiles, 16), 80)
+        most = SMALL_ROWS_TILES if rows.count <= SMALL_ROWS else MAX_TILES
+        self.block_size = TILE_QUERIES * min(max(tiles, MIN_TILES), most)
 
     @staticmethod
     def serves(metric: Metric) -> bool:

@@ -23,9 +23,14 @@ COORDINATE_ERROR = 2.0**-23
 UNDERFLOW = 1e-37
 MIN_LENGTH = 1e-15  # its square is far above all that float32 loses near zero
 
-CENTRE_SAMPLE = 512
+MIN_SAMPLE, MAX_SAMPLE = 128, 512
 MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
+
+
+def typical_rows(count: int) -> Array:
+    """The numbers of the rows that centres and scales are taken from."""
+    return sample_of(count, min(max(count // 16, MIN_SAMPLE), MAX_SAMPLE))
 
 
 def upper_quantile(values: Array, fraction: float) -> float:
@@ -66,7 +71,7 @@ class Space:
         self.p = metric.embedding.p
         self.tightest_norm = 1.0 if self.p < 4 / 3 else 2.0 if self.p <= 4 else math.inf
 
-        sample = rows[sample_of(len(rows), CENTRE_SAMPLE)].astype(np.float64)
+        sample = rows[typical_rows(len(rows))].astype(np.float64)
         self._typical_row = _rough_median(sample)
         close_gaps(sample, gaps, self._typical_row)
         if self._embedding.transform:
@@ -140,7 +145,7 @@ def with_gaps_closed(rows: Array, metric: Metric) -> Space | None:
     if embedding is None or embedding.transform or embedding.row_scaling != AS_GIVEN:
         return None
     scales = np.ones(rows.shape[1]) if embedding.column_scales is None else embedding.column_scales
-    gaps = find_gaps(rows[sample_of(len(rows), CENTRE_SAMPLE)].astype(np.float64), scales)
+    gaps = find_gaps(rows[typical_rows(len(rows))].astype(np.float64), scales)
     return Space(rows, metric, gaps) if gaps else None
 
 

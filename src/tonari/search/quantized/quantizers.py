@@ -8,12 +8,11 @@ import numpy as np
 from tonari._numba.jit import int32, kernel
 from tonari._numba.scalars import pointer_to
 from tonari._numba.vectors import DISTANCE_LANES, lane_sum, splat
-from tonari._utils.arrays import Array, sample_of
+from tonari._utils.arrays import Array
 from tonari.search.metrics.geometry import Reach
 from tonari.search.metrics.lanes import centred_lanes
-from tonari.search.metrics.space import COORDINATE_ERROR, Space, upper_quantile
+from tonari.search.metrics.space import COORDINATE_ERROR, Space, typical_rows, upper_quantile
 
-RANGE_SAMPLE = 512
 BULK_FRACTION = 0.98
 # Points this much farther out than the bulk are still told apart; the rest are pulled in.
 HEADROOM = 4
@@ -88,7 +87,7 @@ class Int16Quantizer(Quantizer):
         self._space, self.columns = space, space.columns
         self.margin = rounding_margin(space.columns)
         self._radius = MAX_INT16 - 2 * self.margin
-        sample = space.embed(rows, sample_of(len(rows), RANGE_SAMPLE))
+        sample = space.embed(rows, typical_rows(len(rows)))
         lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
         bulk = upper_quantile(lengths, BULK_FRACTION) or float(lengths.max())
         self._units = self._radius / (HEADROOM * max(bulk, 1e-3))
@@ -129,7 +128,7 @@ class Uint8Quantizer(Quantizer):
 
     def __init__(self, space: Space, rows: Array) -> None:
         self._space, self.columns = space, space.columns
-        sample = space.embed(rows, sample_of(len(rows), RANGE_SAMPLE))
+        sample = space.embed(rows, typical_rows(len(rows)))
         peaks = np.abs(sample).max(axis=1)
         bulk = sample[peaks <= HEADROOM * upper_quantile(peaks, BULK_FRACTION)]
         self._lows, highs = bulk.min(axis=0), bulk.max(axis=0)

@@ -1,62 +1,97 @@
-"""Finds a first limit for each query, before a scan lists any row.
+"""Scans the first block of rows, for queries that have no limit yet.
 
-A scan that starts with no limit lists and sifts many rows that are soon displaced. So some panels
-are first run with no branch at all, keeping only the least key in each lane. Those are the keys of
-distinct rows, so the k-th least of them is at least the true k-th key, and seldom much more.
+With no limit, many rows would be listed and sifted only to be displaced. So all of this block's
+keys are kept, and the least in each lane is found with no branch. Those are the keys of distinct
+rows, so the k-th least of them is at least the true k-th key, and seldom much more. It sets the
+limit under which the kept keys are then listed.
 """
 
 import numpy as np
 
-from tonari._numba.jit import kernel
+from tonari._numba.jit import helper, inline, int64
+from tonari._numba.scalars import is_set
 from tonari._numba.tile import tile
-from tonari._numba.vectors import load, minimum, store
+from tonari._numba.vectors import bits, load, minimum, store
 from tonari._utils.arrays import Array, aligned_empty
-from tonari.search import costs
-from tonari.search.quantized.panels import (
-    ABSENT,
-    TILE_QUERIES,
-    WORD_HEIGHT,
-    Panels,
-    new_tile_output,
+from tonari.search import shortlist
+from tonari.search.collector import EXAMINED, Collector
+from tonari.search.metrics.verifier import Verifier
+from tonari.search.quantized.panels import TILE_QUERIES, Panels, height_for
+from tonari.search.quantized.settling import (
+    QueryState,
+    Screen,
+    likely_limit,
+    list_passing,
+    lower_limit,
+    settle,
 )
 
-MIN_PANELS_PER_GROUP = 3
+LANES = height_for(np.dtype(np.int64))  # divides the height of every kind of panel
+CACHED_BYTES = 1 << 19  # for a block's panels and their keys
+MIN_BLOCK_PANELS = 8
 
 
-@kernel
-def _least_keys(
-    panels: Panels, chosen: Array, words: Array, scratch: tuple[Array, ...], least: Array
+def block_panels(panels: Panels) -> int:
+    """The number of panels in a block whose keys can be kept."""
+    each = panels.words[0].nbytes + TILE_QUERIES * panels.biases[0].nbytes
+    return max(MIN_BLOCK_PANELS, CACHED_BYTES // int(each))
+
+
+def new_seeding_room(block: Array, k: int, *, is_wanted: bool) -> tuple[Array, Array]:
+    """Allocate the keys of a block's words, and the least of them. No keys means no seeding."""
+    groups = -(-2 * k // LANES)
+    count = len(block) if is_wanted and groups <= len(block) else 0
+    keys = aligned_empty((count, TILE_QUERIES, block.shape[2]), block.dtype)
+    return keys, np.empty(groups * LANES, block.dtype)
+
+
+@inline
+def _kth_least(keys: Array, member: int, least: Array, entries: Array, spare: Array, k: int) -> int:
+    """Panels are dealt out to groups of lanes, so that there are at least 2k least keys."""
+    groups = len(least) // LANES
+    for group in range(groups):
+        so_far = load(keys[group, member], 0, LANES)
+        for panel in range(group, len(keys), groups):
+            for lane in range(0, keys.shape[2], LANES):
+                so_far = minimum(so_far, load(keys[panel, member], lane, LANES))
+        store(least, group * LANES, so_far)
+    for at in range(len(least)):
+        entries[at] = shortlist.entry(least[at], at)
+    return shortlist.kth_key(entries, spare, len(least), k)
+
+
+@helper
+def scan_first_block(
+    panels: Panels,
+    span: tuple[int, int],
+    order: Array,
+    screen: Screen,
+    verifier: Verifier,
+    state: QueryState,
+    collector: Collector,
+    near: int,
+    scratch: tuple[Array, Array, Array, Array],
 ) -> None:
-    """`least` is (padded queries, groups, height). Panels go to each group in turn."""
-    members, no_limits, keys, masks = scratch
-    groups = least.shape[1]
-    for first in range(0, len(words), TILE_QUERIES):
-        for at in range(TILE_QUERIES):
-            members[at] = min(first + at, len(words) - 1)
-        for turn in range(len(chosen)):
-            panel, group = chosen[turn], turn % groups
-            tile(words, members, panels.words[panel], panels.biases[panel], no_limits, keys, masks)
-            for at in range(TILE_QUERIES):
-                so_far = least[first + at, group]
-                store(
-                    so_far, 0, minimum(load(so_far, 0, WORD_HEIGHT), load(keys[at], 0, WORD_HEIGHT))
-                )
-
-
-def seed_keys(panels: Panels, order: Array, words: Array, k: int, seeds: Array) -> None:
-    """Write to `seeds` a key that k rows reach for each query's `words`, if finding it pays.
-
-    The panels are taken from the start of `order`.
-    """
-    _, depth, height = panels.words.shape
-    groups = -(-2 * k // height)
-    chosen = order[: costs.seeding_panels(k, depth)]
-    if len(chosen) < MIN_PANELS_PER_GROUP * groups or panels.words.itemsize != 4:
-        return
-    least = aligned_empty((len(words) + TILE_QUERIES, groups, height), np.int32)
-    least.fill(ABSENT)
-    members, no_limits = np.empty(TILE_QUERIES, np.int64), np.full(len(words), ABSENT, np.int32)
-    _least_keys(panels, chosen, words, (members, no_limits, *new_tile_output(least.dtype)), least)
-    least = least[: len(words)].reshape(len(words), -1)
-    least.partition(k - 1, axis=1)
-    seeds[:] = least[:, k - 1]
+    """Scan a whole block, the panels in `span`, for the first `near` of the members."""
+    (members, masks, keys, least), (start, stop) = scratch, span
+    height, k, max_left = keys.shape[2], collector.rows.shape[1], state.room * 3 // 4
+    rows = min(stop * height, len(verifier.row_bytes)) - start * height
+    collector.work[EXAMINED] += near * rows
+    for first in range(0, near, TILE_QUERIES):
+        for at in range(stop - start):
+            words, biases = panels.words[start + at], panels.biases[start + at]
+            tile(state.words, members[first:], words, biases, state.limits, keys[at], masks)
+        for member in range(min(TILE_QUERIES, near - first)):
+            query = members[first + member]
+            kth = _kth_least(keys, member, least, state.entries[query], state.spare, k)
+            lower_limit(state, query, likely_limit(screen, state.sizes[query], kth))
+            for at in range(stop - start):
+                own, passing = keys[at, member], int64(0)
+                for lane in range(0, height, LANES):
+                    passing |= bits(load(own, lane, LANES) <= state.limits[query]) << lane
+                if passing:
+                    list_passing(state, query, own, passing, (start + at) * height)
+                    if state.listed[query] > state.room:
+                        settle(screen, order, verifier, state, collector, query, max_left)
+        if is_set(collector.stop):
+            return
