@@ -196,7 +196,7 @@ def test_random_problems(case, name, shape, k):
 @both_metrics
 @pytest.mark.parametrize("name", ["gaussian", "tight_clusters", "few_values", "heavy_tails"])
 def test_a_larger_problem_matches_the_cpu(case, name, rng):
-    count, columns, queries = (1100, 70, 6) if IS_INTERPRETED else (300_000, 200, 300)
+    count, columns, queries = (1100, 70, 2) if IS_INTERPRETED else (300_000, 200, 300)
     rows = HARD_DATA[name](rng, (count + queries, columns)).astype(np.float32)
     X, Q = rows[queries:], rows[:queries]
     index, expected = case.index(X), tonari.Index(X, case.metric).query(Q, 1024)

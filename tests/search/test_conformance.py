@@ -34,6 +34,7 @@ def test_hard_data(case, rng):
             case.check(rows[:-20], rows[-24:], 1, 7, 40)
 
 
+@pytest.mark.slow
 @every_case
 def test_every_dtype(case, rng):
     for dtype in DTYPES.split():
@@ -200,6 +201,7 @@ def problems(draw):
     return rows[:count], draw(st.sampled_from([rows[-6:], None])), draw(st.integers(1, count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", METRICS)
 @given(problem=problems())
 def test_random_problems(label, problem):

@@ -73,7 +73,7 @@ class Neighbor:
 def lines_of(neighbors: list[Neighbor]) -> list[str]:
     """A line for each neighbor, but one for the farthest, if they have hardly any of the vote."""
     rests = np.cumsum([neighbor.vote for neighbor in reversed(neighbors)])[::-1]
-    listed = max(MIN_LISTED, np.count_nonzero(rests > UNLISTED_VOTE))
+    listed = max(MIN_LISTED, int((rests > UNLISTED_VOTE).sum()))
     if len(neighbors) <= listed + 1:
         return list(map(str, neighbors))
     rest = f"{len(neighbors) - listed} more rows have {rests[listed]:.1%} of the vote together."

@@ -1,6 +1,7 @@
 """Brute force with nothing to compile: BLAS screens in float64, and NumPy verifies."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tonari.search.metrics.geometry import ROOT, UNIT
 from tonari.search.metrics.metric import EPSILON, Metric
 from tonari.search.rows import Rows
 
+MAX_VALUES = 1 << 23  # of the rows, of which it keeps a float64 copy
 MAX_BLOCK_PAIRS = 1 << 19
 UNDERFLOW = 1e-300  # far more than a sum of squares loses near zero
 TRIAL_QUERIES = 8
@@ -32,11 +34,11 @@ class Blas(Algorithm):
         return metric.in_numpy is not None
 
     def seconds(self, queries: Array, k: int, limit: float) -> float:
-        """Estimate the time of a search. Below `limit`, a trial counts the rows to verify."""
+        """Estimate the time of a search by a trial, or give infinity if it must pass `limit`."""
         shape, count = (self._rows.count, self._rows.columns), len(queries)
         least = costs.blas_seconds(*shape, count, 2 * k)
-        if least > limit:
-            return least
+        if least > limit or self._rows.values.size > MAX_VALUES:
+            return math.inf
         tried = queries[sample_of(count, TRIAL_QUERIES)].astype(np.float64)
         return costs.blas_seconds(*shape, count, k + self._passing(tried, k).sum(axis=1).mean())
 
