@@ -51,6 +51,7 @@ def test_a_bad_part_is_named_and_leaves_no_output(cluster, tmp_path):
 
 
 @pytest.mark.parametrize("is_listening", [False, True], ids=["closed", "silent"])
+@pytest.mark.slow
 def test_a_scheduler_that_does_not_answer(monkeypatch, tmp_path, is_listening):
     monkeypatch.setattr(folders, "CONNECT_SECONDS", 1)
     with socket.socket() as own:

@@ -129,8 +129,9 @@ def test_editing_keeps_the_same_rows_as_on_the_cpu(problem):
 def test_the_command_takes_the_device(problem, tmp_path):
     np.savetxt(tmp_path / "rows.csv", np.column_stack(problem[:2]), "%g", delimiter=",")
     command = [sys.executable, "-m", "tonari", "evaluate", tmp_path / "rows.csv", "--json"]
+    plain = "--scale", "standard"  # each further space is another search in the interpreter
     cpu, gpu = (
-        json.loads(subprocess.check_output([*command, "--device", device]))
+        json.loads(subprocess.check_output([*command, "--device", device, *plain]))
         for device in ("cpu", "cuda")
     )
     assert (gpu["accuracy"], gpu["algorithm"]) == (cpu["accuracy"], "brute")
