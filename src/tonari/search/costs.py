@@ -22,6 +22,7 @@ _TILE_OVERHEAD_COLUMNS = 5
 _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _FLOAT_TIME = 2.5  # the same
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
+_CACHED_LEAF_COLUMNS = 16  # with more, the leaves that one query read are gone by the next
 _LARGE_KS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 
 
@@ -115,4 +116,5 @@ def kd_tree(rows: int, columns: int, fraction: float, sample: int) -> float:
     """The cost of a kd-tree search that scanned this `fraction` of a trial on `sample` rows."""
     # The less a tree prunes on the sample, the faster its work grows with more rows.
     growth = 0.15 + 0.4 * fraction + 0.45 * fraction**20
-    return 1000 + fraction * sample * math.pow(rows / sample, growth) * 0.2 * columns
+    each_value = 0.2 if columns <= _CACHED_LEAF_COLUMNS else 0.4
+    return 1000 + fraction * sample * math.pow(rows / sample, growth) * each_value * columns
