@@ -32,7 +32,7 @@ def test_few_rows_are_verified_and_the_right_ones_found(name, algorithm, metric,
     X, Q = ugly(name, rng)
     distances, indices, work = Searcher(X, metric, algorithm=algorithm).nearest(Q, 5)
     reference.assert_same((distances[:10], indices[:10]), reference.nearest(X, Q[:10], 5, metric))
-    assert work[1] / len(Q) < len(X) / 10
+    assert work[1] / len(Q) < len(X) / 8  # two screens may each spend their allowance first
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ BOX_COLUMNS = 16
 BLOCK_ROWS = 128
 LEAF_SIZE = 32
 QUERIES_PER_BLOCK = 192
-EARLY_ROWS = 12  # one row in so many may be verified before a query reaches its own blocks
+EARLY_ROWS = 16  # one row in so many may be verified before a query reaches its own blocks
 
 
 @inline
