@@ -47,7 +47,8 @@ def _moved_bytes(client: Any) -> int:
 
 def overhead(rows: int = 1_000_000) -> None:
     """Both start with the rows in memory: that of the workers, or that of the one process."""
-    print_header("Shards", "Two workers", "One process", "Ratio", "Fit", "Query", "Held", "Moved")
+    parts = "Fit", "Query", "Lazy query", "Held", "Moved"
+    print_header("Shards", "Two workers", "One process", "Ratio", *parts)
     for shards in (2, 8, 32):
         with _client(None) as client:
             X, y, Q = _problem(rows, rows // shards)
@@ -58,12 +59,14 @@ def overhead(rows: int = 1_000_000) -> None:
                 tonari.KNeighborsClassifier(K, n_jobs=2),
             )
             np.testing.assert_equal(spread.fit(X, y).kneighbors(Q), single.fit(*own).kneighbors(Q))
-            fit, query, alone = best_times(
+            fit, query, alone, lazy = best_times(
                 {
                     "fit": lambda model=spread, X=X, y=y: model.fit(X, y),
                     "query": lambda model=spread, Q=Q: model.predict(Q),
                     "alone": lambda model=single, own=own, Q=Q: model.fit(*own).predict(Q),
-                }
+                    "lazy": lambda model=spread, Q=Q: model.predict(da.from_array(Q, -1)).compute(),
+                },
+                rounds=2,
             ).values()
             before = _moved_bytes(client)
             spread.predict(Q)
@@ -73,7 +76,7 @@ def overhead(rows: int = 1_000_000) -> None:
                 shards,
                 *(f"{seconds:.2f} s" for seconds in (fit + query, alone)),
                 f"{(fit + query) / alone:.2f}",
-                *(f"{seconds:.2f} s" for seconds in (fit, query)),
+                *(f"{seconds:.2f} s" for seconds in (fit, query, lazy)),
                 *(f"{size / MEGABYTE:.1f} MB" for size in (held, moved)),
             )
 

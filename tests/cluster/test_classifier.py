@@ -155,6 +155,20 @@ def test_shards_stay_on_the_workers_until_the_model_goes(client, rng):
         time.sleep(0.01)
 
 
+def test_lazy_searches_are_pinned_to_their_shards(client, rng):
+    X, y = rng.random((800, 3)), rng.integers(2, size=800)
+    model = tonari.dask.KNeighborsClassifier().fit(*lazy([100] * 8, X, y))
+    labels = client.persist(model.predict(*lazy([9], X[:9])))
+    distributed.wait(labels)
+    pins = client.run_on_scheduler(
+        lambda dask_scheduler: {
+            key: list(task.worker_restrictions or ()) for key, task in dask_scheduler.tasks.items()
+        }
+    )
+    token = labels.name.rpartition("-")[2]
+    assert [pins[f"tonari-search-{token}", at] for at in range(8)] == model._training.homes()
+
+
 def test_a_shard_knows_its_size_and_takes_one_thread(rng):
     X = rng.random((20_000, 32), np.float32)
     built = shard.build((X, np.zeros(len(X), int), None), {"algorithm": "brute"}, "here")

@@ -274,10 +274,7 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _gather(self, graph: Graph, results: list[TaskRef]) -> list[tuple[Any, ...]]:
         """For each field of the answer, its value from every piece."""
-        # Left alone, Dask moves shards to even out its queues, and each move costs a rebuild.
-        with dask.annotate(workers=graph.homes.__getitem__, allow_other_workers=True):
-            found = self._training.client.get(graph.tasks, [result.key for result in results])
-        return list(zip(*found, strict=True))
+        return list(zip(*graph.compute(self._training.client, results), strict=True))
 
     def _ask(
         self, graph: Graph, question: Question, decider: Decider, X: Any, truth: Truth, k: int

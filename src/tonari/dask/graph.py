@@ -6,10 +6,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import dask
 import dask.array as da
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import DataNode, Task, TaskRef
 
 from tonari._utils.arrays import Array
+
+
+class PinnedArray(da.Array):  # type: ignore[misc]
+    """A Dask array whose tasks are not fused, since that would drop their annotations."""
+
+    @staticmethod
+    def __dask_optimize__(graph: Any, _keys: Any, **_options: Any) -> Any:
+        return graph
 
 
 class Graph:
@@ -20,7 +30,7 @@ class Graph:
         # Never a hash of the input: the files behind it may have changed since the last call.
         self._token = uuid.uuid4().hex
         self._counts: Counter[str] = Counter()
-        self.homes: defaultdict[Any, list[str]] = defaultdict(list)  # workers that suit a task best
+        self._homes: defaultdict[Any, list[str]] = defaultdict(list)
 
     def _key(self, step: str) -> tuple[str, int]:
         self._counts[step] += 1
@@ -30,6 +40,20 @@ class Graph:
         key = self._key(step)
         self.tasks[key] = Task(key, function, *arguments)
         return TaskRef(key)
+
+    def pin(self, task: TaskRef, workers: list[str]) -> None:
+        """Keep a task on these workers while they live.
+
+        Left alone, Dask moves shards to even out its queues, and each move costs a rebuild.
+        """
+        self._homes[task.key] = workers
+
+    def _annotations(self) -> dict[str, Any]:
+        return {"workers": self._homes.__getitem__, "allow_other_workers": True}
+
+    def compute(self, client: Any, results: Sequence[TaskRef]) -> list[Any]:
+        with dask.annotate(**self._annotations()):
+            return list(client.get(self.tasks, [result.key for result in results]))
 
     def constant(self, step: str, value: Any) -> TaskRef:
         """A value that is sent once, however many tasks read it."""
@@ -58,7 +82,8 @@ class Graph:
             for key, result in zip(keys, results, strict=True)
         }
         chunks = tuple(lengths), *((size,) for size in like.shape[1:])
-        return da.Array(self.tasks | picks, name, chunks, meta=like)
+        layer = MaterializedLayer(self.tasks | picks, annotations=self._annotations())
+        return PinnedArray(HighLevelGraph({name: layer}, {name: set()}), name, chunks, meta=like)
 
 
 @contextlib.contextmanager

@@ -90,5 +90,6 @@ class TrainingSet:
             graph.add("search", shard.search, graph.held(held), placement, queries, *search)
             for held, placement in zip(self.shards, self.placements, strict=True)
         ]
-        graph.homes.update(zip((ref.key for ref in found), homes, strict=True))
+        for task, workers in zip(found, homes, strict=True):
+            graph.pin(task, workers)
         return merge_in_tree(graph, search.k, found)
