@@ -23,6 +23,7 @@ _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _FLOAT_TIME = 2.5  # the same
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
 _CACHED_LEAF_COLUMNS = 16  # with more, the leaves that one query read are gone by the next
+_PRUNED_DIMENSIONS = 7  # with up to about so many, a tree's work hardly grows with its rows
 _LARGE_KS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 
 
@@ -35,6 +36,14 @@ class Cost(NamedTuple):
     @property
     def total(self) -> float:
         return self.screening + self.verifying
+
+
+class TreeTrial(NamedTuple):
+    """What a kd-tree did on a sample."""
+
+    rows: int
+    fraction: float  # of those, that a search scanned
+    dimension: float  # the intrinsic one, around a typical query
 
 
 def squared_distances(a: Array, b: Array) -> Array:
@@ -112,9 +121,12 @@ def max_projected_k(projected: Cost, whole: Cost) -> int:
     return sys.maxsize
 
 
-def kd_tree(rows: int, columns: int, fraction: float, sample: int) -> float:
-    """The cost of a kd-tree search that scanned this `fraction` of a trial on `sample` rows."""
-    # The less a tree prunes on the sample, the faster its work grows with more rows.
+def kd_tree(rows: int, columns: int, trial: TreeTrial) -> float:
+    """The cost of a kd-tree search."""
+    sample, fraction, dimension = trial
+    # The less a tree prunes on the sample, the faster its work grows with more rows. Far clusters
+    # prune well at first, but splits within them do so only if they have few dimensions.
     growth = 0.15 + 0.4 * fraction + 0.45 * fraction**20
+    growth = max(growth, 1 - _PRUNED_DIMENSIONS / max(dimension, 1))
     each_value = 0.2 if columns <= _CACHED_LEAF_COLUMNS else 0.4
     return 1000 + fraction * sample * math.pow(rows / sample, growth) * each_value * columns
