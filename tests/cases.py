@@ -105,6 +105,10 @@ class Case:
                 reference.assert_same(index.query(Q, k), (distances[:, :k], indices[:, :k]))
 
 
+def algorithm_of(searcher):
+    return searcher.engine()._index.get().algorithm
+
+
 def _can_run_gpu_kernels():
     if not all(map(importlib.util.find_spec, ("torch", "triton"))):
         return False

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from cases import HARD_DATA
+from cases import HARD_DATA, algorithm_of
 
 from benchmarks.ugly_tables import CHANGES
 from tonari._utils.lazy import Lazy
@@ -17,10 +17,6 @@ from tonari.search.searcher import Searcher
 def ugly(name, rng):
     rows = rng.standard_normal((6100, 24), np.float32)
     return CHANGES[name][1](rows[100:], rows[:100], rng)
-
-
-def algorithm_of(searcher):
-    return searcher.engine()._index.get().algorithm
 
 
 @pytest.mark.parametrize("name", sorted(set(CHANGES) - {"first-query"}))
@@ -49,13 +45,14 @@ def test_float32_rows_are_built_only_where_16_bits_fail(name, steps_up, rng):
 @pytest.mark.parametrize("name", ["missing_code", "levels"])
 def test_closing_gaps_brings_no_two_values_farther_apart(name, rng):
     rows = HARD_DATA[name](rng, (520, 6))[:-20]
-    (column,) = gaps = find_gaps(rows, np.ones(6))
-    values = rows[:, column.number]
+    gaps = find_gaps(rows, np.ones(6))
+    (column,) = set(gaps.columns)
+    values = rows[:, column]
     between = rng.uniform(values.min() - 50, values.max() + 50, 500)
     rows = np.sort(np.append(values, between))[:, None].repeat(6, axis=1)
     closed = rows.copy()
     close_gaps(closed, gaps, rows[400])
-    steps = np.diff(closed[:, column.number])
+    steps = np.diff(closed[:, column])
     assert (steps >= 0).all()
     assert (steps <= np.diff(rows[:, 0]) + 1e-12).all()
     assert steps.sum() < 200
@@ -63,7 +60,17 @@ def test_closing_gaps_brings_no_two_values_farther_apart(name, rng):
 
 @pytest.mark.parametrize("name", ["gaussian", "few_values", "all_equal", "constant_columns"])
 def test_even_columns_have_no_gaps(name, rng):
-    assert find_gaps(HARD_DATA[name](rng, (500, 6)).astype(float), np.ones(6)) == []
+    assert find_gaps(HARD_DATA[name](rng, (500, 6)).astype(float), np.ones(6)) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "suits_a_tree"),
+    [("clusters", False), ("missing-codes", False), ("timestamps", True), ("one-hot", True)],
+)
+def test_a_tree_is_chosen_only_if_it_prunes_below_its_first_levels(name, suits_a_tree, rng):
+    rows = rng.standard_normal((100_000, 64), np.float32)
+    X, _ = CHANGES[name][1](rows[1:], rows[:1], rng)
+    assert (Searcher(X).engine().name == "kd_tree") == suits_a_tree
 
 
 def test_a_failing_stage_rests_and_is_then_tried_again():

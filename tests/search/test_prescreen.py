@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from cases import HARD_DATA, Case
+from cases import HARD_DATA, Case, algorithm_of
 
 from tonari.search import costs
 from tonari.search.quantized import prescreen
@@ -18,10 +18,6 @@ def always_prescreen(monkeypatch):
     monkeypatch.setattr(prescreen, "MIN_VALUES", 1)
     monkeypatch.setattr(prescreen, "MAX_CROWDING", np.inf)
     monkeypatch.setattr(costs, "max_prescreened_k", lambda *_: 1000)
-
-
-def algorithm_of(searcher):
-    return searcher.engine()._index.get().algorithm
 
 
 @pytest.mark.usefixtures("always_prescreen")

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference
-from cases import ALL
+from cases import ALL, algorithm_of
 
 import tonari
 from tonari._utils import progress, workers
@@ -93,7 +93,7 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     searcher, Q = Searcher(X, algorithm=algorithm, n_jobs=1), rng.standard_normal((4000, 8))
     searcher.nearest(X[:1], 1)
     search, finished, blocks = (
-        searcher.engine()._index.get().algorithm.search,
+        algorithm_of(searcher).search,
         threading.Event(),
         [],
     )
@@ -107,7 +107,7 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
         blocks.append(collector.work[1])
         finished.set()
 
-    monkeypatch.setattr(searcher.engine()._index.get().algorithm, "search", interrupted_search)
+    monkeypatch.setattr(algorithm_of(searcher), "search", interrupted_search)
     with pytest.raises(KeyboardInterrupt):
         searcher.nearest(Q, 1)
     assert finished.wait(120)

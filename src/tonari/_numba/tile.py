@@ -1,5 +1,7 @@
 """The tile: the inner loop that compares a few quantized queries with a panel of rows."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -64,97 +66,110 @@ _ACCUMULATE = {
     types.uint32: _add_byte_products,
     types.int64: _add_byte_gaps,
 }
+_ARGUMENTS = ("queries", "members", "panel", "biases", "keys", "limits", "masks")
 
 
-def _tile(count: int, *arguments: Any) -> Any:
-    """Type and emit a tile of `count` queries."""
-    queries, _, panel = arguments[:3]
-    unit, width = host.UNIT, panel.dtype.bitwidth
-    lanes = unit.bits // width
-    height = lanes * unit.vectors
-    accumulate = _ACCUMULATE[queries.dtype]
+class _Tile:
+    """Emits the instructions of a tile of `count` queries, whose totals stay in registers."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def address(argument: int, at: Any, size: int = 1) -> Any:
-            at = I64(at) if isinstance(at, int) else at
-            return llvm.address(
-                context, builder, signature.args[argument], args[argument], at, size
-            )
+    def __init__(self, count: int, context: Any, builder: Any, signature: Any, args: Any) -> None:
+        self._context, self._builder = context, builder
+        self._arrays = dict(zip(_ARGUMENTS, zip(signature.args, args, strict=True), strict=False))
+        self._lanes = host.UNIT.bits // self._arrays["panel"][0].dtype.bitwidth
+        self._height = self._lanes * host.UNIT.vectors
+        self._offsets = range(0, self._height, self._lanes)
+        self._members = [builder.load(self._address("members", q)) for q in range(count)]
+        self._totals = self._sum_words()
 
-        depth = builder.extract_value(context.make_array(panel)(context, builder, args[2]).shape, 0)
-        chosen = [builder.load(address(1, q)) for q in range(count)]
-        starts = [builder.mul(member, depth) for member in chosen]
-        first = [
-            llvm.load(builder, address(3, v * lanes, lanes), lanes) for v in range(unit.vectors)
+    def _address(self, name: str, at: Any, size: int = 1) -> Any:
+        at = I64(at) if isinstance(at, int) else at
+        return llvm.address(self._context, self._builder, *self._arrays[name], at, size)
+
+    def _sum_words(self) -> list[list[Any]]:
+        builder, lanes, (kind, panel) = self._builder, self._lanes, self._arrays["panel"]
+        accumulate = _ACCUMULATE[self._arrays["queries"][0].dtype]
+        shape = self._context.make_array(kind)(self._context, builder, panel).shape
+        depth = builder.extract_value(shape, 0)
+        starts = [builder.mul(member, depth) for member in self._members]
+        biases = [
+            llvm.load(builder, self._address("biases", at, lanes), lanes) for at in self._offsets
         ]
-        totals = [[cgutils.alloca_once_value(builder, bias) for bias in first] for _ in chosen]
-
+        totals = [[cgutils.alloca_once_value(builder, bias) for bias in biases] for _ in starts]
         with cgutils.for_range(builder, depth) as word:
-            line = address(2, builder.mul(word.index, I64(height)), height)
-            places = (builder.gep(line, [I64(v * lanes)]) for v in range(unit.vectors))
-            rows = [llvm.load(builder, place, lanes) for place in places]
+            line = self._address("panel", builder.mul(word.index, I64(self._height)), self._height)
+            rows = [llvm.load(builder, builder.gep(line, [I64(at)]), lanes) for at in self._offsets]
             for start, running in zip(starts, totals, strict=True):
-                value = builder.load(address(0, builder.add(start, word.index)))
+                value = builder.load(self._address("queries", builder.add(start, word.index)))
                 query = llvm.splat(builder, value, lanes)
                 for total, row in zip(running, rows, strict=True):
                     builder.store(accumulate(builder, builder.load(total), query, row), total)
+        return [[builder.load(total) for total in running] for running in totals]
 
-        passing = I64(0)
-        for q, (member, running) in enumerate(zip(chosen, totals, strict=True)):
-            least = builder.load(running[0])
-            for total in running[1:]:
-                least = llvm.smaller(builder, least, builder.load(total))
-            limit = llvm.splat(builder, builder.load(address(4, member)), lanes)
-            within = llvm.bits(builder, llvm.compare(builder, "<=", least, limit))
-            any_within = builder.zext(builder.icmp_unsigned("!=", within, I64(0)), I64)
-            passing = builder.or_(passing, builder.shl(any_within, I64(q)))
+    def _within_limit(self, member: Any, keys: Any) -> Any:
+        builder = self._builder
+        limit = llvm.splat(builder, builder.load(self._address("limits", member)), self._lanes)
+        return llvm.bits(builder, llvm.compare(builder, "<=", keys, limit))
 
+    def write_keys(self) -> None:
+        for q, totals in enumerate(self._totals):
+            for at, total in zip(self._offsets, totals, strict=True):
+                target = self._address("keys", q * self._height + at, self._lanes)
+                llvm.store(self._builder, target, total)
+
+    def write_passing(self) -> Any:
+        builder, passing = self._builder, I64(0)
+        for q, (member, totals) in enumerate(zip(self._members, self._totals, strict=True)):
+            least = functools.reduce(functools.partial(llvm.smaller, builder), totals)
+            has_some = builder.icmp_unsigned("!=", self._within_limit(member, least), I64(0))
+            passing = builder.or_(passing, builder.shl(builder.zext(has_some, I64), I64(q)))
         with builder.if_then(builder.icmp_unsigned("!=", passing, I64(0))):
-            for q, (member, running) in enumerate(zip(chosen, totals, strict=True)):
-                limit, mask = llvm.splat(builder, builder.load(address(4, member)), lanes), I64(0)
-                for v, total in enumerate(map(builder.load, running)):
-                    llvm.store(builder, address(5, q * height + v * lanes, lanes), total)
-                    within = llvm.bits(builder, llvm.compare(builder, "<=", total, limit))
-                    mask = builder.or_(mask, builder.shl(within, I64(v * lanes)))
-                builder.store(mask, address(6, q))
+            self.write_keys()
+            for q, (member, totals) in enumerate(zip(self._members, self._totals, strict=True)):
+                parts = (
+                    builder.shl(self._within_limit(member, total), I64(at))
+                    for at, total in zip(self._offsets, totals, strict=True)
+                )
+                builder.store(functools.reduce(builder.or_, parts), self._address("masks", q))
         return passing
-
-    return types.int64(*arguments), emit
 
 
 @intrinsic
-def tile(
-    _typing: Any,
-    queries: Any,
-    members: Any,
-    panel: Any,
-    biases: Any,
-    limits: Any,
-    keys: Any,
-    masks: Any,
-) -> Any:
-    """Compare a few queries with one panel of rows, in registers.
+def tile_keys(_typing: Any, queries: Any, members: Any, panel: Any, biases: Any, keys: Any) -> Any:
+    """Compare a few queries with one panel of rows, and write each pair's key.
 
     queries: (any, depth) words.  members: which `host.UNIT.queries` of them to take.
     panel: (depth, height) words, one row down each column.  biases: (height,).
-    A pair's key is its row's bias plus the sum over words, whose type in `queries` says of what.
-    Bit i of the result says that some key of member i is at most `limits[members[i]]`. Only if a
-    bit is set does it write the `keys` (members, height), and in `masks` (members,) a bit for each
-    row that passed.
+    keys: (members, height). A pair's key is its row's bias plus the sum over words, whose type in
+    `queries` says of what.
     """
-    return _tile(host.UNIT.queries, queries, members, panel, biases, limits, keys, masks)
+
+    def emit(*state: Any) -> None:
+        _Tile(host.UNIT.queries, *state).write_keys()
+
+    return types.void(queries, members, panel, biases, keys), emit
 
 
-@intrinsic
-def tile_of_one(
-    _typing: Any,
-    queries: Any,
-    members: Any,
-    panel: Any,
-    biases: Any,
-    limits: Any,
-    keys: Any,
-    masks: Any,
-) -> Any:
-    """As `tile`, for the first member alone."""
-    return _tile(1, queries, members, panel, biases, limits, keys, masks)
+def _screening_tile(count: int) -> Callable[..., Any]:
+    """As `tile_keys`, for `count` members, but it writes only if some pair passes.
+
+    Bit i of the result says that a key of member i is at most `limits[members[i]]`. `masks`
+    (members,) then gets a bit for each row that passed.
+    """
+
+    def screen(
+        _typing: Any,
+        queries: Any,
+        members: Any,
+        panel: Any,
+        biases: Any,
+        keys: Any,
+        limits: Any,
+        masks: Any,
+    ) -> Any:
+        signature = types.int64(queries, members, panel, biases, keys, limits, masks)
+        return signature, lambda *state: _Tile(count, *state).write_passing()
+
+    return intrinsic(screen)
+
+
+tile, tile_of_one = _screening_tile(host.UNIT.queries), _screening_tile(1)

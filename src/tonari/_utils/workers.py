@@ -13,6 +13,8 @@ Result = TypeVar("Result")
 
 # Passes over rows go in pieces of about this many values, which stay in a core's cache.
 PIECE_VALUES = 1 << 17
+# Each piece takes the GIL a few times, so many threads would queue for it unless pieces grew.
+THREADS_PER_PIECE, MAX_PIECE_GROWTH = 4, 4
 # Starting a thread costs about as much as a pass over this many values.
 THREAD_VALUES = 1 << 19
 WAKING_SECONDS = 0.1
@@ -88,13 +90,14 @@ class Workers:
         self, work: Callable[[slice], object], rows: int, columns: int, *, multiple: int = 1
     ) -> None:
         """Pass over rows in cache-sized pieces, which start at multiples of `multiple`."""
-        pieces = spans(rows, max(1, PIECE_VALUES // (columns * multiple)) * multiple)
+        values = PIECE_VALUES * min(-(-self.threads // THREADS_PER_PIECE), MAX_PIECE_GROWTH)
+        pieces = spans(rows, max(1, values // (columns * multiple)) * multiple)
 
         def work_through(some: Iterable[slice]) -> None:
             for piece in some:
                 if not self.stop[0]:
                     work(piece)
 
-        per_task = max(THREAD_VALUES // PIECE_VALUES, len(pieces) // (4 * self.threads))
+        per_task = max(THREAD_VALUES // values, len(pieces) // (4 * self.threads))
         tasks = [pieces[span] for span in spans(len(pieces), per_task)]
         self.run(work_through, tasks, is_brief=len(tasks) <= 1)

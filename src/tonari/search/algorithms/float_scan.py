@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._numba import host
-from tonari._numba.fused import multiply_add
 from tonari._numba.jit import helper, inline, kernel
 from tonari._numba.scalars import is_set, lowest_bit
-from tonari._numba.vectors import Vector, absolute, bits, load, maximum, splat
+from tonari._numba.vectors import bits, load, splat
 from tonari._utils.arrays import Array, aligned_empty, scattered
 from tonari._utils.workers import Workers
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.geometry import Reach, radius_for
 from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.norms import add_gaps
 from tonari.search.metrics.space import COORDINATE_ERROR, MIN_LENGTH
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
@@ -45,21 +45,14 @@ def _set_limit(points: Points, collector: Collector, query: int) -> None:
 
 
 @inline
-def _add(norm: float, sums: Vector, gaps: Vector) -> Vector:
-    if norm == 2.0:
-        return multiply_add(gaps, gaps, sums)
-    return sums + absolute(gaps) if norm == 1.0 else maximum(sums, absolute(gaps))
-
-
-@inline
 def _passing(panel: Array, points: Points, norm: float, one: int, other: int) -> tuple[int, int]:
     """For each of two queries, a bit for each row of the panel that may be near enough."""
     sums = other_sums = splat(np.float32(0), PANEL_ROWS)
     values, other_values = points.values[one], points.values[other]
     for j in range(len(values)):
         column = load(panel, j * PANEL_ROWS, PANEL_ROWS)
-        sums = _add(norm, sums, column - values[j])
-        other_sums = _add(norm, other_sums, column - other_values[j])
+        sums = add_gaps(norm, sums, column - values[j])
+        other_sums = add_gaps(norm, other_sums, column - other_values[j])
     return bits(sums <= points.limits[one]), bits(other_sums <= points.limits[other])
 
 

@@ -11,9 +11,9 @@ import math
 import numpy as np
 
 from tonari._numba.jit import inline, int32, int64, kernel
-from tonari._numba.tile import tile
+from tonari._numba.tile import tile_keys
 from tonari._numba.vectors import load, store
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, aligned_empty
 from tonari._utils.blas import one_blas_thread
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
@@ -24,12 +24,10 @@ from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
 from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import (
-    ABSENT,
     TILE_QUERIES,
     WORD_HEIGHT,
     Panels,
     build_panels,
-    new_tile_output,
 )
 from tonari.search.quantized.quantizers import (
     MAX_INT16,
@@ -67,13 +65,13 @@ def _project(
     full: Quantized, axes: Panels, scale: float, scratch: tuple[Array, ...], short: Quantized
 ) -> None:
     """Multiply quantized points by integer axes, exactly. `short.words` is int16 here."""
-    members, no_limits, scores, keys, masks = scratch
+    members, scores, keys = scratch
     count, height = len(full.words), axes.words.shape[2]
     for first in range(0, count, TILE_QUERIES):
         for at in range(TILE_QUERIES):
             members[at] = min(first + at, count - 1)
         for panel in range(len(axes.words)):
-            tile(full.words, members, axes.words[panel], axes.biases[panel], no_limits, keys, masks)
+            tile_keys(full.words, members, axes.words[panel], axes.biases[panel], keys)
             for at in range(TILE_QUERIES):
                 store(scores[at], panel * height, load(keys[at], 0, WORD_HEIGHT))
         for row in range(first, min(first + TILE_QUERIES, count)):
@@ -115,9 +113,8 @@ class ProjectingQuantizer(Quantizer):
         count, (panels, _, height) = len(full.words), self._axes.words.shape
         scratch = (
             np.empty(TILE_QUERIES, np.int64),
-            np.full(count, ABSENT, np.int32),
             np.empty((TILE_QUERIES, panels * height), np.int32),
-            *new_tile_output(full.words.dtype),
+            aligned_empty((TILE_QUERIES, height), np.int32),
         )
         short = Quantized(np.empty((count, self.width), np.int16), np.empty(count))
         _project(full, self._axes, self._scale, scratch, short)

@@ -4,12 +4,12 @@ Such a gap would take up all of a quantizer's range. Closing it brings no two ro
 and what is left of it still keeps rows on its two sides from seeming near.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array
 
 MIN_RANGE_RATIO = 16  # unless some column is this much wider than the median one, none is looked at
@@ -19,21 +19,21 @@ MIN_SIDE = 3  # rows of the sample on each side, or it is only the column's tail
 MAX_GAPS = 64
 
 
-class Column(NamedTuple):
-    """The stretches of a column's values that keep their length. The rest shrink to nothing."""
+class Stretches(NamedTuple):
+    """The stretches of values that keep their length, by column. The rest shrink to nothing."""
 
-    number: int
+    columns: Array
     lows: Array
     highs: Array
 
 
-def find_gaps(sample: Array, scales: Array) -> list[Column]:
-    """Find the columns with gaps in a float64 `sample`, whose distances count them by `scales`."""
+def find_gaps(sample: Array, scales: Array) -> Stretches | None:
+    """Find any gaps in a float64 `sample`, whose distances count its columns by `scales`."""
     with np.errstate(over="ignore", invalid="ignore"):
         ranges = np.ptp(sample, axis=0) * scales
         is_uneven = ranges.max() > MIN_RANGE_RATIO * np.sort(ranges)[len(ranges) // 2]
         if len(sample) < 2 * TRIAL_QUERIES or not is_uneven:
-            return []
+            return None
         distances = np.sort(cdist(sample[:TRIAL_QUERIES] * scales, sample * scales), axis=1)
         reach = np.sort(distances[:, TRIAL_NEIGHBOR])[TRIAL_QUERIES * 3 // 4]
         wide = np.flatnonzero(ranges > MIN_GAP * reach) if reach > 0 else np.arange(0)
@@ -42,20 +42,26 @@ def find_gaps(sample: Array, scales: Array) -> list[Column]:
     is_closed = gaps > MIN_GAP * reach
     if is_closed.sum() > MAX_GAPS:
         is_closed = gaps > np.sort(gaps, axis=None)[-1 - MAX_GAPS]
-    columns = []
+    found = []
     for number, column, closed in zip(wide, values, is_closed, strict=True):
         if closed.any():
             spare = reach / scales[number]
             lows, highs = column[1:][closed] - spare, column[:-1][closed] + spare
-            columns.append(Column(int(number), np.append(-np.inf, lows), np.append(highs, np.inf)))
-    return columns
+            numbers = np.full(len(lows) + 1, number)
+            found.append((numbers, np.append(-np.inf, lows), np.append(highs, np.inf)))
+    return Stretches(*map(np.concatenate, zip(*found, strict=True))) if found else None
 
 
-def close_gaps(rows: Array, columns: Sequence[Column], typical_row: Array) -> None:
-    """Replace values by how much of the stretches lies between them and the typical row's.
+@kernel
+def close_gaps(rows: Array, stretches: Stretches, typical_row: Array) -> None:
+    """Replace float64 values by how much of the stretches lies between them and the typical row's.
 
     The terms of that sum have one sign, so it is rounded by a tiny part of itself.
     """
-    for number, lows, highs in columns:
-        origins = typical_row[number].clip(lows, highs)
-        rows[:, number] = (rows[:, number, None].clip(lows, highs) - origins).sum(axis=1)
+    for row in rows:
+        total = 0.0
+        for at, j in enumerate(stretches.columns):
+            low, high = stretches.lows[at], stretches.highs[at]
+            total += min(max(row[j], low), high) - min(max(typical_row[j], low), high)
+            if high == np.inf:  # the column's last stretch
+                row[j], total = total, 0.0

@@ -1,7 +1,6 @@
 """Embeds rows as centred, scaled float32 points. Screens work on those, never on the rows."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from tonari._numba.scalars import pointer_to, prefetch
 from tonari._numba.vectors import DISTANCE_LANES, lane_sum, splat
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.workers import Workers
-from tonari.search.metrics.gaps import Column, close_gaps, find_gaps
+from tonari.search.metrics.gaps import Stretches, close_gaps, find_gaps
 from tonari.search.metrics.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
 from tonari.search.metrics.lanes import centred_lanes, mean_of
 from tonari.search.metrics.metric import Metric
@@ -64,7 +63,7 @@ def _embed(
 class Space:
     """A metric's embedding, moved and scaled so that the bulk of the training rows is near 1."""
 
-    def __init__(self, rows: Array, metric: Metric, gaps: Sequence[Column] = ()) -> None:
+    def __init__(self, rows: Array, metric: Metric, gaps: Stretches | None = None) -> None:
         assert metric.embedding is not None and metric.rounding is not None  # noqa: PT018
         self._embedding, self._rounding = metric.embedding, metric.rounding
         self._row_type, self._gaps = rows.dtype, gaps
@@ -73,7 +72,8 @@ class Space:
 
         sample = rows[typical_rows(len(rows))].astype(np.float64)
         self._typical_row = _rough_median(sample)
-        close_gaps(sample, gaps, self._typical_row)
+        if gaps:
+            close_gaps(sample, gaps, self._typical_row)
         if self._embedding.transform:
             sample = self._embedding.transform(sample, self._typical_row)
         if error_of := self._embedding.transform_error:
@@ -104,7 +104,8 @@ class Space:
         if self._embedding.transform or self._gaps or not is_native:
             rows = np.array(rows if picks is None else rows[picks], np.float64, order="C")
             picks = None
-            close_gaps(rows, self._gaps, self._typical_row)
+            if self._gaps:
+                close_gaps(rows, self._gaps, self._typical_row)
             if self._embedding.transform:
                 rows = self._embedding.transform(rows, self._typical_row)
         picks = np.arange(len(rows)) if picks is None else picks.astype(np.int64, copy=False)

@@ -97,7 +97,7 @@ def _scan(
         first_panel = block * blocks.panels_each
         span = first_panel, min(first_panel + blocks.panels_each, panel_count)
         if len(seeding[0]) and block == block_order[0]:
-            scratch = members, masks, seeding[0], seeding[1]
+            scratch = members, seeding[0], seeding[1]
             scan_first_block(panels, span, order, screen, verifier, state, collector, near, scratch)
             continue
         for panel in range(*span):
@@ -111,9 +111,9 @@ def _scan(
                     ahead += line
                 some, limits = members[first:], state.limits
                 if step == 1:
-                    hits = tile_of_one(state.words, some, words, biases, limits, keys, masks)
+                    hits = tile_of_one(state.words, some, words, biases, keys, limits, masks)
                 else:
-                    hits = tile(state.words, some, words, biases, limits, keys, masks)
+                    hits = tile(state.words, some, words, biases, keys, limits, masks)
                 hits &= (1 << min(near - first, TILE_QUERIES)) - 1
                 while hits:
                     member = lowest_bit(hits)

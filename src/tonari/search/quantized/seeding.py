@@ -10,7 +10,7 @@ import numpy as np
 
 from tonari._numba.jit import helper, inline, int64
 from tonari._numba.scalars import is_set
-from tonari._numba.tile import tile
+from tonari._numba.tile import tile_keys
 from tonari._numba.vectors import bits, load, minimum, store
 from tonari._utils.arrays import Array, aligned_empty
 from tonari.search import shortlist
@@ -70,17 +70,17 @@ def scan_first_block(
     state: QueryState,
     collector: Collector,
     near: int,
-    scratch: tuple[Array, Array, Array, Array],
+    scratch: tuple[Array, Array, Array],
 ) -> None:
     """Scan a whole block, the panels in `span`, for the first `near` of the members."""
-    (members, masks, keys, least), (start, stop) = scratch, span
+    (members, keys, least), (start, stop) = scratch, span
     height, k, max_left = keys.shape[2], collector.rows.shape[1], state.room * 3 // 4
     rows = min(stop * height, len(verifier.row_bytes)) - start * height
     collector.work[EXAMINED] += near * rows
     for first in range(0, near, TILE_QUERIES):
         for at in range(stop - start):
             words, biases = panels.words[start + at], panels.biases[start + at]
-            tile(state.words, members[first:], words, biases, state.limits, keys[at], masks)
+            tile_keys(state.words, members[first:], words, biases, keys[at])
         for member in range(min(TILE_QUERIES, near - first)):
             query = members[first + member]
             kth = _kth_least(keys, member, least, state.entries[query], state.spare, k)

@@ -15,7 +15,6 @@ from tonari._numba.jit import inline, int64, kernel
 from tonari._numba.scalars import bits_to_float, float_to_bits, is_set, lowest_bit, prefetch
 from tonari._numba.vectors import (
     Vector,
-    absolute,
     bits,
     lane_min,
     lane_numbers,
@@ -30,6 +29,7 @@ from tonari._utils.arrays import Array, aligned_empty
 from tonari.search import shortlist
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer, worst
 from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
+from tonari.search.metrics.norms import add_gaps
 from tonari.search.metrics.space import COORDINATE_ERROR, MIN_LENGTH
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.trace import (
@@ -75,13 +75,6 @@ class Scratch(NamedTuple):
 
 
 @inline
-def _add(norm: float, sizes: Vector, gaps: Vector) -> Vector:
-    if norm == 2.0:
-        return sizes + gaps * gaps
-    return sizes + absolute(gaps) if norm == 1.0 else maximum(sizes, absolute(gaps))
-
-
-@inline
 def _size_limit(screen: Screen, radius: float, error: float) -> float:
     """The largest computed size of any point that is truly within `radius`."""
     length = (radius + error) * screen.slack
@@ -111,7 +104,7 @@ def _sizes_to_children(boxes: Array, node: int, point: Array, norm: float) -> Ve
         value = splat(point[j], FAN_OUT)
         below = load(boxes, at + LOW * FAN_OUT, FAN_OUT) - value
         above = value - load(boxes, at + HIGH * FAN_OUT, FAN_OUT)
-        sizes = _add(norm, sizes, maximum(maximum(below, above), 0.0))
+        sizes = add_gaps(norm, sizes, maximum(maximum(below, above), 0.0))
     return sizes
 
 
@@ -133,7 +126,7 @@ def _scan_leaf(
         sizes = splat(np.float32(0), LEAF_LANES)
         for j in range(len(point)):
             column = load(tree.points, start * len(point) + j * count + first, LEAF_LANES)
-            sizes = _add(norm, sizes, column - point[j])
+            sizes = add_gaps(norm, sizes, column - point[j])
         store(scratch.leaf_sizes, 0, sizes)
         if log is not None:
             for lane in range(min(LEAF_LANES, count - first)):
