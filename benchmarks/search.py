@@ -1,6 +1,6 @@
 """Times Tonari beside its peers, each in its own process, taking turns.
 
-python -m benchmarks.search [WORKLOAD ...] [--rounds N] [--limit SECONDS]
+python -m benchmarks.search [WORKLOAD ...] [--rounds N] [--limit SECONDS] [--without PEER]
 """
 
 import argparse
@@ -172,6 +172,7 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(WORKLOADS)}")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--limit", type=float, default=30, help="seconds for one turn")
+    parser.add_argument("--without", action="append", default=[], choices=list(CONTENDERS)[1:])
     arguments = parser.parse_args()
     for key in set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload {key}")
@@ -188,7 +189,9 @@ def main() -> None:
         names = [
             name
             for name, contender in CONTENDERS.items()
-            if importlib.util.find_spec(contender.package) and contender.applies(workload, X)
+            if name not in arguments.without
+            and importlib.util.find_spec(contender.package)
+            and contender.applies(workload, X)
         ]
         with tempfile.TemporaryDirectory() as folder:
             problem = Path(folder, "problem.pickle")

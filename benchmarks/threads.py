@@ -5,16 +5,14 @@ python -m benchmarks.threads [WORKLOAD ...] [--threads N ...] [--rounds N]
 
 import argparse
 import math
-import time
-from collections.abc import Callable
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import tonari
+from benchmarks.timing import timed
 from benchmarks.workloads import WORKLOADS, Problem, Workload, gaussian
 from tonari._utils.workers import available_cores
-from tonari.search.costs import QUERIES_PER_BUILD
+from tonari.search.searcher import Searcher
 
 
 def low_rank(rows: int = 100_000, columns: int = 768, queries: int = 10_000) -> Problem:
@@ -32,32 +30,27 @@ SCALED = {
 }
 
 
-def _timed(work: Callable[..., object], *arguments: object, **options: object) -> tuple:
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
-
-
-def _built(X: np.ndarray, threads: int) -> tonari.Index:
-    index = tonari.Index(X, n_jobs=threads)
-    index.query(X[: QUERIES_PER_BUILD + 1], 10)
-    return index
+def _built(X: np.ndarray, threads: int) -> Searcher:
+    searcher = Searcher(X, n_jobs=threads)
+    searcher.prepare()
+    return searcher
 
 
 def _scale(workload: Workload, thread_counts: list[int], rounds: int) -> str:
     X, _, Q = workload.load()
-    index = tonari.Index(X)
-    expected = index.query(Q, workload.k)  # this compiles, too
+    searcher = Searcher(X)
+    expected = searcher.nearest(Q, workload.k)  # this compiles, too
     best = dict.fromkeys(thread_counts, (math.inf, math.inf))  # seconds in all, and to build
     for _ in range(rounds):
         for threads in thread_counts:
             with threadpool_limits(threads):
-                index, building = _timed(_built, X, threads)
-                found, searching = _timed(index.query, Q, workload.k)
-            np.testing.assert_equal(found, expected)
+                searcher, building = timed(_built, X, threads)
+                found, searching = timed(searcher.nearest, Q, workload.k)
+            np.testing.assert_equal(found[:2], expected[:2])
             best[threads] = min(best[threads], (building + searching, building))
     first = best[thread_counts[0]][0]
     cells = [f"{total:.3f} ({build:.3f}), {first / total:.1f}×" for total, build in best.values()]
-    return f"| {workload.title} | {index.algorithm} | {' | '.join(cells)} |"
+    return f"| {workload.title} | {searcher.engine().name} | {' | '.join(cells)} |"
 
 
 def main() -> None:

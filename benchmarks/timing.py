@@ -5,6 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 Name = TypeVar("Name")
+Result = TypeVar("Result")
+
+
+def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
 
 
 def best_times(jobs: Mapping[Name, Callable[[], object]], rounds: int = 4) -> dict[Name, float]:
