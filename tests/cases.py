@@ -33,6 +33,7 @@ def _inverse_covariance(columns):
 METRICS = {
     "euclidean": ("euclidean", None, ALL),
     "cosine": ("cosine", None, ALL),
+    "inner_product": ("inner_product", None, ("naive", "brute", "auto")),
     "sqeuclidean": ("sqeuclidean", None, ALL),
     "manhattan": ("manhattan", None, ALL),
     "chebyshev": ("chebyshev", None, WITHOUT_TILE),
@@ -104,6 +105,18 @@ class Case:
             for k in ks:
                 reference.assert_same(index.query(Q, k), (distances[:, :k], indices[:, :k]))
 
+    def check_filters(self, X, Q, rng):
+        """Assert the same for filters that allow from no row to all of them."""
+        index, order = self.index(X), rng.permutation(len(X))
+        for count in (0, 1, 6, 7, len(X) // 2, len(X) - 20, len(X) - 1, len(X)):
+            mask, k = order < count, min(max(count, 1), 7)
+            with pytest.raises(ValueError, match=f"where allows only {count} of"):
+                index.query(Q, count + 1, where=mask)
+            if count:
+                distances, indices = self.expected(X[mask], Q, k)
+                expected = distances, np.flatnonzero(mask)[indices]
+                reference.assert_same(index.query(Q, k, where=mask), expected)
+
 
 def algorithm_of(searcher):
     return searcher.engine()._index.get().algorithm
@@ -119,7 +132,9 @@ IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 HAS_CUDA = _can_run_gpu_kernels()
 needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU, or TRITON_INTERPRET=1")
 DEVICE = "cpu" if IS_INTERPRETED else "cuda"  # where PyTorch keeps what the kernels read
-CUDA_CASES = [Case(label, "auto", {"device": "cuda"}) for label in ("euclidean", "cosine")]
+CUDA_CASES = [
+    Case(label, "auto", {"device": "cuda"}) for label in ("euclidean", "cosine", "inner_product")
+]
 
 CASES = [Case(label, algorithm) for label, (*_, able) in METRICS.items() for algorithm in able]
 # These have no public name: `auto` and `brute` hand work to them.
@@ -130,6 +145,10 @@ INNER_CASES += [Case(label, "float_scan") for label in ("correlation", "haversin
 CASES += INNER_CASES
 CASES += CUDA_CASES if HAS_CUDA else []
 MAIN_CASES = [case for case in CASES if case.label in ("euclidean", "cosine", "manhattan")]
+TILE_CASES = [
+    *MAIN_CASES,
+    *(c for c in CASES if c.label == "inner_product" and c.algorithm != "naive"),
+]
 
 
 def _one_huge_row(rng, shape):

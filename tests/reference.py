@@ -81,6 +81,7 @@ METRICS = {
     "minkowski": minkowski,
     "seuclidean": lambda q, X, V: minkowski(q, X, 2, 1 / V),
     "cosine": cosine,
+    "inner_product": lambda q, X: -lane_sum(q * X),
     "correlation": correlation,
     "mahalanobis": mahalanobis,
     "hamming": lambda q, X: (q != X).sum(axis=-1) / X.shape[1],

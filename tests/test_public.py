@@ -30,15 +30,18 @@ PUBLIC = {
         reject_curve voronoi""",
 }
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
-    --reject-label --seed --algorithm --eps --jobs --device --format --encoding --separator
-    --decimal --date-order --header --no-header --skip-rows --sheet --image-size
-    --tied-neighbors --coverage"""
-TRAINING = f"""{DECIDING} --label --drop --use --id --group --as-classes --unknown-label --scale
-    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task"""
+    --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage"""
+READING = """--format --encoding --separator --decimal --date-order --header --no-header --skip-rows
+    --sheet --image-size"""
+TRAINING = f"""{DECIDING} {READING}
+    --label --drop --use --id --group --as-classes --unknown-label --scale
+    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag"""
 FLAGS = {
-    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --json",
-    "train": f"{TRAINING} -o --output --update --json",
-    "predict": f"{DECIDING} -o --output --keep --proba --explain --scheduler --json",
+    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --json",
+    "train": f"{TRAINING} -o --output --update --remove --relabel --json",
+    "predict": f"""{DECIDING} {READING}
+        -o --output --keep --proba --explain --where --scheduler --json""",
+    "serve": f"{DECIDING} --port --host --allow-explanations",
     "explore": f"{TRAINING} --port --no-browser --test",
 }
 # Each imports only from the lines before its own, so there can be no cycle.
@@ -52,7 +55,7 @@ LAYERS = """_utils
     evaluation reduction
     model plot
     workflow dask
-    explorer
+    explorer server
     cli __init__
     __main__"""
 

@@ -24,7 +24,7 @@ def compiled_kernels(capability):
     import triton
     from triton.backends.compiler import GPUTarget
 
-    from tonari.search.cuda import device, quantizer, revisit, screen, verify
+    from tonari.search.cuda import device, engine, quantizer, revisit, screen, verify
 
     driver = SimpleNamespace(
         get_current_device=lambda: 0,
@@ -49,8 +49,9 @@ def compiled_kernels(capability):
     revisit.survivors(halves, halves, numbers, numbers, picks[:2] == 0, 9)
     for is_cosine in (False, True):
         quantizer.Quantizer(rows, is_cosine=is_cosine).quantize(rows, picks[0])
-        verify.distances_to(rows, rows, picks, picks[0], is_cosine=is_cosine)
-    verify.distances_to(rows.double(), rows, picks, picks[0], is_cosine=False)
+    for metric in engine.METRICS:
+        verify.distances_to(rows, rows, picks, picks[0], metric)
+    verify.distances_to(rows.double(), rows, picks, picks[0], "euclidean")
     return kernels
 
 

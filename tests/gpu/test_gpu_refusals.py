@@ -17,7 +17,7 @@ ROWS = np.eye(3)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "manhattan"}, "metric manhattan.*use euclidean or cosine"),
+        ({"metric": "manhattan"}, "metric manhattan.*use euclidean, cosine, inner_product"),
         ({"p": 3}, "metric minkowski.*device='cpu'"),
         ({"metric_params": {"w": [1, 2, 3]}}, "with no weights"),
         ({"metric": max}, "a callable"),

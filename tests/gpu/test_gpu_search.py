@@ -15,7 +15,8 @@ from tonari._utils import progress
 from tonari.search.searcher import Searcher
 
 pytestmark = needs_cuda
-both_metrics = pytest.mark.parametrize("case", CUDA_CASES, ids=str)
+every_metric = pytest.mark.parametrize("case", CUDA_CASES, ids=str)
+true_distances = pytest.mark.parametrize("case", CUDA_CASES[:2], ids=str)
 EUCLIDEAN = CUDA_CASES[0]
 
 
@@ -33,7 +34,7 @@ def free_memory(monkeypatch):
     return pretend
 
 
-@both_metrics
+@every_metric
 @pytest.mark.parametrize("name", HARD_DATA)
 def test_hard_data(case, name, rng):
     rows = HARD_DATA[name](rng, (290, 21))
@@ -46,7 +47,7 @@ def test_row_counts_around_every_tile(count, rng):
     EUCLIDEAN.check(rows[:count], rows[count:], 1, 5, count)
 
 
-@both_metrics
+@every_metric
 @pytest.mark.parametrize("columns", [1, 7, 8, 9, 63, 64, 65, 128, 129, 200])
 def test_column_counts_around_every_step(case, columns, rng):
     rows = rng.standard_normal((43, columns))
@@ -65,7 +66,7 @@ def test_query_counts_around_every_tile_and_sweep(columns, rng):
         reference.assert_same(index.query(queries[:count], 1), [part[:count] for part in expected])
 
 
-@both_metrics
+@every_metric
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "uint32", "int64", "float16", ">f4"])
 def test_every_stored_type(case, dtype, rng):
     base = {"int32": 2**31 - 99, "uint32": 2**32 - 99, "int64": 2**52}.get(dtype, 0)
@@ -74,7 +75,7 @@ def test_every_stored_type(case, dtype, rng):
     case.check(rows[:40], rows[:36:-1], 3)
 
 
-@both_metrics
+@every_metric
 def test_duplicates_are_left_out_by_row_number(case, rng):
     case.check(rng.standard_normal((6, 5))[rng.integers(6, size=40)], None, 1, 3, 39)
 
@@ -108,7 +109,7 @@ def test_crowded_queries_get_all_their_neighbors_beside_ordinary_ones(rng, monke
     assert verified_a_query(rows, queries, 2) >= 2 * 290 / 10
 
 
-@both_metrics
+@every_metric
 @pytest.mark.parametrize("name", ["gaussian", "tiny", "huge", "heavy_tails", "constant_columns"])
 def test_few_rows_beyond_k_survive(case, name, rng):
     rows = HARD_DATA[name](rng, (2000, 24))
@@ -122,7 +123,7 @@ def test_an_offset_an_outlier_or_sorted_rows_do_not_blunt_the_screen(rng):
     assert verified_a_query(rows, rows[50::200] + 0.1, 5) < 10
 
 
-@both_metrics
+@every_metric
 def test_rows_and_queries_stream_when_the_device_is_small(case, rng, free_memory):
     free_memory(120_000)
     rows, queries = rng.integers(4, size=(700, 3)), rng.integers(7, size=(12, 3)) / 2
@@ -146,7 +147,7 @@ def test_results_are_consumed_in_parts(rng, monkeypatch):
     EUCLIDEAN.check(rng.standard_normal((50, 4)), None, 2)
 
 
-@both_metrics
+@true_distances
 @pytest.mark.parametrize("free", [1 << 30, 60_000])
 def test_radius_search_matches_the_cpu(case, free, rng, free_memory):
     free_memory(free)
@@ -165,6 +166,13 @@ def test_a_learned_distance_and_shared_ties_vote_as_on_the_cpu(rng):
     on_gpu = tonari.train(X, y, distance="learned", k=5, device="cuda")
     assert "are tied" in on_gpu.explain(X[:1])[0].summary
     np.testing.assert_array_equal(on_gpu.predict_proba(X[:20]), on_cpu.predict_proba(X[:20]))
+
+
+def test_rows_can_be_added_and_filtered(rng):
+    rows = rng.integers(4, size=(300, 5))
+    EUCLIDEAN.check_filters(rows[:60], rows[-3:], rng)
+    grown = EUCLIDEAN.index(rows[:290]).with_rows(rows[290:])
+    reference.assert_same(grown.query(rows[-3:], 9), EUCLIDEAN.expected(rows, rows[-3:], 9))
 
 
 def test_sparse_queries_are_taken(rng):
@@ -193,7 +201,7 @@ def test_random_problems(case, name, shape, k):
 
 
 # A real GPU gets sizes at which blocks, passes and every kind of group come into play.
-@both_metrics
+@every_metric
 @pytest.mark.parametrize("name", ["gaussian", "tight_clusters", "few_values", "heavy_tails"])
 def test_a_larger_problem_matches_the_cpu(case, name, rng):
     count, columns, queries = (1100, 70, 2) if IS_INTERPRETED else (300_000, 200, 300)

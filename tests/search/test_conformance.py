@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 import reference
-from cases import CASES, HARD_DATA, MAIN_CASES, METRICS, Case
+from cases import CASES, HARD_DATA, MAIN_CASES, METRICS, TILE_CASES, Case
 from hypothesis import given
 from hypothesis import strategies as st
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 main_cases = pytest.mark.parametrize("case", MAIN_CASES, ids=str)
+tile_cases = pytest.mark.parametrize("case", TILE_CASES, ids=str)
 euclidean_cases = pytest.mark.parametrize(
     "case", [case for case in CASES if case.label == "euclidean"], ids=str
 )
@@ -130,7 +131,7 @@ def around(*sizes):
     return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
 
 
-@main_cases
+@tile_cases
 def test_row_counts_around_every_tile_leaf_and_block(case, rng):
     for count in around(1, 4, 8, 16, 32, 48, 64, 128, 256, 512, 2048, 8192, 16384):
         for columns in (2, 9):
@@ -146,21 +147,21 @@ def test_query_counts_around_every_tile_and_block(case, rng):
         reference.assert_same(index.query(queries[:count], 3), (distances[:count], indices[:count]))
 
 
-@main_cases
+@tile_cases
 def test_column_counts_around_every_vector(case, rng):
     for columns in [*around(1, 4, 8, 16, 32, 64, 128, 192), 700]:
         rows = rng.standard_normal((93, columns), np.float32)
         case.check(rows[:90], rows[88:], 1, 6)
 
 
-@main_cases
+@tile_cases
 def test_k_around_every_list_size(case, rng):
     rows = rng.integers(12, size=(1500, 5))
     case.check(rows[:-10], rows[-10:], *around(16, 32, 64, 128, 1024))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [c for c in MAIN_CASES if c.algorithm != "blas"], ids=str)
+@pytest.mark.parametrize("case", [c for c in TILE_CASES if c.algorithm != "blas"], ids=str)
 def test_enough_rows_for_every_shortcut_to_be_taken(case, rng):
     for name, columns in (
         ("gaussian", 3),

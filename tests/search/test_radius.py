@@ -22,6 +22,7 @@ def assert_neighbors(found, matrix, radius, own_rows=False):
 
 
 NAMED_CASES = [case for case in CASES if case.algorithm in ALL and not case.options]
+NAMED_CASES = [case for case in NAMED_CASES if case.label != "inner_product"]
 
 
 @pytest.mark.parametrize(

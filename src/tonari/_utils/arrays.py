@@ -5,6 +5,7 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -20,6 +21,13 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.__array_interface__["data"][0] % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def stacked(*tables: Table) -> Table:
+    """The rows of some arrays, or of some sparse matrices, one after another."""
+    if isinstance(tables[0], np.ndarray):
+        return np.concatenate(tables)
+    return scipy.sparse.vstack(tables, format="csr")
 
 
 def scattered(count: int) -> Array:

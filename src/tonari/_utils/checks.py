@@ -5,6 +5,17 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+INNER_PRODUCT = "inner_product"
+
+
+def check_true_distance(metric: Any, asked: str) -> None:
+    """Refuse what was `asked`, if the metric is the inner product."""
+    if isinstance(metric, str) and metric == INNER_PRODUCT:
+        raise ValueError(
+            f"{asked} needs a true distance, and the metric {INNER_PRODUCT} is none: it can be "
+            "negative, and a row need not be its own nearest. Leave that out, or use cosine."
+        )
+
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Refuse a value that is not one of `choices`."""

@@ -17,6 +17,11 @@ def watching(watcher: Callable[[int, int], None]) -> Iterator[None]:
         _WATCHER.reset(token)
 
 
+def unwatched() -> contextlib.AbstractContextManager[None]:
+    """Keep searches that are only steps of a larger one from reporting."""
+    return watching(lambda _done, _total: None)
+
+
 def reporter(total: int) -> Callable[[int], None]:
     """Return a function to call with the number of queries in each finished block."""
     watcher, done = _WATCHER.get(), 0

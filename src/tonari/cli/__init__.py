@@ -10,6 +10,7 @@ import tonari
 from tonari.cli.evaluate import evaluate
 from tonari.cli.explore import explore
 from tonari.cli.predict import predict
+from tonari.cli.serve import serve
 from tonari.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -30,7 +31,7 @@ def _commands(
     """Fast, exact k-nearest-neighbour classification."""
 
 
-for command in (evaluate, train, predict, explore):
+for command in (evaluate, train, predict, serve, explore):
     app.command()(command)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.notices import counted
 from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
 from tonari.model.options import FOR_TRAINING, TESTING
@@ -24,15 +25,25 @@ def evaluate(
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Write a page of charts and examples.")
     ] = None,
+    suspects: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.csv", help="Write the suspect labels, for train --relabel."),
+    ] = None,
     as_json: flags.Json = False,
     **options: Any,
 ) -> None:
     """Train on some rows, and report how the model does on rows that it has not seen."""
     with terminal.errors_as_messages():
-        if report is not None:
-            check_output(report, [data, test])
+        for output in (report, suspects):
+            if output is not None:
+                check_output(output, [data, test])
         with terminal.activity():
             found = tonari.evaluate(data, test=test, **options)
+            if suspects is not None:
+                if found.task == "regress":
+                    raise ValueError("--suspects is for classes, but the label is a number.")
+                count = counted(found.save_suspects(suspects), "suspect label")
+                terminal.notify(f"Wrote {count} to {suspects}.")
             if report is not None:
                 found.save_report(report, Path(data).name or data)
                 terminal.notify(f"Wrote the report to {report}.")

@@ -20,10 +20,7 @@ def explore(
     data: Annotated[
         str | None, typer.Argument(metavar="[DATA]", help="Anything that evaluate reads.")
     ] = None,
-    port: Annotated[
-        int,
-        typer.Option(min=0, max=65535, metavar="N", help="Where to listen; 0 takes any free port."),
-    ] = DEFAULT_PORT,
+    port: flags.Port = DEFAULT_PORT,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print the address, and open nothing.")
     ] = False,
@@ -31,9 +28,10 @@ def explore(
     **options: Any,
 ) -> None:
     """See and play with k-NN in a browser, on made-up points or on your own data."""
+    from tonari._utils import web
     from tonari.explorer import server
 
-    with terminal.errors_as_messages(), server.listen(port) as listener:
+    with terminal.errors_as_messages(), web.listen(port) as listener:
         from tonari.explorer.app import new_app
         from tonari.explorer.views.data import Data
 
@@ -43,7 +41,7 @@ def explore(
         else:
             with terminal.activity():
                 own = Data(Path(data).name or data, tonari.evaluate(data, test=test, **options))
-        app, address = new_app(own), server.address(listener)
+        app, address = new_app(own), web.address(listener)
         print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
         if not no_browser:
             # On a thread, since `open` waits for a text-mode browser to end.

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeAlias
 
 import typer
@@ -12,13 +12,16 @@ from tonari._utils.options import Option, flag, options_of
 from tonari.data.options import READING, ReadOptions
 from tonari.model.options import COLUMNS, Options, names_in
 
-Data: TypeAlias = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A table (CSV, TSV, Parquet, Excel, ARFF), a LIBSVM or .npz file, a folder of IDX "
-        "files, a folder or zip of images, 'digits' or 'noisy-digits'.",
-    ),
+DATA_HELP = (
+    "A table (CSV, TSV, Parquet, Excel, ARFF), a LIBSVM or .npz file, a folder of IDX files, a "
+    "folder or zip of images, 'digits' or 'noisy-digits'."
+)
+Data: TypeAlias = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
+ModelFile: TypeAlias = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file from tonari train.")
+]
+Port: TypeAlias = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="N", help="Where to listen; 0 takes any free port.")
 ]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -47,14 +50,16 @@ def _parameter(name: str, annotation: Any, described: Option) -> inspect.Paramet
     )
 
 
-def with_flags(*groups: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_flags(
+    *groups: str, reads_data: bool = True
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add the flags of these groups, and of reading. Those given arrive as `**options`."""
     every = {"label": _LABEL} | options_of(Options) | options_of(ReadOptions)
     types = Options.__annotations__ | ReadOptions.__annotations__
     shared = [
         _parameter(name, types.get(name, str), described)
         for name, described in every.items()
-        if described.group in (*groups, READING)
+        if described.group in groups or (reads_data and described.group == READING)
     ]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -71,9 +76,14 @@ def with_flags(*groups: str) -> Callable[[Callable[..., None]], Callable[..., No
     return decorate
 
 
+def split_off(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Remove any of these from `options`, and return them."""
+    return {name: options.pop(name) for name in names if name in options}
+
+
 def split_off_reading(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of reading files from `options`, and return them."""
-    return {name: options.pop(name) for name in names_in(READING) if name in options}
+    return split_off(options, names_in(READING))
 
 
 def refuse(options: dict[str, Any], reason: str) -> None:

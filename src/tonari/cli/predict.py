@@ -48,7 +48,7 @@ def _predict_here(
 
 @flags.with_flags(DECIDING, SEARCHING)
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file from tonari train.")],
+    model: flags.ModelFile,
     data: flags.Data,
     output: Annotated[
         str | None,
@@ -68,6 +68,13 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the vote in words, and the neighbours.")
     ] = False,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUE",
+            help="Only training rows with this tag vote. Repeat it for more.",
+        ),
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(
@@ -83,9 +90,12 @@ def predict(
         if output is not None and scheduler is None:
             check_output(output, [model, data])
         with terminal.activity(has_bar=False):
+            from tonari.model import tags
             from tonari.model.predictions import Extras
 
-            extras = Extras(keep or (), proba, explain)
+            extras = Extras(
+                keep or (), proba, explain, tags.from_flags(where or ()), options.get("coverage")
+            )
             if scheduler is None:
                 counts = _predict_here(model, data, output, as_json, extras, options)
             else:

@@ -6,38 +6,75 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.notices import counted
 from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
 from tonari.model.options import FOR_TRAINING
 
 
-def _updated(path: str, data: str, options: dict[str, Any]) -> "tonari.Model":
-    label, reading = options.pop("label", None), flags.split_off_reading(options)
-    running = {name: options.pop(name) for name in ("jobs", "device") if name in options}
+def _updated(
+    path: str, data: str | None, remove: str | None, relabel: str | None, options: dict[str, Any]
+) -> "tonari.Model":
+    """Remove first and add last, so that a row can be replaced under its own ID."""
+    from tonari.data.options import ReadOptions
+    from tonari.model import corrections, storage
+    from tonari.model.predictor import Predictor
+
+    reading = flags.split_off_reading(options)
+    adding = flags.split_off(options, ("label", "id"))
+    running = flags.split_off(options, ("jobs", "device"))
     flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
-    return tonari.load(path, **running).with_rows(data, label, **reading)
+    if data is None:
+        flags.refuse(adding, "needs DATA to apply to.")
+        if remove is None and relabel is None:
+            raise ValueError("--update has nothing to change; give DATA, --remove or --relabel.")
+    contents = storage.read_file(path)
+    versions = [tonari.Model(Predictor(contents).with_options(running))]
+    if remove is not None:
+        ids = corrections.read_ids(remove, ReadOptions(**reading), contents)
+        versions.append(versions[-1].without_rows(ids))
+        terminal.notify(f"Removed {counted(len(contents.rows) - len(versions[-1].ids), 'row')}.")
+    if relabel is not None:
+        ids, labels = corrections.read_labels(relabel, ReadOptions(**reading), contents)
+        versions.append(versions[-1].with_labels(ids, labels))
+        terminal.notify(f"Relabelled {counted(len(set(ids)), 'row')}.")
+    if data is not None:
+        versions.append(versions[-1].with_rows(data, **adding, **reading))
+    versions[-1].notices[:] = dict.fromkeys(each for model in versions for each in model.notices)
+    return versions[-1]
 
 
 @flags.with_flags(*FOR_TRAINING)
 def train(
-    data: flags.Data,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=flags.DATA_HELP)] = None,
     update: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Add DATA to this model, and keep its settings."),
+        typer.Option(metavar="MODEL", help="Change this model's rows, and keep its settings."),
+    ] = None,
+    remove: Annotated[
+        str | None, typer.Option(metavar="FILE", help="With --update: the IDs of rows to remove.")
+    ] = None,
+    relabel: Annotated[
+        str | None, typer.Option(metavar="FILE", help="With --update: a table of id and label.")
     ] = None,
     as_json: flags.Json = False,
     **options: Any,
 ) -> None:
     """Choose the distance and the vote, fit on all rows, and save the model."""
     with terminal.errors_as_messages():
-        check_output(output, [data, update])
+        check_output(output, [data, update, remove, relabel])
         with terminal.activity():
-            model = (
-                tonari.train(data, **options) if update is None else _updated(update, data, options)
-            )
+            if update is not None:
+                model = _updated(update, data, remove, relabel, options)
+            elif remove is not None or relabel is not None:
+                raise ValueError("--remove and --relabel change a model; name it with --update.")
+            elif data is None:
+                raise ValueError("Name the DATA to train on, or a model to --update.")
+            else:
+                model = tonari.train(data, **options)
             described = model.describe()
             model.save(output)
         if as_json:

@@ -1,9 +1,7 @@
 """From original values to features. A row's features never depend on the rows beside it."""
 
 import functools
-import unicodedata
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import listed, quoted
 from tonari._utils.workers import Workers, thread_count
-from tonari.data.inference.numerals import value_of
+from tonari.encoding.categories import places_among
 from tonari.encoding.columns import MAX_CATEGORIES
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.product import product
@@ -87,12 +85,12 @@ class Encoder:
         for cells, (name, _, categories) in zip(values.texts.T, self.schema.textual, strict=True):
             if len(cells) < MIN_UNSEEN or len(categories) >= MAX_CATEGORIES:
                 continue
-            unseen = cells[(_places(cells, categories) < 0) & pd.notna(cells)]
+            unseen = cells[(places_among(cells, categories) < 0) & pd.notna(cells)]
             if len(unseen) >= max(MIN_UNSEEN, MANY_UNSEEN * len(cells)):
                 found[name] = (
                     f"Many cells of column {quoted(name)} hold values that training did not see, "
                     f"and so say nothing: {listed(pd.unique(unseen), 5)}. Training saw "
-                    f"{listed([each for each in categories if each is not None], 5)}."
+                    f"{listed([each for each in categories if each], 5)}."
                 )
         return found
 
@@ -164,32 +162,8 @@ class Encoder:
             if self.spread is not None:
                 numbers /= self.spread
         for cells, column in zip(cleaned.texts.T, self.schema.textual, strict=True):
-            places = _places(cells, column.categories)
+            places = places_among(cells, column.categories)
             known = np.flatnonzero(places >= 0)
             features[known, start + places[known]] = 1
             start += len(column.categories)
         return features
-
-
-def _loose(text: str) -> str | float:
-    value = value_of(text)
-    return unicodedata.normalize("NFKC", text).casefold() if value is None else value
-
-
-@functools.lru_cache(maxsize=1024)
-def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
-    """Index categories by their text and, if that is unambiguous, in any case or spelling."""
-    exact = {category: place for place, category in enumerate(categories)}
-    loose: dict[Any, int] = {}
-    for category, place in exact.items():
-        if category is not None:
-            loose[_loose(category)] = -1 if _loose(category) in loose else place
-    return loose | exact
-
-
-def _places(cells: Array, categories: tuple[str | None, ...]) -> Array:
-    """Each cell's position in `categories`, or -1 if unseen: it is then equally far from all."""
-    lookup = _lookup(categories)
-    numbers, found = pd.factorize(cells)
-    places = [lookup[text] if text in lookup else lookup.get(_loose(text), -1) for text in found]
-    return np.asarray(np.array([*places, lookup.get(None, -1)])[numbers])

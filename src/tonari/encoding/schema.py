@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, stacked
 from tonari.encoding.columns import Column
 
 _DAY = np.timedelta64(1, "D")
@@ -28,14 +28,13 @@ class Values(NamedTuple):
     def take(self, rows: Any) -> "Values":
         return Values(self.numbers[rows], self.texts[rows])
 
-    def followed_by(self, more: "Values") -> "Values":
-        return Values(stacked(self.numbers, more.numbers), stacked(self.texts, more.texts))
+    def followed_by(self, *others: "Values") -> "Values":
+        return Values(*(stacked(*field) for field in zip(self, *others, strict=True)))
 
 
-def stacked(first: Table, second: Table) -> Table:
-    if scipy.sparse.issparse(first):
-        return scipy.sparse.vstack([first, second], format="csr")
-    return np.concatenate([first, second])
+def days_of(times: Any) -> Any:
+    """Times as the numbers that stand for them: days since 1970."""
+    return (times - _EPOCH) / _DAY
 
 
 def dense(table: Table) -> Array:
@@ -81,7 +80,7 @@ class Schema:
         if is_number.any():
             numbers[:, is_number] = features[names[is_number]].to_numpy(np.float64)
         for place in np.flatnonzero(~is_number):
-            numbers[:, place] = (features[names[place]].to_numpy() - _EPOCH) / _DAY
+            numbers[:, place] = days_of(features[names[place]].to_numpy())
         if not self.textual:
             return Values(numbers, no_texts)
         texts = np.column_stack([features[column.name].to_numpy(object) for column in self.textual])

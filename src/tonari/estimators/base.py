@@ -100,7 +100,7 @@ class SearchingEstimator(Estimator):
     @property
     def algorithm_(self) -> str:
         """The search algorithm in use; never "auto"."""
-        return self._searcher().engine().name
+        return self._searcher().algorithm
 
     def training_rows(self) -> Table:
         """For Tonari's own use: the stored rows, which must not be changed."""

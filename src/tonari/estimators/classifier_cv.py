@@ -112,6 +112,8 @@ class KNeighborsClassifierCV(ClassifierMixin, Estimator):  # type: ignore[misc]
         model = self._untuned()
         weightings = self._weightings()
         rules = [dataclasses.replace(Rule.of(model), weights=weights) for weights in weightings]
+        for rule in rules:
+            rule.check_metric(self.metric)
         asked = None if self.n_neighbors is None else rising_counts("n_neighbors", self.n_neighbors)
         reference = single_output(model.fit(X, y, sample_weight))
         splits = make_splits(self.cv, reference, X, y, groups)

@@ -94,6 +94,7 @@ class LocalOutlierFactor(OutlierMixin, NeighborsBase):  # type: ignore[misc]
         """Keep a copy of X, (rows, columns), and score each row among the others. y is ignored."""
         k, share = checks.check_count("n_neighbors", self.n_neighbors), self._checked_share()
         checks.check_flag("novelty", self.novelty)
+        checks.check_true_distance(self.metric, "The outlier factor")
         with self._unchanged_on_failure():
             self._fit_rows(as_table(self, X, reset=True))
             if k > self.n_samples_fit_:

@@ -174,6 +174,7 @@ def bayes_bounds(
         raise ValueError(f"confidence is {confidence!r}; use a share between 0 and 1, like 0.95.")
     checks.check_choice("spaces", spaces, SPACES)
     options: dict[str, Any] = {"algorithm": algorithm, "n_jobs": n_jobs, "device": device}
+    checks.check_true_distance(metric, "Bounding the Bayes error")
     searcher = Searcher(X, metric, p, metric_params, **options)
     voters, groups = _checked_sample(searcher, y, groups)
     sample, table = Sample.of(voters, groups, searcher.count(None)), searcher.rows

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from tonari._utils.web import OWN_NAMES
 from tonari.explorer import endpoints
 from tonari.explorer.compiling import Compiling
 from tonari.explorer.views import classify, digits, limits, search
@@ -23,8 +24,6 @@ MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-# Another name means that some site has pointed its own at this machine, to read the answers.
-OWN_NAMES = "127.0.0.1", "localhost"
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",

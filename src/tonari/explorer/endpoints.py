@@ -13,39 +13,21 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tonari._utils import progress
+from tonari._utils import progress, web
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, plain
 
 Answerer: TypeAlias = Callable[[Any], Answer]  # its one parameter is annotated with a Question
 
 MAX_BODY_BYTES = 1 << 16
-SHOWN_FAULTS = 3
 NOBODY_WAITS = 499
-
-
-async def _body(request: Request) -> bytes:
-    # A page of another site can post a form here, but JSON only with this server's consent.
-    if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
-        raise HTTPException(415, "Send the request as application/json.")
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
-    return body
 
 
 def _parsed(kind: type[Question], body: bytes) -> Question:
     try:
         return kind.model_validate_json(body)
     except ValidationError as error:
-        reasons = []
-        for fault in error.errors()[:SHOWN_FAULTS]:
-            names = [part for part in fault["loc"] if isinstance(part, str)] or ["The request"]
-            reason = fault["msg"].removeprefix("Value error, ").removesuffix(".")
-            reasons.append(f"{names[-1]}: {reason}.")
-        raise HTTPException(422, " ".join(reasons)) from None
+        raise HTTPException(422, web.faults_in_words(error)) from None
 
 
 def _reply(answer: Answerer, question: Question, is_abandoned: threading.Event) -> Response:
@@ -79,7 +61,7 @@ def route(path: str, answer: Answerer) -> Route:
 
     async def endpoint(request: Request) -> Response:
         try:
-            question = _parsed(parameter.annotation, await _body(request))
+            question = _parsed(parameter.annotation, await web.json_body(request, MAX_BODY_BYTES))
             return await _reply_unless_abandoned(request, answer, question)
         except ClientDisconnect:
             return Response(status_code=NOBODY_WAITS)

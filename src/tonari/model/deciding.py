@@ -1,7 +1,5 @@
 """Builds the voters and the reference set that a model's options describe."""
 
-import functools
-
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
@@ -31,12 +29,21 @@ def new_voters(options: Options, classes: Array, class_indices: Array) -> Voters
     return voters._replace(sizes=np.bincount(class_indices)) if weights else voters
 
 
-def new_reference_set(options: Options, features: Table, voters: Voters) -> ReferenceSet:
-    searcher = Searcher(features, copy=False, **options.searching())
+def reference_set_of(
+    options: Options, searcher: Searcher, voters: Voters, rows: Array | slice = slice(None)
+) -> ReferenceSet:
+    """The reference set of a searcher that holds these `rows` of the voters."""
+    own = voters._replace(class_indices=voters.class_indices[rows])
+
+    def summarize() -> Table:
+        if voters.values is None:
+            return by_stand_in(own.class_indices[None])
+        return averager_of(voters).moments()[rows]
+
     seed = options.seed if options.ties == "random" else None
-    shares_ties = options.tied_neighbors == "share"
-    summarize = functools.partial(by_stand_in, voters.class_indices[None])
-    tied_rows = TiedRows(
-        searcher, summarize if voters.values is None else averager_of(voters).moments
-    )
-    return ReferenceSet(searcher, voters, options.eps, seed, tied_rows if shares_ties else None)
+    tied_rows = TiedRows(searcher, summarize) if options.tied_neighbors == "share" else None
+    return ReferenceSet(searcher, own, options.eps, seed, tied_rows)
+
+
+def new_reference_set(options: Options, features: Table, voters: Voters) -> ReferenceSet:
+    return reference_set_of(options, Searcher(features, copy=False, **options.searching()), voters)

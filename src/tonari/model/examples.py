@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +13,12 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted, listed, quoted
 from tonari.data.cells import as_text
 from tonari.data.formats.frames import frame_column
+from tonari.data.names import fold
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
 from tonari.model import classes
 from tonari.model.options import Options
+from tonari.model.tags import as_tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Examples:
     group_column: str | None
     rows_read: int  # with those that were left out
     whole: Any = None  # if rows were held out, the features of all that `train` would use
+    tags: Mapping[str, Array] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,6 +46,7 @@ class Examples:
             labels=self.labels[is_taken],
             ids=self.ids[is_taken],
             groups=None if self.groups is None else self.groups[is_taken],
+            tags={name: cells[is_taken] for name, cells in self.tags.items()},
         )
 
     @property
@@ -67,7 +72,7 @@ def _given_values(values: Any, what: str, count: int) -> Array:
     return cells.ravel()
 
 
-def _is_missing(cells: Array) -> Array:
+def is_missing(cells: Array) -> Array:
     return np.asarray(pd.isna(cells) | (cells == "" if cells.dtype.kind == "U" else False))
 
 
@@ -75,6 +80,20 @@ def _column(rows: Rows, given: Any, what: str) -> tuple[str | None, Array | None
     if given is not None and not _is_name(given):
         return None, _given_values(given, what, len(rows))
     return rows.kept.get(str(given), (None, None)) if given is not None else (None, None)
+
+
+def _tags(rows: Rows, given: Any) -> dict[str, Array]:
+    """The columns that `given` names, or else its own values for each name."""
+    if isinstance(given, Mapping):
+        return {
+            name: as_tags(_given_values(v, f"tag {name!r}", len(rows))) for name, v in given.items()
+        }
+    return {kept.name: as_tags(kept.values) for name in given if (kept := rows.kept.get(name))}
+
+
+def last_number(rows_read: int, ids: Array) -> int:
+    """The number after which further rows can be numbered, with no clash among these IDs."""
+    return max(rows_read, int(ids.max())) if ids.dtype.kind in "iu" else rows_read
 
 
 def _labels(rows: Rows, data: Any, label: Any) -> Array:
@@ -95,7 +114,7 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
     group_column, groups = _column(rows, options.group, "group")
     if ids is None:
         ids = rows.row_numbers if rows.file_names is None else rows.file_names
-    is_labelled = ~_is_missing(labels)
+    is_labelled = ~is_missing(labels)
     if not is_labelled.any():
         raise ValueError("No row has a label. Name the column of labels with --label.")
     if not is_labelled.all():
@@ -103,11 +122,11 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
         notices.add(
             f"Left out {counted(len(numbers), 'row')} with no label, from data row {numbers[0]}."
         )
-    if groups is not None and (lacks_group := _is_missing(groups) & is_labelled).any():
+    if groups is not None and (lacks_group := is_missing(groups) & is_labelled).any():
         number = rows.row_numbers[lacks_group.argmax()]
         raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
     fields = rows.features, labels, classes.plain(ids), groups, rows.layout, id_column, group_column
-    examples = Examples(*fields, len(rows)).take(is_labelled)
+    examples = Examples(*fields, len(rows), tags=_tags(rows, options.tag)).take(is_labelled)
     return dataclasses.replace(examples, labels=classes.plain(examples.labels))
 
 
@@ -125,15 +144,18 @@ def load(
         data, label = data
     if is_test:  # values that were given for the training rows say nothing of these
         options = options.changed(
-            **{name: None for name in ("id", "group") if not _is_name(getattr(options, name))}
+            **{name: None for name in ("id", "group") if not _is_name(getattr(options, name))},
+            tag=(),
         )
     aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
+    tags = () if isinstance(options.tag, Mapping) else options.tag
+    unused = set(map(fold, tags)) - set(map(fold, options.use))
     request = Request(
         options.reading,
         is_labelled=label is None or _is_name(label),
         label=str(label) if _is_name(label) else None,
-        keep=aside,
-        drop=() if like else (*options.drop, *aside),
+        keep=(*aside, *tags),
+        drop=() if like else (*options.drop, *aside, *(t for t in tags if fold(t) in unused)),
         like=like,
         is_test=is_test,
         may_lack_kept=is_test,

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tonari._utils.arrays import Array
 from tonari._utils.notices import counted, quoted
 from tonari.encoding.importance import column_gaps
 from tonari.encoding.schema import Values, plain_number
@@ -166,11 +165,13 @@ def _cell(row: Any, name: str, place: int) -> Any:
     return row[name] if isinstance(row, dict) else plain_number(row[place])
 
 
-def _differences(contents: Contents, query: Values, rows: Array, originals: list[Any]) -> list[Any]:
+def _differences(
+    contents: Contents, query: Values, rows: Values, originals: list[Any]
+) -> list[Any]:
     encoder, schema = contents.encoder, contents.encoder.schema
     if encoder.image_shape:
-        return [[] for _ in rows]
-    gaps = column_gaps(encoder, query, contents.values.take(rows))
+        return [[] for _ in originals]
+    gaps = column_gaps(encoder, query, rows)
     asked, found = schema.row(query, 0), []
     for by_column, original in zip(gaps, originals, strict=True):
         widest = [at for at in np.argsort(-by_column, kind="stable")[:DIFFERENCES] if by_column[at]]
@@ -190,14 +191,15 @@ def explanations(
     found, schema = [], contents.encoder.schema
     parts = tally.vote_parts(decider.rule, decider.voters, neighbors)
     for at, rows in enumerate(neighbors.indices):
-        originals = [schema.row(contents.values, row) for row in rows]
+        stored = contents.rows.take(rows)
+        originals = [schema.row(stored.values, row) for row in range(len(rows))]
         listed = map(
             Neighbor,
-            contents.ids[rows].tolist(),
+            stored.ids.tolist(),
             contents.classes[contents.class_indices[rows]].tolist(),
             neighbors.distances[at].tolist(),
             originals,
-            _differences(contents, values.take([at]), rows, originals),
+            _differences(contents, values.take([at]), stored.values, originals),
             parts[at].tolist(),
         )
         own = type(decided)(*(field[at : at + 1] for field in vars(decided).values()))

@@ -1,8 +1,10 @@
 """The trained model."""
 
+import functools
 import io
 import os
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +14,9 @@ from tonari._utils.notices import Notices, listed
 from tonari._utils.options import options_of
 from tonari._utils.writing import replacing
 from tonari.encoding.encoder import Encoder
-from tonari.model import classes, examples, storage, targets
-from tonari.model.contents import Contents
+from tonari.model import changes, storage
 from tonari.model.explaining import Explanation
+from tonari.model.filtering import among
 from tonari.model.options import Options, parse_options
 from tonari.model.predictor import Predictor
 from tonari.voting.decider import Decisions
@@ -23,12 +25,15 @@ from tonari.voting.prediction_sets import DEFAULT_COVERAGE
 
 MAX_IMPORTANT_COLUMNS = 20
 
+Where: TypeAlias = Mapping[str, Any] | None
+
 
 class Model:
     """An encoder and a k-NN classifier or regressor. Get one from `tonari.train` or `tonari.load`.
 
     Its methods take a DataFrame, whose columns match by name; one row as a dict; an array; or the
-    path of a file.
+    path of a file. With `where={"shop": "Kyoto"}`, only training rows with that tag vote; a list
+    allows any of its values. A change gives a new model, and leaves this one as it is.
 
     Attributes
     ----------
@@ -50,26 +55,31 @@ class Model:
         if not isinstance(predictor, Predictor):
             raise ValueError("Get a Model from tonari.train(data) or tonari.load(path).")
         self._predictor, self._contents = predictor, predictor.contents
-        self.classes, self.ids = self._contents.classes, self._contents.ids
+        self.classes = self._contents.classes
         if self._contents.options.is_regression:
             self.classes = self.classes[:0]
         self.warnings: list[str] = self._contents.history["warnings"]
         self.notices: list[str] = []
 
-    def predict(self, rows: Any) -> Array:
+    @functools.cached_property
+    def ids(self) -> Array:
+        """Each training row's ID."""
+        return self._contents.ids
+
+    def predict(self, rows: Any, *, where: Where = None) -> Array:
         """Each row's label, as it was typed in training, or the reject label: (rows,).
 
         A model of numbers gives floats, with NaN for a reject.
         """
         if self._contents.options.is_regression:
-            return self.decide(rows).label
+            return self.decide(rows, where=where).label
         decider = self._predictor.decider
-        return decider.labels(decider.vote(self._neighbors(rows)).choices())
+        return decider.labels(decider.vote(self._neighbors(rows, where)).choices())
 
-    def predict_proba(self, rows: Any) -> Array:
+    def predict_proba(self, rows: Any, *, where: Where = None) -> Array:
         """Each class's probability: (rows, classes)."""
         self._predictor.check_task("classify", "predict_proba")
-        return self._predictor.probabilities(self._neighbors(rows))
+        return self._predictor.probabilities(self._neighbors(rows, where))
 
     def predict_set(self, rows: Any, coverage: float | None = None) -> list[list[Any]]:
         """For each row, a set of labels that holds the true one with probability `coverage`.
@@ -121,52 +131,67 @@ class Model:
         predictor.check_task("regress", "predict_interval")
         return predictor.intervals(predictor.estimate(self._neighbors(rows)), coverage)
 
-    def decide(self, rows: Any) -> Decisions:
+    def decide(self, rows: Any, *, where: Where = None) -> Decisions:
         """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`.
 
         For numbers, the neighbors' `spread` takes the place of the confidence, which is NaN.
         """
-        return self._predictor.decide(self._neighbors(rows))
+        return self._predictor.decide(self._neighbors(rows, where))
 
-    def explain(self, rows: Any) -> list[Explanation]:
+    def explain(self, rows: Any, *, where: Where = None) -> list[Explanation]:
         """For each row: the vote in words, and each neighbour with its original values."""
         values = self._predictor.values(rows)
-        return self._predictor.explain(values, self._predictor.neighbors(values))
+        return self._predictor.explain(values, among(self._predictor, where).neighbors(values))
 
-    def with_rows(self, rows: Any, label: Any = None, **reading: Any) -> "Model":
+    def with_rows(
+        self, rows: Any, label: Any = None, *, id: Any = None, tag: Any = None, **reading: Any
+    ) -> "Model":
         """A new model with more labelled rows, and the same distance, vote and thresholds.
 
-        `rows` and `label` are as for `tonari.train`; by default, the label's column is that of
-        training. `reading` takes the options of files, such as `encoding`.
+        `rows`, `label`, `id` and `tag` are as for `tonari.train`; by default, each column is that
+        of training, and rows with no IDs are numbered on. An ID that the model has is refused.
+        `reading` takes the options of files, such as `encoding`.
         """
-        old, notices = self._contents, Notices()
-        options = parse_options(reading).changed(id=old.id_column)
-        new, _ = examples.load(rows, label, options, notices, like=old.layout)
-        if old.options.is_regression:
-            new = targets.as_numbers(new, options, notices, old.layout)
-            names, indices = classes.encode(np.append(old.classes[old.class_indices], new.labels))
-        else:
-            new = examples.in_scope(new, old.options, notices)
-            names, indices = _joined_classes(old, new.labels, notices)
-        if old.history["reduce"]:
-            notices.add("The model was reduced, and the new rows are all kept beside the old.")
-        if old.options.coverage is not None:
-            notices.add(
-                "The coverage still rests on the rows of training. If the new rows are unlike "
-                "those, or many, train again."
-            )
-        is_numbered = new.id_column is None and new.ids.dtype.kind == "i"
-        contents = old._replace(
-            values=old.values.followed_by(self._predictor.checked_values(new.features, new.ids)),
-            classes=names,
-            class_indices=indices,
-            ids=classes.joined_labels(old.ids, new.ids + old.rows_read if is_numbered else new.ids),
-            rows_read=old.rows_read + new.rows_read,
-            history=old.history | {"validation": None, "warnings": list(self.warnings)},
+        names = self._contents.tag_names
+        if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
+            wanted = f"a dict with values for {listed(names)}" if names else "None"
+            raise ValueError(f"tag must be {wanted}, to match the model's tags.")
+        options = parse_options(reading).changed(
+            id=self._contents.id_column if id is None else id,
+            tag=names if tag is None else {name: tag[name] for name in names},
         )
-        predictor = Predictor(contents)
-        predictor.reference_set()  # refuses bad values now
-        model = Model(predictor)
+        return self._changed(changes.with_rows, rows, label, options)
+
+    def without_rows(self, ids: Any) -> "Model":
+        """A new model without the rows of these IDs. An unknown ID is an error.
+
+        The rows, and any category or class that only they had, are gone from its file too. The
+        scaling and any learned distance stay as training made them.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> model = tonari.train([[0], [1], [9]], ["a", "b", "b"], k=1, id=["x", "y", "z"])
+        >>> model.without_rows(["y"]).predict([[1]]).tolist()
+        ['a']
+        """
+        return self._changed(changes.without_rows, ids)
+
+    def with_labels(self, ids: Any, labels: Any) -> "Model":
+        """A new model in which the rows of these IDs have these labels, which may be new classes.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> model = tonari.train([[0], [1], [9]], ["a", "b", "b"], k=1)
+        >>> model.with_labels([2], ["a"]).predict([[1]]).tolist()
+        ['a']
+        """
+        return self._changed(changes.with_labels, ids, labels)
+
+    def _changed(self, change: Callable[..., Predictor], *arguments: Any) -> "Model":
+        notices = Notices()
+        model = Model(change(self._predictor, *arguments, notices))
         model.notices.extend(notices)
         return model
 
@@ -181,13 +206,14 @@ class Model:
         stored = (name for name, described in options_of(Options).items() if described.stored_as)
         return {
             **{name: getattr(options, name) for name in stored if name != "unknown_label"},
-            "algorithm": self._predictor.reference_set().searcher.engine().name,
+            "algorithm": self._predictor.reference_set().searcher.algorithm,
             "reject_label": self._predictor.reject_label,
             "distance": "plain" if contents.encoder.learned is None else "learned",
             "scale": contents.encoder.scale,
-            "n_train": len(self.ids),
+            "n_train": self._predictor.size,
             "label": contents.layout.label,
             "id": contents.id_column,
+            "tags": contents.tag_names,
             "columns": [column.name for column in contents.encoder.schema.columns],
             "column_importance": _important_columns(contents.encoder),
             "classes": self.classes.tolist(),
@@ -198,7 +224,7 @@ class Model:
     def __repr__(self) -> str:
         options = self._contents.options
         what = "regression" if options.is_regression else f"{len(self.classes):,} classes"
-        return f"<Model: k = {options.k}, {len(self.ids):,} rows, {what}>"
+        return f"<Model: k = {options.k}, {self._predictor.size:,} rows, {what}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
@@ -211,21 +237,8 @@ class Model:
         check_fraction("coverage", asked, allow_0=False, allow_1=False)
         return asked
 
-    def _neighbors(self, rows: Any) -> Neighbors:
-        return self._predictor.neighbors(self._predictor.values(rows))
-
-
-def _joined_classes(old: Contents, labels: Array, notices: Notices) -> tuple[Array, Array]:
-    """The classes and class indices of a model's rows, followed by rows with these labels."""
-    labels = classes.respelt(old.classes, labels)
-    names, indices = classes.encode(classes.joined_labels(old.classes[old.class_indices], labels))
-    if len(added := names[classes.indices_among(old.classes, names) < 0]):
-        examples.check_new_labels(old.classes, added)
-        notices.add(f"New classes: {listed(added)}.")
-        if old.encoder.learned is not None:
-            notices.add("The learned distance stays, and has not seen the new classes.")
-        classes.remark_on(names, np.bincount(indices), notices)
-    return names, indices
+    def _neighbors(self, rows: Any, where: Where = None) -> Neighbors:
+        return among(self._predictor, where).neighbors(self._predictor.values(rows))
 
 
 def _important_columns(encoder: Encoder) -> dict[str, float] | None:
@@ -238,6 +251,12 @@ def _important_columns(encoder: Encoder) -> dict[str, float] | None:
 # Pickles name this function, so it keeps its name and its place.
 def _from_bytes(content: bytes) -> Model:
     return Model(Predictor(storage.read(io.BytesIO(content), "the pickled model")))
+
+
+def ready_predictor(path: str | os.PathLike[str], options: Mapping[str, Any]) -> Predictor:
+    predictor = Predictor(storage.read_file(path)).with_options(options)
+    predictor.warm_up()
+    return predictor
 
 
 def load(path: str | os.PathLike[str], **options: Any) -> Model:
@@ -262,6 +281,4 @@ def load(path: str | os.PathLike[str], **options: Any) -> Model:
     ...     tonari.load(f"{folder}/model", k=3)
     <Model: k = 3, 4 rows, 2 classes>
     """
-    predictor = Predictor(storage.read_file(path)).with_options(options)
-    predictor.warm_up()
-    return Model(predictor)
+    return Model(ready_predictor(path, options))

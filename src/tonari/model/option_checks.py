@@ -34,6 +34,13 @@ def column_names(_flag: str, given: Any) -> tuple[str, ...]:
     return tuple(map(str, [given] if isinstance(given, str | int) else given))
 
 
+def tags(flag: str, given: Any) -> Any:
+    """Columns' names or, in Python, each tag's values by its name."""
+    if isinstance(given, Mapping):
+        return {str(name): values for name, values in given.items()}
+    return column_names(flag, given)
+
+
 def label(flag: str, value: Any) -> None:
     if not isinstance(value, str | int | float) or value != value:
         raise ValueError(f"{flag} is {value!r}; use a word or a number.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from tonari._utils import checks
 from tonari._utils.checks import check_count, check_fraction, check_not_negative, check_positive
 from tonari._utils.options import check_options, flag, option, options_of
 from tonari.data.options import READING, ReadOptions
@@ -47,6 +48,13 @@ class Options:
     )
     id: Any = option(COLUMNS, "COLUMN", "Names each row in explanations. It is not a feature.")
     group: Any = option(COLUMNS, "COLUMN", "Keeps each group on one side of every split.")
+    tag: tuple[str, ...] = option(
+        COLUMNS,
+        "COLUMN",
+        "A column to keep for --where. It is no feature, unless --use names it too.",
+        default=(),
+        check=check.tags,
+    )
     as_classes: bool = option(
         COLUMNS, None, "Take the labels as classes, even if they look continuous.", default=False
     )
@@ -82,7 +90,7 @@ class Options:
     metric: str = option(
         TRAINING,
         "NAME",
-        "euclidean (the default), cosine, manhattan and others.",
+        "euclidean (the default), cosine, inner_product, manhattan and others.",
         default="euclidean",
         check=check.metric,
         stored_as="metric",
@@ -243,6 +251,15 @@ class Options:
             object.__setattr__(self, "scoring", f"{aim}accuracy")
         if self.reject_rate is not None and self.reject_distance is not None:
             raise ValueError("--reject-rate finds the --reject-distance; give only one of them.")
+        for name, is_given in {
+            "--reject-rate": self.reject_rate is not None,
+            "--reject-distance": self.reject_distance is not None,
+            "--weights distance": self.weights == "distance",
+            "--eps": self.eps,
+            f"--reduce {self.reduce}": self.reduce in ("condense", "both"),
+        }.items():
+            if is_given:
+                checks.check_true_distance(self.metric, name)
         if self.coverage is not None and self.reduce:
             raise ValueError(
                 "--coverage cannot be kept with --reduce, since the reduction sees the label of "

@@ -1,6 +1,6 @@
 """A model's answers for a source of any size, a batch at a time, as the columns of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from tonari.data.options import ReadOptions
 from tonari.data.reading import read_batches
 from tonari.data.rows import Request, Rows
 from tonari.encoding.schema import Values
+from tonari.model.filtering import among
 from tonari.model.predictor import Predictor
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.tally import ACCEPTED
@@ -25,6 +26,8 @@ class Extras(NamedTuple):
     keep: Sequence[str] = ()
     proba: bool = False
     explain: bool = False
+    where: Mapping[str, Any] | None = None
+    coverage: float | None = None  # in place of the model's own
 
 
 def _of_classes(
@@ -36,7 +39,7 @@ def _of_classes(
         "confidence": votes.confidence,
         "rejected": votes.reasons != ACCEPTED,
     }
-    if coverage := contents.options.coverage:
+    if coverage := extras.coverage or contents.options.coverage:
         sets = predictor.sets(features, neighbors, coverage)
         labels = (tuple(contents.classes[members].tolist()) for members in sets)
         columns["prediction_set"] = np.fromiter(labels, object)
@@ -46,10 +49,10 @@ def _of_classes(
     return columns
 
 
-def _of_numbers(predictor: Predictor, neighbors: Neighbors) -> dict[str, Array]:
+def _of_numbers(predictor: Predictor, neighbors: Neighbors, extras: Extras) -> dict[str, Array]:
     found = predictor.estimate(neighbors)
     columns = {"prediction": found.label, "spread": found.spread, "rejected": found.rejected}
-    if coverage := predictor.contents.options.coverage:
+    if coverage := extras.coverage or predictor.contents.options.coverage:
         columns["lower"], columns["upper"] = predictor.intervals(found, coverage).T
     return columns
 
@@ -58,7 +61,7 @@ def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, 
     features = predictor.encode(values)
     neighbors = predictor.search(features)
     if predictor.contents.options.is_regression:
-        columns = _of_numbers(predictor, neighbors)
+        columns = _of_numbers(predictor, neighbors, extras)
     else:
         columns = _of_classes(predictor, features, neighbors, extras)
     if extras.explain:
@@ -78,10 +81,11 @@ def beside(kept: dict[str, Any], answers: dict[str, Any]) -> dict[str, Any]:
     return columns | answers
 
 
-def answered(
-    predictor: Predictor, rows: Rows, extras: Extras, unseen: dict[str, str]
+def answers_in_steps(
+    predictor: Predictor, values: Values, extras: Extras
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
-    """Answer a batch in steps. `unseen` gathers a notice for each column of unseen categories."""
+    """Answer as many rows at a time as bounded memory allows."""
+    predictor = among(predictor, extras.where)
     if extras.proba:
         predictor.check_task("classify", "--proba")
     encoder, k = predictor.contents.encoder, predictor.k
@@ -91,11 +95,18 @@ def answered(
         + k * (2 + extras.explain * (100 + 10 * width))
         + extras.proba * len(predictor.contents.classes)
     )
-    values = predictor.checked_values(rows.features, rows.row_numbers)
-    for column, notice in encoder.unseen_categories(values).items():
-        unseen.setdefault(column, notice)
-    for span in spans(len(rows), max(1, STEP_VALUES // each)):
+    for span in spans(values.size, max(1, STEP_VALUES // each)):
         yield span, _answers(predictor, values.take(span), extras)
+
+
+def answered(
+    predictor: Predictor, rows: Rows, extras: Extras, unseen: dict[str, str]
+) -> Iterator[tuple[slice, dict[str, Array]]]:
+    """Answer a batch in steps. `unseen` gathers a notice for each column of unseen categories."""
+    values = predictor.checked_values(rows.features, rows.row_numbers)
+    for column, notice in predictor.contents.encoder.unseen_categories(values).items():
+        unseen.setdefault(column, notice)
+    return answers_in_steps(predictor, values, extras)
 
 
 def predictions(

@@ -12,15 +12,19 @@ from narwhals.dependencies import is_into_dataframe
 from tonari._numba import handover
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
+from tonari._utils.recent import Recent
 from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.data.reading import read
 from tonari.data.rows import Request
 from tonari.encoding.schema import Values
 from tonari.model import classes, examples
 from tonari.model.contents import Contents
-from tonari.model.deciding import new_reference_set, new_voters
+from tonari.model.deciding import new_reference_set, new_voters, reference_set_of
 from tonari.model.explaining import Explanation, explanations
 from tonari.model.options import DECIDING, SEARCHING, given_options
+from tonari.model.records import RecordReader
+from tonari.search.filtering import recent_filters
+from tonari.search.searcher import Searcher
 from tonari.voting import prediction_sets, tally
 from tonari.voting.averaging import Averager, Estimates, averager_of
 from tonari.voting.decider import Decider, Decisions, Output
@@ -34,13 +38,15 @@ _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_ne
 
 
 class Predictor:
-    """Answers by a model's `contents`. `features` are those of its rows, if they are at hand."""
+    """Answers by a model's `contents`. It takes its rows' `features` or `searcher`, if at hand."""
 
-    def __init__(self, contents: Contents, features: Table | None = None) -> None:
-        options, columns = contents.options, contents.encoder.schema.columns
-        self.contents, self.k = contents, options.k or 1
-        if self.k > len(contents.ids):
-            raise ValueError(f"-k is {self.k}, but the model has {len(contents.ids):,} rows.")
+    def __init__(
+        self, contents: Contents, features: Table | None = None, *, searcher: Searcher | None = None
+    ) -> None:
+        options = contents.options
+        self.contents, self.k, self.size = contents, options.k or 1, len(contents.rows)
+        if self.k > self.size:
+            raise ValueError(f"-k is {self.k}, but the model has {self.size:,} rows.")
         rule, answers, self.reject_label = Rule.of(options), contents.classes, None
         if not options.is_regression:
             with_reject_label = classes.answers(contents.classes, options.reject_label)
@@ -51,9 +57,18 @@ class Predictor:
         if options.coverage is not None:
             self.least_score(options.coverage)  # refused now, before any row is read
         self._features, self._lock = features, threading.Lock()
-        self._reference: ReferenceSet | None = None
+        self._reference = reference_set_of(options, searcher, voters) if searcher else None
+        self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
+
+    @functools.cached_property
+    def _numeric_columns(self) -> Any:
+        columns = self.contents.encoder.schema.columns
         is_numeric = all(column.kind == "number" for column in columns)
-        self._numeric_columns = pd.Index([column.name for column in columns] if is_numeric else [])
+        return pd.Index([column.name for column in columns] if is_numeric else [])
+
+    @functools.cached_property
+    def _record_reader(self) -> RecordReader:
+        return RecordReader(self.contents.encoder.schema, self.contents.layout)
 
     def with_options(self, given: Mapping[str, Any]) -> "Predictor":
         """The same rows, with a user's options of deciding and searching in place of these."""
@@ -90,10 +105,19 @@ class Predictor:
         if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
             return Values(numbers, np.empty((len(numbers), 0), object))
         if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
-            return self.contents.values.take(slice(0))
+            return self.contents.rows.take(np.arange(0)).values
+        if plain := self.plain_values(rows):
+            return plain
         found = read(rows, Request(is_labelled=False, like=self.contents.layout))
         values = self.checked_values(found.features, found.row_numbers)
         Notices().add(*found.notices, *self.contents.encoder.unseen_categories(values).values())
+        return values
+
+    def plain_values(self, rows: Any) -> Values | None:
+        """Read dicts quickly, or return None if they need the table reader."""
+        if values := self._record_reader.values(rows):
+            self.contents.encoder.check(values, np.arange(values.size) + 1)
+            Notices().add(*self.contents.encoder.unseen_categories(values).values())
         return values
 
     def checked_values(self, features: Any, names: Array) -> Values:
@@ -168,7 +192,7 @@ class Predictor:
         """Take every path that a prediction might, so that none has to compile."""
         searcher = self.reference_set().searcher
         searcher.prepare()
-        some = searcher.rows[np.arange(WARM_UP_ROWS) % len(self.contents.ids)]
+        some = searcher.rows[np.arange(WARM_UP_ROWS) % self.size]
         with handover.compiling():
             self.search(some[:1])  # one query may have a screen of its own
             neighbors = self.search(some)

@@ -15,6 +15,7 @@ import scipy.sparse
 from tonari import __version__
 from tonari._utils.arrays import Array
 from tonari._utils.options import options_of
+from tonari._utils.splicing import Spliced
 from tonari.data import limits
 from tonari.data.files import DAMAGE, reading
 from tonari.data.formats.npz import StoredArray
@@ -25,6 +26,7 @@ from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.schema import Schema, Values
 from tonari.model.contents import Contents
 from tonari.model.options import Options
+from tonari.model.rows import StoredRows
 
 FORMAT, VERSION = "tonari-model", 2
 DESCRIPTION = "model.json"
@@ -116,6 +118,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "columns": [_by_key(_COLUMN, column) for column in encoder.schema.columns],
         "encoder": _by_key(_ENCODER, encoder),
         "id_column": contents.id_column,
+        "tags": contents.tag_names,
         "rows_read": contents.rows_read,
         "least_spread": contents.least_spread,
         "history": contents.history,
@@ -135,6 +138,8 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "labels": contents.class_indices,
         **_packed("ids", contents.ids),
     }
+    for at, cells in enumerate(contents.rows.whole.tags.values()):
+        arrays |= _packed(f"tags.{at}", cells)
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(description, indent=1))
@@ -145,7 +150,8 @@ def write(contents: Contents, file: IO[bytes]) -> None:
 
 def _check_shapes(contents: Contents) -> None:
     """Refuse arrays that do not fit each other, since kernels check no bounds."""
-    encoder, values, rows = contents.encoder, contents.values, len(contents.class_indices)
+    encoder, stored, rows = contents.encoder, contents.rows.whole, len(contents.class_indices)
+    values = stored.values
     count = encoder.schema.number_count
     indicators, components = (
         getattr(each, "shape", ()) for each in (encoder.indicated, encoder.origin)
@@ -159,7 +165,7 @@ def _check_shapes(contents: Contents) -> None:
     fits = [
         values.numbers.shape == (rows, count),
         values.texts.shape == (rows, len(encoder.schema.textual)),
-        contents.ids.shape == (rows,),
+        all(each.shape == (rows,) for each in (stored.ids, *stored.tags.values())),
         np.array_equal(np.unique(contents.class_indices), np.arange(len(contents.classes))),
         not pd.isna(contents.classes).any(),
         contents.classes.dtype == np.float64 or not contents.options.is_regression,
@@ -195,14 +201,15 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
         numbers = scipy.sparse.csr_matrix(parts, shape=(len(arrays["labels"]), layout.width))
     steps |= _by_attribute(_ENCODER, description["encoder"])
+    values, names = Values(numbers, _unpacked("texts", arrays)), description.get("tags", ())
+    tags = {name: _unpacked(f"tags.{at}", arrays) for at, name in enumerate(names)}
     contents = Contents(
         layout,
         _with_learned_map(Encoder(schema, image_shape=layout.image_shape, **steps), arrays),
         Options(**_by_attribute(_OPTIONS, description["options"])),
-        Values(numbers, _unpacked("texts", arrays)),
+        Spliced.of(StoredRows(values, _unpacked("ids", arrays), tags)),
         _unpacked("classes", arrays),
         arrays["labels"].astype(np.int32),
-        _unpacked("ids", arrays),
         description["id_column"],
         int(description["rows_read"]),
         {key: description["history"][key] for key in _HISTORY},

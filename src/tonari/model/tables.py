@@ -71,7 +71,7 @@ def _json_cell(cell: Any) -> Any:
     return None if isinstance(cell, float) and not np.isfinite(cell) else cell
 
 
-def _json_records(batches: Batches) -> Iterator[str]:
+def json_records(batches: Batches) -> Iterator[str]:
     for batch in batches:
         for row in zip(*(cells.tolist() for cells in batch.values()), strict=True):
             yield json.dumps(dict(zip(batch, map(_json_cell, row), strict=True)))
@@ -80,14 +80,14 @@ def _json_records(batches: Batches) -> Iterator[str]:
 def write_json(batches: Batches, path: Path, *, is_packed: bool = False) -> None:
     with _open_text(path, is_packed) as file:
         file.write('{"predictions": [')
-        for number, record in enumerate(_json_records(batches)):
+        for number, record in enumerate(json_records(batches)):
             file.write((",\n" if number else "\n") + record)
         file.write("\n]}\n")
 
 
 def write_json_lines(batches: Batches, path: Path, *, is_packed: bool = False) -> None:
     with _open_text(path, is_packed) as file:
-        file.writelines(record + "\n" for record in _json_records(batches))
+        file.writelines(record + "\n" for record in json_records(batches))
 
 
 def _write_arrow(batches: Batches, open_writer: Callable[[Any], Any]) -> None:

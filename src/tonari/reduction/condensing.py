@@ -75,6 +75,7 @@ class CondensedNearestNeighbors(Sampler):
         self.device = device
 
     def _check_options(self) -> None:
+        checks.check_true_distance(self.metric, "Condensing")
         checks.check_choice("method", self.method, METHODS)
         checks.check_count("boundary_neighbors", self.boundary_neighbors)
 

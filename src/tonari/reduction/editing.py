@@ -1,5 +1,6 @@
 """Wilson's editing: drops the rows that their neighbors outvote."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -91,7 +92,7 @@ class EditedNearestNeighbors(Sampler):
 
     def _rule(self) -> Rule:
         # With "smallest", the class that sorts first would win every tie, and keep more rows.
-        return Rule(self.weights, self.temperature, ties="nearest").without_thresholds()
+        return dataclasses.replace(Rule.of(self), ties="nearest").without_thresholds()
 
     def _check_options(self) -> None:
         checks.check_count("n_neighbors", self.n_neighbors)

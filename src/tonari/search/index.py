@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tonari._utils.arrays import Array
+from tonari._utils.recent import Recent
 from tonari._utils.tensors import on_host
+from tonari.search import filtering, spliced
 from tonari.search.searcher import Searcher
 
 
@@ -19,6 +21,7 @@ class Index:
         Any real dtype and layout.
     metric : str or callable, default "minkowski"
         Any name that scikit-learn's neighbor estimators take, or a function of two rows.
+        Under "inner_product", the distance is minus the product.
     p : float, default 2
         The power of the Minkowski metric.
     metric_params : dict, optional
@@ -28,8 +31,8 @@ class Index:
     n_jobs : int, optional
         Threads. None means every core that the process may use.
     device : {"cpu", "cuda"}
-        "cuda" gives the same results from an NVIDIA GPU, for Euclidean and cosine distance on
-        dense rows. It needs the `gpu` extra.
+        "cuda" gives the same results from an NVIDIA GPU, for Euclidean and cosine distance and the
+        inner product, on dense rows. It needs the `gpu` extra.
 
     Attributes
     ----------
@@ -88,7 +91,7 @@ class Index:
     @property
     def algorithm(self) -> str:
         """The algorithm in use; never "auto"."""
-        return self._searcher.engine().name
+        return self._searcher.algorithm
 
     @property
     def device(self) -> str:
@@ -101,11 +104,12 @@ class Index:
         searcher = Searcher(self._stored_rows(), **options)
         searcher.engine()
         self._options, self._searcher, self._rows = options, searcher, searcher.stored
+        vars(self).pop("_filters", None)
 
     def _stored_rows(self) -> Any:
         return self._searcher.stored if "_searcher" in vars(self) else self._rows
 
-    def query(self, Q: Any, k: int, eps: float = 0.0) -> tuple[Array, Array]:
+    def query(self, Q: Any, k: int, eps: float = 0.0, *, where: Any = None) -> tuple[Array, Array]:
         """Find each query's `k` nearest rows, ordered by distance and then by row number.
 
         Parameters
@@ -117,6 +121,9 @@ class Index:
         eps : float, default 0
             Above 0, the search may be approximate: the i-th distance returned is then at most
             1 + eps times the true i-th.
+        where : bool array of shape (rows,), optional
+            The rows that may be neighbors. There must be at least k. The latest few masks keep
+            their indexes, so using one again is cheap.
 
         Returns
         -------
@@ -131,8 +138,35 @@ class Index:
         >>> distances.tolist(), indices.tolist()
         ([[1.0], [1.0], [4.0]], [[1], [0], [1]])
         """
-        result = self._searcher.nearest(self._searcher.checked_queries(Q), k, eps)
-        return result.distances, result.indices
+        queries, searcher = self._searcher.checked_queries(Q), self._searcher
+        if where is None:
+            return searcher.nearest(queries, k, eps)[:2]
+        mask = filtering.checked_mask(where, len(searcher))
+        filtering.check_enough(mask, k, leaves_one_out=queries is None)
+        allowed = self._filters.get(mask.tobytes(), lambda: filtering.Filter(searcher, mask))
+        return allowed.nearest(queries, k, eps)[:2]
+
+    @functools.cached_property
+    def _filters(self) -> Recent[filtering.Filter]:
+        return filtering.recent_filters(len(self._searcher), lambda each: len(each.allowed))
+
+    def with_rows(self, X: Any) -> "Index":
+        """Make an index of these rows too, at a cost in proportion to them. This one stays valid.
+
+        Parameters
+        ----------
+        X : array, PyTorch tensor or SciPy sparse matrix of shape (rows, columns)
+            They are numbered after the others.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> tonari.Index([[0], [9]]).with_rows([[4]]).query([[5]], k=2)[1].tolist()
+        [[2, 1]]
+        """
+        grown = object.__new__(type(self))
+        vars(grown).update(_options=self._options, _searcher=spliced.with_rows(self._searcher, X))
+        return grown
 
     def __getstate__(self) -> dict[str, Any]:
         return {"rows": on_host(self._stored_rows()), "options": self._options}

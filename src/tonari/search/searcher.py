@@ -2,19 +2,20 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 from tonari._utils import checks
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, Table, sample_of, stacked
 from tonari._utils.tensors import on_host
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.search import algorithms, metrics, validation
 from tonari.search.cpu.engine import CpuEngine
 from tonari.search.cuda.engine import CudaEngine
 from tonari.search.engine import Consumer, Engine, Ranges, SearchResult
+from tonari.search.metrics.metric import Metric
 from tonari.search.neighborhoods import NO_ROW, Neighborhoods, in_order, joined
 from tonari.search.radius import TRIAL_QUERIES, PairLimit, checked_radii
 
@@ -23,6 +24,14 @@ DEVICES = tuple(ENGINES)
 RADIUS_GROUPS = 64  # queries with their own radii are searched in groups, each with its widest
 
 NeighborhoodConsumer: TypeAlias = Callable[[Array, Neighborhoods], None]
+
+
+class SearchOptions(NamedTuple):
+    metric: Any
+    p: Any
+    metric_params: Mapping[str, Any] | None
+    algorithm: str
+    device: str
 
 
 def as_table(data: Any, name: str, device: str) -> Table:
@@ -53,23 +62,48 @@ class Searcher:
     ) -> None:
         checks.check_choice("algorithm", algorithm, algorithms.NAMES)
         table = as_table(X, "X", device)
-        self.n_jobs, self._algorithm, self._device = n_jobs, algorithm, device
-        self._engine_type, self._metric_options = ENGINES[device], (metric, p, metric_params)
-        self.metric = metrics.resolve(metric, p, metric_params, table.shape[1])
+        resolved = metrics.resolve(metric, p, metric_params, table.shape[1])
+        options = SearchOptions(metric, p, metric_params, algorithm, device)
+        self._set_up(options, resolved, tuple(table.shape), n_jobs)
         is_sparse = scipy.sparse.issparse(table)
         self._engine_type.check_request(algorithm, self.metric, is_sparse=is_sparse)
         self.stored = self._engine_type.stored_copy(table, self.metric, self._workers(), copy=copy)
+
+    def _set_up(
+        self, options: SearchOptions, metric: Metric, shape: tuple[int, ...], n_jobs: int | None
+    ) -> None:
+        self.options, self.metric, self.shape, self.n_jobs = options, metric, shape, n_jobs
+        self._engine_type = ENGINES[options.device]
         self._engine: Engine | None = None
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
     @functools.cached_property
     def rows(self) -> Table:
         """The stored rows, on the host."""
         return on_host(self.stored)
 
-    def over(self, rows: Any) -> "Searcher":
+    def over(self, rows: Any, *, copy: bool = True) -> "Searcher":
         """A searcher with the same options, over other rows."""
-        options: dict[str, Any] = {"algorithm": self._algorithm, "device": self._device}
-        return Searcher(rows, *self._metric_options, n_jobs=self.n_jobs, **options)
+        return Searcher(rows, **self.options._asdict(), n_jobs=self.n_jobs, copy=copy)
+
+    def over_more(self, X: Any) -> "Searcher":
+        """As `over`, for rows that are to join these, and so must have their columns and form."""
+        if self.metric.is_precomputed:
+            raise ValueError(
+                "Rows cannot be added under metric='precomputed'. Index the whole, square matrix."
+            )
+        table = self._with_own_columns(X, "X")
+        if scipy.sparse.issparse(self.stored):
+            return self.over(scipy.sparse.csr_matrix(table, dtype=np.float64))
+        return self.over(table.toarray() if scipy.sparse.issparse(table) else table)
+
+    def take(self, rows: Array) -> "Searcher":
+        return self.over(self.stored[rows], copy=False)
+
+    def followed_by(self, *others: "Searcher") -> "Searcher":
+        return self.over(stacked(self.rows, *(other.rows for other in others)), copy=False)
 
     def _workers(self) -> Workers:
         checks.check_n_jobs(self.n_jobs)
@@ -80,8 +114,14 @@ class Searcher:
         # With no lock, two threads may both build it; a lock could be left held by a fork.
         if self._engine is None:
             workers = self._workers()
-            self._engine = self._engine_type(self.stored, self.metric, self._algorithm, workers)
+            algorithm = self.options.algorithm
+            self._engine = self._engine_type(self.stored, self.metric, algorithm, workers)
         return self._engine
+
+    @property
+    def algorithm(self) -> str:
+        """The algorithm in use; never "auto"."""
+        return self.engine().name
 
     def prepare(self) -> None:
         """Build the index now, for a caller that expects many queries and wants none to wait."""
@@ -91,41 +131,50 @@ class Searcher:
         """Check queries for the methods below. None stands for each row, with that row left out."""
         if Q is None:
             return None
-        table = self._engine_type.as_table(Q, name)
-        if table.shape[1] != self.stored.shape[1]:
+        table = self._with_own_columns(Q, name)
+        return self._engine_type.checked_queries(table, name, self.metric, self._workers())
+
+    def _with_own_columns(self, data: Any, name: str) -> Table:
+        table = self._engine_type.as_table(data, name)
+        if table.shape[1] != self.shape[1]:
             raise ValueError(
                 f"{name} has {table.shape[1]} columns, but the training rows have "
-                f"{self.stored.shape[1]}. Pass the same columns, in the same order."
+                f"{self.shape[1]}. Pass the same columns, in the same order."
             )
-        return self._engine_type.checked_queries(table, name, self.metric, self._workers())
+        return table
 
     def count(self, queries: Table | None) -> int:
         """The number of queries."""
-        return int((self.stored if queries is None else queries).shape[0])
+        return len(self) if queries is None else int(queries.shape[0])
 
     def checked_k(self, queries: Table | None, k: Any, name: str = "k") -> int:
         """Check that there are k rows for each query to find."""
-        rows = self.stored.shape[0] - (queries is None)
+        rows = self.shape[0] - (queries is None)
         if checks.check_count(name, k) > rows:
             others = " other" if queries is None else ""
             raise ValueError(
                 f"{name} is {k}, but there are only {rows}{others} training rows "
-                f"(n_samples = {self.stored.shape[0]}). Use a smaller {name}, or more rows."
+                f"(n_samples = {self.shape[0]}). Use a smaller {name}, or more rows."
             )
         return int(k)
 
     def each_block(self, queries: Table | None, k: int, eps: float, consume: Consumer) -> None:
         """Give `consume` the k nearest rows of every query, a block of queries at a time."""
         k, eps = self.checked_k(queries, k), checks.check_not_negative("eps", eps)
+        if eps:
+            checks.check_true_distance(self.metric.name, "eps")
 
         def check_and_consume(positions: Array, result: SearchResult) -> None:
             if queries is None:
-                result = _without_own_row(result, positions)
+                result = without_own_row(result, positions)
             validation.check_distances(result.distances, result.indices, self.metric)
             consume(positions, result)
 
         table, length = (self.stored, k + 1) if queries is None else (queries, k)
-        self.engine().nearest(table, length, eps, check_and_consume, self._workers())
+        self._search(table, length, eps, check_and_consume)
+
+    def _search(self, queries: Table, k: int, eps: float, consume: Consumer) -> None:
+        self.engine().nearest(queries, k, eps, consume, self._workers())
 
     def nearest(self, queries: Table | None, k: int, eps: float = 0.0) -> SearchResult:
         """Find the k nearest rows of every query."""
@@ -162,6 +211,7 @@ class Searcher:
         consume: NeighborhoodConsumer,
     ) -> None:
         """Search for the queries at the `chosen` positions, or for all."""
+        checks.check_true_distance(self.metric.name, "A radius")
 
         def sort_and_consume(positions: Array, ranges: Ranges) -> None:
             positions = positions if chosen is None else chosen[positions]
@@ -179,7 +229,7 @@ class Searcher:
     def within(self, queries: Table | None, radius: Any) -> Neighborhoods:
         """Find all rows at most `radius` away, unless they are more than memory holds."""
         count = self.count(queries)
-        radii, limit = checked_radii(radius, count), PairLimit(count * self.stored.shape[0])
+        radii, limit = checked_radii(radius, count), PairLimit(count * self.shape[0])
         sizes: list[Array] = []
         if limit.is_in_reach and count > 4 * TRIAL_QUERIES:
             self._within_some(
@@ -200,7 +250,7 @@ class Searcher:
         return joined(parts, count)
 
 
-def _without_own_row(result: SearchResult, positions: Array) -> SearchResult:
+def without_own_row(result: SearchResult, positions: Array) -> SearchResult:
     """Drop each query's own row or, where earlier duplicates have crowded it out, the last one."""
     is_other = result.indices != positions[:, None]
     is_other[:, -1] &= ~is_other.all(axis=1)

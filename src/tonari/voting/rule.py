@@ -49,7 +49,16 @@ class Rule:
     def of(cls, options: Any) -> "Rule":
         """Take each field from the attribute of that name of an estimator, or of `Options`."""
         names = (name for name in cls.__dataclass_fields__ if hasattr(options, name))
-        return cls(**{name: getattr(options, name) for name in names})
+        rule = cls(**{name: getattr(options, name) for name in names})
+        rule.check_metric(getattr(options, "metric", None))
+        return rule
+
+    def check_metric(self, metric: Any) -> None:
+        """Refuse a metric whose values this rule cannot take as distances."""
+        if isinstance(self.weights, str) and self.weights == "distance":
+            checks.check_true_distance(metric, "Weighting by 1 / distance")
+        if self.reject_distance is not None:
+            checks.check_true_distance(metric, "A reject distance")
 
     @property
     def can_reject(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tonari._utils.checks import INNER_PRODUCT
 from tonari.evaluation.bayes import doubts, spaces
 from tonari.evaluation.bayes.chain import Chain, measure
 from tonari.evaluation.bayes_bounds import BayesBounds, bounds_from
@@ -44,7 +45,10 @@ def bounds_of(training: Training, errors: Mapping[str, float]) -> BayesBounds:
     is that of the best space.
     """
     tuned = training.tuned
-    searcher = Searcher(tuned.plain_features(), **tuned.options.searching())
+    searching = tuned.options.searching()
+    if searching["metric"] == INNER_PRODUCT:  # the bracket holds only for a true distance
+        searching["metric"] = "euclidean"
+    searcher = Searcher(tuned.plain_features(), **searching)
     tested = splitting.query_count(len(training.rows), int(searcher.rows.size / WORK_SHARE) + 1)
     sample = spaces.Sample.of(tuned.space.voters, tuned.space.groups, tested)
     chains = _chains(training, sample, searcher)

@@ -131,7 +131,7 @@ def contenders(tested: Tested, names: Array, notices: Notices) -> list[Contender
     training, answers = tested.training, tested.answers
     is_known = answers.truth >= 0
     truth, own_classes = answers.truth[is_known], classes.indices_among(names, training.classes)
-    kept, seconds = len(training.predictor.contents.ids), tested.predict_seconds / len(is_known)
+    kept, seconds = training.predictor.size, tested.predict_seconds / len(is_known)
     rivals = rival_answers(training, tested.values.take(is_known), notices)
     return [
         Contender("k-NN", kept, answers.winners[is_known] == truth, seconds),

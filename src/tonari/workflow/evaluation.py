@@ -5,7 +5,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from tonari._utils.writing import replacing
 from tonari.evaluation.bayes_bounds import BayesBounds
+from tonari.model import corrections, tables
 from tonari.model.model import Model
 from tonari.workflow.evidence import Evidence
 
@@ -89,6 +91,26 @@ class Evaluation(Findings):
         from tonari.workflow.report.page import write_report
 
         write_report(self.to_dict(), self.evidence, self.bounds, path, title)
+
+    def save_suspects(self, path: str | os.PathLike[str]) -> int:
+        """Write the training labels that their neighbors outvote, and return how many they are.
+
+        The table has `id`, the suggested `label`, what it `was`, and the `confidence`. Once a
+        person has checked it, `tonari train --update MODEL --relabel FILE` takes it.
+        """
+        from tonari.workflow.curves import suspects
+
+        training = self.evidence.training
+        found, rows, names = suspects(training), training.rows, training.classes
+        table = {
+            corrections.ID: rows.ids[found.rows],
+            corrections.LABEL: names[found.suggested],
+            "was": rows.labels[found.rows],
+            "confidence": found.confidence.round(3),
+        }
+        with replacing(path) as draft:
+            tables.writer_for(os.fspath(path))([table], draft)
+        return len(found.rows)
 
     def __repr__(self) -> str:
         return (

@@ -8,6 +8,7 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, quoted
+from tonari._utils.splicing import Spliced
 from tonari.data.names import find_column
 from tonari.data.rows import Layout
 from tonari.encoding.columns import survey
@@ -22,6 +23,7 @@ from tonari.model.examples import Examples
 from tonari.model.model import Model
 from tonari.model.options import FOR_TRAINING, Options, parse_options
 from tonari.model.predictor import Predictor
+from tonari.model.rows import StoredRows
 from tonari.selection.average_tuning import AverageTrial
 from tonari.selection.vote_tuning import Trial
 from tonari.voting.prediction_sets import conformity_scores, least_spread
@@ -78,7 +80,8 @@ def _encoder(
             if name in (*kinds, layout.label or "label")
         }
         layout = dataclasses.replace(layout, kinds=kinds, units=units)
-        roles = {rows.id_column: "the ID", rows.group_column: "the group"}
+        roles: dict[str | None, str] = dict.fromkeys(rows.tags, "a tag")
+        roles |= {rows.id_column: "the ID", rows.group_column: "the group"}
         aside = (name for name in layout.columns if name not in names and name != layout.label)
         dropped |= {name: roles.get(name, "named by --drop") for name in aside}
     else:
@@ -165,11 +168,10 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         layout,
         tuned.space.encoder,
         settled,
-        values.take(some),
+        Spliced.of(StoredRows(values, rows.ids, rows.tags).take(some)),
         *classes.encode(rows.labels[some]),
-        rows.ids[some],
         rows.id_column,
-        rows.rows_read,
+        examples.last_number(rows.rows_read, rows.ids),
         history,
         *_conformal(tuned),
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
+from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learning import with_scale
@@ -26,8 +27,8 @@ from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule
 from tonari.workflow import splitting
 from tonari.workflow.spaces import Space, learned_space
 
-# These compare values as they are: angles, or whether two are equal.
-UNSCALED_METRICS = ("haversine", "hamming", "jaccard")
+# These compare values as they are: angles, products, or whether two are equal.
+UNSCALED_METRICS = ("haversine", "hamming", "jaccard", INNER_PRODUCT)
 LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is trained for
 
 AnyTrial: TypeAlias = Trial | AverageTrial
@@ -82,7 +83,7 @@ def _rules(space: Space, held_out: HeldOut | None = None) -> list[Rule]:
     usual = options.temperature or (LEARNED_TEMPERATURE if is_learned else DEFAULT_TEMPERATURE)
     rule = Rule.of(options.changed(weights=options.weights or "uniform", temperature=usual))
     rules = [rule]
-    if options.weights is None and options.k != 1:
+    if options.weights is None and options.k != 1 and options.metric != INNER_PRODUCT:
         rules.append(dataclasses.replace(rule, weights="distance"))
     if held_out and (_is_vote_open(options) or (is_learned and options.weights == "softmax")):
         tried = [usual] if options.temperature else temperatures(held_out)

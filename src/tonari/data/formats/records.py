@@ -94,12 +94,12 @@ def _source(path: Path, request: Request, notices: list[str]) -> Callable[[], It
     return lambda: rows
 
 
-def _flat(record: Record, prefix: str = "") -> Record:
+def flat_record(record: Record, prefix: str = "") -> Record:
     """Spread nested objects into keys such as "size.width"."""
     flat: Record = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{key}.")
+            flat |= flat_record(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat
@@ -114,7 +114,7 @@ def _records(rows: Iterable[Any], path: Path) -> Iterator[Record]:
             raise ValueError(
                 f'{path}, row {number}, is not a record such as {{"width": 1.5, "kind": "oak"}}.'
             )
-        yield _flat(row) if dict in map(type, row.values()) else row
+        yield flat_record(row) if dict in map(type, row.values()) else row
 
 
 def _survey(records: Iterable[Record], path: Path) -> tuple[dict[str, set[type]], dict[str, int]]:

@@ -32,6 +32,14 @@ def _is_clearly_text(texts: Texts) -> bool:
     return len(sample) > _SAMPLE_CELLS // 4 and all(map(is_word, sample))
 
 
+def category_of(text: str, not_missing: Sequence[str]) -> str | None:
+    """A tidy cell of a text column, or None if it says that the value is missing."""
+    lower = text.lower()
+    if lower in MISSING and text not in not_missing:
+        return None
+    return lower if lower in ("true", "false") else text  # each program has its own spelling
+
+
 class ColumnReader:
     """Converts one column. The kind, unit and marks of its first batch hold for later ones."""
 
@@ -88,13 +96,9 @@ class ColumnReader:
                 return values
         self.kind, self.unit = "text", None
         distinct = Distinct.of(texts)
-        return distinct.spread([self._category(tidy(text)) for text in distinct.texts])
-
-    def _category(self, text: str) -> str | None:
-        lower = text.lower()
-        if lower in MISSING and text not in self.not_missing:
-            return None
-        return lower if lower in ("true", "false") else text  # each program has its own spelling
+        return distinct.spread(
+            [category_of(tidy(text), self.not_missing) for text in distinct.texts]
+        )
 
     def _check_unit(self, trained: str) -> None:
         if self.unit and fold(self.unit) != fold(trained):

@@ -12,8 +12,8 @@ import scipy.sparse
 from pydantic import Field
 from sklearn.decomposition import PCA
 
-from tonari._utils.arrays import Array, sample_of
-from tonari.encoding.schema import dense, stacked
+from tonari._utils.arrays import Array, sample_of, stacked
+from tonari.encoding.schema import dense
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.decision_map import decision_map
 from tonari.explorer.questions import Question

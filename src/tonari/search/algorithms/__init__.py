@@ -7,6 +7,7 @@ from tonari.search.algorithms.float_scan import FloatScan
 from tonari.search.algorithms.kd_tree import KdTree
 from tonari.search.algorithms.masked import Masked
 from tonari.search.algorithms.naive import Naive
+from tonari.search.algorithms.product_scan import ProductScan
 from tonari.search.algorithms.projection import Projection
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.algorithms.sparse import Sparse
@@ -16,7 +17,7 @@ from tonari.search.metrics.metric import Metric
 # Each name runs as the first of its algorithms that serves the metric.
 DENSE: dict[str, tuple[type[Algorithm], ...]] = {
     "naive": (Naive, Delegated),
-    "brute": (Brute, FloatScan, Masked, Naive, Delegated),
+    "brute": (Brute, FloatScan, ProductScan, Masked, Naive, Delegated),
     "projection": (Projection,),
     "kd_tree": (KdTree,),
     "ball_tree": (BallTree,),

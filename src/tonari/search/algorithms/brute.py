@@ -27,8 +27,16 @@ MIN_TILES, MAX_TILES = 16, 80  # in a block of queries
 SMALL_ROWS, SMALL_ROWS_TILES = 4096, 192  # with so few rows, a block's own overhead counts most
 
 
-def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Workers) -> TileScan:
-    columns = rows.quantized_space().columns
+def block_size_for(rows: int, query_bytes: int) -> int:
+    """As many quantized queries as stay in a core's cache."""
+    tiles = CACHED_QUERY_BYTES // (TILE_QUERIES * query_bytes)
+    most = SMALL_ROWS_TILES if rows <= SMALL_ROWS else MAX_TILES
+    return TILE_QUERIES * min(max(tiles, MIN_TILES), most)
+
+
+def build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Workers) -> TileScan:
+    """Lay all the rows out for the tile, in their own order."""
+    columns = quantizer.columns
     panels = build_panels(
         lambda span: quantizer.quantize(rows.values[span]), rows.count, columns, workers
     )
@@ -42,14 +50,14 @@ def _build_scan(rows: Rows, quantizer: Quantizer, is_sharp: bool, workers: Worke
 def _build_prescreen(rows: Rows, workers: Workers) -> TileScan:
     fitted = rows.prescreen()
     assert fitted is not None
-    return _build_scan(rows, fitted.quantizer, True, workers)
+    return build_scan(rows, fitted.quantizer, True, workers)
 
 
 def _build_full_screen(rows: Rows, workers: Workers) -> TileScan:
     space = rows.quantized_space()
     norm = min(space.tightest_norm, 2)
     quantizer = Uint8Quantizer(space, rows.values) if norm == 1 else rows.int16_quantizer()
-    return _build_scan(rows, quantizer, space.p == norm, workers)
+    return build_scan(rows, quantizer, space.p == norm, workers)
 
 
 class Brute(Algorithm):
@@ -64,9 +72,7 @@ class Brute(Algorithm):
         self._float_scan = Lazy(functools.partial(FloatScan, rows), workers)
         space = rows.quantized_space()
         is_bytes = space.tightest_norm == 1 or (prescreen.IS_FAST and rows.prescreen())
-        tiles = CACHED_QUERY_BYTES // (TILE_QUERIES * (1 if is_bytes else 2) * space.columns)
-        most = SMALL_ROWS_TILES if rows.count <= SMALL_ROWS else MAX_TILES
-        self.block_size = TILE_QUERIES * min(max(tiles, MIN_TILES), most)
+        self.block_size = block_size_for(rows.count, (1 if is_bytes else 2) * space.columns)
 
     @staticmethod
     def serves(metric: Metric) -> bool:

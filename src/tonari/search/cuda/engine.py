@@ -14,7 +14,7 @@ from tonari.search.cuda import tensors
 from tonari.search.engine import Consumer, Engine, RangeConsumer, SearchResult
 from tonari.search.metrics.metric import Metric
 
-METRICS = ("euclidean", "cosine")
+METRICS = ("euclidean", "cosine", "inner_product")
 ALGORITHM = "brute"
 MIN_THREADED_NEIGHBORS = 1 << 18
 
@@ -33,7 +33,7 @@ class CudaEngine(Engine):
         if metric.name not in METRICS:
             raise ValueError(
                 f"device='cuda' cannot serve the metric {metric.name}, with these parameters; "
-                f"use {' or '.join(METRICS)}, with no weights, or device='cpu'."
+                f"use {', '.join(METRICS)}, with no weights, or device='cpu'."
             )
         if algorithm not in ("auto", ALGORITHM):
             raise ValueError(

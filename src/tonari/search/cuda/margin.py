@@ -9,7 +9,7 @@ import torch
 
 from tonari._utils.tensors import Tensor
 from tonari.search.cuda.quantizer import MAX_FLOAT16, MIN_FLOAT16, Quantized, Quantizer, width_for
-from tonari.search.metrics.metric import Metric
+from tonari.search.metrics.metric import Metric, relative_error
 
 # Tensor cores truncate each product to float32's precision, and then each partial sum.
 ERROR_PER_COLUMN = 1.5 * 2.0**-23
@@ -17,6 +17,26 @@ ERROR_PER_COLUMN = 1.5 * 2.0**-23
 MAX_ERROR = 1 / 16
 # Every row's score passes this, and the padding's, which is minus infinity, does not.
 MIN_SCORE = -3e38
+
+
+class ProductMargin:
+    """For the inner product, whose score is a·b alone, with rows centred and queries not."""
+
+    def __init__(self, quantizer: Quantizer, rows: Quantized) -> None:
+        self._score_error = ERROR_PER_COLUMN * width_for(quantizer.columns)
+        self._longest, self._blur = float(rows.squares.max().sqrt()), float(rows.errors.max())
+        uncentred = self._longest + self._blur + quantizer.scale * float(quantizer.centre.norm())
+        self._blur += relative_error(quantizer.columns) * uncentred
+
+    def threshold(self, queries: Quantized, kth_scores: Tensor) -> Tensor:
+        """The lowest float32 score of any row that may be among its query's k nearest."""
+        # A row of this length may have been clipped, which changes its products.
+        if self._score_error > MAX_ERROR or self._longest >= MAX_FLOAT16:
+            return torch.full_like(kth_scores, MIN_SCORE)
+        norms = queries.squares.sqrt() + queries.errors
+        errors = norms * (self._score_error * self._longest + self._blur)
+        errors += queries.errors * self._longest
+        return (kth_scores.double() - 2 * errors).clamp(min=MIN_SCORE).float()
 
 
 class Margin:
@@ -37,6 +57,10 @@ class Margin:
         return self._quantizer.scale * (
             math.sqrt(2 * distance) if self._quantizer.is_cosine else distance
         )
+
+    def threshold(self, queries: Quantized, kth_scores: Tensor) -> Tensor:
+        """The lowest float32 score of any row that may be among its query's k nearest."""
+        return self.lowest_score(queries, self.longest_length(queries, kth_scores))
 
     def longest_length(self, queries: Quantized, scores: Tensor) -> Tensor:
         """The longest length to any row that reaches its query's score."""

@@ -92,13 +92,13 @@ def width_for(columns: int) -> int:
 class Quantizer:
     """Rounds to float16, by a sample's centre and scale. A poor sample costs only time."""
 
-    def __init__(self, sample: Tensor, *, is_cosine: bool) -> None:
+    def __init__(self, sample: Tensor, *, is_cosine: bool, is_centred: bool = True) -> None:
         self.is_cosine, self.columns = is_cosine, int(sample.shape[1])
         points = sample.double()
         if is_cosine:
             points = torch.nn.functional.normalize(points, eps=1e-300)
-        self._centre = points.sort(dim=0).values[len(points) // 2].clone()
-        lengths = torch.linalg.vector_norm(points - self._centre, dim=1).sort().values.tolist()
+        self.centre = points.sort(dim=0).values[len(points) // 2] * is_centred
+        lengths = torch.linalg.vector_norm(points - self.centre, dim=1).sort().values.tolist()
         spread = lengths[int(BULK_FRACTION * (len(lengths) - 1))] or lengths[-1] or 1.0
         self.scale: float = BULK_LENGTH / max(spread, 1e-140)
         self._scale = points.new_tensor([self.scale])  # Triton would pass a number as float32
@@ -115,7 +115,7 @@ class Quantizer:
         _quantize[(triton.cdiv(count, batch),)](
             rows,
             picks,
-            self._centre,
+            self.centre,
             self._scale,
             *quantized,
             count,

@@ -9,7 +9,7 @@ from tonari._utils.tensors import Tensor
 from tonari._utils.workers import spans
 from tonari.search.cuda import revisit, screen, verify
 from tonari.search.cuda.budget import Budget
-from tonari.search.cuda.margin import Margin
+from tonari.search.cuda.margin import Margin, ProductMargin
 from tonari.search.cuda.quantizer import Quantized, Quantizer
 from tonari.search.cuda.revisit import PANEL_ROWS, Survivors
 from tonari.search.metrics.metric import Metric
@@ -42,7 +42,7 @@ class Shard:
     def __init__(
         self, values: Tensor, quantizer: Quantizer, metric: Metric, budget: Budget
     ) -> None:
-        self._values, self._is_cosine, self._budget = values, quantizer.is_cosine, budget
+        self._values, self._metric, self._budget = values, metric, budget
         self.count = len(values)
         # Shuffled, since neighbors that share a group count as one towards the k-th score.
         generator = torch.Generator(values.device).manual_seed(0)
@@ -50,9 +50,14 @@ class Shard:
             self.count, generator=generator, device=values.device, dtype=torch.int32
         )
         quantized = quantizer.quantize(values, self._row_at, screen.ROW_MULTIPLE)
-        self._quantized, self._margin = quantized.values, Margin(quantizer, metric, quantized)
+        self._quantized = quantized.values
         self._biases = values.new_full((len(self._quantized),), -torch.inf, dtype=torch.float32)
-        self._biases[: self.count] = quantized.squares / -2
+        self._margin: Margin | ProductMargin
+        if metric.is_inner_product:
+            self._biases[: self.count], self._margin = 0, ProductMargin(quantizer, quantized)
+        else:
+            self._biases[: self.count] = quantized.squares / -2
+            self._margin = Margin(quantizer, metric, quantized)
 
     def candidates(self, queries: Queries, k: int, radius: float | None) -> Iterator[Found]:
         """Yield rows that include each query's k nearest or, given a radius, all within it."""
@@ -72,10 +77,10 @@ class Shard:
         best = screen.best_scores(queries.values, self._quantized, self._biases, group)
         if radius is None:
             scores = screen.kth_score(best[: -(-self.count // group)], k)
-            lengths = self._margin.longest_length(queries, scores)
+            thresholds = self._margin.threshold(queries, scores)
         else:
-            lengths = self._margin.length_of(radius)
-        thresholds = self._margin.lowest_score(queries, lengths)
+            assert isinstance(self._margin, Margin)
+            thresholds = self._margin.lowest_score(queries, self._margin.length_of(radius))
         if group < PANEL_ROWS:
             best = best.view(-1, PANEL_ROWS // group, len(thresholds)).amax(dim=1)
         return thresholds, best >= thresholds
@@ -118,6 +123,6 @@ class Shard:
         # Rows in order first, so that the stable sort by distance breaks ties by row.
         rows = self._row_at[slots].where(is_filled, self.count).sort(dim=1).values
         distances, order = verify.distances_to(
-            queries, self._values, rows, survivors.counts, is_cosine=self._is_cosine
+            queries, self._values, rows, survivors.counts, self._metric.name
         ).sort(dim=1, stable=True)
         return Found(positions, distances, rows.gather(1, order), int(total))

@@ -44,6 +44,10 @@ class ShardedRows:
             picks = sample_of(count, min(SAMPLE_ROWS, self.block_queries(1)))
             sample = device.upload(rows[picks], self._device)
             self._quantizer = Quantizer(sample, is_cosine=metric.name == "cosine")
+            self._query_quantizer = self._quantizer
+            if metric.is_inner_product:  # only a query's direction matters
+                axis = torch.ones_like(sample[:1])
+                self._query_quantizer = Quantizer(axis, is_cosine=True, is_centred=False)
             self._resident = [
                 self._load(span) for span in self._spans if span.stop <= self._budget.resident_rows
             ]
@@ -59,7 +63,7 @@ class ShardedRows:
         """Yield query positions, distances, rows and the number verified, shard after shard."""
         values = device.upload(block, self._device)
         picks = torch.arange(len(values), device=self._device, dtype=torch.int32)
-        queries = Queries(values, self._quantizer.quantize(values, picks))
+        queries = Queries(values, self._query_quantizer.quantize(values, picks))
         for at, span in enumerate(self._spans):
             shard = self._resident[at] if at < len(self._resident) else self._load(span)
             for found in shard.candidates(queries, k, radius):

@@ -32,6 +32,7 @@ def _measure(
     room: tl.tensor,
     columns: tl.tensor,
     IS_COSINE: tl.constexpr,
+    IS_PRODUCT: tl.constexpr,
     MAY_UNDERFLOW: tl.constexpr,
     PAIRS: tl.constexpr,
     LOADS: tl.constexpr,
@@ -57,6 +58,8 @@ def _measure(
             b = tl.load(row_starts + at, at < columns, 0).to(tl.float64)
             if IS_COSINE:
                 total, aa, bb = total + a * b, aa + a * a, bb + b * b
+            elif IS_PRODUCT:
+                total += a * b
             else:
                 total += (a - b) * (a - b)
                 if MAY_UNDERFLOW:
@@ -67,6 +70,8 @@ def _measure(
         has_zero = (aa_sum == 0) | (bb_sum == 0)
         cosine = _lane_sum(total) / tl.sqrt(tl.where(has_zero, 1.0, aa_sum * bb_sum))
         distance = tl.where(has_zero, 1.0, tl.minimum(tl.maximum(1.0 - cosine, 0.0), 2.0))
+    elif IS_PRODUCT:
+        distance = 0.0 - _lane_sum(total)
     else:
         squared = _lane_sum(total)
         distance = tl.sqrt(squared)
@@ -88,7 +93,7 @@ def _measure(
 
 
 def distances_to(
-    queries: Tensor, rows: Tensor, picks: Tensor, counts: Tensor, *, is_cosine: bool
+    queries: Tensor, rows: Tensor, picks: Tensor, counts: Tensor, metric: str
 ) -> Tensor:
     """From query i to `rows[picks[i, :counts[i]]]`; infinity fills the rest of `picks`' shape."""
     count, room = picks.shape
@@ -103,9 +108,10 @@ def distances_to(
         count,
         room,
         rows.shape[1],
-        IS_COSINE=is_cosine,
+        IS_COSINE=metric == "cosine",
+        IS_PRODUCT=metric == "inner_product",
         # The square of a gap between values of any narrower type is a normal float64.
-        MAY_UNDERFLOW=not is_cosine and torch.float64 in (queries.dtype, rows.dtype),
+        MAY_UNDERFLOW=metric == "euclidean" and torch.float64 in (queries.dtype, rows.dtype),
         PAIRS=batch,
         LOADS=LOADS_IN_FLIGHT,
         MIN_SUM=MIN_NORMAL,

@@ -21,6 +21,7 @@ from tonari.search.metrics.delegated import (
 )
 from tonari.search.metrics.discrete import make_hamming, make_jaccard
 from tonari.search.metrics.haversine import make_haversine
+from tonari.search.metrics.inner_product import make_inner_product
 from tonari.search.metrics.mahalanobis import make_mahalanobis
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.minkowski import (
@@ -49,6 +50,7 @@ MAKERS: dict[str, Callable[..., Metric]] = {
     "seuclidean": make_seuclidean,
     "cosine": make_cosine,
     "correlation": make_correlation,
+    "inner_product": make_inner_product,
     "mahalanobis": make_mahalanobis,
     "hamming": make_hamming,
     "jaccard": make_jaccard,

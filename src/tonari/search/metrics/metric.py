@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.checks import INNER_PRODUCT
 from tonari.search.metrics.geometry import Embedding, Rounding
 from tonari.search.metrics.verifier import Distance
 
@@ -44,6 +45,10 @@ class Metric:
     @property
     def is_precomputed(self) -> bool:
         return self.name == "precomputed"
+
+    @property
+    def is_inner_product(self) -> bool:
+        return self.name == INNER_PRODUCT
 
     @property
     def allows_nan(self) -> bool:

@@ -1,5 +1,6 @@
 """Runs screens from the coarsest up. Each gets the queries that the last could not finish."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -34,15 +35,21 @@ class Stage:
         return is_unfinished
 
 
-def step_up(stages: Sequence[Stage], last: Search, queries: Array, collector: Collector) -> None:
-    """Try each of the `stages` in turn. `last` finishes any query that is left."""
-    if not stages:
-        last(queries, collector)
-        return
-    left = np.flatnonzero(stages[0].attempt(queries, collector))
+def hand_on(is_unfinished: Array, search: Search, queries: Array, collector: Collector) -> None:
+    """Start the unfinished queries afresh, with another search."""
+    left = np.flatnonzero(is_unfinished)
     if len(left) and not collector.stop[0]:
         settings = {"radius": collector.radius, "eps": collector.eps}
         part = new_collector(len(left), collector.rows.shape[1], collector.stop, **settings)
-        step_up(stages[1:], last, queries[left], part._replace(work=collector.work))
+        search(queries[left], part._replace(work=collector.work))
         collector.distances[left], collector.rows[left] = part.distances, part.rows
         collector.counts[left] = part.counts
+
+
+def step_up(stages: Sequence[Stage], last: Search, queries: Array, collector: Collector) -> None:
+    """Try each of the `stages` in turn. `last` finishes any query that is left."""
+    if stages:
+        finer = functools.partial(step_up, stages[1:], last)
+        hand_on(stages[0].attempt(queries, collector), finer, queries, collector)
+    else:
+        last(queries, collector)

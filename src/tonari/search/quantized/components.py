@@ -12,7 +12,7 @@ from tonari.search.costs import TRIAL_QUERIES, squared_distances
 from tonari.search.quantized.quantizers import Int16Quantizer
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192)  # the components, and the rest's length
-TRIAL_ROWS = 1024
+MIN_TRIAL_ROWS, MAX_TRIAL_ROWS = 1024, 8192  # many rows repay a trial that shows small clusters
 POWER_ROUNDS = 2
 
 
@@ -65,7 +65,8 @@ def fit_components(quantizer: Int16Quantizer, rows: Array) -> Components:
     """Fit axes to a sample, and keep as many as give the lowest estimated cost."""
     count, columns = len(rows), quantizer.columns
     fitting_size = int(np.clip(count // 32, 256, 2048))
-    picks = sample_of(count, fitting_size + min(TRIAL_ROWS, fitting_size))
+    trial_size = int(np.clip(count // 128, min(MIN_TRIAL_ROWS, fitting_size), MAX_TRIAL_ROWS))
+    picks = sample_of(count, fitting_size + trial_size)
     sample = quantizer.quantize(rows, picks).words.view(np.int16)[:, :columns].astype(np.float32)
     # Few columns can all be kept, for the sake of the blocks alone.
     widest = WIDTHS[-1] if columns < WIDTHS[-1] else int(np.clip(columns // 4, 64, WIDTHS[-1]))
@@ -74,7 +75,7 @@ def fit_components(quantizer: Int16Quantizer, rows: Array) -> Components:
         if count < 2:
             return Components(axes, costs.Cost(math.inf, 0))
         # The rows that the axes were fitted to would flatter them.
-        trial = sample[-min(TRIAL_ROWS, fitting_size) :]
+        trial = sample[-trial_size:]
         counts = sorted({min(width - 1, len(axes)) for width in WIDTHS})
         fractions = _surviving_fractions(trial, axes, counts, quantizer.margin)
     choices = (

@@ -14,6 +14,7 @@ from tonari.search.quantized.quantizers import Quantized
 
 TILE_QUERIES = host.UNIT.queries
 ABSENT = 2**31 - 1  # the bias of a slot past the last row, above every limit
+ALWAYS_PASSES = -3 * 2**29  # a bias that is below every other key, and above no limit
 
 
 class Panels(NamedTuple):

@@ -50,6 +50,8 @@ class PrescreenQuantizer(Uint8Quantizer):
     key = ⌊‖x‖²/2⌋ + q·(127 − x), ‖q − x‖² is 2 key + Σ q (q − 254), or 1 more.
     """
 
+    is_squared = True
+
     def __init__(self, space: Space, rows: Array) -> None:
         super().__init__(space, rows)
         self.reach = space.reach(2.0, self._units)

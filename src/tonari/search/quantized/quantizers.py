@@ -32,6 +32,8 @@ class QuantizedQueries(NamedTuple):
     quantized: Quantized
     error: float = 0.0  # to add to the quantizer's margin
     is_too_far: Array | bool = False  # which were pulled in so far that no row would be ruled out
+    # (queries, 2): a factor and then a term for each one's distances, if they have own units.
+    to_keys: Array = np.empty((0, 2))
 
 
 class Quantizer:
@@ -45,6 +47,8 @@ class Quantizer:
 
     reach: Reach
     margin: float
+    columns: int
+    is_squared = True  # whether keys follow squared lengths
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
         """Quantize the points of `rows`, or of `rows[picks]`."""
@@ -125,6 +129,8 @@ def _round_to_uint8(
 
 class Uint8Quantizer(Quantizer):
     """Rounds to uint8, for the 1-norm. Points are clipped to a box around the bulk of the rows."""
+
+    is_squared = False
 
     def __init__(self, space: Space, rows: Array) -> None:
         self._space, self.columns = space, space.columns

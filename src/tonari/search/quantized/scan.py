@@ -12,7 +12,7 @@ from tonari._utils.arrays import CACHE_LINE, Array, scattered
 from tonari.search import shortlist
 from tonari.search.collector import EXAMINED, NO_RADIUS, Collector
 from tonari.search.metrics.verifier import Verifier
-from tonari.search.quantized.panels import TILE_QUERIES, Panels, new_tile_output
+from tonari.search.quantized.panels import ALWAYS_PASSES, TILE_QUERIES, Panels, new_tile_output
 from tonari.search.quantized.quantizers import QuantizedQueries, Quantizer
 from tonari.search.quantized.seeding import new_seeding_room, scan_first_block
 from tonari.search.quantized.settling import (
@@ -147,8 +147,9 @@ class TileScan:
     ) -> None:
         self._panels, self._blocks, self._verifier = panels, blocks, verifier
         self._quantizer, self._allowance = quantizer, MIN_ALLOWANCE + allowance
-        is_squared = panels.words.itemsize == 4
-        blur = quantizer.margin - (0.0 if is_squared else 2.0 * float(panels.biases.min()))
+        is_squared, least_bias = quantizer.is_squared, float(panels.biases.min())
+        blur = quantizer.margin - (0.0 if is_squared else 2.0 * least_bias)
+        is_sharp = is_sharp and least_bias > ALWAYS_PASSES
         self._screen = Screen(quantizer.reach, is_squared, quantizer.margin, blur, is_sharp)
         # In sorted rows, the first would say nothing of how near the nearest are.
         self._block_order = scattered(len(blocks.lows))
@@ -185,7 +186,9 @@ class TileScan:
         limits, (listed, due) = np.empty(count, panel_words.dtype), np.empty((2, count), np.int64)
         allowances = np.full(count, self._allowance + ALLOWANCE_PER_NEIGHBOR * k)
         waiting = entries, spare, listed, due, allowances, room
-        return QueryState(queries, words, sizes, leading, limits, box_limits, *waiting)
+        return QueryState(
+            queries, words, sizes, prepared.to_keys, leading, limits, box_limits, *waiting
+        )
 
     def _run(self, screen: Screen, state: QueryState, collector: Collector) -> None:
         blocks, order, count = self._blocks, self._block_order, len(state.values)

@@ -17,7 +17,7 @@ from tonari.search import shortlist
 from tonari.search.collector import NO_RADIUS, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
 from tonari.search.metrics.verifier import Verifier, distance
-from tonari.search.quantized.panels import ABSENT
+from tonari.search.quantized.panels import ABSENT, ALWAYS_PASSES
 
 NO_LIMIT = ABSENT - 1
 SETTLE_STEP = 16
@@ -31,7 +31,7 @@ class Screen(NamedTuple):
     """The constants that relate keys to distances."""
 
     reach: Reach
-    is_squared: bool  # for the 2-norm, as opposed to the 1-norm
+    is_squared: bool  # for the 2-norm, as opposed to the 1-norm or a product
     margin: float
     blur: float  # how much farther than its key shows a row is taken to be, until verified
     is_sharp: bool
@@ -43,6 +43,7 @@ class QueryState(NamedTuple):
     values: Array  # (queries, columns) float64
     words: Array  # (queries, depth); int16 values are negated, so that the tile subtracts
     sizes: Array
+    to_keys: Array  # see `QuantizedQueries`
     leading: Array  # (box columns, padded queries) float32
     limits: Array  # (queries,) the largest key that passes
     box_limits: Array  # (padded queries,) float32; negative for a query that is not being scanned
@@ -59,7 +60,7 @@ def _key_limit(screen: Screen, size: float, radius: float) -> int:
     """The largest key of any row whose point is within `radius` of the query's."""
     length = radius + screen.margin
     limit = (length * length - size) / 2 if screen.is_squared else length + size
-    return math.floor(min(limit + 1.0, NO_LIMIT))
+    return math.floor(max(min(limit + 1.0, NO_LIMIT), ALWAYS_PASSES))
 
 
 @inline
@@ -73,6 +74,8 @@ def likely_limit(screen: Screen, size: float, key: int) -> int:
 def proven_limit(screen: Screen, state: QueryState, collector: Collector, query: int) -> int:
     """The limit that follows from the query's verified neighbors."""
     radius = radius_for(screen.reach, needed(collector, query))
+    if len(state.to_keys):
+        radius = radius * state.to_keys[query, 0] + state.to_keys[query, 1]
     return _key_limit(screen, state.sizes[query], radius)
 
 

@@ -1,0 +1,1 @@
+"""`tonari serve`: one model file's predictions over HTTP. It only reads."""
