@@ -1,6 +1,6 @@
 """Finds how many queries it takes for FAISS's HNSW, at 99% recall, to repay its build.
 
-python -m benchmarks.hnsw [fashion] [clustered]
+python -m benchmarks.hnsw [fashion] [clustered] [far]
 """
 
 import sys
@@ -16,13 +16,14 @@ from tonari.search.searcher import Searcher
 K, QUERIES, RECALL = 10, 2000, 0.99
 LINKS = 32
 BREADTHS = [round(16 * 1.25**step) for step in range(20)]  # of its search: efSearch
-CLUSTERS, CLUSTER_SPREAD = 1024, 4.0  # centres are this many times as spread out as their rows
+CLUSTERS = 1024
 
 
-def clustered() -> Problem:
+def clustered(spread: float) -> Problem:
+    """The centres are `spread` times as spread out as their rows."""
     X, y, Q = gaussian(1_000_000, 128, QUERIES)
     rng = np.random.default_rng(1)
-    centres = CLUSTER_SPREAD * rng.standard_normal((CLUSTERS, X.shape[1]), np.float32)
+    centres = spread * rng.standard_normal((CLUSTERS, X.shape[1]), np.float32)
     for rows in (X, Q):
         rows += centres[rng.integers(CLUSTERS, size=len(rows))]
     return X, y, Q
@@ -57,6 +58,10 @@ def _compare(title: str, X: Array, _y: Array, Q: Array) -> None:
 
 if __name__ == "__main__":
     print_header("Rows", "Tonari: build + a query", "HNSW", "Recall (efSearch)", "Overtakes at")
-    for name, load in {"fashion": lambda: fashion(QUERIES), "clustered": clustered}.items():
+    for name, load in {
+        "fashion": lambda: fashion(QUERIES),
+        "clustered": lambda: clustered(1),
+        "far": lambda: clustered(4),
+    }.items():
         if name in sys.argv[1:] or not sys.argv[1:]:
             _compare(name, *load())

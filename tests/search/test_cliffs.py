@@ -88,7 +88,7 @@ def test_a_failing_stage_rests_and_is_then_tried_again():
 
 
 def test_the_index_is_built_once_enough_queries_have_come(rng):
-    X, Q = rng.standard_normal((3000, 9)), rng.standard_normal((costs.QUERIES_PER_BUILD + 1, 9))
+    X, Q = rng.standard_normal((15_000, 9)), rng.standard_normal((costs.QUERIES_PER_BUILD + 1, 9))
     searcher, built = Searcher(X), []
     for query in Q[:, None]:
         reference.assert_same(searcher.nearest(query, 4), reference.nearest(X, query, 4))

@@ -243,4 +243,4 @@ def test_a_dict_is_read_as_the_table_reader_would(model):
     for record in (row | {column: cell} for column, cells in CELLS.items() for cell in cells):
         quick += predictor.plain_values(record) is not None
         np.testing.assert_equal(predictor.values(record), predictor.values(pd.DataFrame([record])))
-    assert quick == 14
+    assert quick == 15

@@ -4,6 +4,7 @@ Flags, Python keywords and the keys of the model file all come from these fields
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeAlias
 
@@ -42,8 +43,9 @@ def one_of(choices: Collection[str]) -> Check:
     return lambda name, value: checks.check_choice(name, value, choices)
 
 
-def options_of(owner: Any) -> dict[str, Option]:
-    """The options of a dataclass, by name."""
+@functools.cache
+def options_of(owner: type) -> dict[str, Option]:
+    """The options of a dataclass, by name. The dict is shared, so leave it as it is."""
     fields = dataclasses.fields(owner)
     return {field.name: field.metadata["option"] for field in fields if field.metadata}
 
@@ -54,11 +56,13 @@ def flag(name: str) -> str:
 
 def check_options(instance: Any) -> None:
     """Check and tidy every option of a frozen dataclass, in place."""
-    for name, described in options_of(instance).items():
+    for name, described in options_of(type(instance)).items():
         value = getattr(instance, name)
+        if value is None:
+            continue
         if getattr(value, "shape", None) == ():  # a NumPy scalar, which JSON cannot hold
             value = value.item()
-        if value is not None and described.check:
+        if described.check:
             tidied = described.check(flag(name), value)
             value = value if tidied is None else tidied
         object.__setattr__(instance, name, value)

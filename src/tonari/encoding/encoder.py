@@ -10,7 +10,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import listed, quoted
 from tonari._utils.workers import Workers, thread_count
-from tonari.encoding.categories import places_among
+from tonari.encoding.categories import Categories
 from tonari.encoding.columns import MAX_CATEGORIES
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.product import product
@@ -56,6 +56,10 @@ class Encoder:
         texts = np.repeat(count + np.arange(len(sizes)), sizes)
         return np.concatenate([np.arange(count), self._indicated, texts]).astype(np.int64)
 
+    @functools.cached_property
+    def categories(self) -> Categories:
+        return Categories([column.categories for column in self.schema.textual])
+
     def check(self, values: Values, names: Array, *, is_learning: bool = False) -> None:
         """Refuse a value that no search can take, by its row's name and its own column."""
         numbers = values.numbers
@@ -81,11 +85,15 @@ class Encoder:
 
     def unseen_categories(self, values: Values) -> dict[str, str]:
         """A notice for each column in which many cells are categories that training did not see."""
-        found = {}
-        for cells, (name, _, categories) in zip(values.texts.T, self.schema.textual, strict=True):
-            if len(cells) < MIN_UNSEEN or len(categories) >= MAX_CATEGORIES:
+        found: dict[str, str] = {}
+        if values.size < MIN_UNSEEN:
+            return found
+        is_unseen = self.categories.places(values.texts) < 0
+        for at, (name, _, categories) in enumerate(self.schema.textual):
+            if len(categories) >= MAX_CATEGORIES or not is_unseen[:, at].any():
                 continue
-            unseen = cells[(places_among(cells, categories) < 0) & pd.notna(cells)]
+            cells = values.texts[:, at]
+            unseen = cells[is_unseen[:, at] & pd.notna(cells)]
             if len(unseen) >= max(MIN_UNSEEN, MANY_UNSEEN * len(cells)):
                 found[name] = (
                     f"Many cells of column {quoted(name)} hold values that training did not see, "
@@ -122,6 +130,8 @@ class Encoder:
         steps = self.fill, self.spread, self.axes
         if all(step is None for step in steps) and not self.schema.textual:
             return cleaned.numbers
+        if cleaned.size == 1 and self.axes is None and self.dtype == "float64":
+            return self.unprojected(cleaned)
         inner = len(self.owners)
         width = inner if self.axes is None else self.axes.shape[1]
         features = np.empty((cleaned.size, width), self.dtype)
@@ -161,9 +171,8 @@ class Encoder:
                 numbers -= self.centre
             if self.spread is not None:
                 numbers /= self.spread
-        for cells, column in zip(cleaned.texts.T, self.schema.textual, strict=True):
-            places = places_among(cells, column.categories)
-            known = np.flatnonzero(places >= 0)
-            features[known, start + places[known]] = 1
-            start += len(column.categories)
+        if self.schema.textual:
+            places = self.categories.places(cleaned.texts)
+            rows, columns = np.nonzero(places >= 0)
+            features[rows, start + self.categories.starts[columns] + places[rows, columns]] = 1
         return features

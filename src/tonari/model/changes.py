@@ -6,6 +6,7 @@ bytes a row, are copied whole.
 
 import dataclasses
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -101,8 +102,8 @@ def _has_equal_row(old: Contents, new: StoredRows, found: list[Array]) -> bool:
 
 def _with_unused_ids(old: Contents, new: StoredRows, source: Any, notices: Notices) -> StoredRows:
     """Refuse IDs that are taken. Different images with one name are told apart by their folder."""
-    if len(repeated := new.ids[pd.Index(new.ids).duplicated()]):
-        raise ValueError(f"Several new rows have the ID {listed(pd.unique(repeated))}.")
+    if repeated := [id for id, count in Counter(new.ids.tolist()).items() if count > 1]:
+        raise ValueError(f"Several new rows have the ID {listed(repeated)}.")
     found = find(old.rows, new.ids)
     if not len(taken := new.ids[[len(rows) > 0 for rows in found]]):
         return new

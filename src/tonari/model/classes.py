@@ -24,7 +24,10 @@ _PLAIN_TYPES = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 def texts_of(labels: Array) -> list[str]:
-    return [as_text(label) for label in labels]
+    if labels.dtype.kind in "iu":
+        return list(map(str, labels.tolist()))
+    cells = labels.tolist() if labels.dtype == object else labels
+    return [cell if type(cell) is str else as_text(cell) for cell in cells]
 
 
 def _numbers_of(texts: Iterable[str]) -> Array:
@@ -94,6 +97,8 @@ def has_decimals(labels: Array) -> bool:
 
 def joined_labels(old: Array, new: Array) -> Array:
     """Join two arrays of labels: in the type of `old` if that loses nothing, or else as text."""
+    if old.dtype == new.dtype != object:
+        return np.concatenate([old, new])
     texts = np.array(texts_of(new), object)
     if old.dtype != object:
         numbers = (texts == "True") if old.dtype == bool else pd.to_numeric(texts, errors="coerce")

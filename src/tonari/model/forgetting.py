@@ -6,8 +6,9 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
-from tonari.encoding.categories import FORGOTTEN, places_among
+from tonari.encoding.categories import FORGOTTEN
 from tonari.encoding.columns import Column
+from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
 from tonari.model.classes import texts_of
 from tonari.model.contents import Contents
@@ -15,21 +16,22 @@ from tonari.model.contents import Contents
 FIRST_ROWS = 64  # most categories are found again in so few
 
 
-def _places(columns: list[Column], values: Values) -> set[tuple[str, int]]:
+def _places(encoder: Encoder, values: Values) -> set[tuple[str, int]]:
     """Each category that some rows have, as its column's name and its place there."""
+    by_column = encoder.categories.places(values.texts).T.tolist()
     return {
         (column.name, place)
-        for column, cells in zip(columns, values.texts.T, strict=True)
-        for place in set(places_among(cells, column.categories).tolist())
+        for column, places in zip(encoder.schema.textual, by_column, strict=True)
+        for place in set(places)
         if place >= 0 and column.categories[place] is not None
     }
 
 
 def _without_categories(contents: Contents, removed: Values) -> Contents:
-    schema, rows = contents.encoder.schema, contents.rows
-    unused, start, stop = _places(schema.textual, removed), 0, FIRST_ROWS
+    encoder, rows = contents.encoder, contents.rows
+    unused, start, stop = _places(encoder, removed), 0, FIRST_ROWS
     while unused and start < len(rows):
-        unused -= _places(schema.textual, rows.take(np.arange(start, min(stop, len(rows)))).values)
+        unused -= _places(encoder, rows.take(np.arange(start, min(stop, len(rows)))).values)
         start, stop = stop, 4 * stop
     if not unused:
         return contents
@@ -39,8 +41,8 @@ def _without_categories(contents: Contents, removed: Values) -> Contents:
         kept = (FORGOTTEN if (column.name, at) in unused else name for at, name in places)
         return column._replace(categories=tuple(kept))
 
-    schema = dataclasses.replace(schema, columns=tuple(map(erased, schema.columns)))
-    return contents._replace(encoder=dataclasses.replace(contents.encoder, schema=schema))
+    schema = dataclasses.replace(encoder.schema, columns=tuple(map(erased, encoder.schema.columns)))
+    return contents._replace(encoder=dataclasses.replace(encoder, schema=schema))
 
 
 def _without_classes(contents: Contents, before: Array) -> Contents:

@@ -13,11 +13,12 @@ from tonari._utils.checks import check_fraction
 from tonari._utils.notices import Notices, listed
 from tonari._utils.options import options_of
 from tonari._utils.writing import replacing
+from tonari.data.options import READING, ReadOptions
 from tonari.encoding.encoder import Encoder
 from tonari.model import changes, storage
 from tonari.model.explaining import Explanation
 from tonari.model.filtering import among
-from tonari.model.options import Options, parse_options
+from tonari.model.options import Options, given_options
 from tonari.model.predictor import Predictor
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
@@ -156,7 +157,8 @@ class Model:
         if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
             wanted = f"a dict with values for {listed(names)}" if names else "None"
             raise ValueError(f"tag must be {wanted}, to match the model's tags.")
-        options = parse_options(reading).changed(
+        options = Options(
+            reading=ReadOptions(**given_options(reading, READING)),
             id=self._contents.id_column if id is None else id,
             tag=names if tag is None else {name: tag[name] for name in names},
         )

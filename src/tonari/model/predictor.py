@@ -96,6 +96,8 @@ class Predictor:
 
     def values(self, rows: Any) -> Values:
         """Read a user's rows. Numbers in the right order skip the reader, to save time."""
+        if plain := self.plain_values(rows):
+            return plain
         schema, numbers = self.contents.encoder.schema, None
         if isinstance(rows, pd.DataFrame) and schema.columns:
             numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None
@@ -106,8 +108,6 @@ class Predictor:
             return Values(numbers, np.empty((len(numbers), 0), object))
         if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
             return self.contents.rows.take(np.arange(0)).values
-        if plain := self.plain_values(rows):
-            return plain
         found = read(rows, Request(is_labelled=False, like=self.contents.layout))
         values = self.checked_values(found.features, found.row_numbers)
         Notices().add(*found.notices, *self.contents.encoder.unseen_categories(values).values())

@@ -15,6 +15,7 @@ from tonari.encoding.schema import Values
 from tonari.model import classes
 
 NO_ROWS = np.empty(0, np.int64)
+MAX_SCANNED_IDS = 1024  # a newly made piece is seldom asked twice, and so needs no index
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class StoredRows:
 
     def rows_with(self, id: Any) -> Array:
         """The rows that have this ID. Training lets several share one."""
+        if len(self) <= MAX_SCANNED_IDS:
+            return np.flatnonzero(self.ids == id)
         if id not in self._by_id:
             return NO_ROWS
         found = self._by_id.get_loc(id)

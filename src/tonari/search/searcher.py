@@ -65,9 +65,7 @@ class Searcher:
         resolved = metrics.resolve(metric, p, metric_params, table.shape[1])
         options = SearchOptions(metric, p, metric_params, algorithm, device)
         self._set_up(options, resolved, tuple(table.shape), n_jobs)
-        is_sparse = scipy.sparse.issparse(table)
-        self._engine_type.check_request(algorithm, self.metric, is_sparse=is_sparse)
-        self.stored = self._engine_type.stored_copy(table, self.metric, self._workers(), copy=copy)
+        self.stored = self._checked_copy(table, copy)
 
     def _set_up(
         self, options: SearchOptions, metric: Metric, shape: tuple[int, ...], n_jobs: int | None
@@ -75,6 +73,11 @@ class Searcher:
         self.options, self.metric, self.shape, self.n_jobs = options, metric, shape, n_jobs
         self._engine_type = ENGINES[options.device]
         self._engine: Engine | None = None
+
+    def _checked_copy(self, table: Table, copy: bool) -> Table:
+        is_sparse = scipy.sparse.issparse(table)
+        self._engine_type.check_request(self.options.algorithm, self.metric, is_sparse=is_sparse)
+        return self._engine_type.stored_copy(table, self.metric, self._workers(), copy=copy)
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -20,6 +20,7 @@ from tonari.voting.neighbors import Neighbors, count_rows
 MIN_DUPLICATES = 32  # of one row; fewer cost less to list than a second index costs to build
 SPARE_NEIGHBORS = 16
 DEEPER = 4
+FEW_QUERIES = 64
 MAX_ENTRIES = 1 << 22  # queries × neighbors, at once
 
 
@@ -29,6 +30,16 @@ def by_stand_in(class_indices: Array, row_weights: Array | None = None) -> Table
     numbers, _ = group_equal_rows(np.ascontiguousarray(keys))
     stand_ins = np.unique(numbers, return_index=True)[1][numbers]
     return count_rows(stand_ins[:, None], np.ones((len(keys), 1), bool), len(keys))
+
+
+@functools.lru_cache(maxsize=64)
+def _shared_empty(queries: int, rows: int) -> Table:
+    return scipy.sparse.csr_array((queries, rows))
+
+
+def _no_ties(queries: int, rows: int) -> Table:
+    """An empty table of counts. Making one takes as long as a vote, so small ones are shared."""
+    return (_shared_empty if queries <= FEW_QUERIES else _shared_empty.__wrapped__)(queries, rows)
 
 
 class TiedRows:
@@ -78,7 +89,7 @@ class TiedRows:
         after = neighbors.distances[:, min(k, neighbors.distances.shape[1] - 1)]
         neighbors, places = neighbors.first(k), np.flatnonzero(after == last)
         if not len(places):
-            return neighbors._replace(tied=scipy.sparse.csr_array((len(last), self._row_count)))
+            return neighbors._replace(tied=_no_ties(len(last), self._row_count))
         members = self._all_members if repeats is None else self._members(repeats)
         blocks = spans(len(places), 1 + MAX_ENTRIES // (k + SPARE_NEIGHBORS + queries.shape[1]))
         found = [self._beyond(neighbors.take(places[span]), queries, members) for span in blocks]

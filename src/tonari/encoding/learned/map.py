@@ -11,7 +11,7 @@ import scipy.sparse
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.encoding.learned.inputs import Inputs
-from tonari.encoding.learned.product import padded_copy, portable_product
+from tonari.encoding.learned.product import FEW_ROWS, padded_copy, portable_product
 
 PIECE_ROWS, PIECE_VALUES = 1024, 1 << 17
 _LAYERS = ("linear", "first", "bias", "second")
@@ -43,6 +43,8 @@ class LearnedMap:
             )
         if scipy.sparse.issparse(features):
             features = features.tocsr()
+        if rows <= FEW_ROWS:
+            return np.ascontiguousarray(self._layers(self.inputs.of(features)), np.float32)
         mapped = np.empty((rows, self.width), np.float32)
 
         def work(span: slice) -> None:
@@ -64,7 +66,7 @@ class LearnedMap:
         if self.inputs.is_sparse:
             return np.asarray(inputs @ self.linear)  # SciPy goes row by row, in column order
         linear, first, bias, second = self._padded
-        rows = padded_copy(inputs)
+        rows = np.ascontiguousarray(inputs) if len(inputs) <= FEW_ROWS else padded_copy(inputs)
         hidden = portable_product(rows, first)
         hidden += bias[0]
         mapped = portable_product(rows, linear)

@@ -16,6 +16,7 @@ from tonari._utils.arrays import Array, aligned_empty
 
 LANES = 16
 TILE_ROWS = 8
+FEW_ROWS = 6  # these are quicker one by one than padded
 # A tile's running sums must fit in registers.
 WIDE, NARROW = (32, 16) if host.UNIT.bits == 512 else (8, 8)
 
@@ -88,8 +89,22 @@ def _multiply_portably(left: Array, right: Array, sums: Array) -> None:
     _portable(left, right, sums)
 
 
+@kernel
+def _multiply_by_row(left: Array, right: Array, sums: Array) -> None:
+    for row in range(len(left)):
+        total = sums[row]
+        for at in range(left.shape[1]):
+            terms, factor = right[at], left[row, at]
+            for column in range(len(total)):
+                total[column] += terms[column] * factor
+
+
 def portable_product(left: Array, right: Array) -> Array:
-    """`left @ right`, with the same bits on every host."""
+    """`left @ right`, with the same bits on every host. A few rows need no padding."""
+    if len(left) <= FEW_ROWS:
+        sums = np.zeros((len(left), right.shape[1]), np.float32)
+        _multiply_by_row(left, right, sums)
+        return sums
     sums = zeros(len(left), right.shape[1])
     _multiply_portably(left, right, sums)
     return sums

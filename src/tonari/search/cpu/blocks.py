@@ -19,6 +19,11 @@ MAX_BRIEF_WORK = 1 << 29
 MIN_THREADED_WORK = 1 << 26
 
 
+def naive_work(queries: int, rows: Rows) -> float:
+    """The work of measuring every row for so many queries."""
+    return float(queries * (rows.values.size + 32 * rows.count) * rows.metric.cost)
+
+
 def run_in_blocks(
     search: Callable[[Array, Table], None],
     queries: Table,
@@ -32,7 +37,7 @@ def run_in_blocks(
     is_dense = not scipy.sparse.issparse(queries)
     stays_sparse = not is_dense and scipy.sparse.issparse(rows.values)
     width = 1 if stays_sparse else columns
-    work = count * (rows.values.size + 32 * rows.count) * rows.metric.cost
+    work = naive_work(count, rows)
     threads = 1 if work < MIN_THREADED_WORK else workers.threads
     largest = max(1, min(algorithm.block_size, MAX_BLOCK_NEIGHBORS // k, MAX_BLOCK_VALUES // width))
     advance = progress.reporter(count)

@@ -13,7 +13,7 @@ from tonari._utils.workers import Workers
 from tonari.search import algorithms, costs, planner
 from tonari.search.algorithms.blas import Blas
 from tonari.search.algorithms.naive import Naive
-from tonari.search.cpu.blocks import run_in_blocks
+from tonari.search.cpu.blocks import naive_work, run_in_blocks
 from tonari.search.cpu.distinct import DistinctSearch
 from tonari.search.cpu.duplicates import Duplicates, find_duplicates
 from tonari.search.engine import Consumer, Engine, RangeConsumer
@@ -21,6 +21,7 @@ from tonari.search.metrics.metric import Metric
 from tonari.search.rows import Rows
 
 PROBED_QUERIES = 4  # enough to take the path of a batch
+MAX_UNSCREENED_WORK = 1 << 19  # a screen takes as long to start
 
 _HANDOVER = handover.Handover()
 _LOADED: set[Any] = set()  # each kind of search whose kernels this process holds
@@ -51,6 +52,10 @@ def _build(plan: Lazy[Plan], workers: Workers) -> DistinctSearch:
     return DistinctSearch(able[name](rows, workers), duplicates)
 
 
+def _unscreened(rows: Rows, workers: Workers) -> DistinctSearch:
+    return DistinctSearch(Naive(rows, workers))
+
+
 class CpuEngine(Engine):
     """Searches on the processor's cores.
 
@@ -78,6 +83,7 @@ class CpuEngine(Engine):
         self._rows, self._is_sparse = Rows(rows, metric), scipy.sparse.issparse(rows)
         self._plan = Lazy(functools.partial(_make_plan, self._rows, algorithm), workers)
         self._index = Lazy(functools.partial(_build, self._plan), workers)
+        self._naive = Lazy(functools.partial(_unscreened, self._rows), workers)
         self._blas = Lazy(functools.partial(Blas, self._rows), workers)
         self._may_wait = algorithm == "auto" and Naive.serves(metric) and not self._is_sparse
         self._asked = 0.0  # queries so far, each weighted by the cost of its metric
@@ -106,8 +112,7 @@ class CpuEngine(Engine):
     def within(
         self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
     ) -> None:
-        self._asked += queries.shape[0] * self._rows.metric.cost
-        chosen, room = self._compiled(workers), list[int]()
+        chosen, room = self._compiled(queries.shape[0]).get(), list[int]()
 
         def search(positions: Array, block: Table) -> None:
             for some, found in chosen.within(self._like_rows(block), radius, room, workers.stop):
@@ -115,20 +120,22 @@ class CpuEngine(Engine):
 
         run_in_blocks(search, queries, 1, self._rows, chosen.algorithm, workers)
 
-    def _compiled(self, workers: Workers) -> DistinctSearch:
-        """The index, or a naive scan while that has cost less than building it."""
-        if self._may_wait and self._asked <= costs.QUERIES_PER_BUILD:
-            return DistinctSearch(Naive(self._rows, workers))
-        return self._index.get()
+    def _compiled(self, count: int) -> Lazy[DistinctSearch]:
+        """What takes so many more queries: the index, or a naive scan while that costs less."""
+        if not self._may_wait:
+            return self._index
+        if naive_work(count, self._rows) <= MAX_UNSCREENED_WORK:
+            return self._naive
+        self._asked += count * self._rows.metric.cost
+        return self._naive if self._asked <= costs.QUERIES_PER_BUILD else self._index
 
     def _nearest_by(self, queries: Table, k: int, workers: Workers) -> DistinctSearch:
-        metric = self._rows.metric
-        self._asked += queries.shape[0] * metric.cost
+        metric, compiled = self._rows.metric, self._compiled(queries.shape[0])
         if not (self._may_wait and Blas.serves(metric)) or scipy.sparse.issparse(queries):
-            return self._compiled(workers)
+            return compiled.get()
 
         def load_kernels() -> None:
-            search = self._compiled(workers)
+            search = compiled.get()
             kind = type(search.algorithm), metric.function, self._rows.values.dtype
             if kind not in _LOADED:
                 self._probe(search, queries, workers)
@@ -138,7 +145,7 @@ class CpuEngine(Engine):
             return self._blas.get().seconds(queries, k, handover.PATIENCE_SECONDS)
 
         is_compiled = _HANDOVER.ran(load_kernels, seconds)
-        return self._compiled(workers) if is_compiled else DistinctSearch(self._blas.get())
+        return compiled.get() if is_compiled else DistinctSearch(self._blas.get())
 
     def _probe(self, search: DistinctSearch, queries: Table, workers: Workers) -> None:
         """Search for a few queries, so that the first screen is built and its kernels loaded."""
