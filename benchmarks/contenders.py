@@ -46,6 +46,7 @@ def _faiss(workload: Workload, layout: str = "Flat") -> Voter:
     metric = {
         "euclidean": faiss.METRIC_L2,
         "cosine": faiss.METRIC_INNER_PRODUCT,
+        "inner_product": faiss.METRIC_INNER_PRODUCT,
         "manhattan": faiss.METRIC_L1,
     }[workload.metric]
 
@@ -76,6 +77,10 @@ def _is_dense(_workload: Workload, X: Any) -> bool:
     return not scipy.sparse.issparse(X)
 
 
+def _is_a_distance(workload: Workload, _X: Any) -> bool:
+    return workload.metric != "inner_product"
+
+
 def _suits_a_tree(workload: Workload, X: Any) -> bool:
     return workload.metric == "euclidean" and (X.shape[1] <= 16 or workload.has_structure)
 
@@ -89,11 +94,13 @@ class Contender:
 
 CONTENDERS = {
     "Tonari": Contender("tonari", functools.partial(_estimator, "tonari")),
-    "scikit-learn": Contender("sklearn", functools.partial(_estimator, "sklearn.neighbors")),
+    "scikit-learn": Contender(
+        "sklearn", functools.partial(_estimator, "sklearn.neighbors"), _is_a_distance
+    ),
     "intelex brute": Contender(
         "sklearnex",
         functools.partial(_estimator, "sklearnex.neighbors", algorithm="brute"),
-        _is_dense,
+        lambda workload, X: _is_dense(workload, X) and _is_a_distance(workload, X),
     ),
     "intelex kd-tree": Contender(
         "sklearnex",

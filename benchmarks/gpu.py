@@ -1,6 +1,8 @@
 """Times `device="cuda"` beside PyTorch and flashlib, with the data already on the GPU.
 
 python -m benchmarks.gpu [WORKLOAD ...] [--rounds N]
+
+`benchmarks.gpu_awkward` has untidy tables, ties and the inner product.
 """
 
 import argparse

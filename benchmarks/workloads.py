@@ -46,6 +46,12 @@ def clinc(queries: int = 5500) -> Problem:
     )
 
 
+def clinc_of_any_length() -> Problem:
+    (X, y, Q), rng = clinc(), np.random.default_rng(0)
+    X, Q = (rows * rng.lognormal(0, 0.25, (len(rows), 1)).astype(np.float32) for rows in (X, Q))
+    return X, y, Q
+
+
 def shuffled_split(X: Any, y: Any, queries: int) -> data.Split:
     order = np.random.default_rng(0).permutation(len(X))
     X, y = np.ascontiguousarray(X[order], np.float32), y[order]
@@ -112,6 +118,9 @@ WORKLOADS = {
     ),
     "skin": Workload("Skin, 50,000 queries", lambda: shuffled_split(*data.skin(), 50_000)[:3]),
     "clinc": Workload("CLINC150, cosine, 5,500 queries", clinc, metric="cosine"),
+    "clinc-product": Workload(
+        "CLINC150 at random lengths, inner product", clinc_of_any_length, metric="inner_product"
+    ),
     "manhattan": Workload(
         "Fashion-MNIST, Manhattan, 1,000 queries", lambda: fashion(1000), metric="manhattan"
     ),

@@ -12,7 +12,7 @@ import torch
 
 from tonari.search import metrics
 from tonari.search.cuda import revisit, screen
-from tonari.search.cuda.margin import ERROR_PER_COLUMN, Margin
+from tonari.search.cuda.margin import ERROR_PER_COLUMN, Margin, ProductMargin
 from tonari.search.cuda.quantizer import Quantized, Quantizer
 
 pytestmark = needs_cuda
@@ -51,6 +51,21 @@ def test_bounds_hold_for_every_pair_under_the_worst_accumulation(name, columns, 
     assert (margin.longest_length(each, highest) >= lengths).all()
     # A computed score is a float32, so it is no lower than its bound rounded to one.
     assert (margin.lowest_score(each, lengths) <= lowest.float()).all()
+
+
+@pytest.mark.parametrize("name", HARD_DATA)
+def test_a_products_threshold_keeps_every_row_that_is_no_farther(name, rng):
+    rows = HARD_DATA[name](rng, (150, 70))
+    X, Q = rows[:-20], rows[-30:]
+    quantizer = Quantizer(on_device(X), is_cosine=False)
+    to_unit = Quantizer(on_device(np.ones((1, 70))), is_cosine=True, is_centred=False)
+    quantized_rows, quantized_queries = quantized_by(quantizer, X), quantized_by(to_unit, Q)
+    lowest, highest = score_range(quantized_queries.values, quantized_rows.values, torch.tensor(0))
+    each = Quantized(*(field[:, None] for field in quantized_queries))
+    thresholds = ProductMargin(quantizer, quantized_rows).threshold(each, highest.float())
+    order = on_device(reference.distance_matrix(X, Q, "inner_product").argsort(axis=1))
+    least_so_far = lowest.float().gather(1, order).cummin(dim=1).values
+    assert (thresholds.gather(1, order) <= least_so_far).all()
 
 
 def _lost_in_alignment(_rng, width):
