@@ -86,7 +86,7 @@ def one_row() -> None:
     predictor, described = model._predictor, model.describe()
     searcher, features = (
         predictor.reference_set().searcher,
-        predictor.encode(predictor.values(rows)),
+        predictor.encode(predictor.intake.values(rows)),
     )
     times = [
         (timed(model.decide, row)[1], timed(searcher.nearest, each[None], predictor.k + 1)[1])

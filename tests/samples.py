@@ -78,3 +78,19 @@ def houses(rows=600, seed=0):
     area, town = rng.uniform(30, 200, rows), rng.choice(["Kyoto", "Nara", "Uji"], rows)
     price = area * (2 + (town == "Kyoto")) * rng.normal(1, 0.08, rows)
     return frame.assign(area=area, town=town, rooms=rng.integers(1, 6, rows), price=price)
+
+
+TOPICS = {
+    "weather": "rain snow forecast sunny umbrella cloudy windy degrees",
+    "music": "song album playlist volume jazz guitar singer radio",
+    "money": "balance transfer account invoice refund payment salary savings",
+}
+FILLERS = "please can you tell me about my the today now what is for and a"
+
+
+def messages(rows=150, seed=0):
+    """Two words of a topic, among words that say nothing."""
+    rng = np.random.default_rng(seed)
+    intents = np.resize(list(TOPICS), rows)
+    parts = ([*rng.choice(TOPICS[i].split(), 2), *rng.choice(FILLERS.split(), 4)] for i in intents)
+    return pd.DataFrame({"text": [" ".join(rng.permutation(p)) for p in parts], "intent": intents})

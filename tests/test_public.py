@@ -30,12 +30,14 @@ PUBLIC = {
         reject_curve voronoi""",
 }
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
-    --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage"""
+    --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage
+    --embed"""
 READING = """--format --encoding --separator --decimal --date-order --header --no-header --skip-rows
     --sheet --image-size"""
 TRAINING = f"""{DECIDING} {READING}
     --label --drop --use --id --group --as-classes --unknown-label --scale
-    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag"""
+    --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag
+    --text --image-shape"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --json",
     "train": f"{TRAINING} -o --output --update --remove --relabel --json",

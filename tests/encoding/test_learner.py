@@ -205,7 +205,7 @@ def test_numbers_need_only_vary():
 
 def test_progress_is_reported_up_to_its_end(rng):
     seen = []
-    with progress.watching(lambda done, total: seen.append((done, total))):
+    with progress.watching(lambda done, total, _: seen.append((done, total))):
         learned(*circle(rng, 60, 2), wants_folds=False)
     assert len(seen) > 1
     assert seen == [(done, len(seen)) for done in range(1, len(seen) + 1)]

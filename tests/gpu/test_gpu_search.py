@@ -130,7 +130,7 @@ def test_rows_and_queries_stream_when_the_device_is_small(case, rng, free_memory
     searcher, seen = Searcher(rows, case.metric, device="cuda"), []
     sharded = searcher.engine()._rows
     assert 0 < len(sharded._resident) < len(sharded._spans)
-    with progress.watching(lambda done, total: seen.append((done, total))):
+    with progress.watching(lambda done, total, _: seen.append((done, total))):
         reference.assert_same(searcher.nearest(queries, 4), case.expected(rows, queries, 4))
     assert len(seen) > 1
     assert seen[-1] == (12, 12)

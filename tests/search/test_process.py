@@ -118,7 +118,7 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
 
 def test_progress_counts_every_query(rng):
     seen = []
-    with progress.watching(lambda done, total: seen.append((done, total))):
+    with progress.watching(lambda done, total, _: seen.append((done, total))):
         tonari.Index(rng.random((500, 2))).query(rng.random((10_000, 2)), 1)
     assert len(seen) > 1
     assert seen == sorted(seen)

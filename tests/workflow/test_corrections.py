@@ -241,6 +241,7 @@ CELLS = {
 def test_a_dict_is_read_as_the_table_reader_would(model):
     predictor, row, quick = model._predictor, {c: v[0] for c, v in CELLS.items()} | {"debt": 0}, 0
     for record in (row | {column: cell} for column, cells in CELLS.items() for cell in cells):
-        quick += predictor.plain_values(record) is not None
-        np.testing.assert_equal(predictor.values(record), predictor.values(pd.DataFrame([record])))
+        quick += predictor.intake.plain_values(record) is not None
+        values = predictor.intake.values
+        np.testing.assert_equal(values(record), values(pd.DataFrame([record])))
     assert quick == 15

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,18 @@ def stacked(*tables: Table) -> Table:
     if isinstance(tables[0], np.ndarray):
         return np.concatenate(tables)
     return scipy.sparse.vstack(tables, format="csr")
+
+
+def side_by_side(tables: Sequence[Table]) -> Table:
+    """The columns of some tables of the same rows. It is sparse if any of them is."""
+    if all(isinstance(table, np.ndarray) for table in tables):
+        return np.hstack(tables)
+    return scipy.sparse.hstack([scipy.sparse.csr_matrix(table) for table in tables], format="csr")
+
+
+def is_zero_row(table: Table) -> Array:
+    """Whether each row is all zero. A sparse table must store no zeros."""
+    return np.asarray(~table.any(axis=1) if isinstance(table, np.ndarray) else table.getnnz(1) == 0)
 
 
 def scattered(count: int) -> Array:

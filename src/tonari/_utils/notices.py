@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 LOGGER = logging.getLogger("tonari")
 MAX_LISTED = 10
 MAX_QUOTED = 60
+
+# Notices by column and topic, so that of many batches only the first gives each.
+Remarks: TypeAlias = dict[tuple[str, str], str]
 
 
 class Notices(list[str]):

@@ -56,7 +56,8 @@ def flag(name: str) -> str:
 
 def check_options(instance: Any) -> None:
     """Check and tidy every option of a frozen dataclass, in place."""
-    for name, described in options_of(type(instance)).items():
+    owner: type = type(instance)
+    for name, described in options_of(owner).items():
         value = getattr(instance, name)
         if value is None:
             continue

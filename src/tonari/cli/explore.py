@@ -1,6 +1,7 @@
 """The `tonari explore` command."""
 
 import contextlib
+import functools
 import threading
 import webbrowser
 from pathlib import Path
@@ -40,7 +41,8 @@ def explore(
             flags.refuse(options | ({"test": test} if test else {}), "needs DATA to apply to.")
         else:
             with terminal.activity():
-                own = Data(Path(data).name or data, tonari.evaluate(data, test=test, **options))
+                evaluate = functools.partial(tonari.evaluate, data, test=test)
+                own = Data(Path(data).name or data, evaluate, options)
         app, address = new_app(own), web.address(listener)
         print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
         if not no_browser:

@@ -89,7 +89,7 @@ def predict(
     with terminal.errors_as_messages():
         if output is not None and scheduler is None:
             check_output(output, [model, data])
-        with terminal.activity(has_bar=False):
+        with terminal.activity(is_training=False):
             from tonari.model import tags
             from tonari.model.predictions import Extras
 

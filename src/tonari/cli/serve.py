@@ -30,7 +30,7 @@ def serve(
         from tonari.server import guard
 
         token = guard.token_for(host)
-        with terminal.activity(has_bar=False):
+        with terminal.activity(is_training=False):
             from tonari.server import app
             from tonari.server.watching import WatchedModel
 

@@ -55,7 +55,7 @@ class _Notifier(logging.Handler):
 
 
 @contextlib.contextmanager
-def activity(*, has_bar: bool = True) -> Iterator[None]:
+def activity(*, is_training: bool = True) -> Iterator[None]:
     """Pass on the library's notices, say when kernels compile, and show a bar for long work."""
     from tonari._numba import jit
     from tonari._utils import progress
@@ -64,10 +64,13 @@ def activity(*, has_bar: bool = True) -> Iterator[None]:
     bar = Progress(console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("Training")
 
-    def advance(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
-        is_long = done < total and time.monotonic() - start > QUIET_SECONDS
-        if has_bar and is_long and console.is_terminal:
+    def advance(done: int, total: int, stage: str) -> None:
+        is_embedding = stage == progress.EMBEDDING
+        if not (is_training or is_embedding):
+            return
+        description = stage if is_embedding else "Training"
+        bar.update(task, completed=done, total=total, description=description)
+        if done < total and time.monotonic() - start > QUIET_SECONDS and console.is_terminal:
             bar.start()
 
     def say_compiling() -> None:

@@ -22,7 +22,7 @@ def _updated(
 
     reading = flags.split_off_reading(options)
     adding = flags.split_off(options, ("label", "id"))
-    running = flags.split_off(options, ("jobs", "device"))
+    running = flags.split_off(options, ("jobs", "device", "embed"))
     flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
     if data is None:
         flags.refuse(adding, "needs DATA to apply to.")

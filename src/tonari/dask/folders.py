@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import distributed
 
-from tonari._utils.notices import Notices
+from tonari._utils.notices import Notices, Remarks
 from tonari._utils.workers import spans, thread_count
 from tonari._utils.writing import new_folder
 from tonari.dask.graph import naming
 from tonari.data.formats import parquet
 from tonari.data.names import find_column
-from tonari.data.rows import Request
 from tonari.data.tables import table_rows
 from tonari.model import storage, tables
 from tonari.model.contents import Contents
@@ -48,17 +47,17 @@ def _predict_part(
 ) -> tuple[int, int, list[str]]:
     """Predict one part, and return the numbers of rows and of rejects, and any notices."""
     predictor, (_, schema, extras) = worker.predictor, worker.job
-    request = Request(is_labelled=False, like=predictor.contents.layout, is_streamed=True)
+    request = predictor.intake.request(is_streamed=True)
     part, counts = file.subset(row_group_ids=groups), [0, 0]
     notices: list[str] = []
-    unseen: dict[str, str] = {}
+    remarks: Remarks = {}
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
         kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
         for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
             notices.extend(rows.notices)
-            for _, answers in answered(predictor, rows, extras, unseen):
+            for _, answers in answered(predictor, rows, extras, remarks):
                 done, count = counts[0], len(answers["rejected"])
                 counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
                 own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
@@ -68,7 +67,7 @@ def _predict_part(
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
     with naming(part.path):
         tables.write_parquet(batches(), path)
-    return counts[0], counts[1], [*notices, *unseen.values()]
+    return counts[0], counts[1], [*notices, *remarks.values()]
 
 
 def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array
+from tonari.data import photos
 from tonari.data.options import ReadOptions
 
-Kind: TypeAlias = Literal["number", "date", "text"]
+Kind: TypeAlias = Literal["number", "date", "text", "photo"]
 
 MAX_BATCH_ROWS = 1 << 16
 
@@ -33,12 +34,19 @@ class Layout:
     # For each column that has any: the categories, such as NA, that were declared to be values.
     not_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    @property
+    def is_of_photos(self) -> bool:
+        return "photo" in self.kinds.values()
+
     def check_width(self, source: str, width: int) -> None:
         """Refuse rows that are not as wide as the training array."""
         if width != self.width:
             raise ValueError(
                 f"{source} has {width} columns of features, but the training rows had {self.width}."
             )
+
+
+PHOTO_LAYOUT = Layout({photos.COLUMN: "photo"}, (photos.COLUMN,))
 
 
 class Kept(NamedTuple):
@@ -53,7 +61,8 @@ class Rows:
     """Rows of a source, or one batch of them.
 
     `features` is a 2-D array, a CSR matrix, or a DataFrame whose columns are float64 (NaN for
-    missing), datetime64[us] (NaT) or objects that are `str` (None).
+    missing), datetime64[us] (NaT) or objects that are `str` (None). Embedded images are as in
+    `photos.empty`.
     """
 
     features: Any
@@ -83,6 +92,7 @@ class Request:
     may_lack_kept: bool = False
     is_streamed: bool = False  # in batches, and in bounded memory
     batch_rows: int | None = None
+    embed: photos.Embed | None = None  # asks for images as vectors, and not as pixels
 
     def rows_at_once(self, width: int, cells: int) -> int:
         """How many rows of this width go in a batch of about so many cells."""

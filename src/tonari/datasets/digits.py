@@ -59,6 +59,15 @@ def degraded(small: Array, noise: float, seed: int) -> Array:
     return np.asarray(np.rint(255 * noisy.clip(0, 1)).astype(np.uint8))
 
 
+def first_digits(class_count: int, each: int) -> tuple[Array, Array]:
+    """The first images of the first digits, (images, 8, 8) from 0 to 1, and their labels."""
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    rows = np.concatenate([np.flatnonzero(digits.target == n)[:each] for n in range(class_count)])
+    return digits.images[rows] / digits.images.max(), digits.target[rows].astype(np.int64)
+
+
 def noisy_digits(noise: float = 1.0, random_state: int = 0) -> NoisyDigits:
     """Load 400 of scikit-learn's digits, enlarged, with Gaussian noise and some pixels inverted.
 
@@ -80,11 +89,5 @@ def noisy_digits(noise: float = 1.0, random_state: int = 0) -> NoisyDigits:
     >>> noisy_digits(noise=0.5).X.shape
     (400, 256)
     """
-    from sklearn.datasets import load_digits
-
-    noise, digits = checks.check_not_negative("noise", noise), load_digits()
-    rows = np.concatenate(
-        [np.flatnonzero(digits.target == n)[:IMAGES_PER_CLASS] for n in range(CLASS_COUNT)]
-    )
-    small = digits.images[rows] / digits.images.max()
-    return NoisyDigits(degraded(small, noise, random_state), digits.target[rows].astype(np.int64))
+    small, y = first_digits(CLASS_COUNT, IMAGES_PER_CLASS)
+    return NoisyDigits(degraded(small, checks.check_not_negative("noise", noise), random_state), y)

@@ -9,11 +9,13 @@ import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, joined, quoted
+from tonari.encoding.documents.words import word_count
 
+FREE_TEXT, PHOTO = DOCUMENTS = "free text", "photo"  # kinds of column
 MAX_CATEGORIES = 100  # each becomes a feature
 MIN_ID_ROWS = 10  # fewer rows may all differ by chance
 FEW_VALUES = 20
-SENTENCE_WORDS = 4
+SENTENCE_WORDS, PHRASE_WORDS = 4, 2
 WORD_SAMPLE = 1000
 ID_DIGITS = 9
 WIDEST_ID_STEP = 20
@@ -26,23 +28,32 @@ _CODE_NAME = re.compile(r"(?i)(^|[\W_])(number|no|nr|key|code)\.?$")
 
 class Column(NamedTuple):
     name: str
-    kind: str  # "number", "date" or "text"
+    kind: str  # "number", "date", "text" for categories, or one of DOCUMENTS
     categories: tuple[str | None, ...] = ()  # None stands for a missing cell
 
 
 def survey(
-    frame: Any, forced: Collection[str], notices: Notices, whole: Any = None
+    frame: Any,
+    forced: Collection[str],
+    notices: Notices,
+    whole: Any = None,
+    texts: Collection[str] = (),
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to use, and why each other one is dropped. `forced` ones are always used.
 
-    If `frame` is some rows of a `whole` table, the whole decides, so that every part agrees.
+    So are `texts`, as free text. If `frame` is some rows of a `whole` table, the whole decides, so
+    that every part agrees.
     """
     used, dropped = [], {}
     for name, cells in (frame if whole is None else whole).items():
         kind = {"f": "number", "M": "date"}.get(cells.dtype.kind, "text")
-        sizes = cells.value_counts() if kind == "text" else None
+        sizes = cells.value_counts() if kind == "text" and name not in texts else None
         if not cells.notna().any():
             dropped[name] = "empty"
+        elif name in texts and kind != "text":
+            raise ValueError(f"--text names {quoted(name)}, but that column holds {kind}s.")
+        elif name in texts:
+            used.append(Column(name, FREE_TEXT))
         elif name not in forced and (reason := _why_useless(name, cells, sizes)):
             dropped[name] = reason
         elif sizes is None:
@@ -51,15 +62,46 @@ def survey(
             sizes = sizes if whole is None else frame[name].value_counts()
             used.append(Column(name, kind, _categories(name, sizes, len(frame), notices)))
     reasons = joined((f"{quoted(name)} ({reason})" for name, reason in dropped.items()), 20)
+    remedy = "To keep one, name it with --use"
+    if any(frame[name].dtype == object and dropped[name] != "constant" for name in dropped):
+        remedy += ", or with --text to match its words"
     if not used:
         raise ValueError(
-            f"No column is left to classify by: {reasons}. To keep one, name it with --use."
+            f"No column is left to classify by: {reasons}. {remedy}."
             if dropped
             else "There is no column to classify by, beside the label and those set aside."
         )
     if dropped:
-        notices.add(f"Dropped the columns {reasons}. To keep one, name it with --use.")
+        notices.add(f"Dropped the columns {reasons}. {remedy}.")
     return used, dropped
+
+
+def free_text_columns(frame: Any, forced: Collection[str], *, only_if_alone: bool) -> list[str]:
+    """The columns to take as free text unasked; perhaps only where no other one is of use.
+
+    Failing plain free text, short phrases that all differ will do, or a lone column of sentences.
+    """
+    sentences, phrases, useful = [], [], []
+    for name, cells in frame.items():
+        sizes = cells.value_counts() if cells.dtype == object else None
+        reason = _why_useless(name, cells, sizes) if cells.notna().any() else "empty"
+        if name in forced or not reason:
+            useful.append(name)
+        elif reason == FREE_TEXT:
+            sentences.append(name)
+        elif reason == "ID-like" and sizes is not None and _mean_words(sizes) >= PHRASE_WORDS:
+            phrases.append(name)
+        if only_if_alone and len(useful) > 1:
+            return []
+    if len(useful) == 1 and not sentences and useful[0] not in forced:
+        cells = frame[useful[0]]
+        if cells.dtype == object and _mean_words(cells.value_counts()) >= SENTENCE_WORDS:
+            return useful
+    return [] if useful and only_if_alone else sentences or phrases
+
+
+def _mean_words(sizes: Any) -> float:
+    return float(np.mean([word_count(text) for text in sizes.index[:WORD_SAMPLE]]))
 
 
 def _why_useless(name: str, cells: Any, sizes: Any) -> str | None:
@@ -95,9 +137,8 @@ def _are_serial_numbers(name: str, cells: Array) -> bool:
 
 def _why_useless_text(name: str, sizes: Any, rows: int) -> str | None:
     present, count, singles = sizes.sum(), len(sizes), int((sizes == 1).sum())
-    words = np.mean([len(text.split()) for text in sizes.index[:WORD_SAMPLE]])
-    if words >= SENTENCE_WORDS and singles >= max(3, count / 2):
-        return "free text"
+    if _mean_words(sizes) >= SENTENCE_WORDS and singles >= max(3, count / 2):
+        return FREE_TEXT
     if count == present >= min(rows, MIN_ID_ROWS):
         return "ID-like"
     if count > FEW_VALUES and (count > present / 2 or _ID_NAME.search(name)):

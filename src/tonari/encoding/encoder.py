@@ -1,17 +1,20 @@
 """From original values to features. A row's features never depend on the rows beside it."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import listed, quoted
+from tonari._utils.arrays import Array, Table, is_zero_row, side_by_side
+from tonari._utils.notices import Remarks, listed, quoted
 from tonari._utils.workers import Workers, thread_count
 from tonari.encoding.categories import Categories
-from tonari.encoding.columns import MAX_CATEGORIES
+from tonari.encoding.columns import FREE_TEXT, MAX_CATEGORIES
+from tonari.encoding.documents.encoder import DocumentEncoder
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.product import product
 from tonari.encoding.schema import Schema, Values
@@ -25,7 +28,7 @@ class Encoder:
     """Turns values into features by the steps below, in order. One with no arrays is skipped.
 
     Before any projection, the features are the numbers, then a missing indicator for each number
-    that was ever missing, then a 0 or 1 for each category.
+    that was ever missing, then a 0 or 1 for each category, and then the documents' vector.
     """
 
     schema: Schema
@@ -43,6 +46,17 @@ class Encoder:
     dtype: str = "float64"  # of features that are computed, and not just passed on
     learned: LearnedMap | None = None  # takes the features of the steps above
     importance: Array | None = None  # (columns,): each one's part of the learned distance
+    documents: DocumentEncoder | None = None  # makes the `vectors` of values
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features are, before any projection."""
+        return self.schema.is_sparse or bool(self.documents and self.documents.vocabularies)
+
+    @property
+    def can_be_blank(self) -> bool:
+        """Whether a row may have nothing to go by: no text, or none that is known."""
+        return self.schema.is_all_documents and self.schema.columns[0].kind == FREE_TEXT
 
     @property
     def _indicated(self) -> Array:
@@ -53,8 +67,22 @@ class Encoder:
         """For each feature before projection, the place of its column; see `Schema.name_of`."""
         count = self.schema.number_count
         sizes = [len(column.categories) for column in self.schema.textual]
+        if self.documents:
+            sizes += self.documents.widths(len(self.schema.documents)).tolist()
         texts = np.repeat(count + np.arange(len(sizes)), sizes)
         return np.concatenate([np.arange(count), self._indicated, texts]).astype(np.int64)
+
+    @property
+    def is_numeric(self) -> Array:
+        """For each feature before projection, whether it is neither an indicator nor a category."""
+        places, of_documents = np.arange(len(self.owners)), self.documents and self.documents.width
+        return (places < self.schema.number_count) | (places >= len(places) - (of_documents or 0))
+
+    @functools.cached_property
+    def table_part(self) -> "Encoder":
+        """The first steps, for the columns that are no documents."""
+        nothing: Any = dict.fromkeys(("documents", "learned", "importance", "axes", "origin"))
+        return dataclasses.replace(self, **nothing)
 
     @functools.cached_property
     def categories(self) -> Categories:
@@ -83,9 +111,9 @@ class Encoder:
             f"Row {names[row]} has {numbers[row, place]:g} in column {column!r}, {remedy}."
         )
 
-    def unseen_categories(self, values: Values) -> dict[str, str]:
+    def unseen_categories(self, values: Values) -> Remarks:
         """A notice for each column in which many cells are categories that training did not see."""
-        found: dict[str, str] = {}
+        found: Remarks = {}
         if values.size < MIN_UNSEEN:
             return found
         is_unseen = self.categories.places(values.texts) < 0
@@ -95,12 +123,18 @@ class Encoder:
             cells = values.texts[:, at]
             unseen = cells[is_unseen[:, at] & pd.notna(cells)]
             if len(unseen) >= max(MIN_UNSEEN, MANY_UNSEEN * len(cells)):
-                found[name] = (
+                found[name, "unseen"] = (
                     f"Many cells of column {quoted(name)} hold values that training did not see, "
                     f"and so say nothing: {listed(pd.unique(unseen), 5)}. Training saw "
                     f"{listed([each for each in categories if each], 5)}."
                 )
         return found
+
+    def with_words_of(self, values: Values, sign: int) -> "Encoder":
+        """An encoder that knows the words of these rows too (1), or has forgotten them (-1)."""
+        if not (self.documents and self.documents.vocabularies) or values.documents is None:
+            return self
+        return dataclasses.replace(self, documents=self.documents.recounted(values.documents, sign))
 
     def encode(self, values: Values, n_jobs: int | None = None) -> Table:
         return self.features(self.cleaned(values, n_jobs), n_jobs)
@@ -118,17 +152,23 @@ class Encoder:
         return values._replace(numbers=pixels)
 
     def features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
-        """The features of rows that are `cleaned` already."""
-        plain = self.plain_features(cleaned, n_jobs)
-        return plain if self.learned is None else self.learned.transform(plain, n_jobs)
+        """The features of rows that are `cleaned` already. A blank row's are all zero."""
+        features = self.plain_features(cleaned, n_jobs)
+        if self.learned is not None:
+            features = self.learned.transform(features, n_jobs)
+        if self.can_be_blank and features is not cleaned.vectors:
+            features[is_zero_row(cleaned.vectors)] = 0
+        return features
 
     def plain_features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
         """The features before any learned map."""
-        if self.schema.is_sparse:
+        if self.schema.is_all_documents and self.axes is None:
+            return cleaned.vectors
+        if self.is_sparse:
             rows = self.unprojected(cleaned)
             return rows if self.axes is None else np.asarray(rows @ self.axes) - self.origin
         steps = self.fill, self.spread, self.axes
-        if all(step is None for step in steps) and not self.schema.textual:
+        if all(step is None for step in (*steps, self.documents)) and not self.schema.textual:
             return cleaned.numbers
         if cleaned.size == 1 and self.axes is None and self.dtype == "float64":
             return self.unprojected(cleaned)
@@ -148,6 +188,10 @@ class Encoder:
 
     def unprojected(self, cleaned: Values) -> Table:
         """The features before any projection: filled, scaled and one-hot, in float64."""
+        if self.documents:
+            assert cleaned.vectors is not None
+            table = self.table_part.unprojected(cleaned)
+            return side_by_side([table, self.documents.weight * cleaned.vectors])
         if self.schema.is_sparse:
             rows = cleaned.numbers.astype(np.float64)
             if self.spread is not None:

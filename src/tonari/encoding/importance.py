@@ -40,7 +40,7 @@ def _squared_moves(encoder: Encoder, features: Table, swaps: Array) -> Array:
 
 def column_importance(encoder: Encoder, cleaned: Values) -> Array | None:
     """Each column's part of a learned distance between random rows. Pixels and words have none."""
-    if encoder.image_shape or encoder.schema.is_sparse:
+    if encoder.image_shape or encoder.is_sparse or encoder.schema.is_all_documents:
         return None
     columns = int(encoder.owners.max()) + 1
     size = int(np.clip(SWAPS // columns, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS))
@@ -52,7 +52,11 @@ def column_importance(encoder: Encoder, cleaned: Values) -> Array | None:
 
 
 def column_gaps(encoder: Encoder, query: Values, neighbors: Values) -> Array:
-    """Each column's part of the squared distance from one row to others: (neighbors, columns)."""
+    """Each column's part of the squared distance from one row to others: (neighbors, columns).
+
+    Documents always differ, and are left out.
+    """
+    encoder = encoder.table_part if encoder.documents else encoder
     features = encoder.unprojected(neighbors.followed_by(query))
     rows = dense(features)
     with np.errstate(over="ignore"):

@@ -93,13 +93,17 @@ def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None) -
         )
     if pca is not None or scale == "whiten":
         encoder = _with_axes(encoder, cleaned, pca, whiten=scale == "whiten")
-    if cleaned.size * len(encoder.owners) > MANY_VALUES and scale != "none":
+    if (
+        cleaned.size * len(encoder.owners) > MANY_VALUES
+        and scale != "none"
+        and not encoder.is_sparse
+    ):
         encoder = dataclasses.replace(encoder, dtype="float32")
     return encoder
 
 
 def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: bool) -> Encoder:
-    width, is_sparse = len(encoder.owners), encoder.schema.is_sparse
+    width, is_sparse = len(encoder.owners), encoder.is_sparse
     most = min(width, cleaned.size) - is_sparse
     if count is None and (most > MAX_WHITENED or is_sparse):
         raise ValueError(

@@ -92,19 +92,18 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             voters = new_voters(self.classes_, class_indices, sizes, self.class_weight)
             groups = _group_indices(groups, values.size)
             features = encoder.features(values, self.n_jobs)
-            is_numeric = np.arange(len(encoder.owners)) < encoder.schema.number_count
             if reason := why_too_small(class_indices, groups):
                 warnings.warn(
                     f"Only scaled the columns. No distance can be learned: {reason}.", stacklevel=2
                 )
-                learned = plain_map(features, is_numeric)
+                learned = plain_map(features, encoder.is_numeric)
             else:
                 learned = learn(
                     features,
                     class_indices,
                     class_count=len(sizes),
                     owners=encoder.owners,
-                    is_numeric=is_numeric,
+                    is_numeric=encoder.is_numeric,
                     groups=groups,
                     class_factors=voters.factors if voters.sizes is None else 1 / sizes,
                     seed=seed,

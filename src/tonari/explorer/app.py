@@ -1,6 +1,7 @@
 """The routes, and the guards around them."""
 
 import contextlib
+import uuid
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from starlette.routing import Route
 from tonari._utils.web import OWN_NAMES
 from tonari.explorer import endpoints
 from tonari.explorer.compiling import Compiling
-from tonari.explorer.views import classify, digits, limits, search
+from tonari.explorer.views import classify, digits, distance, limits, search
 from tonari.explorer.views.data import Data
 
 STATIC = Path(__file__).with_name("static")
@@ -46,12 +47,12 @@ def _page_routes() -> list[Route]:
 def new_app(data: Data | None = None) -> Starlette:
     """Make the explorer's web app. With `data`, it has the view of a user's evaluation too."""
     answerers = data.routes() if data else {}
-    for view in (classify, search, digits, limits):
+    for view in (classify, distance, search, digits, limits):
         answerers |= view.ROUTES
-    compiler = Compiling()
+    compiler, run = Compiling(), uuid.uuid4().hex  # by `run`, a page notices a restart
 
     async def status(_request: Request) -> Response:
-        return JSONResponse({**compiler.status(), "has_data": data is not None})
+        return JSONResponse({**compiler.status(), "has_data": data is not None, "run": run})
 
     @contextlib.asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:

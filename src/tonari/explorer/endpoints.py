@@ -21,17 +21,31 @@ Answerer: TypeAlias = Callable[[Any], Answer]  # its one parameter is annotated 
 
 MAX_BODY_BYTES = 1 << 16
 NOBODY_WAITS = 499
+_FAULTS = {
+    "greater_than": "It must be above {gt:,}.",
+    "greater_than_equal": "It must be at least {ge:,}.",
+    "less_than": "It must be below {lt:,}.",
+    "less_than_equal": "It must be at most {le:,}.",
+    "too_long": "There is room for {max_length:,}.",
+}
 
 
 def _parsed(kind: type[Question], body: bytes) -> Question:
     try:
         return kind.model_validate_json(body)
     except ValidationError as error:
-        raise HTTPException(422, web.faults_in_words(error)) from None
+        fault = error.errors(include_input=False)[0]
+        names = [part for part in fault["loc"] if isinstance(part, str)]
+        if not names:
+            raise HTTPException(422, web.faults_in_words(error)) from None
+        why = fault["msg"].removeprefix("Value error, ") if fault["type"] == "value_error" else ""
+        why = _FAULTS.get(fault["type"], "").format(**fault.get("ctx", {})) or why
+        message = f"The address sets “{names[-1]}” to something that this page cannot use. {why}"
+        raise HTTPException(422, message.strip()) from None
 
 
 def _reply(answer: Answerer, question: Question, is_abandoned: threading.Event) -> Response:
-    def stop_if_abandoned(_done: int, _total: int) -> None:
+    def stop_if_abandoned(_done: int, _total: int, _stage: str) -> None:
         if is_abandoned.is_set():
             raise ClientDisconnect
 

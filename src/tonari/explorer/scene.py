@@ -72,5 +72,5 @@ def points_of(scene: Scene) -> Points:
     X = np.vstack([X[drawn], *(point[:2] for point in scene.added)])
     y = np.concatenate([y[drawn], np.array(labels, y.dtype)])
     if len(y) < MIN_POINTS:
-        raise ValueError(f"At least {MIN_POINTS} points must stay. Add some, or draw again.")
+        raise ValueError(f"At least {MIN_POINTS} points must stay.")
     return Points(X, y, drawn, thinned(scene, X, y, np.arange(len(y))))

@@ -15,6 +15,7 @@ from tonari.voting.rule import Rule
 from tonari.voting.tally import REJECTED
 
 ASPECT = 4 / 3  # of every picture of the plane
+MARGIN = 1.08
 BOUNDARY_GRID = 200, 150
 FRESH_DRAWS = 10_000
 FRESH_STREAM = np.random.SeedSequence(0, spawn_key=[1])  # no seed of training points gives it
@@ -34,7 +35,15 @@ def first_points(problem: datasets.Problem, count: int, seed: int) -> tuple[Arra
 
 def frame(name: str, overlap: float) -> Bounds:
     """The part of the plane to show. It stays as the clouds shrink, so that they visibly do."""
-    ends = np.reshape(known_problem(name, max(overlap, 1.0)).bounds, (2, 2))
+    return _widened(np.reshape(known_problem(name, max(overlap, 1.0)).bounds, (2, 2)))
+
+
+def around(points: Array) -> Bounds:
+    """A part of the plane that holds these points, with one unit on both axes."""
+    return _widened(MARGIN * np.column_stack([points.min(axis=0), points.max(axis=0)]))
+
+
+def _widened(ends: Array) -> Bounds:
     width, height = np.ptp(ends, axis=1)
     half = max(width / ASPECT, height) / 2 * np.array([ASPECT, 1])
     return as_bounds(ends.mean(axis=1)[:, None] + half[:, None] * [-1, 1])

@@ -14,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, listed, quoted
+from tonari._utils.notices import Notices, Remarks, listed, quoted
 from tonari._utils.splicing import Spliced
 from tonari._utils.tensors import on_host
 from tonari.encoding.schema import dense
 from tonari.model import classes, examples, forgetting, targets
 from tonari.model.contents import Contents
 from tonari.model.examples import Examples
+from tonari.model.intake import Intake
 from tonari.model.options import Options
 from tonari.model.predictor import Predictor
 from tonari.model.rows import NO_ROWS, StoredRows, find
@@ -97,7 +98,8 @@ def _rows_of(contents: Contents, ids: Array) -> list[Array]:
 def _has_equal_row(old: Contents, new: StoredRows, found: list[Array]) -> bool:
     at = next(at for at, rows in enumerate(found) if len(rows))
     known, added = old.rows.take(found[at][:1]).values, new.take([at]).values
-    return np.array_equal(dense(known.numbers), dense(added.numbers))
+    fields = zip(known[:3], added[:3], strict=True)
+    return all(np.array_equal(dense(a), dense(b)) for a, b in fields if a is not None)
 
 
 def _with_unused_ids(old: Contents, new: StoredRows, source: Any, notices: Notices) -> StoredRows:
@@ -132,7 +134,9 @@ def with_rows(
 ) -> Predictor:
     """Add labelled rows. `options` say how to read them, and where their IDs and tags are."""
     old = predictor.contents
-    new, _ = examples.load(data, label, options, notices, like=old.layout)
+    embedder = Intake(old, is_cached=True).embedder
+    new, _ = examples.load(data, label, options, notices, like=old.layout, embedder=embedder)
+    new = examples.with_text(new, old.encoder.schema, notices)
     if old.options.is_regression:
         new = targets.as_numbers(new, options, notices, old.layout)
     else:
@@ -142,7 +146,10 @@ def with_rows(
     is_unnamed = options.id is None
     is_numbered = is_unnamed and new.ids.dtype.kind == "i"
     rows, ids = _with_ids_like(old.rows, new.ids + old.rows_read if is_numbered else new.ids)
-    values = predictor.checked_values(new.features, new.ids)
+    values, remarks = old.encoder.schema.values(new.features), Remarks()
+    old = old._replace(encoder=old.encoder.with_words_of(values, 1))
+    values = Intake(old, is_cached=True).completed(values, new.ids, remarks)
+    notices.add(*remarks.values())
     are_file_names = is_unnamed and not is_numbered and isinstance(data, str | os.PathLike)
     added = StoredRows(values, ids, dict(zip(old.tag_names, new.tags.values(), strict=True)))
     old = old._replace(rows=rows)

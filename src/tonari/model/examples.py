@@ -16,6 +16,10 @@ from tonari.data.formats.frames import frame_column
 from tonari.data.names import fold
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
+from tonari.data.spellings import Spellings
+from tonari.encoding.columns import FREE_TEXT
+from tonari.encoding.pretrained.embedder import Embedder
+from tonari.encoding.schema import Schema
 from tonari.model import classes
 from tonari.model.options import Options
 from tonari.model.tags import as_tags
@@ -33,6 +37,9 @@ class Examples:
     rows_read: int  # with those that were left out
     whole: Any = None  # if rows were held out, the features of all that `train` would use
     tags: Mapping[str, Array] = dataclasses.field(default_factory=dict)
+    embedder: Embedder | None = None  # of their documents
+    row_numbers: Array | None = None  # in their source, from 1
+    spellings: Spellings | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,7 +54,14 @@ class Examples:
             ids=self.ids[is_taken],
             groups=None if self.groups is None else self.groups[is_taken],
             tags={name: cells[is_taken] for name, cells in self.tags.items()},
+            row_numbers=None if self.row_numbers is None else self.row_numbers[is_taken],
         )
+
+    def alone(self, at: int) -> "Examples":
+        """One row's label, ID and place in its source. It keeps no features alive."""
+        numbers = None if self.row_numbers is None else self.row_numbers[[at]]
+        fields = self.labels[[at]], self.ids[[at]], None, self.layout, None, None, 1
+        return Examples(None, *fields, row_numbers=numbers, spellings=self.spellings)
 
     @property
     def label_in_words(self) -> str:
@@ -126,7 +140,8 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
         number = rows.row_numbers[lacks_group.argmax()]
         raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
     fields = rows.features, labels, classes.plain(ids), groups, rows.layout, id_column, group_column
-    examples = Examples(*fields, len(rows), tags=_tags(rows, options.tag)).take(is_labelled)
+    tags, numbers = _tags(rows, options.tag), rows.row_numbers
+    examples = Examples(*fields, len(rows), tags=tags, row_numbers=numbers).take(is_labelled)
     return dataclasses.replace(examples, labels=classes.plain(examples.labels))
 
 
@@ -138,6 +153,7 @@ def load(
     *,
     like: Layout | None = None,
     is_test: bool = False,
+    embedder: Embedder | None = None,
 ) -> tuple[Examples, Examples | None]:
     """Read labelled rows, and any test split of the source's own. Test rows need no ID or group."""
     if isinstance(data, tuple) and len(data) == 2 and label is None:
@@ -149,7 +165,7 @@ def load(
         )
     aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
     tags = () if isinstance(options.tag, Mapping) else options.tag
-    unused = set(map(fold, tags)) - set(map(fold, options.use))
+    unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text)))
     request = Request(
         options.reading,
         is_labelled=label is None or _is_name(label),
@@ -159,11 +175,14 @@ def load(
         like=like,
         is_test=is_test,
         may_lack_kept=is_test,
+        embed=embedder.of_photos if embedder and (not like or like.is_of_photos) else None,
     )
     rows = read(data, request)
     if not isinstance(data, str | os.PathLike | pd.DataFrame):  # the caller may change it later
         rows = dataclasses.replace(rows, features=rows.features.copy())
     examples = _examples(rows, _labels(rows, data, label), options, notices)
+    spellings = Spellings(data, request, rows.layout, len(rows))
+    examples = dataclasses.replace(examples, embedder=embedder, spellings=spellings)
     if rows.test is None:
         return examples, None
     return examples, _examples(rows.test, _labels(rows.test, None, None), options, notices)
@@ -182,6 +201,18 @@ def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
             f"{quoted(options.unknown_label)}."
         )
     return rows.take(~is_unknown)
+
+
+def with_text(rows: Examples, schema: Schema, notices: Notices) -> Examples:
+    """Leave out the rows that have nothing in any column, if all of those are free text."""
+    if {column.kind for column in schema.columns} != {FREE_TEXT}:
+        return rows
+    has_text = rows.features[[column.name for column in schema.columns]].notna().any(axis=1)
+    if not has_text.any():
+        raise ValueError("No row has any text.")
+    if len(blank := rows.ids[~has_text.to_numpy()]):
+        notices.add(f"Left out {counted(len(blank), 'row')} with no text, such as row {blank[0]}.")
+    return rows.take(has_text.to_numpy())
 
 
 def check_new_labels(known: Array, added: Array) -> None:

@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tonari._utils.notices import counted, quoted
+from tonari._utils.arrays import Array
+from tonari._utils.notices import counted, listed, quoted
+from tonari.data.cells import as_text
+from tonari.data.photos import is_thumbnail
+from tonari.encoding.documents import words
 from tonari.encoding.importance import column_gaps
 from tonari.encoding.schema import Values, plain_number
 from tonari.model.contents import Contents
@@ -17,14 +21,23 @@ from tonari.voting.rule import Rule
 from tonari.voting.tally import Voters
 
 DIFFERENCES = 3
-MAX_SHOWN_VALUES = 30
+MAX_SHOWN_VALUES, MAX_SHOWN_CHARACTERS = 30, 400
+_TIE_RULES = {
+    "smallest": "wins as the label that sorts first",
+    "nearest": "wins by having the nearest row",
+    "random": "wins by a seeded draw",
+}
+BLANK = "Rejected: there is no text to go by, or none with a known word."
 MIN_LISTED, UNLISTED_VOTE = 5, 0.01
 
 
 def shown(value: Any) -> str:
-    return (
-        "missing" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    )
+    """A value with all its digits."""
+    return "missing" if value is None else as_text(value)
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= MAX_SHOWN_CHARACTERS else text[: MAX_SHOWN_CHARACTERS - 1] + "…"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +52,8 @@ class Neighbor:
     values : a dict of its original values by column, or its row of an array
     differences : list of dicts, with `column`, `query` and `neighbor`
         The columns that add most to its distance, plain or learned. Empty for images.
+    shared_words : dict of lists, or None
+        For each column of free text under TF-IDF, the words that the query has too.
     """
 
     id: Any
@@ -47,12 +62,19 @@ class Neighbor:
     values: Any
     differences: list[dict[str, Any]]
     vote: float
+    shared_words: dict[str, list[str]] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         is_array = isinstance(self.values, np.ndarray)
         values = [plain_number(value) for value in self.values] if is_array else self.values
         distance = self.distance if np.isfinite(self.distance) else None
-        return vars(self) | {"values": values, "distance": distance}
+        fields = vars(self) | {"values": values, "distance": distance}
+        return {key: each for key, each in fields.items() if key != "shared_words" or each}
+
+    def _in_words(self, column: str) -> str:
+        """A value, with any shared words between asterisks."""
+        shared = (self.shared_words or {}).get(column, ())
+        return "*".join(words.marked(shortened(shown(self.values[column])), shared))
 
     def __str__(self) -> str:
         label = shown(self.label) if isinstance(self.label, float) else quoted(self.label)
@@ -65,18 +87,20 @@ class Neighbor:
             )
             text += f" Differs most in {', '.join(gaps)}."
         if isinstance(self.values, dict) and len(self.values) <= MAX_SHOWN_VALUES:
-            text += f" [{', '.join(f'{name}: {shown(v)}' for name, v in self.values.items())}]"
+            names = [name for name, value in self.values.items() if not is_thumbnail(value)]
+            cells = ", ".join(f"{name}: {self._in_words(name)}" for name in names)
+            text += f" [{cells}]" if names else ""
         return text
 
 
 def lines_of(neighbors: list[Neighbor]) -> list[str]:
     """A line for each neighbor, but one for the farthest, if they have hardly any of the vote."""
     rests = np.cumsum([neighbor.vote for neighbor in reversed(neighbors)])[::-1]
-    listed = max(MIN_LISTED, int((rests > UNLISTED_VOTE).sum()))
-    if len(neighbors) <= listed + 1:
+    count = max(MIN_LISTED, int((rests > UNLISTED_VOTE).sum()))
+    if len(neighbors) <= count + 1:
         return list(map(str, neighbors))
-    rest = f"{len(neighbors) - listed} more rows have {rests[listed]:.1%} of the vote together."
-    return [*map(str, neighbors[:listed]), rest]
+    rest = f"{len(neighbors) - count} more rows have {rests[count]:.1%} of the vote together."
+    return [*map(str, neighbors[:count]), rest]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +124,12 @@ class Explanation:
         return "\n  ".join([self.summary, *lines_of(self.neighbors)])
 
 
+def _level_with(winner: int, voters: Voters, neighbors: Neighbors, rule: Rule) -> Array:
+    """The other classes that have as much of one query's vote as the winner."""
+    (probabilities,) = tally.probabilities(rule.without_thresholds(), voters, neighbors)
+    return np.setdiff1d(np.flatnonzero(probabilities == probabilities[winner]), winner)
+
+
 def _class_in_words(contents: Contents, voters: Voters, neighbors: Neighbors, rule: Rule) -> str:
     options, (rows,), tied = contents.options, neighbors.indices, neighbors.tied
     winner, confidence, _ = (field.item() for field in tally.vote(rule, voters, neighbors))
@@ -113,6 +143,8 @@ def _class_in_words(contents: Contents, voters: Voters, neighbors: Neighbors, ru
         text = f"The most similar row is {label}"
     elif options.weights != "uniform" or options.class_weight or beyond:
         text += f", with {vote:.0%} of the weighted vote"
+    if rule.ties != "reject" and len(level := _level_with(winner, voters, neighbors, rule)):
+        text += f"; it ties with {listed(contents.classes[level], 3)}, and {_TIE_RULES[rule.ties]}"
     if f"{vote:.0%}" != f"{confidence:.0%}":
         text += f"; allowing for surprises, the confidence is {confidence:.0%}"
     return text
@@ -169,7 +201,7 @@ def _differences(
     contents: Contents, query: Values, rows: Values, originals: list[Any]
 ) -> list[Any]:
     encoder, schema = contents.encoder, contents.encoder.schema
-    if encoder.image_shape:
+    if encoder.image_shape or schema.is_all_documents:
         return [[] for _ in originals]
     gaps = column_gaps(encoder, query, rows)
     asked, found = schema.row(query, 0), []
@@ -185,15 +217,29 @@ def _differences(
     return found
 
 
+def shared_words(contents: Contents, query: Any, row: Any) -> dict[str, list[str]] | None:
+    """The words that two of `Schema.row`'s rows share, where it is words that are compared."""
+    encoder = contents.encoder
+    if not (encoder.documents and encoder.documents.vocabularies):
+        return None
+    names = (column.name for column in encoder.schema.documents)
+    return {name: words.shared_words(row[name] or "", query[name] or "") for name in names}
+
+
 def explanations(
     contents: Contents, decider: Decider, values: Values, neighbors: Neighbors, decided: Decisions
 ) -> list[Explanation]:
     found, schema = [], contents.encoder.schema
     parts = tally.vote_parts(decider.rule, decider.voters, neighbors)
     for at, rows in enumerate(neighbors.indices):
-        stored = contents.rows.take(rows)
+        own = type(decided)(*(field[at : at + 1] for field in vars(decided).values()))
+        answer = own.label.item(), own.confidence.item(), own.rejected.item()
+        if neighbors.is_blank is not None and neighbors.is_blank[at]:
+            found.append(Explanation(*answer, BLANK, []))
+            continue
+        stored, asked = contents.rows.take(rows), schema.row(values, at)
         originals = [schema.row(stored.values, row) for row in range(len(rows))]
-        listed = map(
+        nearest = map(
             Neighbor,
             stored.ids.tolist(),
             contents.classes[contents.class_indices[rows]].tolist(),
@@ -201,9 +247,8 @@ def explanations(
             originals,
             _differences(contents, values.take([at]), stored.values, originals),
             parts[at].tolist(),
+            [shared_words(contents, asked, original) for original in originals],
         )
-        own = type(decided)(*(field[at : at + 1] for field in vars(decided).values()))
-        label, confidence, rejected = own.label.item(), own.confidence.item(), own.rejected.item()
         summary = _summary(contents, decider, neighbors.take([at]), own)
-        found.append(Explanation(label, confidence, rejected, summary, list(listed)))
+        found.append(Explanation(*answer, summary, list(nearest)))
     return found

@@ -44,7 +44,7 @@ class FilteredPredictor(Predictor):
             options, allowed.searcher, self.decider.voters, self._allowed
         )
 
-    def search(self, features: Table) -> Neighbors:
+    def _nearest(self, features: Table) -> Neighbors:
         found = self._among.neighbors(self._among.searcher.checked_queries(features, "X"), self.k)
         tied = found.tied
         if tied is not None and not self.contents.options.is_regression:

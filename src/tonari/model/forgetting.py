@@ -1,4 +1,4 @@
-"""Erases the text that only removed rows had: their categories and their classes."""
+"""Erases the text that only removed rows had: their words, categories and classes."""
 
 import dataclasses
 
@@ -57,5 +57,7 @@ def _without_classes(contents: Contents, before: Array) -> Contents:
 
 def forget(contents: Contents, before: Contents, removed: Array) -> Contents:
     """`contents` are those of `before`, less the `removed` rows."""
-    contents = _without_categories(contents, before.rows.take(removed).values)
+    values = before.rows.take(removed).values
+    contents = contents._replace(encoder=contents.encoder.with_words_of(values, -1))
+    contents = _without_categories(contents, values)
     return _without_classes(contents, before.classes)

@@ -14,6 +14,7 @@ from tonari._utils.notices import Notices, listed
 from tonari._utils.options import options_of
 from tonari._utils.writing import replacing
 from tonari.data.options import READING, ReadOptions
+from tonari.encoding.columns import FREE_TEXT
 from tonari.encoding.encoder import Encoder
 from tonari.model import changes, storage
 from tonari.model.explaining import Explanation
@@ -32,9 +33,10 @@ Where: TypeAlias = Mapping[str, Any] | None
 class Model:
     """An encoder and a k-NN classifier or regressor. Get one from `tonari.train` or `tonari.load`.
 
-    Its methods take a DataFrame, whose columns match by name; one row as a dict; an array; or the
-    path of a file. With `where={"shop": "Kyoto"}`, only training rows with that tag vote; a list
-    allows any of its values. A change gives a new model, and leaves this one as it is.
+    Its methods take a DataFrame, whose columns match by name; one row as a dict; an array; the path
+    of a file; or a list of texts, if that is the only column. With `where={"shop": "Kyoto"}`, only
+    training rows with that tag vote; a list allows any of its values. A change gives a new model,
+    and leaves this one as it is.
 
     Attributes
     ----------
@@ -107,7 +109,7 @@ class Model:
         """
         predictor, coverage = self._predictor, self._coverage(coverage)
         predictor.check_task("classify", "predict_set")
-        features = predictor.encode(predictor.values(rows))
+        features = predictor.encode(predictor.intake.values(rows))
         sets = predictor.sets(features, predictor.search(features), coverage)
         return [self.classes[members].tolist() for members in sets]
 
@@ -141,7 +143,7 @@ class Model:
 
     def explain(self, rows: Any, *, where: Where = None) -> list[Explanation]:
         """For each row: the vote in words, and each neighbour with its original values."""
-        values = self._predictor.values(rows)
+        values = self._predictor.intake.values(rows)
         return self._predictor.explain(values, among(self._predictor, where).neighbors(values))
 
     def with_rows(
@@ -157,10 +159,11 @@ class Model:
         if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
             wanted = f"a dict with values for {listed(names)}" if names else "None"
             raise ValueError(f"tag must be {wanted}, to match the model's tags.")
+        tags: Any = names if tag is None else {name: tag[name] for name in names}
         options = Options(
             reading=ReadOptions(**given_options(reading, READING)),
             id=self._contents.id_column if id is None else id,
-            tag=names if tag is None else {name: tag[name] for name in names},
+            tag=tags,
         )
         return self._changed(changes.with_rows, rows, label, options)
 
@@ -217,6 +220,7 @@ class Model:
             "id": contents.id_column,
             "tags": contents.tag_names,
             "columns": [column.name for column in contents.encoder.schema.columns],
+            **_of_documents(contents.encoder),
             "column_importance": _important_columns(contents.encoder),
             "classes": self.classes.tolist(),
             **contents.history,
@@ -240,7 +244,16 @@ class Model:
         return asked
 
     def _neighbors(self, rows: Any, where: Where = None) -> Neighbors:
-        return among(self._predictor, where).neighbors(self._predictor.values(rows))
+        return among(self._predictor, where).neighbors(self._predictor.intake.values(rows))
+
+
+def _of_documents(encoder: Encoder) -> dict[str, Any]:
+    documents, schema = encoder.documents, encoder.schema
+    return {
+        "text": [column.name for column in schema.documents if column.kind == FREE_TEXT],
+        "text_weight": documents.weight if documents and not schema.is_all_documents else None,
+        "embed": documents.checkpoint._asdict() if documents and documents.checkpoint else None,
+    }
 
 
 def _important_columns(encoder: Encoder) -> dict[str, float] | None:
@@ -268,8 +281,8 @@ def load(path: str | os.PathLike[str], **options: Any) -> Model:
     ----------
     path : a file from `Model.save` or `tonari train`
     **options
-        `jobs` and `device`, and any options of deciding and searching to use in place of the
-        stored ones, such as `k`, `weights` and `reject_confidence`.
+        `jobs`, `device`, `embed` if the pretrained encoder has moved, and any options of deciding
+        and searching to use in place of the stored ones, such as `k` and `reject_confidence`.
 
     Returns
     -------

@@ -3,8 +3,10 @@
 `tonari --help` loads this module, so heavy ones are imported only where they are needed.
 """
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from tonari._utils import checks
@@ -39,6 +41,21 @@ def tags(flag: str, given: Any) -> Any:
     if isinstance(given, Mapping):
         return {str(name): values for name, values in given.items()}
     return column_names(flag, given)
+
+
+def image_shape(flag: str, given: Any) -> tuple[int, ...]:
+    parts = re.split("[x×,]", given.lower()) if isinstance(given, str) else given
+    sides = [str(part).strip() for part in parts] if isinstance(parts, list | tuple) else []
+    shape = tuple(int(side) if side.isdecimal() else 0 for side in sides)
+    if len(shape) not in (2, 3) or min(shape) < 1 or shape[2:] > (4,):
+        raise ValueError(f"{flag} is {given!r}; use a shape such as 28x28, or 32x32x3 for colour.")
+    return shape[:2] if shape[2:] == (1,) else shape
+
+
+def encoder(flag: str, name: Any) -> str:
+    if not isinstance(name, str | os.PathLike) or name == "":
+        raise ValueError(f"{flag} is {name!r}; use a name on the Hugging Face Hub, or a folder.")
+    return str(name.absolute() if isinstance(name, Path) else os.fspath(name))
 
 
 def label(flag: str, value: Any) -> None:

@@ -42,7 +42,7 @@ class Options:
     use: tuple[str, ...] = option(
         COLUMNS,
         "COLUMN",
-        "A column to use even if it looks like an ID or free text.",
+        "A column to use even if it looks like an ID. Text is then taken as categories.",
         default=(),
         check=check.column_names,
     )
@@ -54,6 +54,13 @@ class Options:
         "A column to keep for --where. It is no feature, unless --use names it too.",
         default=(),
         check=check.tags,
+    )
+    text: tuple[str, ...] = option(
+        COLUMNS,
+        "COLUMN",
+        "A column to use as free text, matched by its words or by --embed. Repeat it for more.",
+        default=(),
+        check=check.column_names,
     )
     as_classes: bool = option(
         COLUMNS, None, "Take the labels as classes, even if they look continuous.", default=False
@@ -84,6 +91,12 @@ class Options:
     scale: str = option(TRAINING, None, "How numbers are scaled.", default="auto", choices=SCALES)
     pca: int | None = option(
         TRAINING, "N", "Search among the first N principal components.", check=check_count
+    )
+    image_shape: Any = option(
+        TRAINING,
+        "HEIGHTxWIDTH",
+        "Take each row of numbers as an image, such as 28x28 or, in colour, 32x32x3.",
+        check=check.image_shape,
     )
     deskew: bool = option(TRAINING, None, "Centre images, and shear them upright.", default=False)
     denoise: bool = option(TRAINING, None, "Smooth images.", default=False)
@@ -216,9 +229,16 @@ class Options:
         check=check_not_negative,
         stored_as="eps",
     )
+    embed: str | None = option(
+        SEARCHING,
+        "MODEL",
+        "A pretrained encoder of text or images: a Hugging Face name, or a folder. A saved model "
+        "takes only its own.",
+        check=check.encoder,
+    )
     jobs: int | None = option(SEARCHING, "N", "Threads. By default, every core.", check=check.jobs)
     device: str = option(
-        SEARCHING, "cpu|cuda", "Where to search.", default="cpu", check=check.device
+        SEARCHING, "cpu|cuda", "Where to search, and to embed.", default="cpu", check=check.device
     )
 
     test_size: float = option(
@@ -236,6 +256,7 @@ class Options:
     )
 
     reading: ReadOptions = field(default_factory=ReadOptions)
+    names_metric: bool = False  # if not, documents get cosine distance
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -260,6 +281,10 @@ class Options:
         }.items():
             if is_given:
                 checks.check_true_distance(self.metric, name)
+        pixel_options = {name: getattr(self, name) for name in ("image_shape", "deskew", "denoise")}
+        for name, value in (pixel_options | {"image_size": self.reading.image_size}).items():
+            if value and self.embed:
+                raise ValueError(f"{flag(name)} is for comparing pixels, and so not for --embed.")
         if self.coverage is not None and self.reduce:
             raise ValueError(
                 "--coverage cannot be kept with --reduce, since the reduction sees the label of "
@@ -323,4 +348,4 @@ def parse_options(given: Mapping[str, Any], *groups: str) -> Options:
     reading = {name: options.pop(name) for name in names_in(READING) if name in options}
     if options.get("distance", "auto") == "auto" and options.keys() & _OF_PLAIN_DISTANCE:
         options["distance"] = "plain"
-    return Options(**options, reading=ReadOptions(**reading))
+    return Options(**options, reading=ReadOptions(**reading), names_metric="metric" in options)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notices
+from tonari._utils.notices import Notices, Remarks
 from tonari._utils.workers import spans
 from tonari.data.options import ReadOptions
 from tonari.data.reading import read_batches
-from tonari.data.rows import Request, Rows
+from tonari.data.rows import Rows
 from tonari.encoding.schema import Values
 from tonari.model.filtering import among
 from tonari.model.predictor import Predictor
@@ -89,7 +89,8 @@ def answers_in_steps(
     if extras.proba:
         predictor.check_task("classify", "--proba")
     encoder, k = predictor.contents.encoder, predictor.k
-    width = 1 if encoder.schema.is_sparse and not extras.explain else len(encoder.owners)
+    width = len(encoder.table_part.owners if encoder.is_sparse else encoder.owners)
+    width = 1 if encoder.schema.is_sparse and not extras.explain else width
     each = (
         width
         + k * (2 + extras.explain * (100 + 10 * width))
@@ -100,27 +101,22 @@ def answers_in_steps(
 
 
 def answered(
-    predictor: Predictor, rows: Rows, extras: Extras, unseen: dict[str, str]
+    predictor: Predictor, rows: Rows, extras: Extras, remarks: Remarks
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
-    """Answer a batch in steps. `unseen` gathers a notice for each column of unseen categories."""
-    values = predictor.checked_values(rows.features, rows.row_numbers)
-    for column, notice in predictor.contents.encoder.unseen_categories(values).items():
-        unseen.setdefault(column, notice)
+    """Answer a batch in steps."""
+    values = predictor.intake.checked_values(rows.features, rows.row_numbers, remarks)
     return answers_in_steps(predictor, values, extras)
 
 
 def predictions(
     predictor: Predictor, source: Any, reading: ReadOptions, extras: Extras
 ) -> Iterator[dict[str, Array]]:
-    like, notices = predictor.contents.layout, Notices()
-    unseen: dict[str, str] = {}
-    request = Request(
-        reading, is_labelled=False, keep=tuple(extras.keep), like=like, is_streamed=True
-    )
+    notices, remarks = Notices(), Remarks()
+    request = predictor.intake.request(options=reading, keep=tuple(extras.keep), is_streamed=True)
     for rows in read_batches(source, request):
         notices.add(*rows.notices)
         kept = {} if rows.file_names is None else {"file": rows.file_names}
         kept |= dict(rows.kept.values())
-        for span, answers in answered(predictor, rows, extras, unseen):
-            notices.add(*unseen.values())
+        for span, answers in answered(predictor, rows, extras, remarks):
+            notices.add(*remarks.values())
             yield beside({name: cells[span] for name, cells in kept.items()}, answers)

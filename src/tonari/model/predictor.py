@@ -1,28 +1,25 @@
-"""A model at work: reads rows, encodes them, searches and decides. `Model` is its public face."""
+"""A model at work: encodes rows, searches and decides. `Model` is its public face."""
 
+import dataclasses
 import functools
 import threading
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from narwhals.dependencies import is_into_dataframe
 
 from tonari._numba import handover
-from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notices
+from tonari._utils.arrays import Array, Table, is_zero_row
 from tonari._utils.recent import Recent
 from tonari._utils.workers import PIECE_VALUES, spans
-from tonari.data.reading import read
-from tonari.data.rows import Request
+from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
 from tonari.model import classes, examples
 from tonari.model.contents import Contents
 from tonari.model.deciding import new_reference_set, new_voters, reference_set_of
 from tonari.model.explaining import Explanation, explanations
+from tonari.model.intake import Intake
 from tonari.model.options import DECIDING, SEARCHING, given_options
-from tonari.model.records import RecordReader
 from tonari.search.filtering import recent_filters
 from tonari.search.searcher import Searcher
 from tonari.voting import prediction_sets, tally
@@ -37,6 +34,16 @@ WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
 _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
 
 
+def _with_encoder_at(contents: Contents, name: str) -> Contents:
+    """The same model, with its pretrained encoder under another name, or fetched."""
+    documents = contents.encoder.documents
+    if not (documents and documents.checkpoint):
+        raise ValueError("This model was trained without --embed, and so cannot take one.")
+    found = checkpoints.named_by_user(name, like=documents.checkpoint)
+    documents = dataclasses.replace(documents, checkpoint=found)
+    return contents._replace(encoder=dataclasses.replace(contents.encoder, documents=documents))
+
+
 class Predictor:
     """Answers by a model's `contents`. It takes its rows' `features` or `searcher`, if at hand."""
 
@@ -48,6 +55,8 @@ class Predictor:
         if self.k > self.size:
             raise ValueError(f"-k is {self.k}, but the model has {self.size:,} rows.")
         rule, answers, self.reject_label = Rule.of(options), contents.classes, None
+        if contents.encoder.can_be_blank and not rule.can_reject:
+            rule = dataclasses.replace(rule, reject_confidence=0)  # it rejects only blank rows
         if not options.is_regression:
             with_reject_label = classes.answers(contents.classes, options.reject_label)
             self.reject_label = with_reject_label.tolist()[-1]
@@ -56,19 +65,10 @@ class Predictor:
         self.decider = Decider(rule, [Output(contents.classes, answers, voters)])
         if options.coverage is not None:
             self.least_score(options.coverage)  # refused now, before any row is read
+        self.intake = Intake(contents)
         self._features, self._lock = features, threading.Lock()
         self._reference = reference_set_of(options, searcher, voters) if searcher else None
         self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
-
-    @functools.cached_property
-    def _numeric_columns(self) -> Any:
-        columns = self.contents.encoder.schema.columns
-        is_numeric = all(column.kind == "number" for column in columns)
-        return pd.Index([column.name for column in columns] if is_numeric else [])
-
-    @functools.cached_property
-    def _record_reader(self) -> RecordReader:
-        return RecordReader(self.contents.encoder.schema, self.contents.layout)
 
     def with_options(self, given: Mapping[str, Any]) -> "Predictor":
         """The same rows, with a user's options of deciding and searching in place of these."""
@@ -76,6 +76,8 @@ class Predictor:
         contents, options = self.contents, self.contents.options.changed(**changes)
         if "class_weight" in changes:
             examples.check_class_weights(options, contents.classes)
+        if options.embed and "embed" in changes:
+            contents = _with_encoder_at(contents, options.embed)
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
             options = options.changed(prior=0.0)
         if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
@@ -94,42 +96,20 @@ class Predictor:
                 self._features = None  # the searcher holds them now, perhaps in a smaller type
             return self._reference
 
-    def values(self, rows: Any) -> Values:
-        """Read a user's rows. Numbers in the right order skip the reader, to save time."""
-        if plain := self.plain_values(rows):
-            return plain
-        schema, numbers = self.contents.encoder.schema, None
-        if isinstance(rows, pd.DataFrame) and schema.columns:
-            numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None
-        elif type(rows) is np.ndarray and not schema.is_sparse:
-            width = schema.width or len(self._numeric_columns)
-            numbers = rows if rows.shape[1:] == (width,) else None
-        if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
-            return Values(numbers, np.empty((len(numbers), 0), object))
-        if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
-            return self.contents.rows.take(np.arange(0)).values
-        found = read(rows, Request(is_labelled=False, like=self.contents.layout))
-        values = self.checked_values(found.features, found.row_numbers)
-        Notices().add(*found.notices, *self.contents.encoder.unseen_categories(values).values())
-        return values
-
-    def plain_values(self, rows: Any) -> Values | None:
-        """Read dicts quickly, or return None if they need the table reader."""
-        if values := self._record_reader.values(rows):
-            self.contents.encoder.check(values, np.arange(values.size) + 1)
-            Notices().add(*self.contents.encoder.unseen_categories(values).values())
-        return values
-
-    def checked_values(self, features: Any, names: Array) -> Values:
-        """Take the values from a reader's features. An error calls each row by its name."""
-        values = self.contents.encoder.schema.values(features)
-        self.contents.encoder.check(values, names)
-        return values
-
     def encode(self, values: Values) -> Table:
         return self.contents.encoder.encode(values, self.contents.options.jobs)
 
     def search(self, features: Table) -> Neighbors:
+        """Each row's neighbors. Every row is equally far from a blank one, so that gets none."""
+        if not (self.contents.encoder.can_be_blank and (is_blank := is_zero_row(features)).any()):
+            return self._nearest(features)
+        is_asked = ~is_blank
+        is_asked[0] = True  # so that there is a result to stand in for the blank rows'
+        found = self._nearest(features[is_asked]).take(is_asked.cumsum() - 1)
+        found.distances[is_blank], found.indices[is_blank] = np.nan, -1
+        return found._replace(queries=np.arange(len(is_blank)), is_blank=is_blank)
+
+    def _nearest(self, features: Table) -> Neighbors:
         reference = self.reference_set()
         return reference.neighbors(reference.searcher.checked_queries(features, "X"), self.k)
 
@@ -179,6 +159,8 @@ class Predictor:
         for span in spans(features.shape[0], 1 + PIECE_VALUES // len(self.contents.classes)):
             probabilities = self.probabilities(neighbors.take(span))
             scores = prediction_sets.conformity_scores(probabilities, features[span])
+            if neighbors.is_blank is not None:  # nothing rules any class out
+                scores[neighbors.is_blank[span]] = np.inf
             queries, members = np.nonzero(scores >= least)
             order = np.lexsort((-scores[queries, members], queries))
             ends = np.bincount(queries, minlength=len(scores)).cumsum()
@@ -190,6 +172,8 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Take every path that a prediction might, so that none has to compile."""
+        if self.intake.embedder:
+            self.intake.embedder.warm_up(is_for_photos=self.contents.layout.is_of_photos)
         searcher = self.reference_set().searcher
         searcher.prepare()
         some = searcher.rows[np.arange(WARM_UP_ROWS) % self.size]

@@ -48,10 +48,10 @@ class RecordReader:
         self._is_able = bool(schema.columns) and "%" not in layout.units.values()
         self._has_header = layout.has_header
         self._numeric = [(c.name, _date if c.kind == "date" else _number) for c in schema.numeric]
-        self._textual = [
-            (column.name, partial(_text, layout.not_missing.get(column.name, ())))
-            for column in schema.textual
-        ]
+        self._textual, self._documents = (
+            [(c.name, partial(_text, layout.not_missing.get(c.name, ()))) for c in columns]
+            for columns in (schema.textual, schema.documents)
+        )
 
     def values(self, rows: Any) -> Values | None:
         records = [rows] if type(rows) is dict else rows
@@ -65,6 +65,7 @@ class RecordReader:
             return np.array([[read(row[name]) for name, read in columns] for row in records], dtype)
 
         try:
-            return Values(table(self._numeric, float), table(self._textual, object))
+            documents = table(self._documents, object) if self._documents else None
+            return Values(table(self._numeric, float), table(self._textual, object), documents)
         except (KeyError, ValueError, TypeError, OverflowError):
             return None

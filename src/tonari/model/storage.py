@@ -24,6 +24,7 @@ from tonari.encoding.columns import Column
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.schema import Schema, Values
+from tonari.model import stored_documents
 from tonari.model.contents import Contents
 from tonari.model.options import Options
 from tonari.model.rows import StoredRows
@@ -117,6 +118,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "layout": _by_key(_LAYOUT, contents.layout),
         "columns": [_by_key(_COLUMN, column) for column in encoder.schema.columns],
         "encoder": _by_key(_ENCODER, encoder),
+        "documents": stored_documents.description_of(encoder.documents),
         "id_column": contents.id_column,
         "tags": contents.tag_names,
         "rows_read": contents.rows_read,
@@ -138,6 +140,9 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "labels": contents.class_indices,
         **_packed("ids", contents.ids),
     }
+    if contents.values.documents is not None:
+        arrays |= _packed("documents", contents.values.documents)
+        arrays |= stored_documents.arrays_of(encoder.documents, contents.values)
     for at, cells in enumerate(contents.rows.whole.tags.values()):
         arrays |= _packed(f"tags.{at}", cells)
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
@@ -160,7 +165,7 @@ def _check_shapes(contents: Contents) -> None:
         **dict.fromkeys(("fill", "centre", "spread"), (count,)),
         "indicator_sizes": indicators,
         "axes": (len(encoder.owners), *components),
-        "importance": (count + len(encoder.schema.textual),),
+        "importance": (len(encoder.schema.columns) or count,),
     }
     fits = [
         values.numbers.shape == (rows, count),
@@ -202,6 +207,11 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         numbers = scipy.sparse.csr_matrix(parts, shape=(len(arrays["labels"]), layout.width))
     steps |= _by_attribute(_ENCODER, description["encoder"])
     values, names = Values(numbers, _unpacked("texts", arrays)), description.get("tags", ())
+    if schema.documents:
+        cells = _unpacked("documents", arrays)
+        described = description["documents"]
+        steps["documents"], vectors = stored_documents.restored(described, arrays, schema, cells)
+        values = values._replace(documents=cells, vectors=vectors)
     tags = {name: _unpacked(f"tags.{at}", arrays) for at, name in enumerate(names)}
     contents = Contents(
         layout,

@@ -1,6 +1,6 @@
 """The plot of a confusion matrix."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,16 @@ from tonari.plot import style
 from tonari.voting import labels
 
 DARK_FRACTION = 0.55  # a cell with more of its row than this needs white figures
+
+
+class Confusion(NamedTuple):
+    """A matrix of counts, with the titles of its rows and columns."""
+
+    counts: Array
+    rows: list[str]
+    columns: list[str]  # the classes that are shown, and then any others and any rejects
+    shown: int  # classes
+    total: int
 
 
 def _class_indices(y: Any, predicted: Any, rejected: Any) -> tuple[list[Any], Array, Array]:
@@ -59,6 +69,16 @@ def _count_cells(
     return counts[np.ix_(rows, columns)], rows, columns
 
 
+def counted_confusion(y: Any, predicted: Any, rejected: Any, max_classes: int) -> Confusion:
+    names, truth, answers = _class_indices(y, predicted, rejected)
+    kept = _most_confused(
+        truth, answers, len(names), checks.check_count("max_classes", max_classes)
+    )
+    counts, rows, columns = _count_cells(truth, answers, len(names), kept)
+    titles = np.array([*(style.short_label(names[at]) for at in kept), "(other)", "(rejected)"])
+    return Confusion(counts, titles[rows].tolist(), titles[columns].tolist(), len(kept), len(names))
+
+
 def _draw_cells(ax: Axes, counts: Array, font_size: float) -> None:
     fractions = counts / counts.sum(axis=1, keepdims=True)
     shades = LinearSegmentedColormap.from_list("tonari", ["white", style.SKY, "#003F66"])
@@ -101,23 +121,19 @@ def confusion_matrix(
     >>> import tonari
     >>> ax = tonari.plot.confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"])
     """
-    names, truth, answers = _class_indices(y, predicted, rejected)
-    max_classes = checks.check_count("max_classes", max_classes)
-    kept = _most_confused(truth, answers, len(names), max_classes)
-    counts, rows, columns = _count_cells(truth, answers, len(names), kept)
+    counts, rows, columns, shown, total = counted_confusion(y, predicted, rejected, max_classes)
     ax = style.axis_or_current(ax)
     font_size = float(np.clip(130 / len(columns), 4, 10))
     _draw_cells(ax, counts, font_size)
 
-    titles = np.array([*(style.short_label(names[at]) for at in kept), "(other)", "(rejected)"])
-    has_long_titles = max(map(len, titles[columns[:-1]]), default=0) * len(columns) > 40
-    is_crowded = has_long_titles or (columns[-1] >= len(kept) and len(columns) > 5)
+    has_long_titles = max(map(len, columns[:-1]), default=0) * len(columns) > 40
+    is_crowded = has_long_titles or len(columns) > max(shown, 5)
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     font = {"fontsize": max(font_size, 7), **style.PLAIN_TEXT}
-    ax.set_xticks(range(len(columns)), titles[columns], **font, **(slant if is_crowded else {}))
-    ax.set_yticks(range(len(rows)), titles[rows], **font)
+    ax.set_xticks(range(len(columns)), columns, **font, **(slant if is_crowded else {}))
+    ax.set_yticks(range(len(rows)), rows, **font)
     ylabel = "true class"
-    if len(kept) < len(names):
-        ylabel += f" (the {len(kept)} most confused of {len(names)})"
+    if shown < total:
+        ylabel += f" (the {shown} most confused of {total})"
     ax.set(xlabel="predicted", ylabel=ylabel)
     return ax

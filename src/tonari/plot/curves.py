@@ -24,8 +24,8 @@ def _draw_line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **option
     ax.plot(xs, ys, label=label, marker=marker, markersize=4, **options)
 
 
-def _percent_formatter() -> ticker.Formatter:
-    return ticker.FuncFormatter(lambda fraction, _position: f"{100 * fraction:.4g}%")
+def percent_formatter() -> ticker.Formatter:
+    return ticker.FuncFormatter(lambda fraction, _position: f"{100 * fraction:.6g}%")
 
 
 def format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
@@ -36,7 +36,8 @@ def format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> No
         ax.xaxis.set_minor_formatter(ticker.NullFormatter())
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
+    # A tick between two counts would repeat one of them.
+    ax.xaxis.set_major_formatter(lambda count, _position: "" if count % 1 else f"{count:,.0f}")
 
 
 def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None) -> Axes:
@@ -46,7 +47,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None
     top = max(ax.dataLim.y1, bayes_error or 0, 0.001)
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02 * top, 1.12 * top))
     ax.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(_percent_formatter())
+    ax.yaxis.set_major_formatter(percent_formatter())
     style.finish(ax)
     return ax
 
@@ -158,7 +159,7 @@ def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
         drawn = np.linspace(0, count - 1, min(count, MAX_DRAWN_POINTS)).round().astype(int)
         points = tradeoff.reject_rate[drawn], tradeoff.accepted_error[drawn]
         _draw_line(ax, *points, label, marker, color=colour, linestyle=dashes)
-    ax.xaxis.set_major_formatter(_percent_formatter())
+    ax.xaxis.set_major_formatter(percent_formatter())
     return _finish(ax, "rows rejected", "error among accepted rows")
 
 

@@ -1,12 +1,12 @@
 """The reliability plot: how often answers were right, against how sure they were."""
 
 import numpy as np
-from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array
 from tonari.evaluation.intervals import accuracy_interval
 from tonari.plot import style
+from tonari.plot.curves import percent_formatter
 
 
 def reliability(confidence: Array, accuracy: Array, rows: Array, *, ax: Axes) -> Axes:
@@ -19,6 +19,6 @@ def reliability(confidence: Array, accuracy: Array, rows: Array, *, ax: Axes) ->
     ax.plot(confidence, accuracy, "o-", color=style.BLUE, markersize=4, label="test rows")
     ax.set(xlabel="confidence", ylabel="accuracy")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(ticker.PercentFormatter(1))
+        axis.set_major_formatter(percent_formatter())
     style.finish(ax)
     return ax

@@ -10,7 +10,11 @@ Json: TypeAlias = dict[str, Any]
 
 _NUMBER = {"type": ["number", "null"]}
 _LABEL = {"type": ["string", "number", "boolean", "null"]}
-_CELLS = {"number": _NUMBER, "date": {"type": ["string", "null"], "examples": ["2024-05-31"]}}
+_CELLS = {
+    "number": _NUMBER,
+    "date": {"type": ["string", "null"], "examples": ["2024-05-31"]},
+    "photo": {"type": "string", "contentEncoding": "base64"},
+}
 _REFUSALS = {
     400: "The body is not JSON, or the Host header is not this machine's.",
     403: "Explanations are not allowed.",

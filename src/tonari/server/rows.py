@@ -86,6 +86,7 @@ def values_of(predictor: Predictor, rows: list[Any]) -> Values:
     schema = predictor.contents.encoder.schema
     if schema.width and rows:
         vectors = [_vector(schema.width, row, at) for at, row in enumerate(rows, 1)]
-        return predictor.values(np.array(vectors))
-    plain = predictor.plain_values(rows)
-    return plain or predictor.values([_record(schema, row, at) for at, row in enumerate(rows, 1)])
+        return predictor.intake.values(np.array(vectors))
+    if plain := predictor.intake.plain_values(rows):
+        return plain
+    return predictor.intake.values([_record(schema, row, at) for at, row in enumerate(rows, 1)])

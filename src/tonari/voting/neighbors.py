@@ -23,6 +23,7 @@ class Neighbors(NamedTuple):
     is_left_out: bool = False  # each query is the training row of that number, which has no vote
     tie_keys: Array | None = None  # (queries,) int64; only random ties need them
     tied: Table | None = None  # CSR (queries, training rows)
+    is_blank: Array | None = None  # (queries,): it has no neighbors, so NaN and -1 stand for them
 
     def take(self, places: Any) -> "Neighbors":
         """The neighbors of the queries at `places`, a slice or an array."""

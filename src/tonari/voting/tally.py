@@ -53,7 +53,10 @@ def weights_of(rule: Rule, neighbors: Neighbors) -> Array | None:
     """Each neighbor's weight by its distance, or None if all are equal."""
     if callable(rule.weights):
         return from_callable(rule.weights, neighbors.distances, neighbors.queries)
-    return WEIGHT_FUNCTIONS[rule.weights or "uniform"](neighbors.distances, rule.temperature)
+    weights = WEIGHT_FUNCTIONS[rule.weights or "uniform"](neighbors.distances, rule.temperature)
+    if weights is None and neighbors.is_blank is not None:  # the others give NaN no weight
+        return np.where(neighbors.is_blank[:, None], 0.0, np.ones(neighbors.distances.shape))
+    return weights
 
 
 def _inputs(rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array) -> kernels.Inputs:
@@ -145,7 +148,7 @@ def with_prior(probabilities: Array, prior: float, class_count: int) -> Array:
 
 
 def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
-    scales = voters.factors, voters.sizes, voters.row_weights
+    scales = voters.factors, voters.sizes, voters.row_weights, neighbors.is_blank
     is_equal = rule.weights in (None, "uniform") and all(each is None for each in scales)
     is_plain = is_equal and rule.ties == "smallest" and not rule.shares_ties
     votes = (

@@ -149,6 +149,7 @@ def assess(
         coverage=reliability.coverage_of(options.coverage, known, names),
         cv=list(evidence.folds) or None,
         n_train=len(training.rows),
+        n_kept=len(training.kept),
         n_test=len(truth),
         n_correct=int(is_right.sum()),
         n_correct_without_rejecting=int(would_be_right.sum()),

@@ -9,10 +9,10 @@ from tonari._utils.checks import INNER_PRODUCT
 from tonari.evaluation.bayes import doubts, spaces
 from tonari.evaluation.bayes.chain import Chain, measure
 from tonari.evaluation.bayes_bounds import BayesBounds, bounds_from
-from tonari.evaluation.duplicates import MANY_DUPLICATES, duplicates_across
+from tonari.evaluation.duplicates import MANY_DUPLICATES
 from tonari.evaluation.intervals import CONFIDENCE
 from tonari.search.searcher import Searcher
-from tonari.workflow import splitting
+from tonari.workflow import leaks, splitting
 from tonari.workflow.training import Training
 
 WORK_SHARE = 0.5  # of that of tuning, for each space
@@ -35,7 +35,7 @@ def _of_duplicates(training: Training, chain: Chain) -> list[str]:
         return []
     groups = training.tuned.space.groups
     sides = np.arange(len(training.rows)) if groups is None else groups
-    return doubts.of_duplicates(duplicates_across(training.values, sides))
+    return doubts.of_duplicates(leaks.duplicated(training.values, sides))
 
 
 def bounds_of(training: Training, errors: Mapping[str, float]) -> BayesBounds:

@@ -15,7 +15,7 @@ from tonari.model.options import Options
 from tonari.workflow import splitting
 from tonari.workflow.evidence import Contender, Evidence, Mistake
 from tonari.workflow.report import cases
-from tonari.workflow.testing import Answers, run_test
+from tonari.workflow.testing import Answers, run_test, values_to_test
 from tonari.workflow.training import Training, fit
 
 
@@ -121,7 +121,7 @@ def cross_validate(
     return Evidence(
         whole,
         rows,
-        whole.predictor.checked_values(rows.features, rows.ids),
+        values_to_test(whole, rows, Unsaid()),
         Answers.joined([fold.answers for fold in folds]).take(in_row_order(fold_of)),
         sum(fold.seconds for fold in folds),
         [_pooled(each, in_row_order(fold_of[is_known])) for each in each_model],

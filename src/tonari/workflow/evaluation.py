@@ -16,7 +16,7 @@ SIGNIFICANCE = 0.05
 OF_THE_MODEL = (
     *("task", "k", "weights", "temperature", "prior", "tied_neighbors", "distance"),
     *("distance_trial", "scale", "metric", "algorithm", "reject_distance", "reject_confidence"),
-    *("label", "columns", "column_importance", "dropped_columns"),
+    *("label", "columns", "text", "text_weight", "embed", "column_importance", "dropped_columns"),
 )
 
 
@@ -32,6 +32,7 @@ class Findings:
     coverage: dict[str, Any] | None
     cv: list[dict[str, Any]] | None
     n_train: int
+    n_kept: int
     n_test: int
     n_rejected: int
     k: int
@@ -49,6 +50,9 @@ class Findings:
     seconds: float
     label: str | None
     columns: list[str]
+    text: list[str]
+    text_weight: float | None
+    embed: dict[str, Any] | None
     column_importance: dict[str, float] | None
     dropped_columns: dict[str, str]
     comparison: list[dict[str, Any]]

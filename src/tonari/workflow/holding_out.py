@@ -35,7 +35,9 @@ def trained_and_test(
     if given_test is not None:
         training = fit(known, options, notices, wants_trial=False)
         like = training.predictor.contents.layout  # so the test rows are read only now
-        test, _ = examples.load(given_test, None, options, notices, like=like, is_test=True)
+        test, _ = examples.load(
+            given_test, None, options, notices, like=like, is_test=True, embedder=rows.embedder
+        )
         if options.is_regression:
             test = targets.as_numbers(test, options, notices, like)
         return training, test

@@ -9,7 +9,7 @@ from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import joined, quoted
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
-from tonari.evaluation.duplicates import duplicates_across
+from tonari.evaluation.duplicates import Duplicates, duplicates_across
 from tonari.evaluation.intervals import effective_rows, group_indices
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
@@ -42,7 +42,7 @@ def of_columns(encoder: Encoder, values: Values, classes: Array, groups: Array |
     """Warn of each column that alone gives the label away. `groups` holds group indices."""
     schema = encoder.schema
     count = schema.number_count + len(schema.textual)
-    if encoder.image_shape or schema.is_sparse or count == 1:
+    if encoder.image_shape or schema.is_sparse or not count or count + len(schema.documents) == 1:
         return []
     rows = sample_of(values.size, max(MIN_SAMPLE_ROWS, SAMPLE_VALUES // count))
     if groups is not None:
@@ -77,12 +77,19 @@ def of_columns(encoder: Encoder, values: Values, classes: Array, groups: Array |
     ]
 
 
+def duplicated(values: Values, sides: Array, tested: Array | slice = slice(None)) -> Duplicates:
+    """How many `tested` rows equal a row of another side. No two documents are equal by chance."""
+    if values.documents is None:
+        return duplicates_across(values[:2], sides, tested)
+    return duplicates_across(values[:3], sides, tested)._replace(by_chance=0.0)
+
+
 def of_duplicates(values: Values, sides: Array, tested: Array | slice = slice(None)) -> list[str]:
     """Warn if more `tested` rows equal a row of another side than chance explains.
 
     It compares the values themselves: rows with equal features may differ, as in rare categories.
     """
-    duplicates = duplicates_across(values, sides, tested)
+    duplicates = duplicated(values, sides, tested)
     if not duplicates.are_suspect:
         return []
     return [

@@ -116,7 +116,7 @@ class Space(NamedTuple):
             seen.labels,
             class_count=None if options.is_regression else voters.class_count,
             owners=encoder.owners,
-            is_numeric=np.arange(len(encoder.owners)) < encoder.schema.number_count,
+            is_numeric=encoder.is_numeric,
             groups=seen.groups,
             class_factors=voters.factors if voters.sizes is None else 1 / voters.sizes.clip(min=1),
             seed=options.seed,

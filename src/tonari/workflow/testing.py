@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices
+from tonari._utils.notices import Notices, Remarks
 from tonari.encoding.schema import Values
 from tonari.model import classes
 from tonari.model.examples import Examples
+from tonari.model.intake import Intake
 from tonari.selection.scores import OF_CHOICES
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.tally import ACCEPTED, UNSEEN, Votes, true_probabilities
@@ -64,6 +65,13 @@ class Tested(NamedTuple):
     predict_seconds: float
 
 
+def values_to_test(training: Training, rows: Examples, notices: Notices) -> Values:
+    intake, remarks = Intake(training.predictor.contents, is_cached=True), Remarks()
+    values = intake.checked_values(rows.features, rows.ids, remarks)
+    notices.add(*remarks.values())
+    return values
+
+
 def run_test(
     training: Training, rows: Examples, names: Array, truth: Array, notices: Notices
 ) -> Tested:
@@ -72,8 +80,7 @@ def run_test(
     A reduced model, or that of a fold, may lack some of those classes.
     """
     predictor, options = training.predictor, training.tuned.options
-    values = predictor.checked_values(rows.features, rows.ids)
-    notices.add(*predictor.contents.encoder.unseen_categories(values).values())
+    values = values_to_test(training, rows, notices)
     features = predictor.encode(values)
     start = time.perf_counter()
     predictor.reference_set()

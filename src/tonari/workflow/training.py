@@ -1,7 +1,5 @@
 """From labelled rows to a model: encode, tune, reduce, and set the threshold."""
 
-import dataclasses
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +7,9 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, quoted
 from tonari._utils.splicing import Spliced
-from tonari.data.names import find_column
-from tonari.data.rows import Layout
-from tonari.encoding.columns import survey
-from tonari.encoding.encoder import Encoder
-from tonari.encoding.learning import with_fill
-from tonari.encoding.schema import Schema, Values
+from tonari.encoding.pretrained import checkpoints
+from tonari.encoding.pretrained.embedder import Embedder
+from tonari.encoding.schema import Values
 from tonari.evaluation.intervals import accuracy_interval
 from tonari.model import classes, examples, targets
 from tonari.model.contents import Contents
@@ -27,10 +22,8 @@ from tonari.model.rows import StoredRows
 from tonari.selection.average_tuning import AverageTrial
 from tonari.selection.vote_tuning import Trial
 from tonari.voting.prediction_sets import conformity_scores, least_spread
-from tonari.workflow import advice, leaks, reducing, thresholds, tuning
+from tonari.workflow import advice, features, leaks, reducing, thresholds, tuning
 from tonari.workflow.spaces import Space
-
-MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
 
 
 class Training(NamedTuple):
@@ -42,56 +35,7 @@ class Training(NamedTuple):
     classes: Array
     class_indices: Array
     tuned: tuning.Tuned
-
-
-def _as_images(rows: Examples, notices: Notices) -> tuple[int, ...]:
-    layout = rows.layout
-    width = layout.width or len(layout.kinds)
-    side = math.isqrt(width)
-    if side < 2 or side * side != width or set(layout.kinds.values()) - {"number"}:
-        raise ValueError(
-            f"--deskew and --denoise are for images, but these {width:,} columns are not the "
-            "pixels of a square. Remove other columns with --drop, or give a folder of images."
-        )
-    notices.add(f"Read the {width:,} columns as images of {side} × {side} pixels.")
-    return side, side
-
-
-def _encoder(
-    rows: Examples, options: Options, notices: Notices
-) -> tuple[Encoder, Layout, dict[str, str]]:
-    """Choose the columns. Return an encoder of them, the layout it wants, and those dropped."""
-    layout, is_cleaned = rows.layout, options.deskew or options.denoise
-    if is_cleaned and not layout.image_shape:
-        shape, white = _as_images(rows, notices), float(rows.features.max().max())
-        layout = dataclasses.replace(layout, image_shape=shape, white=white if white > 0 else 1.0)
-    dropped: dict[str, str] = {}
-    if layout.kinds:
-        names = list(layout.kinds)
-        forced = (
-            names if is_cleaned else [find_column(names, name, "--use") for name in options.use]
-        )
-        columns, dropped = survey(rows.features, set(forced), notices, rows.whole)
-        schema = Schema(tuple(columns))
-        kinds = {column.name: layout.kinds[column.name] for column in columns}
-        units = {
-            name: unit
-            for name, unit in layout.units.items()
-            if name in (*kinds, layout.label or "label")
-        }
-        layout = dataclasses.replace(layout, kinds=kinds, units=units)
-        roles: dict[str | None, str] = dict.fromkeys(rows.tags, "a tag")
-        roles |= {rows.id_column: "the ID", rows.group_column: "the group"}
-        aside = (name for name in layout.columns if name not in names and name != layout.label)
-        dropped |= {name: roles.get(name, "named by --drop") for name in aside}
-    else:
-        is_large = math.prod(rows.features.shape) > MAX_DENSIFIED and not is_cleaned
-        is_sparse = is_large and not isinstance(rows.features, np.ndarray)
-        schema = Schema(width=layout.width, is_sparse=is_sparse)
-    encoder = Encoder(
-        schema, image_shape=layout.image_shape, deskew=options.deskew, denoise=options.denoise
-    )
-    return encoder, layout, dropped
+    kept: Array  # the positions of the model's own rows
 
 
 def _conformal(tuned: tuning.Tuned) -> tuple[Array | None, float]:
@@ -111,7 +55,11 @@ def load_examples(
     data: Any, label: Any, options: Options, notices: Notices
 ) -> tuple[Examples, Examples | None, Options]:
     """Read labelled rows and any test split of their own, and settle the task."""
-    rows, own_test = examples.load(data, label, options, notices)
+    embedder = None
+    if options.embed:
+        checkpoint = checkpoints.named_by_user(options.embed)
+        embedder = Embedder(checkpoint, options.device, options.jobs, is_cached=True)
+    rows, own_test = examples.load(data, label, options, notices, embedder=embedder)
     is_named = label is not None or rows.layout.label is None
     options = targets.settle_task(rows, options, notices, is_named=is_named)
     if options.is_regression:
@@ -121,6 +69,8 @@ def load_examples(
 
 
 def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool) -> Training:
+    schema, layout, dropped = features.choose_columns(rows, options, notices)
+    rows = examples.with_text(rows, schema, notices)
     names, class_indices = classes.encode(rows.labels)
     if options.is_regression:
         targets.check_varied(rows)
@@ -136,10 +86,7 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         )
         options = options.changed(k=options.k or 1)
 
-    encoder, layout, dropped = _encoder(rows, options, notices)
-    values = encoder.schema.values(rows.features)
-    encoder.check(values, rows.ids, is_learning=True)
-    encoder = with_fill(encoder, values)
+    encoder, values = features.fit_encoder(rows, schema, layout, options, notices)
     groups = None if rows.groups is None else classes.encode(classes.plain(rows.groups))[1]
     cleaned, voters = (
         encoder.cleaned(values, options.jobs),
@@ -164,9 +111,12 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         "distance_trial": tuned.distance_trial,
         "warnings": leaks.of_columns(encoder, values, targets.strata(rows.labels, options), groups),
     }
+    encoder = tuned.space.encoder
+    if options.reduce and schema.documents:
+        encoder = encoder.with_words_of(values.take(np.delete(np.arange(len(rows)), kept)), -1)
     contents = Contents(
         layout,
-        tuned.space.encoder,
+        encoder,
         settled,
         Spliced.of(StoredRows(values, rows.ids, rows.tags).take(some)),
         *classes.encode(rows.labels[some]),
@@ -175,9 +125,8 @@ def fit(rows: Examples, options: Options, notices: Notices, *, wants_trial: bool
         history,
         *_conformal(tuned),
     )
-    return Training(
-        Predictor(contents, tuned.features[some]), rows, values, names, class_indices, tuned
-    )
+    predictor = Predictor(contents, tuned.features[some])
+    return Training(predictor, rows, values, names, class_indices, tuned, kept)
 
 
 def train(data: Any, label: Any = None, **options: Any) -> Model:
@@ -209,9 +158,9 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     if not chosen.is_regression:
         examples.check_labels(rows, chosen, notices)
     training = fit(rows, chosen, notices, wants_trial=True)
-    model = Model(training.predictor)
+    model, groups = Model(training.predictor), training.rows.groups
     if isinstance(trial := training.tuned.trial, Trial):
-        groups = None if rows.groups is None else rows.groups[trial.rows]
+        groups = None if groups is None else groups[trial.rows]
         least, _ = accuracy_interval(trial.truth == trial.choices, groups, trial.truth)
         trained = training.classes, training.class_indices
         found = advice.on_answers(trial.truth, trial.choices, *trained, chosen, least)

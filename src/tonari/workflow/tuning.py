@@ -1,6 +1,7 @@
 """Chooses the distance and the vote, from training rows alone."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,6 +31,8 @@ from tonari.workflow.spaces import Space, learned_space
 # These compare values as they are: angles, products, or whether two are equal.
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard", INNER_PRODUCT)
 LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is trained for
+TEXT_BALANCES = (2, 4, 1, 8, 32, 0.25)  # a text's length, over the spread of the other columns
+LEARNED_TEXT_WEIGHT = 10.0  # brings a word's feature to the size of a standardised column
 
 AnyTrial: TypeAlias = Trial | AverageTrial
 
@@ -61,6 +64,36 @@ def _scales(encoder: Encoder, options: Options) -> tuple[str, ...]:
     if options.reject_distance is not None:
         return ("standard",)
     return ("none", "standard") if schema.width else ("standard", "range", "none")
+
+
+def _weighted(encoder: Encoder, weight: float) -> Encoder:
+    assert encoder.documents
+    documents = dataclasses.replace(encoder.documents, weight=weight)
+    return dataclasses.replace(encoder, documents=documents)
+
+
+def _plain_spaces(unscaled: Space) -> Iterator[Space]:
+    """Yield the spaces that need no label: each scaling or, beside text, each balance."""
+    encoder, cleaned, options = unscaled.encoder, unscaled.cleaned, unscaled.options
+    choices = [(encoder, scale) for scale in _scales(encoder, options)]
+    if encoder.schema.is_all_documents and not options.names_metric:
+        unscaled = unscaled._replace(options=options.changed(metric="cosine", distance="plain"))
+    elif encoder.documents and not encoder.schema.is_all_documents:
+        scale = choices[0][1]
+        table = with_scale(encoder.table_part, cleaned, scale, None).unprojected(cleaned)
+        spread = float(f"{np.sqrt(np.sort(table, axis=0).var(axis=0).sum()):.2g}") or 1.0
+        choices = [(_weighted(encoder, spread * times), scale) for times in TEXT_BALANCES]
+    for each, scale in choices:
+        yield unscaled._replace(encoder=with_scale(each, cleaned, scale, options.pca))
+
+
+def _to_learn_from(unscaled: Space) -> Space:
+    """Sparse rows are not centred in learning, so a table beside words is standardised first."""
+    encoder = unscaled.encoder
+    if not (encoder.documents and encoder.is_sparse) or encoder.schema.is_all_documents:
+        return unscaled
+    weighted = _weighted(encoder, LEARNED_TEXT_WEIGHT)
+    return unscaled._replace(encoder=with_scale(weighted, unscaled.cleaned, "standard", None))
 
 
 def _ks(space: Space) -> Array:
@@ -122,7 +155,8 @@ def _settled(space: Space, trial: AnyTrial | None) -> Options:
 
 
 def _wants_learning(encoder: Encoder, options: Options) -> bool:
-    is_table = bool(encoder.schema.columns) and not encoder.image_shape
+    schema = encoder.schema
+    is_table = bool(schema.columns) and not (encoder.image_shape or schema.is_all_documents)
     return options.distance == "learned" or (options.distance == "auto" and is_table)
 
 
@@ -137,12 +171,13 @@ def _compared(plain: AnyTrial, learned: AnyTrial, scoring: str) -> dict[str, Any
 def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
     """Choose among the scalings and a learned distance. With no choice, a trial is optional."""
     encoder, cleaned, _, groups, options = unscaled[:5]
-    learned = learned_space(unscaled, notices) if _wants_learning(encoder, options) else None
+    wants_learning = _wants_learning(encoder, options)
+    learned = learned_space(_to_learn_from(unscaled), notices) if wants_learning else None
     if learned:
         is_asked = learned.is_testable()
     else:
         width = options.pca or len(encoder.owners)
-        values = cleaned.numbers.nnz if encoder.schema.is_sparse else cleaned.size * width
+        values = encoder.unprojected(cleaned).nnz if encoder.is_sparse else cleaned.size * width
         is_asked = splitting.sample_for_tuning(cleaned.size, values, options.seed)
     # With a prior no row is certain, and --reject-confidence 1 would reject them all.
     goal = Goal(options.scoring, groups, _is_vote_open(options) and options.reject_confidence != 1)
@@ -155,12 +190,11 @@ def tune(unscaled: Space, notices: Notices, *, wants_trial: bool) -> Tuned:
         best = _best(unscaled, trials, goal) if trials else 0
         return spaces[best], trials[best] if trials else None
 
-    scaled = (with_scale(encoder, cleaned, s, options.pca) for s in _scales(encoder, options))
     distance_trial = None
     if learned and options.distance == "learned":
-        plain, (space, trial) = unscaled._replace(encoder=next(scaled)), best_of([learned])
+        plain, (space, trial) = next(_plain_spaces(unscaled)), best_of([learned])
     else:
-        space, trial = best_of([unscaled._replace(encoder=each) for each in scaled])
+        space, trial = best_of(list(_plain_spaces(unscaled)))
         plain = space
         if learned and trial and (rival := _trial(learned, is_asked, goal)):
             distance_trial = _compared(trial, rival, options.scoring)

@@ -3,17 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import counted
 from tonari.encoding.schema import Values
 from tonari.model.examples import Examples
 from tonari.model.options import Options
+from tonari.voting.rule import Rule
 from tonari.voting.tally import REJECTED
 from tonari.workflow import advice, leaks
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.training import Training
 
 FEW_GROUPS = 5
+POOR_ACCURACY = 0.8
+SAMPLE_IMAGES, MIN_BACKGROUND = 100, 0.1
 SMALL_TEST_ROWS, SMALL_TEST_GROUPS = 200, 30
 
 
@@ -51,9 +54,26 @@ def warnings_of(
             f"The test rows come from only {counted(count, 'group')}, so the accuracy is "
             f"uncertain. {remedy}"
         )
-    if options.unknown_label is not None and not training.predictor.decider.rule.can_reject:
+    if (
+        options.unknown_label is not None
+        and not Rule.of(training.predictor.contents.options).can_reject
+    ):
         found.append("No reject rule is on, so no row was rejected. Try --reject-rate 0.05.")
+    if np.mean(known.truth == known.winners) < POOR_ACCURACY and _are_photographs(training):
+        found.append(
+            "These images look like photographs, whose pixels say little of what they show. Try a "
+            "pretrained encoder, as in --embed facebook/dinov2-small."
+        )
     return found
+
+
+def _are_photographs(training: Training) -> bool:
+    """Whether the rows are pixels, with colour or with no plain background."""
+    if not (shape := training.predictor.contents.encoder.image_shape):
+        return False
+    images = training.values.numbers[sample_of(training.values.size, SAMPLE_IMAGES)]
+    is_background = images == np.median(images, axis=1, keepdims=True)
+    return len(shape) > 2 or bool(is_background.mean() < MIN_BACKGROUND)
 
 
 def on_small_test(test: Examples) -> list[str]:

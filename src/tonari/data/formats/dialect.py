@@ -11,7 +11,7 @@ from tonari.data import limits
 from tonari.data.inference.heading import usual_width
 from tonari.data.inference.numerals import parse_numeral
 from tonari.data.names import fold
-from tonari.data.rows import Request
+from tonari.data.rows import Layout, Request
 
 # Of those that fit equally well, the earlier wins: commas also mark decimals.
 _SEPARATORS = "\t;| ,"
@@ -88,6 +88,15 @@ def _quote(head: list[str]) -> str:
     return "'" if is_common and not has_others else '"'
 
 
+def _has_columns(head: list[str], dialect: Dialect, like: Layout) -> bool:
+    """Whether lines for a model of one text column are a table, and not sentences with commas."""
+    rows, (name,) = list(dialect.reader(head)), like.kinds
+    is_like_training = {len(row) for row in rows} == {len(like.columns)}
+    if any(fold(name) in map(fold, row) for row in rows[:_MIN_LINES]):
+        return dialect.separator != " " or is_like_training
+    return is_like_training and (dialect.separator != " " or not like.has_header)
+
+
 def find_dialect(lines: Iterable[str], request: Request) -> Dialect:
     """Choose the separator that splits the first lines most evenly, unless the user named one."""
     head, size = [], 0
@@ -108,4 +117,7 @@ def find_dialect(lines: Iterable[str], request: Request) -> Dialect:
     seen = [mark for mark in _SEPARATORS if mark in text or (mark == " " and "\t" in text)]
     fits = {mark: _fit(head, Dialect(mark, quote)) for mark in seen}
     best = max(fits, key=fits.__getitem__, default=",")
-    return Dialect(best if fits.get(best) else _ONE_COLUMN, quote)
+    dialect = Dialect(best if fits.get(best) else _ONE_COLUMN, quote)
+    if like and list(like.kinds.values()) == ["text"] and not request.is_labelled:
+        return dialect if _has_columns(head, dialect, like) else Dialect(_ONE_COLUMN, quote)
+    return dialect

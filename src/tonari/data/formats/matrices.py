@@ -1,5 +1,6 @@
 """Sources that are arrays already, with their labels beside them."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,11 +9,12 @@ from typing import IO, Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari.data import limits
+from tonari.data import limits, photos
 from tonari.data.names import Finder, names_by_position
-from tonari.data.rows import Kept, Layout, Request, Rows
+from tonari.data.rows import PHOTO_LAYOUT, Kept, Layout, Request, Rows
 
 BATCH_CELLS = 1 << 23
+BATCH_PHOTOS = 4096
 _PIECE_BYTES = 1 << 24
 
 
@@ -23,7 +25,7 @@ class Matrix:
     name: str
     count: int
     layout: Layout
-    blocks: Callable[[int], Iterator[Array]]  # of at most so many rows, each of them flat
+    blocks: Callable[[int], Iterator[Any]]  # of at most so many flat rows, or else `Photo`s
     labels: Array | None = None
     extras: Mapping[str, Callable[[], Array]] = field(default_factory=dict)  # what can be kept
     file_names: Array | None = None
@@ -107,11 +109,53 @@ def as_trained(name: str, X: Any, like: Layout | None) -> Any:
     return next(table_rows(replace(frames.open_table(frame, request), name=name), request)).features
 
 
+def _white_of(block: Array, layout: Layout) -> float:
+    return 1 if block.dtype.kind in "fb" and block.max() <= 1 else layout.white
+
+
+def _as_photos(matrix: Matrix) -> Matrix:
+    """An array of images, as if each were a file."""
+    if not (shape := matrix.layout.image_shape):
+        raise ValueError(
+            f"A pretrained encoder takes images or text, but {matrix.name} holds rows of numbers."
+        )
+
+    def blocks(rows: int) -> Iterator[list[photos.Photo]]:
+        for block in matrix.blocks(rows):
+            as_file = functools.partial(
+                photos.png_of, shape=shape, white=_white_of(block, matrix.layout)
+            )
+            yield [photos.Photo(matrix.name, functools.partial(as_file, row)) for row in block]
+
+    return replace(matrix, layout=PHOTO_LAYOUT, blocks=blocks)
+
+
+def _features(matrix: Matrix, request: Request) -> Iterator[tuple[Any, Array, Layout, list[str]]]:
+    """Yield each batch's features, its rows' positions, its layout and any notices."""
+    width, start = matrix.layout.width or 0, 0
+    step = request.rows_at_once(width, BATCH_CELLS) if width else BATCH_PHOTOS
+    for block in matrix.blocks(step if request.is_streamed else matrix.count):
+        rows = start + np.arange(block.shape[0] if width else len(block))
+        layout, start = request.like or matrix.layout, rows[-1] + 1
+        if not request.embed:
+            if not request.like and layout.image_shape:
+                layout = replace(layout, white=_white_of(block, layout))
+            yield as_trained(matrix.name, block, request.like), rows, layout, []
+            continue
+        features, faults = request.embed(block)
+        if not len(features):
+            raise ValueError(f"No image could be read. {faults[0]}")
+        notices = [f"{fault} It is skipped." for fault in faults.values()]
+        yield features, np.delete(rows, list(faults)), layout, notices
+
+
 def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
     """Read a matrix's rows: all at once, or in batches if the request is streamed."""
     name, width = matrix.name, matrix.layout.width or 0
     check_options(name, request)
-    if not matrix.count or not width:
+    if request.embed and not matrix.layout.is_of_photos:
+        matrix = _as_photos(matrix)
+    if not matrix.count or not (width or request.embed):
         raise ValueError(f"{name} has no {'columns' if matrix.count else 'rows of data'}.")
     limits.check(name, width, limits.ARRAY_COLUMNS, "columns")
     keep = [c for c in request.keep if c in matrix.extras or not request.may_lack_kept]
@@ -121,23 +165,16 @@ def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
     found = {column: finder.names[finder.named_by_user(column, "Column", name)] for column in keep}
     kept = {column: Kept(own, matrix.extras[own]()) for column, own in found.items()}
 
-    step = request.rows_at_once(width, BATCH_CELLS) if request.is_streamed else matrix.count
-    start = 0
-    for block in matrix.blocks(step):
-        span = slice(start, start + block.shape[0])
-        layout = request.like or matrix.layout
-        if not request.like and layout.image_shape and block.dtype.kind in "fb":
-            layout = replace(layout, white=1 if block.max() <= 1 else layout.white)
+    for batch, (features, rows, layout, notices) in enumerate(_features(matrix, request)):
         yield Rows(
-            as_trained(name, block, request.like),
-            None if matrix.labels is None or not request.is_labelled else matrix.labels[span],
-            np.arange(span.start, span.stop) + 1,
+            features,
+            None if matrix.labels is None or not request.is_labelled else matrix.labels[rows],
+            rows + 1,
             layout,
-            {column: Kept(own, values[span]) for column, (own, values) in kept.items()},
-            None if matrix.file_names is None else matrix.file_names[span],
-            () if start else matrix.notices,
+            {column: Kept(own, values[rows]) for column, (own, values) in kept.items()},
+            None if matrix.file_names is None else matrix.file_names[rows],
+            (*(() if batch else matrix.notices), *notices),
         )
-        start = span.stop
 
 
 def split_rows(

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from tonari.data import files, limits
 from tonari.data.formats import IMAGE_EXTENSIONS, pixels
 from tonari.data.formats.matrices import Matrix, split_rows
 from tonari.data.names import abridged, tidy
-from tonari.data.rows import Layout, Request, Rows
+from tonari.data.photos import Photo
+from tonari.data.rows import PHOTO_LAYOUT, Layout, Request, Rows
 
 MAX_SIDE = 64  # by default. Finer detail seldom helps a comparison of pixels.
 _SAMPLE_IMAGES = 500
@@ -31,6 +32,19 @@ class _Images(NamedTuple):
 
     def opened(self, name: str) -> contextlib.AbstractContextManager[pixels.Picture]:
         return pixels.opened(functools.partial(self.open, name), f"{name} in {self.path}")
+
+    def content(self, name: str) -> bytes:
+        with files.reading(f"{name} in {self.path}", ValueError), self.open(name) as file:
+            content = file.read(limits.PHOTO_BYTES + 1)
+            limits.check("it", len(content), limits.PHOTO_BYTES, "bytes or more")
+        return content
+
+    def photos(self, rows: int) -> Iterator[list[Photo]]:
+        for start in range(0, len(self.names), rows):
+            yield [
+                Photo(f"{name} in {self.path}", functools.partial(self.content, name))
+                for name in self.names[start : start + rows]
+            ]
 
 
 def _names_in(folder: Path) -> Iterator[str]:
@@ -115,6 +129,12 @@ def _matrix(source: _Images, depth: int, request: Request) -> Matrix:
     labels, layout = None, request.like
     if request.is_labelled:
         source, labels = _labelled(source, depth)
+    name, names = str(source.path), np.array(source.names, object)
+    named: Any = {"labels": labels, "extras": {"file": lambda: names}, "file_names": names}
+    if request.embed:
+        return Matrix(
+            name, len(names), PHOTO_LAYOUT, source.photos, notices=source.notices, **named
+        )
     if layout is None:
         shape = _shape(source, request.options.image_size)
         layout = Layout(has_header=False, width=math.prod(shape), image_shape=shape)
@@ -136,10 +156,8 @@ def _matrix(source: _Images, depth: int, request: Request) -> Matrix:
                     row[:] = pixels.as_array(picture, shape).ravel()
             yield block if white == 255 else block * np.float32(white / 255)
 
-    names = np.array(source.names, object)
     own = Layout(has_header=False, width=width, image_shape=shape)
-    extras = {"file": lambda: names}
-    return Matrix(str(source.path), len(names), own, blocks, labels, extras, names, source.notices)
+    return Matrix(name, len(names), own, blocks, notices=source.notices, **named)
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:

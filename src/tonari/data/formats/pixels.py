@@ -53,12 +53,18 @@ def _in_eight_bits(picture: Picture) -> Picture:
     return Image.fromarray(np.rint(values * factor).clip(0, 255).astype(np.uint8))
 
 
-def as_array(picture: Picture, shape: tuple[int, ...]) -> Array:
-    """Decode to uint8: upright, stretched to `shape`, and on white where it is transparent."""
-    picture.draft(None, (2 * max(shape[:2]),) * 2)  # a large JPEG decodes far faster at low detail
+def upright(picture: Picture, side: int, mode: str) -> Picture:
+    """Decode, on white where it is transparent. Detail that `side` pixels cannot show may go."""
+    picture.draft(None, (2 * side, 2 * side))  # a large JPEG decodes far faster at low detail
     picture = _in_eight_bits(ImageOps.exif_transpose(picture))
-    mode = "L" if len(shape) == 2 else {2: "LA", 3: "RGB", 4: "RGBA"}[shape[2]]
     if picture.has_transparency_data and "A" not in mode:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return np.asarray(picture.convert(mode).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    return picture.convert(mode)
+
+
+def as_array(picture: Picture, shape: tuple[int, ...]) -> Array:
+    """Decode to uint8, stretched to `shape`."""
+    mode = "L" if len(shape) == 2 else {2: "LA", 3: "RGB", 4: "RGBA"}[shape[2]]
+    whole = upright(picture, max(shape[:2]), mode)
+    return np.asarray(whole.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

@@ -4,7 +4,6 @@ Every network holds out two parts of the rows. The final map joins all networks.
 joins those that held it out, each stopped by its other part, so no network is trained twice.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from tonari._utils.blas import one_blas_thread
 from tonari._utils.workers import Workers, thread_count
 from tonari.encoding.learned.classes import Classes
 from tonari.encoding.learned.folds import held_out_parts, pairing, why_too_small
-from tonari.encoding.learned.inputs import fit_inputs
+from tonari.encoding.learned.inputs import Inputs, fit_inputs
 from tonari.encoding.learned.joining import joined
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.learned.network import Layers
@@ -39,12 +38,44 @@ class Fold(NamedTuple):
 class Learned(NamedTuple):
     map: LearnedMap
     folds: list[Fold]
+    history: dict[int, LearnedMap]  # what `map` would have been, had training ended at each step
 
 
 class _Task(NamedTuple):
     recipe: Recipe
     held_out: tuple[int, int]  # positions among the parts
     random: np.random.Generator
+
+
+class _Ensemble(NamedTuple):
+    """Trained networks, and the maps that they join into."""
+
+    feature_count: int
+    inputs: Inputs
+    sample: Table  # of the inputs
+    parts: list[Array]
+    tasks: list[_Task]
+    networks: list[Trained]
+
+    def _map(self, members: list[Layers]) -> LearnedMap:
+        return LearnedMap(self.feature_count, self.inputs, *joined(members, self.sample))
+
+    def final(self) -> LearnedMap:
+        return self._map([network.final for network in self.networks])
+
+    def folds(self) -> list[Fold]:
+        def blind_to(part: int) -> list[Layers]:
+            pairs = zip(self.tasks, self.networks, strict=True)
+            return [net.blind_to[t.held_out.index(part)] for t, net in pairs if part in t.held_out]
+
+        return [Fold(part, self._map(blind_to(at))) for at, part in enumerate(self.parts)]
+
+    def history(self) -> dict[int, LearnedMap]:
+        histories = [network.history for network in self.networks]
+        return {
+            step: self._map([own[max(s for s in own if s <= step)] for own in histories])
+            for step in sorted(set().union(*histories))
+        }
 
 
 def learn(
@@ -59,6 +90,7 @@ def learn(
     seed: int = 0,
     n_jobs: int | None = None,
     wants_folds: bool = True,
+    wants_history: bool = False,
 ) -> Learned:
     """Learn a space in which rows that vote with weight exp(-Euclidean distance) predict well.
 
@@ -80,8 +112,8 @@ def learn(
     seed : int
     n_jobs : int, optional
         The result does not depend on it.
-    wants_folds : bool
-        If not, `folds` is empty. The map is the same.
+    wants_folds, wants_history : bool
+        If not, `folds` or `history` is empty. The map is the same.
     """
     if reason := why_too_small(labels, groups, is_regression=class_count is None):
         raise ValueError(f"A distance cannot be learned: {reason}.")
@@ -94,9 +126,10 @@ def learn(
     with one_blas_thread():
         workers = Workers(thread_count(n_jobs))
         random = np.random.default_rng(seed)
-        map_blind_to, parts = _learn(features, owners, is_numeric, target, codes, random, workers)
-        folds = [Fold(part, map_blind_to(at)) for at, part in enumerate(parts) if wants_folds]
-        return Learned(map_blind_to(None), folds)
+        rows = features, owners, is_numeric, target, codes
+        ensemble = _train(*rows, random, workers, keeps_history=wants_history)
+        folds = ensemble.folds() if wants_folds else []
+        return Learned(ensemble.final(), folds, ensemble.history())
 
 
 def plain_map(features: Table, is_numeric: Array) -> LearnedMap:
@@ -110,7 +143,7 @@ def plain_map(features: Table, is_numeric: Array) -> LearnedMap:
     return LearnedMap(features.shape[1], inputs, *Layers.of_matrix(linear.astype(np.float32)))
 
 
-def _learn(
+def _train(
     features: Table,
     owners: Array,
     is_numeric: Array,
@@ -118,8 +151,9 @@ def _learn(
     groups: Array,
     random: np.random.Generator,
     workers: Workers,
-) -> tuple[Callable[[int | None], LearnedMap], list[Array]]:
-    """Train the networks. Return the parts, and what makes the map that is blind to any one."""
+    *,
+    keeps_history: bool,
+) -> _Ensemble:
     row_count, feature_count = features.shape
     inputs, shares_scale = fit_inputs(features, is_numeric)
     recipes = recipes_for(row_count, inputs, target.outcomes, shares_scale=shares_scale)
@@ -138,18 +172,11 @@ def _learn(
     def work(task: _Task) -> Trained:
         held_out = parts[task.held_out[0]], parts[task.held_out[1]]
         rows = Rows(views[task.recipe.view], groups, target)
-        return train_network(rows, task.recipe, held_out, task.random, workers.stop)
+        return train_network(
+            rows, task.recipe, held_out, task.random, workers.stop, keeps_history=keeps_history
+        )
 
     advance = progress.reporter(len(tasks))
     networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
     sample = binned.rows(sample_of(row_count, AXES_SAMPLE_ROWS))
-
-    def map_blind_to(part: int | None) -> LearnedMap:
-        members = [
-            network.final if part is None else network.blind_to[task.held_out.index(part)]
-            for task, network in zip(tasks, networks, strict=True)
-            if part is None or part in task.held_out
-        ]
-        return LearnedMap(feature_count, inputs, *joined(members, sample))
-
-    return map_blind_to, parts
+    return _Ensemble(feature_count, inputs, sample, parts, tasks, networks)

@@ -55,6 +55,7 @@ class Trained(NamedTuple):
 
     final: Layers  # stopped by both of its held-out parts
     blind_to: tuple[Layers, Layers]  # for each part, stopped by the other part alone
+    history: dict[int, Layers]  # if asked for: what `final` would have been, by step
 
 
 def _batches(
@@ -123,6 +124,8 @@ def train_network(
     parts: tuple[Array, Array],
     random: np.random.Generator,
     stop: Array,
+    *,
+    keeps_history: bool = False,
 ) -> Trained:
     """Train on all rows but those of the two `parts`, which only choose the weights to keep."""
     training = np.delete(np.arange(len(rows.groups)), np.concatenate(parts))
@@ -137,6 +140,7 @@ def train_network(
     vote = SoftVote(size, recipe.queries, recipe.width, groups, target.factors)
     bests = [Best(network.layers(), recipe.patience) for _ in range(3)]
     batches, next_check = _batches(training, size, target, random), float(recipe.first_check)
+    history = {0: view.over_inputs(bests[-1].layers)} if keeps_history else {}
     for step in range(1, recipe.steps + 1):
         if stop[0]:
             break
@@ -151,7 +155,9 @@ def train_network(
             first, second = check.losses(layers)
             for best, loss in zip(bests, (first, second, (first + second) / 2), strict=True):
                 best.offer(layers, loss)
+            if keeps_history:
+                history[step] = view.over_inputs(bests[-1].layers)
             if all(best.is_settled for best in bests):
                 break
     by_first, by_second, by_both = (view.over_inputs(best.layers) for best in bests)
-    return Trained(by_both, (by_second, by_first))
+    return Trained(by_both, (by_second, by_first), history)

@@ -5,16 +5,18 @@ import { Channel } from "./lib/channel.js";
 import { bindControls } from "./lib/controls.js";
 import { html, partsOf } from "./lib/dom.js";
 import { Notices } from "./lib/notices.js";
+import { withinRanges } from "./lib/ranges.js";
+import { watchServer } from "./lib/server.js";
 import { Settings } from "./lib/settings.js";
 
 const main = document.querySelector("main");
 const tabs = new Map([...document.querySelectorAll("nav a")].map((a) => [a.dataset.view, a]));
-const views = new Map(); // by name, a promise of the view's settings
+const views = new Map(); // by name, a promise of the function that loads an address's query
 
 async function build(name) {
   const root = html("section", { id: `${name}-view`, class: "view" });
   main.append(root);
-  const [{ DEFAULTS, start }, markup] = await Promise.all([
+  const [{ DEFAULTS, RANGES = {}, start }, markup] = await Promise.all([
     import(`./views/${name}/view.js`),
     fetch(`views/${name}/view.html`).then((reply) => reply.text()),
   ]);
@@ -23,9 +25,17 @@ async function build(name) {
   const notices = new Notices(parts.problems);
   const settings = new Settings(tabs.get(name), DEFAULTS);
   const channel = (route, show, options) => new Channel(route, show, notices, options);
-  await start({ parts, settings, channel });
+  const remark = (text) => {
+    notices.post(settings, text);
+    root.addEventListener("input", () => notices.withdraw(settings), { once: true });
+  };
+  await start({ parts, settings, channel, remark });
   bindControls(root, settings);
-  return settings;
+  return (query) => {
+    const [values, remarks] = withinRanges(root, settings.parse(query), DEFAULTS, RANGES);
+    remark(remarks.join(" "));
+    settings.set(values);
+  };
 }
 
 async function followAddress() {
@@ -36,7 +46,7 @@ async function followAddress() {
   document.title = `${tabs.get(name).textContent} · Tonari`;
   if (!views.has(name)) views.set(name, build(name));
   for (const section of main.children) section.hidden = section.id !== `${name}-view`;
-  (await views.get(name)).load(query);
+  (await views.get(name))(query);
 }
 
 function showFailure(error) {
@@ -46,6 +56,8 @@ function showFailure(error) {
 
 addEventListener("hashchange", () => whileBusy(followAddress).catch(showFailure));
 whileBusy(async () => {
-  tabs.get("data").hidden = !(await serverStatus()).has_data;
+  const status = await serverStatus();
+  tabs.get("data").hidden = !status.has_data;
+  watchServer(status.run);
   await followAddress();
 }).catch(showFailure);

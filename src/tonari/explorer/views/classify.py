@@ -8,17 +8,19 @@ from pydantic import Field
 from sklearn.model_selection import KFold
 
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.decision_map import decision_map
+from tonari.evaluation.decision_map import decision_map, grid
 from tonari.evaluation.error_curve import error_curve
 from tonari.evaluation.voronoi import voronoi_cells
 from tonari.explorer import truth
 from tonari.explorer.questions import Coordinate, Question
 from tonari.explorer.scene import Scene, points_of, thinned
+from tonari.explorer.sets import Sets
 from tonari.explorer.wire import Answer, packed
 
-MAX_K = 200
+MAX_K = 199
 MAX_MAP_WIDTH = 800
 FOLDS = 10
+NO_CLASS, SEVERAL_CLASSES = 0, 255  # in a map's cell; any other holds 1 + its class
 DRAWN_DECIMALS = 4  # of lines that are only drawn
 
 
@@ -40,6 +42,7 @@ class ErrorsQuestion(Question):
 
 class _AtOneK(ErrorsQuestion):
     k: Annotated[int, Field(ge=1, le=MAX_K)]
+    coverage: Annotated[float, Field(ge=0.5, le=0.99)] | None = None
 
 
 class MapQuestion(_AtOneK):
@@ -62,6 +65,11 @@ def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
         ties=rule.ties,
         reject_distance=rule.threshold,
     ).fit(X[kept], y[kept])
+
+
+@functools.lru_cache(maxsize=16)
+def _sets(scene: Scene, rule: Rule, k: int, coverage: float) -> Sets:
+    return Sets(scene.source, _classifier(scene, rule, k), coverage)
 
 
 def points(question: PointsQuestion) -> Answer:
@@ -90,7 +98,9 @@ def vote(question: VoteQuestion) -> Answer:
     decision, probabilities = classifier.decide(query), np.zeros(scene.source.class_count)
     probabilities[classifier.classes_] = classifier.predict_proba(query)[0]
     rows = found.kept[decision.indices[0]]
+    sets = question.coverage and _sets(scene, question.rule, question.k, question.coverage)
     return {
+        "set": np.flatnonzero(sets.members(query)[0]) if sets else None,
         "rows": rows,
         "points": found.X[rows],
         "labels": found.y[rows],
@@ -102,17 +112,27 @@ def vote(question: VoteQuestion) -> Answer:
 
 
 def regions(question: MapQuestion) -> Answer:
-    """The decision map, from the bottom row up. A cell holds 1 + its class, or 0 if rejected."""
+    """The decision map or, given a coverage, that of the prediction sets; the bottom row first."""
     scene, width = question.scene, question.resolution
     classifier = _classifier(scene, question.rule, question.k)
     bounds, height = truth.frame(scene.problem, scene.overlap), round(width / truth.ASPECT)
-    found = decision_map(classifier, bounds, (width, height))
+    if question.coverage:
+        sets = _sets(scene, question.rule, question.k, question.coverage)
+        members = sets.members(grid(bounds, (width, height))[2])
+        cells = np.choose(
+            members.sum(axis=1).clip(max=2), [NO_CLASS, members.argmax(axis=1) + 1, SEVERAL_CLASSES]
+        )
+        facts = {"least": sets.least, "reached": sets.reached}
+    else:
+        found, facts = decision_map(classifier, bounds, (width, height)), None
+        cells = np.where(found.rejected, NO_CLASS, found.label + 1)
     return {
+        "sets": facts,
         "k": classifier.n_neighbors,
         "bounds": bounds,
         "width": width,
         "height": height,
-        "cells": packed(np.where(found.rejected, 0, found.label + 1)),
+        "cells": packed(cells),
     }
 
 
@@ -126,22 +146,28 @@ def _folds(scene: Scene) -> list[Any] | None:
 
 
 def errors(question: ErrorsQuestion) -> Answer:
-    """The training, cross-validated and true errors, for k from 1 until the points run out."""
-    scene = question.scene
+    """The training, cross-validated and true errors and reject rates, for k from 1 up.
+
+    Rejecting more always lowers the error, so k is advised on with every point answered.
+    """
+    scene, rule = question.scene, question.rule
     (X, y, _, kept), folds = points_of(scene), _folds(scene)
-    classifier = _classifier(scene, question.rule, 1)
-    ks = np.arange(1, min(MAX_K, len(kept)) + 1)
+    classifier, ks = _classifier(scene, rule, 1), np.arange(1, min(MAX_K, len(kept)) + 1)
     held_out = error_curve(classifier, X, y, ks, cv=folds)
     # Dropped points are training points too: a sampler is judged on all that it was given.
-    training = error_curve(classifier, X[kept], y[kept], ks, validation=(X, y)).cv_error
+    training = error_curve(classifier, X[kept], y[kept], ks, validation=(X, y))
     true_error, reject_rate = truth.true_errors(scene.source, classifier, ks)
+    answering = Rule(weights=rule.weights, ties="nearest" if rule.ties == "reject" else rule.ties)
+    forced = None
+    if answering != rule:
+        forced = error_curve(_classifier(scene, answering, 1), X, y, ks, cv=folds)
     return {
-        "training": training,
-        "cross_validated": held_out.cv_error,
+        "training": {"error": training.cv_error, "rejected": training.reject_rate},
+        "held_out": {"error": held_out.cv_error, "rejected": held_out.reject_rate},
+        "true": {"error": true_error, "rejected": reject_rate},
+        "forced": forced and forced.cv_error,
         "folds": len(folds) if folds else None,
-        "best_k": held_out.best_k,
-        "true": true_error,
-        "rejected": reject_rate,
+        "best_k": (forced or held_out).best_k,
         "bayes": scene.source.bayes_error(),
     }
 

@@ -4,7 +4,6 @@ import functools
 from typing import Annotated, Literal
 
 import numpy as np
-from PIL import Image, ImageDraw
 from pydantic import Field
 
 from tonari._utils.arrays import Array
@@ -12,15 +11,15 @@ from tonari.datasets import digits
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.error_curve import error_curve
 from tonari.explorer import questions
+from tonari.explorer.drawing import renderings
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, packed
 from tonari.images import Denoise
 
 KS = 1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 19, 25, 50, 100
-TESTED_EACH = 4
+IMAGES_EACH = {4: digits.IMAGES_PER_CLASS, 10: 170}  # by the number of digits
+TESTED_EACH = {4: 4, 10: 2}
 SPLITS = 200
-# A drawing is brought to the look of the digits: as tall as the frame, with a broad pen.
-PAD_SIDE, PEN_WIDTH, MAX_WIDTH_FRACTION = 128, 26, 0.55
 
 Point = tuple[Annotated[int, Field(ge=0, le=100)], Annotated[int, Field(ge=0, le=100)]]
 Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=300)]
@@ -28,6 +27,7 @@ Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=300)]
 
 class Noise(Question):
     noise: Annotated[float, Field(ge=0, le=3)]
+    digits: Literal[4, 10] = 4
 
 
 class Images(Noise):
@@ -37,7 +37,7 @@ class Images(Noise):
 class SplitQuestion(Question):
     images: Images
     seed: questions.Seed
-    k: Literal[KS]  # type: ignore[valid-type]
+    k: Annotated[int, Field(ge=1, le=KS[-1])]
 
 
 class DrawingQuestion(SplitQuestion):
@@ -51,17 +51,16 @@ def _as_shown(images: Array, denoise: bool) -> Array:
 
 
 @functools.lru_cache(maxsize=16)
-def _digits(noise: float, denoise: bool) -> tuple[Array, Array]:
-    found = digits.noisy_digits(noise)
-    return _as_shown(found.images, denoise), found.y
+def _digits(images: Images) -> tuple[Array, Array]:
+    small, y = digits.first_digits(images.digits, IMAGES_EACH[images.digits])
+    return _as_shown(digits.degraded(small, images.noise, 0), images.denoise), y
 
 
 def split_of(y: Array, seed: int) -> tuple[Array, Array]:
     """Split the rows into training and test, with a few test images of each digit."""
     rng = np.random.default_rng(seed)
-    drawn = [
-        rng.choice(np.flatnonzero(y == digit), TESTED_EACH, replace=False) for digit in np.unique(y)
-    ]
+    each = TESTED_EACH[len(names := np.unique(y))]
+    drawn = [rng.choice(np.flatnonzero(y == digit), each, replace=False) for digit in names]
     test = np.sort(np.concatenate(drawn))
     return np.delete(np.arange(len(y)), test), test
 
@@ -70,10 +69,16 @@ def _classifier(k: int) -> KNeighborsClassifier:
     return KNeighborsClassifier(k, metric="sqeuclidean", ties="nearest")
 
 
+@functools.lru_cache(maxsize=4)
+def _fitted(images: Images, seed: int, k: int) -> tuple[KNeighborsClassifier, Array]:
+    X, y = _digits(images)
+    train, _ = split_of(y, seed)
+    return _classifier(k).fit(X[train], y[train]), train
+
+
 def _votes(question: SplitQuestion, queries: Array) -> list[Answer]:
-    X, y = _digits(question.images.noise, question.images.denoise)
-    train, _ = split_of(y, question.seed)
-    classifier = _classifier(question.k).fit(X[train], y[train])
+    y = _digits(question.images)[1]
+    classifier, train = _fitted(question.images, question.seed, question.k)
     found, probabilities = classifier.decide(queries), classifier.predict_proba(queries)
     return [
         {
@@ -89,39 +94,25 @@ def _votes(question: SplitQuestion, queries: Array) -> list[Answer]:
 
 def split(question: SplitQuestion) -> Answer:
     """All the images, and the vote on each test image."""
-    X, y = _digits(question.images.noise, question.images.denoise)
+    X, y = _digits(question.images)
     test = split_of(y, question.seed)[1]
     return {"pixels": packed(X), "labels": y, "test": test, "votes": _votes(question, X[test])}
 
 
-def _drawn(strokes: tuple[Stroke, ...]) -> Array:
-    """Render the strokes as an 8 × 8 image, with values from 0 to 1."""
-    points = np.concatenate(strokes).astype(float)
-    middle, (width, height) = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
-    stretch = (PAD_SIDE - PEN_WIDTH) / max(height, width / 2, 1)
-    factors = min(stretch, MAX_WIDTH_FRACTION * PAD_SIDE / max(width, 1)), stretch
-    pad = Image.new("L", (PAD_SIDE, PAD_SIDE))
-    pen = ImageDraw.Draw(pad)
-    for stroke in strokes:
-        corners = [(x, y) for x, y in (np.array(stroke) - middle) * factors + PAD_SIDE / 2]
-        pen.line(corners, 255, PEN_WIDTH)
-        for corner in corners:
-            pen.circle(corner, PEN_WIDTH / 2, 255)
-    return np.asarray(np.array(pad.resize((8, 8), Image.Resampling.BOX)) / 255)
-
-
 def drawing(question: DrawingQuestion) -> Answer:
-    """The user's drawing as a degraded image, and the vote on it."""
-    image = digits.degraded(_drawn(question.strokes)[None], question.images.noise, 0)
-    query = _as_shown(image, question.images.denoise)
-    return {"pixels": packed(query), "vote": _votes(question, query)[0]}
+    """The vote on a drawing, in whichever pen, width and slant lies nearest to any images."""
+    clean = digits.degraded(renderings(question.strokes), 0, 0)
+    queries = _as_shown(clean, question.images.denoise)
+    votes = _votes(question, queries)
+    best = int(np.argmin([vote["distances"].mean() for vote in votes]))
+    return {"pixels": packed(queries[best]), "vote": votes[best]}
 
 
 def errors(question: Noise) -> Answer:
     """The error for each k, with and without denoising, as a mean over many splits."""
     curves = {}
     for name, denoise in (("plain", False), ("denoised", True)):
-        X, y = _digits(question.noise, denoise)
+        X, y = _digits(Images(**question.model_dump(), denoise=denoise))
         splits = [split_of(y, seed) for seed in range(SPLITS)]
         curves[name] = error_curve(_classifier(1), X, y, KS, cv=splits).cv_error
     return {"ks": KS, "splits": SPLITS, **curves}

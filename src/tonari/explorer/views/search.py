@@ -48,19 +48,25 @@ def _measures_a_point(step: Step, algorithm: str) -> bool:
     return step.action.endswith("_row") and (step.action, algorithm) != ("skip_row", "ball_tree")
 
 
+def _measures_a_centre(step: Step, algorithm: str) -> bool:
+    return algorithm == "ball_tree" and step.action.endswith("_node")
+
+
 def _cost(found: Trace, algorithm: str) -> int:
-    return len({step.subject for step in found.steps if _measures_a_point(step, algorithm)})
+    points = {step.subject for step in found.steps if _measures_a_point(step, algorithm)}
+    return len(points) + sum(_measures_a_centre(step, algorithm) for step in found.steps)
 
 
 def _described_steps(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
     """Each step, with the state that it leaves.
 
     "measure" is a point's first distance, and "confirm" the kd-tree's second, in full precision.
-    `radius` is the k-th distance so far, and `reach` the distance beyond which a step may skip.
+    `radius` is the k-th distance so far. The kd-tree tightens its own limit only now and then, so
+    it may decide on a box otherwise than by that.
     """
     measured: set[int] = set()
     nearest: list[tuple[float, int]] = []
-    radius = math.inf
+    radius, centres = math.inf, 0
     for step in found.steps:
         action, limit = step.action, step.limit
         if _measures_a_point(step, question.algorithm):
@@ -69,8 +75,9 @@ def _described_steps(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
             measured.add(step.subject)
             nearest = sorted([*nearest, (step.value, step.subject)])[: question.k]
             limit, radius = radius, nearest[-1][0] if len(nearest) == question.k else math.inf
-        # The kd-tree tightens its own limit only now and then.
-        has_own_reach = question.algorithm == "kd_tree" and action.endswith("_node")
+        centres += _measures_a_centre(step, question.algorithm)
+        is_box = question.algorithm == "kd_tree" and action.endswith("_node")
+        limit = radius / (1 + question.eps) if is_box else limit
         yield {
             "action": action,
             "subject": step.subject,
@@ -79,7 +86,8 @@ def _described_steps(found: Trace, question: TraceQuestion) -> Iterator[Answer]:
             "measured": len(measured),
             "nearest": [row for _, row in nearest],
             "radius": radius,
-            "reach": limit if has_own_reach else radius / (1 + question.eps),
+            "centres": centres,
+            "is_by_own_limit": is_box and (step.value > limit) != (action == "skip_node"),
         }
 
 
@@ -103,7 +111,7 @@ def trace(question: TraceQuestion) -> Answer:
 
 
 def work(question: WorkQuestion) -> Answer:
-    """How many points each algorithm measures for this query, without ε and with it."""
+    """How many distances each algorithm takes for this query, without ε and with it."""
     return {
         algorithm: {
             name: _cost(_trace(question, algorithm, eps), algorithm)

@@ -149,6 +149,7 @@ def assess(
         coverage=coverage,
         cv=list(evidence.folds) or None,
         n_train=len(evidence.training.rows),
+        n_kept=len(evidence.training.kept),
         n_test=len(is_answered),
         n_rejected=int(np.sum(~is_answered)),
         seconds=evidence.seconds,

@@ -42,4 +42,4 @@ def write_report(
         ),
     ]
     misses = [case for _, case in evidence.misses[: cases.CASES]]
-    write_page("numbers.html", facts, path, title, charts=charts, misses=misses)
+    write_page("numbers.html", facts, evidence.training, path, title, charts=charts, misses=misses)

@@ -17,6 +17,7 @@ from tonari.selection.average_tuning import mean_error
 from tonari.workflow import splitting
 from tonari.workflow.cross_validating import Unsaid, in_row_order
 from tonari.workflow.report import cases
+from tonari.workflow.testing import values_to_test
 from tonari.workflow.training import Training, fit
 
 
@@ -44,8 +45,7 @@ def worst_rows(predicted: Array, truth: Array) -> Array:
 
 def run_test(training: Training, rows: Examples, notices: Notices) -> Evidence:
     predictor, options = training.predictor, training.tuned.options
-    values = predictor.checked_values(rows.features, rows.ids)
-    notices.add(*predictor.contents.encoder.unseen_categories(values).values())
+    values = values_to_test(training, rows, notices)
     features, start = predictor.encode(values), time.perf_counter()
     predictor.reference_set()
     indexed = time.perf_counter()
@@ -109,7 +109,7 @@ def cross_validate(rows: Examples, options: Options, notices: Notices) -> Eviden
     return Evidence(
         whole,
         rows,
-        whole.values,
+        values_to_test(whole, rows, Unsaid()),
         joined([fold.predicted for fold in folds]),
         joined([fold.baseline for fold in folds]),
         joined([fold.intervals for fold in folds]) if options.coverage else None,

@@ -1,19 +1,12 @@
-"""Rows beside their neighbours: the worst mistakes, and the most suspect training labels."""
+"""Picks rows to show beside their neighbours: the worst mistakes, and the most suspect labels."""
 
-import base64
-import io
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
-from PIL import Image
-
-from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
 from tonari.encoding.schema import Values
-from tonari.model.contents import Contents
 from tonari.model.examples import Examples
-from tonari.model.explaining import MAX_SHOWN_VALUES, shown
-from tonari.model.predictor import Predictor
+from tonari.model.explaining import shared_words
 from tonari.voting.neighbors import Neighbors
 from tonari.workflow import curves
 from tonari.workflow.evidence import Evidence
@@ -25,58 +18,47 @@ NEIGHBORS = 5
 
 
 class Row(NamedTuple):
-    id: Any
-    label: Any
-    distance: float | None
-    cells: dict[str, str]
-    picture: str | None
-    differing: frozenset[str] = frozenset()
+    """One example, and how it compares with the row that it is shown beside."""
+
+    example: Examples
+    values: Values
+    distance: float | None = None
+    differing: Sequence[str] = ()
+    shared_words: Mapping[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, among: Examples, values: Values, at: int) -> "Row":
+        return cls(among.alone(at), values.take([at]))
+
+    def spellings(self) -> dict[str, str]:
+        spellings, numbers = self.example.spellings, self.example.row_numbers
+        return {} if spellings is None or numbers is None else spellings.of_row(int(numbers[0]))
 
 
 class Case(NamedTuple):
-    title: str
+    remark: str  # follows the row's ID and label
     rows: list[Row]  # the row itself, and then its neighbours
 
 
-def _eight_bit(pixels: Array, shape: tuple[int, ...], white: float) -> Array:
-    """A flat row as an image that a browser can show: grey, or RGB."""
-    image = np.nan_to_num(pixels.reshape(*shape[:2], -1) * (255 / white)).clip(0, 255).round()
-    return (image[..., :3] if image.shape[2] > 2 else image[..., 0]).astype(np.uint8)
-
-
-def _looks(contents: Contents, values: Values, at: int) -> tuple[dict[str, str], str | None]:
-    """A row's first cells as text or, for an image, the address of its picture."""
-    if shape := contents.encoder.image_shape:
-        file, pixels = io.BytesIO(), _eight_bit(values.numbers[at], shape, contents.layout.white)
-        Image.fromarray(pixels).save(file, "PNG")
-        return {}, "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
-    if not contents.encoder.schema.columns:
-        return {}, None
-    cells = list(contents.encoder.schema.row(values, at).items())[:MAX_SHOWN_VALUES]
-    return {name: shown(value) for name, value in cells}, None
-
-
-def beside_neighbors(
-    predictor: Predictor, query: Values, id: Any, label: Any, neighbors: Neighbors, most: int
-) -> tuple[str, list[Row]]:
-    """For one row: its vote in words, and itself followed by its nearest rows."""
-    (explanation,), contents = predictor.explain(query, neighbors), predictor.contents
-    rows = [Row(id, label, None, *_looks(contents, query, 0))]
-    for neighbor, row in zip(explanation.neighbors[:most], neighbors.indices[0], strict=False):
-        looks = _looks(contents, contents.values, row)
-        differing = frozenset(difference["column"] for difference in neighbor.differences)
-        rows.append(Row(neighbor.id, neighbor.label, neighbor.distance, *looks, differing))
-    return explanation.summary, rows
+def beside_neighbors(training: Training, row: Row, neighbors: Neighbors, most: int) -> Case:
+    """One row's vote in words, and its nearest training rows."""
+    (explanation,), rows = training.predictor.explain(row.values, neighbors), [row]
+    for neighbor, at in zip(explanation.neighbors[:most], neighbors.indices[0], strict=False):
+        rows.append(
+            Row.of(training.rows, training.values, training.kept[at])._replace(
+                distance=neighbor.distance,
+                differing=[difference["column"] for difference in neighbor.differences],
+                shared_words=neighbor.shared_words or {},
+            )
+        )
+    return Case(explanation.summary, rows)
 
 
 def case_of(
     training: Training, test: Examples, values: Values, neighbors: Neighbors, at: int
 ) -> Case:
     """One test row, its vote, and its nearest rows."""
-    itself = values.take([at]), test.ids[at], test.labels[at]
-    vote, rows = beside_neighbors(training.predictor, *itself, neighbors.take([at]), NEIGHBORS)
-    label = shown(rows[0].label) if training.tuned.options.is_regression else quoted(rows[0].label)
-    return Case(f"Row {rows[0].id} is {label}. {vote}", rows)
+    return beside_neighbors(training, Row.of(test, values, at), neighbors.take([at]), NEIGHBORS)
 
 
 def mistakes(tested: Tested) -> list[Case]:
@@ -94,23 +76,16 @@ def worst_mistakes(evidence: Evidence) -> list[Case]:
 
 def suspect_labels(training: Training, found: curves.Suspects) -> list[Case]:
     """The clearest cases of training rows that are outvoted."""
-    ids, labels, k = training.rows.ids, training.rows.labels, found.neighbors.shape[1]
-    cases = [
-        Case(
-            f"Row {ids[row]} is labelled {quoted(labels[row])}, but {round(confidence * k)} "
-            f"of the {k} most similar rows are {quoted(training.classes[suggested])}.",
-            [
-                Row(
-                    ids[at],
-                    labels[at],
-                    None,
-                    *_looks(training.predictor.contents, training.values, at),
-                )
-                for at in (row, *neighbors[:NEIGHBORS])
-            ],
+    contents, k, cases = training.predictor.contents, found.neighbors.shape[1], []
+    schema = contents.encoder.schema
+    for at, suggested, confidence, near in zip(*(f[:CASES] for f in found[1:]), strict=True):
+        rows = [Row.of(training.rows, training.values, each) for each in (at, *near[:NEIGHBORS])]
+        own, *others = (schema.row(row.values, 0) for row in rows)
+        rows[1:] = (
+            row._replace(shared_words=shared_words(contents, own, other) or {})
+            for row, other in zip(rows[1:], others, strict=True)
         )
-        for row, suggested, confidence, neighbors in zip(
-            *(field[:CASES] for field in found[1:]), strict=True
-        )
-    ]
+        label = quoted(training.classes[suggested])
+        remark = f"But {round(confidence * k)} of the {k} most similar rows are {label}."
+        cases.append(Case(remark, rows))
     return cases

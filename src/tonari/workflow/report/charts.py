@@ -3,10 +3,10 @@
 import base64
 import functools
 import io
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -14,6 +14,7 @@ from tonari import plot
 from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.evaluation.reject_curve import curve_of_answers
 from tonari.model import classes
+from tonari.plot.confusion import Confusion, counted_confusion
 from tonari.plot.reliability import reliability
 from tonari.voting.tally import REJECTED
 from tonari.workflow import curves, splitting
@@ -30,7 +31,7 @@ class Chart(NamedTuple):
 def picture_of(draw: Callable[..., Any], size: tuple[float, float] = (5.2, 3.6)) -> str:
     figure, file = Figure(size, layout="constrained"), io.BytesIO()
     draw(ax=figure.subplots())
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+    with matplotlib.rc_context({"svg.fonttype": "none"}):  # the browser has fonts for any script
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
@@ -63,13 +64,17 @@ def curve_charts(evidence: Evidence) -> Iterator[Chart]:
         )
 
 
-def bayes_chart(bounds: BayesBounds, error: float) -> Chart:
+def bayes_chart(bounds: BayesBounds, facts: Facts) -> Chart:
+    own = f"This model's error is {facts['error']:.1%}, and it rejects {facts['reject_rate']:.1%}"
+    if facts["n_rejected"]:
+        forced = 1 - facts["n_correct_without_rejecting"] / facts["n_test"]
+        own += f". The Bayes error is for answering every row; then its error would be {forced:.1%}"
     space = "plain" if bounds.space == "given" else bounds.space
     return Chart(
         "How good could any classifier be?",
         f"The Bayes error is at most {bounds.upper:.1%}, which is a bound. It is probably at least "
-        f"{bounds.lower:.1%}, which is an estimate that needs enough rows. This model's error is "
-        f"{error:.1%}. The curves are for the {space} distance, which did best.",
+        f"{bounds.lower:.1%}, which is an estimate that needs enough rows. {own}. "
+        f"The curves are for the {space} distance, which did best.",
         picture_of(functools.partial(plot.error_chain, bounds)),
     )
 
@@ -85,12 +90,9 @@ def reliability_chart(facts: Facts) -> Chart:
     )
 
 
-def confusion_chart(evidence: Evidence) -> str:
+def confusion_of(evidence: Evidence, max_classes: int) -> Confusion:
+    """The counts of the confusion matrix, which the page lays out as a table."""
     names = np.array(classes.texts_of(evidence.training.classes))
     known = evidence.answers.take(evidence.answers.truth >= 0)
-    truth, is_rejected = names[known.truth], known.choices() == REJECTED
-    side = float(np.clip(2.6 + 0.3 * len(names), 3.8, 8))
-    draw = functools.partial(
-        plot.confusion_matrix, truth, names[known.winners], rejected=is_rejected
-    )
-    return picture_of(draw, (side + 0.8, side))
+    is_rejected = known.choices() == REJECTED
+    return counted_confusion(names[known.truth], names[known.winners], is_rejected, max_classes)

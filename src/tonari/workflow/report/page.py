@@ -11,12 +11,19 @@ from tonari.evaluation.bayes_bounds import BayesBounds
 from tonari.workflow import curves
 from tonari.workflow.evidence import Evidence
 from tonari.workflow.report import cases, charts, wording
+from tonari.workflow.report.showing import Showing
+from tonari.workflow.training import Training
 
 MAX_CLASSES = 20
 
 
 def write_page(
-    template: str, facts: wording.Facts, path: str | os.PathLike[str], title: str, **parts: Any
+    template: str,
+    facts: wording.Facts,
+    training: Training,
+    path: str | os.PathLike[str],
+    title: str,
+    **parts: Any,
 ) -> None:
     """Fill a template with what all reports show, and with its own `parts`."""
     environment = jinja2.Environment(
@@ -26,6 +33,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    showing = Showing(training)
     page = environment.get_template(template).render(
         title=title,
         facts=facts,
@@ -35,6 +43,8 @@ def write_page(
         comparison_header=wording.comparison_header(facts),
         comparison=wording.comparison_cells(facts),
         verdicts=list(wording.verdicts(facts)),
+        sheet=showing.sheet,
+        marks=showing.meaning_of_marks(),
         **parts,
     )
     with replacing(path) as draft:
@@ -54,14 +64,15 @@ def write_report(
     write_page(
         "classes.html",
         facts,
+        evidence.training,
         path,
         title,
         charts=[
             *charts.curve_charts(evidence),
-            charts.bayes_chart(bounds, facts["error"]),
+            charts.bayes_chart(bounds, facts),
             charts.reliability_chart(facts),
         ],
-        confusion=charts.confusion_chart(evidence),
+        confusion=charts.confusion_of(evidence, MAX_CLASSES),
         class_header=wording.class_header(facts),
         classes=wording.class_cells(facts, MAX_CLASSES),
         mistakes=cases.worst_mistakes(evidence),

@@ -66,7 +66,10 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     space = f"scale {facts['scale']}, {facts['metric']}"
     space = "learned" if facts["distance"] == "learned" else space
     rows = "trained on all {:,} rows" if facts.get("cv") else "{:,} training rows"
-    yield "Model", f"{vote}, {space} distance, {rows.format(facts['n_train'])}"
+    rows = rows.format(facts["n_train"])
+    if facts.get("n_kept", facts["n_train"]) < facts["n_train"]:
+        rows = f"{counted(facts['n_kept'], 'training row')}, reduced from {facts['n_train']:,}"
+    yield "Model", f"{vote}, {space} distance, {rows}"
     if facts["distance_trial"]:
         yield _distance_line(facts, facts["distance_trial"])
     if cells := importance_cells(facts)[:LISTED_COLUMNS]:
@@ -82,6 +85,10 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
     if facts["columns"]:
         yield "Columns", joined(facts["columns"], 20)
+    if facts["text"] or facts["embed"]:
+        how = f"the encoder {facts['embed']['name']}" if facts["embed"] else "TF-IDF"
+        weight = f", at weight {facts['text_weight']:g}" if facts["text_weight"] else ""
+        yield "Vectors", f"of {joined(facts['text']) or 'the images'}, by {how}{weight}"
     if dropped := facts["dropped_columns"]:
         yield "Dropped", joined((f"{name} ({reason})" for name, reason in dropped.items()), 20)
 

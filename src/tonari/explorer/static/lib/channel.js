@@ -29,12 +29,13 @@ export class Channel {
    * `show(answer, question)` draws an answer. The options are for slow questions:
    * - `patience`: wait so many milliseconds for a newer question, and hang up when one comes;
    * - `dims`: elements that fade while they are out of date.
+   * With `refused(reason)`, a view may mend the cause of a refusal; it then returns true.
    */
-  constructor(route, show, notices, { patience = null, dims = [] } = {}) {
+  constructor(route, show, notices, { patience = null, dims = [], refused = null } = {}) {
     this.#route = route;
     this.#show = show;
     this.#notices = notices;
-    this.#options = { patience, dims };
+    this.#options = { patience, dims, refused };
   }
 
   /** Whether the answer being shown is to the newest question. */
@@ -83,6 +84,7 @@ export class Channel {
     } catch (error) {
       if (signal.aborted) return null;
       const isRefusal = error instanceof Refusal;
+      if (isRefusal && this.isCurrent && this.#options.refused?.(error.message)) return null;
       if (!isRefusal) this.#newest = null; // so that the same question may be tried again
       this.#notices.post(this, isRefusal ? error.message : explainFailure(error));
       return null;

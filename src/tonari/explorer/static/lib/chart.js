@@ -1,7 +1,7 @@
 // A line chart in SVG, with its legend.
 
 import { fill, html, pathThrough, rem, svg } from "./dom.js";
-import { percent, short } from "./format.js";
+import { tickLabels } from "./format.js";
 import { scale } from "./scales.js";
 
 const MARGINS = { left: 2.7, right: 1.1, top: 1.2, bottom: 2.3 }; // in rem
@@ -96,19 +96,19 @@ export class Chart {
   #axes({ left, right, top, bottom }, unit) {
     const across = this.#content.x.ticks ?? this.#x.ticks((right - left) / (3.2 * unit));
     const up = this.#y.ticks(Math.max(3, (bottom - top) / (1.8 * unit)));
-    const decimals = up[1] < 0.01 ? 1 : 0;
-    const xTick = (value) => {
+    const [xLabels, yLabels] = [tickLabels(across), tickLabels(up.map((share) => 100 * share))];
+    const xTick = (value, at) => {
       const x = this.#x.pixelOf(value);
       return [
         svg("path", { class: "axis", d: `M${x} ${bottom}v${unit / 4}` }),
-        svg("text", { class: "middle", x, y: bottom + unit }, short(value)),
+        svg("text", { class: "middle", x, y: bottom + unit }, xLabels[at]),
       ];
     };
-    const yTick = (value) => {
+    const yTick = (value, at) => {
       const y = this.#y.pixelOf(value);
       return [
         svg("path", { class: value ? "grid" : "axis", d: `M${left} ${y}H${right}` }),
-        svg("text", { class: "end", x: left - unit / 3, y, dy: ".35em" }, percent(value, decimals)),
+        svg("text", { class: "end", x: left - unit / 3, y, dy: ".35em" }, `${yLabels[at]}%`),
       ];
     };
     const title = { class: "middle title", x: (left + right) / 2, y: bottom + 2 * unit };
@@ -147,7 +147,8 @@ export class Chart {
 
   #marker({ x: value, text }, { left, right, top, bottom }, unit) {
     const x = Math.min(Math.max(this.#x.pixelOf(value), left), right);
-    const labelX = Math.min(x, right - 0.8 * unit);
+    const halfWidth = 0.22 * unit * text.length;
+    const labelX = Math.max(Math.min(x, right + unit - halfWidth), halfWidth);
     return [
       svg("path", { class: "marker", d: `M${x} ${top}V${bottom}` }),
       svg("text", { class: "middle tag", x: labelX, y: top - unit / 3 }, text),

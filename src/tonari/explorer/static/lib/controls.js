@@ -3,7 +3,7 @@
 // A slider with `data-steps` moves through the listed values. Its label's <output> shows the value,
 // or the slider's `data-zero` text in place of 0. A button with `data-next` adds 1 to that setting.
 
-function stepsOf(control) {
+export function stepsOf(control) {
   return control.dataset.steps?.trim().split(/\s+/).map(Number);
 }
 
@@ -25,9 +25,9 @@ function writeSlider(slider, value) {
 
 function write(control, value) {
   if (control.type === "checkbox") control.checked = value;
-  else if (control.type === "radio") control.checked = control.value === String(value);
+  else if (control.type === "radio") control.checked ||= control.value === String(value);
   else if (control.type === "range") writeSlider(control, value);
-  else control.value = value;
+  else if (control.value !== String(value)) control.value = value; // or a caret would jump
 }
 
 export function bindControls(root, settings) {

@@ -1,4 +1,4 @@
-// Shows the server's error messages. Each stays until the same request next succeeds.
+// Shows what went wrong. Each message stays until whoever posted it withdraws it.
 
 import { fill, html } from "./dom.js";
 
@@ -20,7 +20,7 @@ export class Notices {
   }
 
   #draw() {
-    const reasons = [...new Set(this.#reasons.values())];
+    const reasons = [...new Set(this.#reasons.values())].filter(Boolean);
     fill(this.#element, reasons.map((reason) => html("p", { class: "problem" }, reason)));
   }
 }

@@ -2,6 +2,10 @@
 
 import { fill, html } from "./dom.js";
 
+export const CLASS_NAMES = ["Blue", "Red", "Green"];
+
+export const classCount = (problem) => (problem === "three-classes" ? 3 : 2);
+
 const TITLES = {
   "two-gaussians": "Two clouds",
   mislabelled: "10% mislabelled",

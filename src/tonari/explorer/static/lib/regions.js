@@ -4,7 +4,9 @@ import { unpacked } from "./bytes.js";
 import { html } from "./dom.js";
 import { colourOf, INK, tint } from "./symbols.js";
 
-const REJECTED = 0; // any other cell holds 1 + its class
+// Any other cell holds 1 + its class. Under prediction sets, the first stands for an empty set.
+const [REJECTED, SEVERAL] = [0, 255];
+const SPECIAL = { [REJECTED]: tint(INK, 0.3), [SEVERAL]: tint("#e8b400", 0.42) };
 
 function pixel([red, green, blue]) {
   return new Uint32Array(Uint8Array.of(red, green, blue, 255).buffer)[0];
@@ -12,7 +14,7 @@ function pixel([red, green, blue]) {
 
 const pixelsOf = (looks) =>
   Uint32Array.from({ length: 256 }, (_, cell) =>
-    pixel(cell === REJECTED ? tint(INK, 0.3) : tint(colourOf(looks[cell - 1] ?? cell - 1), 0.27)),
+    pixel(SPECIAL[cell] ?? tint(colourOf(looks[cell - 1] ?? cell - 1), 0.27)),
   );
 
 export class Regions {

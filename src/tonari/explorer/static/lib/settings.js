@@ -25,20 +25,25 @@ export class Settings {
     this.#watchers.push(watcher);
   }
 
-  /** Take all values from an address's query. The server judges them. */
-  load(query) {
+  /** All the values that an address's query stands for. */
+  parse(query) {
     const given = new URLSearchParams(query);
     const entries = Object.entries(this.#defaults).map(([name, value]) => [
       name,
       given.has(name) ? parsed(given.get(name), value) : value,
     ]);
-    this.set(Object.fromEntries(entries));
+    return Object.fromEntries(entries);
   }
 
   set(changes) {
+    this.note(changes);
+    for (const watcher of this.#watchers) watcher(this.values);
+  }
+
+  /** Change values and the address, and tell no watcher. */
+  note(changes) {
     Object.assign(this.values, changes);
     this.#remember();
-    for (const watcher of this.#watchers) watcher(this.values);
   }
 
   #remember() {

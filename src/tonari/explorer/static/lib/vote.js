@@ -8,10 +8,11 @@ const REASONS = {
   distance: "no point is within the threshold",
   tie: "the vote is tied",
 };
+const TIE_RULES = { nearest: "the nearest point", smallest: "the first class", random: "a drawn lot" };
 const MAX_LISTED = 5;
 
 /** `vote` has the neighbours' `labels`, the probabilities, the `verdict` and its `reason`. */
-export function showVote(element, vote, names, remark = null) {
+export function showVote(element, vote, names, remark = null, tieRule = "nearest") {
   const { labels, probabilities, verdict, reason } = vote;
   const voted = [...new Set(labels)].sort((a, b) => a - b);
   const leading = voted.toSorted((a, b) => probabilities[b] - probabilities[a]).slice(0, MAX_LISTED);
@@ -37,7 +38,7 @@ export function showVote(element, vote, names, remark = null) {
       "p",
       { class: "verdict" },
       outcome,
-      isTied && verdict !== null && html("small", {}, "by the tie rule"),
+      isTied && verdict !== null && html("small", {}, `a tied vote, which goes to ${TIE_RULES[tieRule]}`),
       remark,
     ),
     html("div", { class: "probabilities" }, voted.map(bar)),

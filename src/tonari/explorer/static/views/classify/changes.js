@@ -27,7 +27,7 @@ export class Changes {
   }
 
   moveLastTo(place) {
-    return this.add(place, this.added.pop()[2]);
+    return this.add(place, this.added.pop()?.[2] ?? 0);
   }
 
   /** The scene may be a moment old, so an added point is found by its place, not its number. */

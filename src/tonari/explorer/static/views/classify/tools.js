@@ -3,17 +3,20 @@
 import { Changes } from "./changes.js";
 
 const REACH_IN_PIXELS = { mouse: 9, pen: 12, touch: 24, keyboard: 40 };
+const SLIP_IN_PIXELS = 4; // a shorter drag is a click
 
 export class Tools {
   #plane;
   #settings;
+  #history;
   #scene;
   #grip = null; // the point that is being dragged; once it has moved, it is the last added one
 
   /** `scene()` gives the points on show. */
-  constructor(plane, settings, scene) {
+  constructor(plane, settings, history, scene) {
     this.#plane = plane;
     this.#settings = settings;
+    this.#history = history;
     this.#scene = scene;
     plane.element.addEventListener("blur", () => this.release());
   }
@@ -23,13 +26,11 @@ export class Tools {
     const { tool } = this.#settings.values;
     const scene = this.#scene();
     const row = this.#plane.pick(scene.points, place, REACH_IN_PIXELS[device] ?? 12);
-    // Only a mouse is precise enough to drag without saying so first.
-    const mayDrag = tool === "move" || (tool === "look" && device === "mouse");
     if (tool.startsWith("add")) {
-      this.#change((changes) => changes.add(place, Number(tool.slice("add".length))));
+      this.#history.change(this.#changes().add(place, Number(tool.slice("add".length))).asSettings);
     } else if (row >= 0 && tool === "remove") {
-      this.#change((changes) => changes.remove(scene, row));
-    } else if (row >= 0 && mayDrag) {
+      this.#history.change(this.#changes().remove(scene, row).asSettings);
+    } else if (row >= 0 && tool === "move") {
       this.#grip = { scene, row, place, hasMoved: false };
       this.#plane.element.classList.add("holding");
     }
@@ -37,14 +38,14 @@ export class Tools {
 
   move(place) {
     const grip = this.#grip;
-    if (!grip || (!grip.hasMoved && String(place) === String(grip.place))) return;
-    const { scene, row, hasMoved } = grip;
-    grip.hasMoved = true;
-    this.#change((changes) =>
-      hasMoved && changes.added.length
-        ? changes.moveLastTo(place)
-        : changes.remove(scene, row).add(place, scene.labels[row]),
-    );
+    if (!grip) return;
+    const { scene, row } = grip;
+    if (grip.hasMoved) {
+      this.#settings.set(this.#changes().moveLastTo(place).asSettings);
+    } else if (this.#plane.pick([grip.place], place, SLIP_IN_PIXELS) < 0) {
+      grip.hasMoved = true;
+      this.#history.change(this.#changes().remove(scene, row).add(place, scene.labels[row]).asSettings);
+    }
   }
 
   release() {
@@ -52,7 +53,7 @@ export class Tools {
     this.#plane.element.classList.remove("holding");
   }
 
-  #change(change) {
-    this.#settings.set(change(new Changes(this.#settings.values)).asSettings);
+  #changes() {
+    return new Changes(this.#settings.values);
   }
 }

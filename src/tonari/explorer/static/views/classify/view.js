@@ -2,14 +2,16 @@
 
 import { showVote } from "../../lib/vote.js";
 import { html } from "../../lib/dom.js";
-import { whole } from "../../lib/format.js";
 import { icon } from "../../lib/symbols.js";
 import { Plane } from "../../lib/plane.js";
+import { Pointer, POINTER_RANGES } from "../../lib/pointer.js";
 import { followPointing } from "../../lib/pointing.js";
-import { offerProblems } from "../../lib/problems.js";
+import { CLASS_NAMES, classCount, offerProblems } from "../../lib/problems.js";
 import { Regions } from "../../lib/regions.js";
+import { setRemark, setsNote, thinningNote } from "./captions.js";
 import { Changes, NO_CHANGES } from "./changes.js";
 import { Errors } from "./errors.js";
+import { History } from "./history.js";
 import { mapOverlay, paintMap, paintPoints, voteOverlay } from "./pictures.js";
 import { Tools } from "./tools.js";
 
@@ -23,15 +25,16 @@ export const DEFAULTS = {
   weights: "uniform",
   ties: "nearest",
   threshold: 0,
+  coverage: 0,
   voronoi: false,
   edit: false,
   condense: false,
   tool: "look",
+  x: 0.1,
+  y: 0.3,
   ...NO_CHANGES,
 };
-
-const CLASS_NAMES = ["Blue", "Red", "Green"];
-const FIRST_QUERY = [0.1, 0.3];
+export const RANGES = POINTER_RANGES;
 
 // A map costs about (k + 10) for each cell. A draft comes at once, and a sharp map after a pause.
 const DRAFT = { budget: 0.8e6, widest: 240 };
@@ -43,30 +46,20 @@ function resolution(k, { budget, widest }) {
 
 function sceneOf(values) {
   const { problem, n, overlap, seed, metric, edit, condense } = values;
-  const { added, removed } = new Changes(values);
+  const { added: placed, removed } = new Changes(values);
+  // Points of a class that this shape lacks wait in the address for one that has it.
+  const added = placed.filter(([, , label]) => !(label >= classCount(problem)));
   return { problem, n, overlap, seed, metric, edit, condense, added, removed };
 }
 
-function ruleOf({ weights, ties, threshold }) {
-  return { weights, ties, threshold: threshold || null };
+function questionOf(values) {
+  const { weights, ties, threshold, k, coverage } = values;
+  const rule = { weights, ties, threshold: threshold || null };
+  return { scene: sceneOf(values), rule, k, coverage: coverage || null };
 }
 
-function thinningNote({ points, labels, kept }, { scene, voronoi }, k) {
-  const keptLabels = new Set(kept.map((row) => labels[row]));
-  const lost = [...new Set(labels)].filter((label) => !keptLabels.has(label));
-  return [
-    (scene.edit || scene.condense) &&
-      `${whole(kept.length)} of ${whole(points.length)} points are kept.`,
-    ...lost.map((label) => `${CLASS_NAMES[label]} has none left.`),
-    scene.condense && k > 1 && "Condensing is meant for k = 1.",
-    voronoi && scene.metric !== "euclidean" && "Cells need the Euclidean metric.",
-  ]
-    .filter(Boolean)
-    .join(" ");
-}
-
-export function start({ parts, settings, channel }) {
-  const shown = { query: FIRST_QUERY, scene: null, regions: null, vote: null };
+export function start({ parts, settings, channel, remark }) {
+  const shown = { scene: null, regions: null, vote: null };
   const pointsPlane = new Plane(parts.points, {
     paint: (context, plane) => paintPoints(context, plane, shown.scene),
     overlay: (plane) => voteOverlay(plane, shown),
@@ -76,7 +69,9 @@ export function start({ parts, settings, channel }) {
     overlay: (plane) => mapOverlay(plane, shown),
   });
   const errors = new Errors(parts, settings);
-  const tools = new Tools(pointsPlane, settings, () => shown.scene);
+  const history = new History(settings, parts.undo);
+  const pointer = new Pointer(settings, askVote);
+  const tools = new Tools(pointsPlane, settings, history, () => shown.scene);
 
   function showNote() {
     const { scene } = shown;
@@ -97,16 +92,27 @@ export function start({ parts, settings, channel }) {
     shown.regions = new Regions(map);
     mapPlane.draw();
     parts.mapTitle.textContent = `k = ${map.k}${map.k < asked.k ? ", all that there are" : ""}`;
+    parts.setsNote.textContent = setsNote(map.sets, asked.coverage);
   }
 
   function showNeighbors(vote, asked) {
     shown.vote = { ...vote, asked };
     pointsPlane.drawOverlay();
     mapPlane.drawOverlay();
-    showVote(parts.vote, vote, CLASS_NAMES);
+    showVote(parts.vote, vote, CLASS_NAMES, setRemark(vote.set), asked.rule.ties);
   }
 
-  const scenes = channel("classify/points", showScene);
+  /** Only edits can spoil a scene. Take the last one back or, if there is none, all of them. */
+  function takeBack(reason) {
+    const { added, removed } = settings.values;
+    if (!added && !removed) return false;
+    tools.release();
+    if (!history.undo()) settings.set(removed ? { removed: "" } : NO_CHANGES);
+    remark(`${reason} So that edit was taken back.`);
+    return true;
+  }
+
+  const scenes = channel("classify/points", showScene, { refused: takeBack });
   const votes = channel("classify/vote", showNeighbors);
   const sharpMaps = channel("classify/regions", showRegions, { patience: 150 });
   const drafts = channel("classify/regions", (map, asked) => {
@@ -119,46 +125,47 @@ export function start({ parts, settings, channel }) {
   });
 
   function askVote() {
-    const { values } = settings;
-    const [x, y] = shown.query;
-    votes.ask({ scene: sceneOf(values), rule: ruleOf(values), k: values.k, x, y });
-  }
-
-  function moveQuery(place) {
-    shown.query = place;
-    askVote();
+    const [x, y] = pointer.place;
+    votes.ask({ ...questionOf(settings.values), x, y });
   }
 
   settings.watch((values) => {
-    const { k, voronoi } = values;
-    const [scene, rule] = [sceneOf(values), ruleOf(values)];
-    scenes.ask({ scene, voronoi });
-    if (drafts.ask({ scene, rule, k, resolution: resolution(k, DRAFT) })) sharpMaps.cancel();
+    const { scene, rule, k, coverage } = questionOf(values);
+    scenes.ask({ scene, voronoi: values.voronoi });
+    if (drafts.ask({ scene, rule, k, coverage, resolution: resolution(k, DRAFT) })) sharpMaps.cancel();
     curves.ask({ scene, rule });
     askVote();
     showNote();
-    parts.rejectKey.hidden = !rule.threshold && rule.ties !== "reject";
-    parts.undo.disabled = !values.added && !values.removed;
+    parts.rejectKey.hidden = coverage || (!rule.threshold && rule.ties !== "reject");
+    parts.severalKey.hidden = parts.emptyKey.hidden = !coverage;
+    parts.clear.disabled = !values.added && !values.removed;
     parts.points.dataset.tool = values.tool;
   });
 
-  followPointing(pointsPlane, () => shown.query, {
-    press: (place, device) => tools.press(place, device),
+  followPointing(pointsPlane, () => pointer.place, {
+    press(place, device) {
+      remark("");
+      if (settings.values.tool === "look") pointer.pin(place, parts.points);
+      tools.press(place, device);
+    },
     release: () => tools.release(),
     move(place) {
-      shown.query = place;
       tools.move(place);
-      askVote();
+      pointer.moveTo(place);
     },
   });
-  followPointing(mapPlane, () => shown.query, { move: moveQuery });
+  followPointing(mapPlane, () => pointer.place, {
+    press: (place) => pointer.pin(place, parts.map),
+    move: (place) => pointer.moveTo(place),
+  });
 
   offerProblems(parts.problem);
   CLASS_NAMES.forEach((name, label) => {
     parts[`add${label}`].append(icon(label), html("span", { class: "unseen" }, name));
   });
-  parts.undo.onclick = () => settings.set(NO_CHANGES);
-  parts.again.onclick = () => settings.set({ ...NO_CHANGES, seed: settings.values.seed + 1 });
-  parts.problem.oninput = () =>
-    settings.set({ ...NO_CHANGES, problem: parts.problem.value, tool: DEFAULTS.tool });
+  // Points that were placed by hand outlast a new draw. A removal names a point of the old one.
+  const redraw = (changes) => history.change({ removed: "", ...changes });
+  parts.clear.onclick = () => history.change(NO_CHANGES);
+  parts.again.onclick = () => redraw({ seed: settings.values.seed + 1 });
+  parts.problem.oninput = () => redraw({ problem: parts.problem.value, tool: DEFAULTS.tool });
 }

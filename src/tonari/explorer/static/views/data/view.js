@@ -1,66 +1,34 @@
-// Your data: a scatter of the rows, the error curve, the mistakes, and one row's neighbours.
+// Your data: a scatter of the rows, ways to find one, and that row's neighbours.
 
-import { Chart, paired } from "../../lib/chart.js";
-import { fill, html } from "../../lib/dom.js";
-import { counted, whole } from "../../lib/format.js";
-import { byValue, icon } from "../../lib/symbols.js";
+import { Chart } from "../../lib/chart.js";
+import { fill } from "../../lib/dom.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
-import { neighborList } from "./neighbors.js";
-import { paintScatter, rowOverlay } from "./pictures.js";
+import { byValue } from "../../lib/symbols.js";
+import { ANY, confusionTable, REJECT, showList } from "./finder.js";
+import { showNeighbors } from "./neighbors.js";
+import { captionOf, curveChart, legendOf, showOverview } from "./overview.js";
+import { paintScatter, pickRow, rowOverlay } from "./pictures.js";
 
 const NO_ROW = -1;
 
-export const DEFAULTS = { x: 0, y: 1, map: false, row: NO_ROW };
+export const DEFAULTS = {
+  space: "own",
+  x: 0,
+  y: 1,
+  map: false,
+  label: ANY,
+  verdict: ANY,
+  id: "",
+  row: NO_ROW,
+  all: false,
+};
+export const RANGES = { row: [NO_ROW, 2 ** 31], verdict: [REJECT, 2 ** 31] };
 
-const MAX_LISTED_CLASSES = 24;
-
-function captionOf({ rows, total, map, asked }, { features }) {
-  const drawn = rows.length < total && `${whole(rows.length)} of the ${whole(total)} rows are drawn.`;
-  const mapNote = map
-    ? `The map is of this 2-D projection only: the model itself uses ${counted(features, "feature")}.`
-    : "These rows have too many classes for a map.";
-  return [drawn, asked.with_map && mapNote].filter(Boolean).join(" ");
-}
-
-function curveChart({ title, ks, training, held_out, k }) {
-  return {
-    x: { title: "k", range: [1, Math.max(2, ks.at(-1))], isLog: true },
-    y: { title },
-    lines: [
-      { name: "on the training rows", style: "training", points: paired(ks, training) },
-      { name: "cross-validated", style: "held-out", points: paired(ks, held_out) },
-    ],
-    marker: { x: k, text: `k = ${k}` },
-  };
-}
-
-function showOverview(parts, overview, choose) {
-  const { name, axes, classes, lines, warnings, mistakes, mistake_count: count } = overview;
-  parts.name.textContent = name;
-  for (const menu of [parts.x, parts.y]) {
-    fill(menu, axes.map((title, value) => html("option", { value }, title)));
-  }
-  const keys = classes.map((title, label) => html("li", {}, icon(overview.looks[label]), title));
-  fill(parts.classes, keys.length <= MAX_LISTED_CLASSES && keys);
-  fill(parts.facts, lines.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
-  fill(parts.warnings, warnings.map((text) => html("p", { class: "caution" }, text)));
-
-  const noun = overview.is_regression ? "large error" : "mistake";
-  const part = mistakes.length < count ? `, the worst ${mistakes.length}` : "";
-  parts.mistakeTitle.textContent = count ? counted(count, noun) + part : "No test row is wrong";
-  const entry = ({ row, id, label, verdict }) =>
-    html(
-      "li",
-      {},
-      html(
-        "button",
-        { "data-row": row, click: () => choose(row) },
-        html("small", {}, id),
-        `${label}, taken for ${verdict}`,
-      ),
-    );
-  fill(parts.mistakes, mistakes.map(entry));
+function withLooks(overview, space) {
+  const last = Math.max(1, overview.classes.length - 1);
+  const looks = overview.classes.map((_, at) => (overview.is_regression ? byValue(at / last) : at));
+  return { ...overview, looks, space };
 }
 
 export function start({ parts, settings, channel }) {
@@ -70,50 +38,85 @@ export function start({ parts, settings, channel }) {
     paint: (context) => paintScatter(context, plane, shown),
     overlay: () => rowOverlay(plane, shown),
   });
+  const wishes = { toSeeRow: false, forFirstListed: false };
+
+  function choose(row) {
+    wishes.toSeeRow = true;
+    settings.set({ row });
+  }
+
+  function showRow() {
+    const { row, overview } = shown;
+    fill(parts.classes, legendOf(shown, settings.values.label));
+    if (!row) return;
+    showNeighbors(parts, row, overview, settings.values.all, choose);
+    for (const button of parts.listed.querySelectorAll("button")) {
+      button.ariaPressed = Number(button.dataset.row) === row.asked.row;
+    }
+    plane.drawOverlay();
+    const { top } = parts.neighbors.getBoundingClientRect();
+    const isOutOfSight = top < 0 || top > 0.85 * innerHeight;
+    if (wishes.toSeeRow && rows.isCurrent && isOutOfSight) parts.rowFigure.scrollIntoView({ block: "nearest" });
+  }
+
+  function showConfusion() {
+    const hadFocus = parts.confusion.contains(document.activeElement);
+    const chooseCell = (label, verdict) => {
+      wishes.forFirstListed = true;
+      settings.set({ label, verdict, id: "" });
+    };
+    fill(parts.confusion, confusionTable(shown.overview, settings.values, chooseCell));
+    if (hadFocus) parts.confusion.querySelector("[aria-pressed=true]")?.focus();
+  }
 
   const scatters = channel("data/scatter", (scatter, asked) => {
     shown.scatter = { ...scatter, asked };
-    shown.pointer = null;
     parts.caption.textContent = captionOf(shown.scatter, shown.overview);
     plane.bounds = scatter.bounds;
     plane.draw();
   });
   const rows = channel("data/row", (row, asked) => {
     shown.row = { ...row, asked };
-    const kind = row.is_test ? "Test row" : "Training row";
-    parts.rowTitle.textContent = `${kind} ${row.shown[0].id}, labelled ${row.shown[0].label}`;
-    parts.summary.textContent = row.summary;
-    fill(parts.neighbors, neighborList(row, shown.overview.looks));
-    for (const button of parts.mistakes.querySelectorAll("button")) {
-      button.ariaPressed = Number(button.dataset.row) === asked.row;
-    }
-    plane.drawOverlay();
+    showRow();
+    wishes.toSeeRow &&= !rows.isCurrent;
   });
-
-  settings.watch(({ x, y, map, row }) => {
-    if (!shown.overview) return;
-    scatters.ask({ x, y, with_map: map });
-    rows.ask({ x, y, row: row === NO_ROW ? (shown.overview.mistakes[0]?.row ?? 0) : row });
+  const lists = channel("data/rows", (list, asked) => {
+    showList(parts, list, asked, shown.overview, choose);
+    if (wishes.forFirstListed && list.count) settings.set({ row: list.listed[0].row });
+    wishes.forFirstListed &&= !lists.isCurrent;
   });
-  channel("data/overview", (overview) => {
-    const last = Math.max(1, overview.classes.length - 1);
-    const looks = overview.classes.map((_, at) => (overview.is_regression ? byValue(at / last) : at));
-    shown.overview = { ...overview, looks };
-    showOverview(parts, shown.overview, (row) => settings.set({ row }));
-    settings.set({});
-  }).ask({});
-  channel("data/errors", (curve) => {
+  const curves = channel("data/errors", (curve) => {
     parts.curveTitle.textContent = `${curve.title} against k`;
     chart.show(curveChart(curve));
-  }).ask({});
+  });
+  const showEvaluation = (overview, { space }) => {
+    shown.overview = withLooks(overview, space);
+    showOverview(parts, shown.overview);
+    settings.set({});
+    parts.spaces.querySelector(`[value=${overview.distance}]`).checked = true;
+  };
+  const overviews = channel("data/overview", showEvaluation, { dims: [parts.plane, parts.facts] });
 
+  settings.watch(({ space, x, y, map, label, verdict, id, row }) => {
+    overviews.ask({ space });
+    if (shown.overview?.space !== space) return;
+    scatters.ask({ space, x, y, with_map: map, label });
+    lists.ask({ space, label, verdict, id });
+    curves.ask({ space });
+    if (!rows.ask({ space, x, y, row: row === NO_ROW ? shown.overview.first_row : row })) showRow();
+    showConfusion();
+  });
+  for (const control of parts.label.closest("fieldset").querySelectorAll("[name]")) {
+    control.addEventListener("input", () => {
+      wishes.forFirstListed = true;
+      settings.note({ verdict: ANY });
+    });
+  }
   followPointing(plane, () => shown.pointer ?? plane.placeOf([plane.width / 2, plane.height / 2]), {
-    press(place) {
-      settings.set({ row: shown.scatter.rows[plane.pick(shown.scatter.points, place, Infinity)] });
-    },
+    press: (place) => choose(shown.scatter.rows[pickRow(plane, shown.scatter, place, Infinity)]),
     move(place) {
       shown.pointer = place;
-      if (parts.plane.matches(":focus-visible")) plane.drawOverlay();
+      plane.drawOverlay();
     },
   });
 }

@@ -11,9 +11,11 @@ import { sheet, thumbnail } from "./pictures.js";
 
 const DRAWING = -1;
 
-export const DEFAULTS = { k: 5, noise: 1, denoise: false, seed: 0, chosen: 0, strokes: "" };
+export const DEFAULTS = { digits: 4, k: 5, noise: 1, denoise: false, seed: 0, chosen: 0, strokes: "" };
 
-const NAMES = ["0", "1", "2", "3"];
+export const RANGES = { chosen: [DRAWING, 100] };
+
+const NAMES = [..."0123456789"];
 
 export function start({ parts, settings, channel }) {
   const shown = { split: null, drawing: null, errors: null };
@@ -23,10 +25,11 @@ export function start({ parts, settings, channel }) {
   function showChoice() {
     const { split, drawing } = shown;
     if (!split) return;
-    const isDrawn = settings.values.chosen === DRAWING && settings.values.strokes && drawing;
+    const isDrawn = settings.values.chosen === DRAWING && settings.values.strokes && drawing?.digits === split.names.length;
     const at = settings.values.chosen in split.test ? settings.values.chosen : 0;
     const [vote, truth] = isDrawn ? [drawing.vote] : [split.votes[at], split.labels[split.test[at]]];
-    const remark = isDrawn ? "for your drawing" : vote.verdict === truth ? "right" : `wrong: it is a ${truth}`;
+    const drawn = `for your drawing${split.names.length < NAMES.length ? ", of 0 to 3 only" : ""}`;
+    const remark = isDrawn ? drawn : vote.verdict === truth ? "right" : `wrong: it is a ${truth}`;
     fill(parts.chosen, isDrawn ? thumbnail(drawing.pixels, 0) : thumbnail(split.pixels, split.test[at]));
     showVote(parts.vote, vote, NAMES, html("small", {}, remark));
 
@@ -39,14 +42,17 @@ export function start({ parts, settings, channel }) {
         html("small", {}, whole(vote.distances[rank])),
       );
     fill(parts.neighbors, vote.rows.map(neighbor));
-    fill(parts.sheets, NAMES.map((_, digit) => sheet(split, digit, vote.rows)));
+    fill(parts.sheets, split.names.map((_, digit) => sheet(split, digit, vote.rows)));
     [...parts.tests.children].forEach((button, place) => {
       button.ariaPressed = !isDrawn && place === at;
     });
   }
 
-  function showSplit(answer) {
-    const split = (shown.split = { ...answer, pixels: unpacked(answer.pixels) });
+  function showSplit(answer, { images }) {
+    const names = NAMES.slice(0, images.digits);
+    const split = (shown.split = { ...answer, names, pixels: unpacked(answer.pixels) });
+    parts.sheetTitle.textContent = `All ${whole(split.labels.length)} images`;
+    parts.sheets.dataset.digits = parts.tests.dataset.digits = images.digits;
     const isRight = split.test.map((row, at) => split.votes[at].verdict === split.labels[row]);
     const button = (row, at) =>
       html(
@@ -82,8 +88,8 @@ export function start({ parts, settings, channel }) {
   }
 
   const splits = channel("digits/split", showSplit);
-  const drawings = channel("digits/drawing", (answer) => {
-    shown.drawing = { ...answer, pixels: unpacked(answer.pixels) };
+  const drawings = channel("digits/drawing", (answer, { images }) => {
+    shown.drawing = { ...answer, digits: images.digits, pixels: unpacked(answer.pixels) };
     showChoice();
   });
   const showCurves = (errors) => {
@@ -93,12 +99,12 @@ export function start({ parts, settings, channel }) {
   const curves = channel("digits/errors", showCurves, { patience: 50, dims: [parts.curve] });
   const pad = new Pad(parts.pad, (strokes) => settings.set({ strokes, chosen: DRAWING }));
 
-  settings.watch(({ k, noise, denoise, seed, strokes }) => {
-    const question = { images: { noise, denoise }, seed, k };
+  settings.watch(({ digits, k, noise, denoise, seed, strokes }) => {
+    const question = { images: { digits, noise, denoise }, seed, k };
     if (!splits.ask(question)) showChoice();
     if (strokes) drawings.ask({ ...question, strokes: strokesOf(strokes) });
     else drawings.cancel();
-    curves.ask({ noise });
+    curves.ask({ digits, noise });
     showErrors();
     pad.show(strokes);
     parts.clear.disabled = !strokes;

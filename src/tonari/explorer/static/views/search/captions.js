@@ -32,6 +32,12 @@ function nodeWords({ nodes, asked }, step, reach) {
     const sentence = `Stop on this side, and skip ${points}: one axis alone puts them too far.`;
     return [sentence, compared(step, "gap on the axis", `= ${reach}`)];
   }
+  if (step.is_by_own_limit) {
+    const sentence = isSkipped
+      ? `Skip a box of ${points}, by a guess at the k-th distance that the tree checks later.`
+      : `Enter a box of ${points}, though it is too far: the tree tightens its limit only now and then.`;
+    return [sentence, compared(step, "distance to box", `= ${reach}`)];
+  }
   const sentence = isSkipped
     ? `Skip a box of ${points}: even its nearest edge is too far.`
     : `Enter a box of ${points}: it may hold a nearer one.`;
@@ -66,7 +72,8 @@ export function outcomeOf({ asked, rows, distances, exact_rows, exact_distances 
 }
 
 export function workBars(work, { n, eps }) {
-  const bar = (count, style) => html("span", { class: style, style: { width: percent(count / n) } });
+  const most = Math.max(n, ...Object.values(work).map(({ exact }) => exact));
+  const bar = (count, style) => html("span", { class: style, style: { width: percent(count / most) } });
   return Object.entries(METHODS).map(([name, title]) => {
     const { exact, approximate } = work[name];
     const counts = eps ? `${whole(exact)} → ${whole(approximate)} with ε` : whole(exact);

@@ -4,12 +4,12 @@ import { fill, html } from "../../lib/dom.js";
 import { figure } from "../../lib/figures.js";
 import { rounded, whole } from "../../lib/format.js";
 import { Plane } from "../../lib/plane.js";
+import { LAST, Player } from "../../lib/player.js";
+import { POINTER_RANGES } from "../../lib/pointer.js";
 import { followPointing } from "../../lib/pointing.js";
 import { offerProblems } from "../../lib/problems.js";
 import { paintSearch, searchOverlay, stateAt } from "./pictures.js";
 import { outcomeOf, workBars, wordsFor } from "./captions.js";
-
-const LAST = -1;
 
 export const DEFAULTS = {
   algorithm: "kd_tree",
@@ -23,12 +23,12 @@ export const DEFAULTS = {
   step: LAST,
 };
 
-const PLAY_MILLISECONDS = { whole: 14_000, slowest: 900, fastest: 25 };
+export const RANGES = { ...POINTER_RANGES, step: [LAST, 100_000] };
 
 export function start({ parts, settings, channel }) {
   let trace = null;
   let state = null;
-  let timer = null;
+  const player = new Player(parts, settings);
 
   const plane = new Plane(parts.plane, {
     paint: (context) => paintSearch(context, plane, trace, state),
@@ -37,45 +37,22 @@ export function start({ parts, settings, channel }) {
 
   function showStep() {
     if (!trace) return;
-    const { step } = settings.values;
     const count = trace.steps.length;
-    const done = step >= 0 && step < count ? Math.floor(step) : count;
+    const done = player.show(count);
     state = stateAt(trace, done);
     plane.bounds = trace.bounds;
     plane.draw();
-    Object.assign(parts.position, { max: count, value: done });
     parts.stepTitle.textContent = `Step ${whole(done)} of ${whole(count)}`;
     const [sentence, inequality] = wordsFor(trace, state.step);
     fill(parts.step, html("p", {}, sentence), html("p", { class: "inequality" }, inequality));
+    const { measured = 0, centres = 0 } = state.step ?? {};
     fill(
       parts.figures,
-      figure("Distances", whole(state.step?.measured ?? 0)),
+      figure("Distances", whole(measured + centres), null, centres > 0 && `${whole(centres)} to centres`),
       figure("Points, n", whole(trace.points.length)),
       figure("Skipped", whole(state.skipped.size)),
       figure("Regions tested", whole(state.regions.size)),
     );
-  }
-
-  function goTo(done) {
-    if (trace) settings.set({ step: done >= trace.steps.length ? LAST : Math.max(done, 0) });
-  }
-
-  function pause() {
-    clearInterval(timer);
-    timer = null;
-    parts.play.textContent = "Play";
-  }
-
-  function play() {
-    if (!trace) return;
-    const { whole: all, slowest, fastest } = PLAY_MILLISECONDS;
-    if (state.done === trace.steps.length) goTo(0);
-    parts.play.textContent = "Pause";
-    const advance = () => {
-      goTo(state.done + 1);
-      if (state.done === trace.steps.length || !parts.plane.offsetParent) pause();
-    };
-    timer = setInterval(advance, Math.max(fastest, Math.min(slowest, all / trace.steps.length)));
   }
 
   const traces = channel("search/trace", (answer, asked) => {
@@ -96,13 +73,5 @@ export function start({ parts, settings, channel }) {
     },
   });
 
-  const byHand = (target) => () => {
-    pause();
-    if (state) goTo(target());
-  };
-  parts.play.onclick = () => (timer ? pause() : play());
-  parts.back.onclick = byHand(() => state.done - 1);
-  parts.forward.onclick = byHand(() => (state.done % trace.steps.length) + 1);
-  parts.position.oninput = byHand(() => Number(parts.position.value));
   offerProblems(parts.problem, { without: ["mislabelled", "imbalanced"] });
 }

@@ -1,0 +1,1 @@
+"""Pretrained encoders of text and photos. Only `networks` loads PyTorch, and only when it must."""

@@ -1,0 +1,66 @@
+"""Keeps vectors on disk, under a hash of the encoder and the content."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import platformdirs
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import LOGGER
+
+FOLDER_VARIABLE = "TONARI_CACHE"
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, note TEXT)"
+
+
+class Entry(NamedTuple):
+    vector: Array  # float32
+    note: str  # a photo's thumbnail; for a text, whether it was cut
+
+
+def key_of(fingerprint: str, content: bytes) -> bytes:
+    return hashlib.sha256(fingerprint.encode() + content).digest()
+
+
+class VectorCache:
+    """Only saves time, so a fault in it is a notice, and turns it off."""
+
+    def __init__(self, *, is_on: bool) -> None:
+        folder = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("tonari")
+        self._path, self.is_on = Path(folder, "vectors.sqlite"), is_on
+
+    @contextlib.contextmanager
+    def _faults_noted(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            self.is_on = False
+            LOGGER.warning("Vectors are not cached, since %s fails: %s.", self._path, error)
+
+    def _connect(self) -> contextlib.closing[sqlite3.Connection]:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        connection = sqlite3.connect(self._path)
+        connection.execute(_TABLE)
+        return contextlib.closing(connection)
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, Entry]:
+        """The entries of those keys that have one."""
+        found = {}
+        if self.is_on:
+            with self._faults_noted(), self._connect() as connection:
+                for key in keys:
+                    query = "SELECT vector, note FROM vectors WHERE key = ?"
+                    for vector, note in connection.execute(query, (key,)):
+                        found[key] = Entry(np.frombuffer(vector, "<f4"), note)
+        return found
+
+    def put(self, entries: Mapping[bytes, Entry]) -> None:
+        if self.is_on and entries:
+            rows = ((key, e.vector.astype("<f4").tobytes(), e.note) for key, e in entries.items())
+            with self._faults_noted(), self._connect() as connection, connection:
+                connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)

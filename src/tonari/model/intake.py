@@ -1,0 +1,108 @@
+"""Turns a user's rows into a model's `Values`: read, checked, and with their documents' vectors."""
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from narwhals.dependencies import is_into_dataframe
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, Remarks, quoted
+from tonari.data.reading import read
+from tonari.data.rows import Request
+from tonari.encoding.documents.encoder import embedded
+from tonari.encoding.pretrained.embedder import Embedder
+from tonari.encoding.schema import Values
+from tonari.model.contents import Contents
+from tonari.model.records import RecordReader
+
+
+class Intake:
+    """Takes rows for a model. Only labelled rows are worth caching the vectors of."""
+
+    def __init__(self, contents: Contents, *, is_cached: bool = False) -> None:
+        self._contents, self._is_cached = contents, is_cached
+        self._encoder, self._schema = contents.encoder, contents.encoder.schema
+
+    @functools.cached_property
+    def embedder(self) -> Embedder | None:
+        """That of the model's pretrained encoder, which must be on this machine."""
+        documents, options = self._encoder.documents, self._contents.options
+        if not (documents and documents.checkpoint):
+            return None
+        running = options.device, options.jobs
+        return Embedder(documents.checkpoint, *running, is_cached=self._is_cached)
+
+    @functools.cached_property
+    def _numeric_columns(self) -> Any:
+        is_numeric = all(column.kind == "number" for column in self._schema.columns)
+        return pd.Index([column.name for column in self._schema.columns] if is_numeric else [])
+
+    @functools.cached_property
+    def _record_reader(self) -> RecordReader:
+        return RecordReader(self._schema, self._contents.layout)
+
+    def request(self, **fields: Any) -> Request:
+        """What to ask a reader for, to get rows with no labels."""
+        layout = self._contents.layout
+        embed = self.embedder.of_photos if layout.is_of_photos and self.embedder else None
+        return Request(is_labelled=False, like=layout, embed=embed, **fields)
+
+    def values(self, rows: Any) -> Values:
+        """Read a user's rows. Numbers in the right order skip the reader, to save time."""
+        if plain := self.plain_values(rows):
+            return plain
+        schema, numbers = self._schema, None
+        if isinstance(rows, pd.DataFrame) and len(self._numeric_columns):
+            numbers = rows.to_numpy() if rows.columns.equals(self._numeric_columns) else None
+        elif type(rows) is np.ndarray and not schema.is_sparse:
+            width = schema.width or len(self._numeric_columns)
+            numbers = rows if width and rows.shape[1:] == (width,) else None
+        if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
+            return Values(numbers, np.empty((len(numbers), 0), object))
+        if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
+            return self._contents.rows.take(np.arange(0)).values
+        if isinstance(rows, str) and self._encoder.can_be_blank and not os.path.exists(rows):  # noqa: PTH110
+            raise ValueError(
+                f"There is no file {quoted(rows)}. If that is a text, put it in a list."
+            )
+        found, remarks = read(rows, self.request()), Remarks()
+        values = self.checked_values(found.features, found.row_numbers, remarks)
+        Notices().add(*found.notices, *remarks.values())
+        return values
+
+    def plain_values(self, rows: Any) -> Values | None:
+        """Read dicts or texts quickly, or return None if they need the table reader."""
+        if not (values := self._record_reader.values(self._as_records(rows))):
+            return None
+        values = self.completed(values, np.arange(values.size) + 1, remarks := Remarks())
+        Notices().add(*remarks.values())
+        return values
+
+    def _as_records(self, rows: Any) -> Any:
+        """A model of one column of text also takes a list of texts."""
+        if not self._encoder.can_be_blank or len(self._schema.columns) > 1:
+            return rows
+        name = self._schema.columns[0].name
+        is_column = isinstance(rows, pd.Series) and name not in rows.index
+        if is_column or (isinstance(rows, np.ndarray) and rows.ndim == 1):
+            rows = [None if pd.isna(cell) else cell for cell in rows.tolist()]
+        is_texts = type(rows) is list and all(cell is None or type(cell) is str for cell in rows)
+        return [{name: cell} for cell in rows] if is_texts else rows
+
+    def checked_values(self, features: Any, names: Array, remarks: Remarks) -> Values:
+        """Take the values from a reader's features."""
+        return self.completed(self._schema.values(features), names, remarks)
+
+    def completed(self, values: Values, names: Array, remarks: Remarks) -> Values:
+        """Check values, and add their vectors. A message calls each row by its name."""
+        encoder, columns = self._encoder, self._schema.documents
+        encoder.check(values, names)
+        remarks |= encoder.unseen_categories(values) | remarks
+        if not encoder.documents or values.documents is None:
+            return values
+        if self.embedder:
+            return embedded(columns, values, self.embedder, names, remarks)
+        return values._replace(vectors=encoder.documents.tfidf(columns, values.documents, remarks))
