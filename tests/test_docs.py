@@ -1,11 +1,15 @@
 """Every example in the manual runs, and every link in it leads somewhere.
 
 A page's `python` and `sh` blocks run in order, in one empty folder. `console` and `text` blocks
-are only shown.
+are only shown. A block below `<!-- needs: gpu -->` or `<!-- needs: embed -->` runs where it can.
 """
 
+import contextlib
+import importlib.util
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,8 +19,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(<!-- needs: gpu -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^(?:<!-- needs: (\w+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUN, SHOWN = {"python", "sh"}, {"console", "text", "json"}
+SERVER_PORT = "8708"
 
 
 def each(pages):
@@ -44,19 +49,47 @@ def has_gpu():
     return torch.cuda.is_available()
 
 
+IS_MET = {
+    "": lambda: True,
+    "gpu": has_gpu,
+    "embed": lambda: importlib.util.find_spec("sentence_transformers"),
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def run_in_shell(code, request):
+    """A server that the code leaves running ends with the test."""
+    output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    shell = subprocess.Popen(["bash", "-ec", code], process_group=0, **output)
+
+    def end_its_processes():
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+
+    request.addfinalizer(end_its_processes)
+    _, errors = shell.communicate(timeout=300)
+    assert shell.returncode == 0, f"{code}\n{errors}"
+
+
 @pytest.mark.slow
 @each([page for page in PAGES if any(kind in RUN for _, kind, _ in blocks_of(page))])
 def test_examples_run(page, request, tmp_path, monkeypatch):
+    port = str(free_port())
     examples = [
-        (kind, code)
-        for needs_gpu, kind, code in blocks_of(page)
-        if kind in RUN and (not needs_gpu or has_gpu())
+        (kind, code.replace(SERVER_PORT, port))
+        for need, kind, code in blocks_of(page)
+        if kind in RUN and IS_MET[need]()
     ]
     if not examples:
         pytest.skip("its examples need a GPU")
     if any("TONARI_DATA" in code for _, code in examples):
         monkeypatch.setenv("TONARI_DATA", str(request.getfixturevalue("data_folder")))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("TONARI_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
     request.addfinalizer(lambda: plt.close("all"))
@@ -66,8 +99,7 @@ def test_examples_run(page, request, tmp_path, monkeypatch):
         if kind == "python":
             exec(compile(code, f"{page.name}, example {number}", "exec"), namespace)
         else:
-            done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            run_in_shell(code, request)
 
 
 @each(PAGES)

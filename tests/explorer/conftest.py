@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from pages import PATIENCE_MILLISECONDS, Explorer
 from samples import loans
 
 
@@ -41,3 +42,32 @@ def explore():
 @pytest.fixture(scope="session")
 def address(explore, table):
     return explore(table, "--id", "customer")
+
+
+@pytest.fixture
+def errors():
+    return []
+
+
+@pytest.fixture
+def any_browser(request):
+    return request.getfixturevalue(getattr(request, "param", "browser"))
+
+
+@pytest.fixture
+def explorer(any_browser, address, errors):
+    is_chromium = any_browser.browser_type.name == "chromium"
+    page = any_browser.new_page(viewport={"width": 1400, "height": 950}, has_touch=is_chromium)
+    page.set_default_timeout(PATIENCE_MILLISECONDS)
+
+    def check_address(asked):
+        if not asked.url.startswith(("http://127.0.0.1:", "data:")):
+            errors.append(asked.url)
+
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", errors.append)
+    page.on("dialog", errors.append)
+    page.on("request", check_address)
+    yield Explorer(page, address)
+    page.close()
+    assert errors == []

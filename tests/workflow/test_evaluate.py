@@ -12,7 +12,7 @@ from sklearn import metrics
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 
 import tonari
-from tonari.workflow import splitting, training
+from tonari.workflow import features, splitting
 
 LOANS = loans()
 
@@ -267,7 +267,7 @@ def test_sparse_rows_stay_sparse_and_give_the_dense_result(monkeypatch, tmp_path
     X, y = blobs(100, 12)
     X[X < 1] = 0
     dense = tonari.train(X, y, k=3, **{"scale": "none"} | options)
-    monkeypatch.setattr(training, "MAX_DENSIFIED", 0)
+    monkeypatch.setattr(features, "MAX_DENSIFIED", 0)
     rows = scipy.sparse.csr_matrix(X)
     tonari.train(rows, y, k=3, **{"scale": "none"} | options).save(tmp_path / "model")
     sparse = tonari.load(tmp_path / "model")

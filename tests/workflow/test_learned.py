@@ -10,7 +10,7 @@ from commands import error_of, result_of, run
 from samples import blobs, loans, two_of_many
 
 import tonari
-from tonari.workflow import curves, spaces, training
+from tonari.workflow import curves, features, spaces
 
 ROWS, NEW = two_of_many(), two_of_many(500, seed=1)
 
@@ -72,7 +72,7 @@ def test_arrays_and_images_learn_on_request_alone(learning, monkeypatch):
     for rows in (X, X.reshape(-1, 4, 4)):
         assert tonari.train(rows, y).describe()["distance"] == "plain"
     assert not learning
-    monkeypatch.setattr(training, "MAX_DENSIFIED", 0)
+    monkeypatch.setattr(features, "MAX_DENSIFIED", 0)
     for rows in (X, X.reshape(-1, 4, 4), scipy.sparse.csr_matrix(X)):
         model = tonari.train(rows, y, distance="learned")
         assert model.describe()["distance"] == "learned"

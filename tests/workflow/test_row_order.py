@@ -7,7 +7,7 @@ import scipy.sparse
 from samples import loans, passengers
 
 import tonari
-from tonari.workflow import curves, training
+from tonari.workflow import curves, features
 
 
 def orders_of(frame, label):
@@ -58,7 +58,7 @@ def test_order_and_spelling_change_no_bit_of_a_plain_vote(options, rng):
 
 
 def test_order_changes_no_bit_of_scaled_sparse_rows(rng, monkeypatch):
-    monkeypatch.setattr(training, "MAX_DENSIFIED", 0)
+    monkeypatch.setattr(features, "MAX_DENSIFIED", 0)
     X = scipy.sparse.random(300, 30, 0.2, "csr", random_state=0)
     y, order = rng.integers(2, size=300), rng.permutation(300)
     first, second = (

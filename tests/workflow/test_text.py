@@ -156,7 +156,9 @@ def test_neither_the_order_of_rows_nor_the_batch_changes_a_bit(model):
 
 def test_an_explanation_marks_the_shared_words():
     rows = pd.DataFrame({"text": ["Will it RAIN on Sunday?", "play some jazz"], "y": ["a", "b"]})
-    (neighbor,) = tonari.train(rows, k=1, as_classes=True).explain(["rain on monday, will"])[0].neighbors
+    (neighbor,) = (
+        tonari.train(rows, k=1, as_classes=True).explain(["rain on monday, will"])[0].neighbors
+    )
     assert neighbor.to_dict()["shared_words"] == {"text": ["will", "rain", "on"]}
     assert "[text: *Will* it *RAIN on* Sunday?]" in str(neighbor)
 
