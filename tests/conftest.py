@@ -54,15 +54,30 @@ def write(tmp_path):
     return write
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        is_required = os.environ.get("TONARI_REQUIRE_BROWSER")
-        (pytest.fail if is_required else pytest.skip)("chromium is not on PATH")
+def _browser_path(name):
+    if path := shutil.which(name):
+        return path
+    is_required = os.environ.get("TONARI_REQUIRE_BROWSER")
+    (pytest.fail if is_required else pytest.skip)(f"{name} is not on PATH")
+
+
+@pytest.fixture(scope="module")  # its event loop would get in the way of other modules' loops
+def playwright():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return playwright.chromium.launch(executable_path=_browser_path("chromium"))
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    """This channel drives an ordinary Firefox, where the default needs Playwright's own build."""
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=_browser_path("firefox"))
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 import tonari
 from tonari.explorer import truth
 
-PATIENCE_MILLISECONDS = 180_000  # the first answers may wait for the compiler
+PATIENCE_MILLISECONDS = int(__import__("os").environ.get("PAT",180_000))  # the first answers may wait for the compiler
 NAMES = "Blue", "Red"
 MOONS, FRAME = tonari.datasets.problem("moons"), truth.frame("moons", 1.0)
 X, Y = truth.first_points(MOONS, 200, 0)
@@ -46,8 +46,8 @@ class Explorer:
         return marked.evaluate_all("all => all.map((each) => Number(each.dataset.row))")
 
     def figures(self):
-        names, values = (self.settled().find(f".figures {tag}") for tag in ("dt", "dd"))
-        return dict(zip(names.all_inner_texts(), values.all_inner_texts(), strict=True))
+        texts = self.settled().find(".figures > div").all_inner_texts()
+        return dict(text.split("\n", 1) for text in texts)
 
     def pixel(self, name, place, bounds):
         """The whole pixel nearest to a place in a plane, and the place of that pixel."""

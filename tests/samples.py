@@ -63,6 +63,22 @@ def two_of_many(rows=600, columns=20, seed=0):
     return frame.assign(y=np.where(X[:, 0] * X[:, 1] > 0, "same", "differ"))
 
 
+def ledger(rows=300, seed=0):
+    """44 columns as a spreadsheet spells them. The last one tells which of 30 regions a row is of."""
+    rng = np.random.default_rng(seed)
+    region = np.arange(rows) % 30
+    columns = {
+        "key": [f"K-{row:03}" for row in range(rows)],
+        "turnover": [f"{value:.2f}" for value in rng.uniform(1e6, 3e6, rows)],
+        "postcode": rng.choice(["02134", "00501", "10001"], rows),
+        "rate": [f"{value}%" for value in rng.integers(5, 30, rows)],
+        **{f"noise{at}": [f"{value:.2f}" for value in rng.random(rows)] for at in range(40)},
+        "decider": [f"{value:.1f}" for value in rng.normal(10 * region, 2)],
+        "region": [f"地域{number}" for number in region],
+    }
+    return pd.DataFrame(columns)
+
+
 def passengers(rows=4000, seed=0):
     """Four distinct rows. Of women 75% are saved, and of men 15%."""
     rng = np.random.default_rng(seed)

@@ -65,8 +65,8 @@ def explorer(any_browser, address, errors):
             errors.append(asked.url)
 
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
-    page.on("dialog", errors.append)
+    for kind in ("pageerror", "dialog"):
+        page.on(kind, lambda event: errors.append(event))
     page.on("request", check_address)
     yield Explorer(page, address)
     page.close()

@@ -31,10 +31,8 @@ def test_pointing_shows_the_librarys_vote_and_errors(explorer, settings, options
         pixel, query = explorer.pixel("points", place, FRAME)
         explorer.page.mouse.move(*pixel)
         assert_shows_the_vote(explorer, classifier, query)
-    curve, shown = (
-        tonari.error_curve(classifier, X, Y, [classifier.n_neighbors]),
-        explorer.figures(),
-    )
+    curve = tonari.error_curve(classifier, X, Y, [classifier.n_neighbors])
+    shown = {name: text.split()[0] for name, text in explorer.figures().items()}
     assert shown["Training error"] == f"{curve.train_error[0]:.1%}"
     assert shown["Cross-validated"] == f"{curve.cv_error[0]:.1%}"
     assert shown["Bayes error"] == f"{MOONS.bayes_error():.1%}"
@@ -148,7 +146,7 @@ def test_looking_and_slipping_edit_nothing(explorer):
 
 
 def test_a_refused_removal_leaves_the_address(explorer, errors):
-    removed = "*".join(map(str, range(7)))
+    removed = "*".join(map(str, range(5)))
     explorer.open(f"classify?n=10&tool=remove&removed={removed}")
     explorer.page.mouse.click(*explorer.pixel("points", X[9], FRAME)[0])
     assert "taken back" in explorer.text("problems")

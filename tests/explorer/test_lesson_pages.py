@@ -98,7 +98,7 @@ def test_the_bracket_holds_in_the_plane_and_fails_among_noise(explorer):
 
 
 def test_the_kd_trees_inequality_has_the_kth_distance_of_that_moment(explorer):
-    explorer.open("search?n=1000&k=5&x=-1&y=0.5")
+    explorer.open("search?n=1000&k=10&x=0.4&y=0.1")
     steps = walk_through(explorer)
     kth, boxes = "∞", 0
     for step, following in itertools.pairwise(steps):

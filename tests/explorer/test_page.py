@@ -63,7 +63,8 @@ def test_every_view_fits_the_screen(explorer):
 
 # A group of radio buttons is one stop, and the arrow keys move within it.
 UNREACHED = """() => [...document.querySelectorAll(
-    ".view:not([hidden]) :is(button, select, input:not([type=radio]), :checked, .plane:not(.passive))"
+    `.view:not([hidden])
+     :is(button, select, input:not([type=radio]), :checked, .plane:not(.passive))`
 )].filter((each) => each.checkVisibility() && each.matches(":not(:disabled, option)"))
     .filter((each) => !each.dataset.wasReached).map((each) => each.outerHTML)"""
 
