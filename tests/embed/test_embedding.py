@@ -14,6 +14,7 @@ import tonari
 from tonari._utils import progress
 from tonari.server import questions
 from tonari.server.answering import answer
+from tonari.workflow import tuning
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_distances_are_those_of_the_librarys_vectors(text_encoder, tmp_path):
     from sentence_transformers import SentenceTransformer
 
     rows, queries = messages(60), [*messages(5, seed=1).text]
-    tonari.train(rows, embed=text_encoder, k=4).save(tmp_path / "m")
+    tonari.train(rows, embed=text_encoder, k=4, scale="none").save(tmp_path / "m")
     model, library = tonari.load(tmp_path / "m"), SentenceTransformer(str(text_encoder))
     expected = tonari.Index(library.encode([*rows.text]), "cosine").query(
         library.encode(queries), 4
@@ -47,6 +48,19 @@ def test_distances_are_those_of_the_librarys_vectors(text_encoder, tmp_path):
     assert (tmp_path / "m").stat().st_size < (text_encoder / "model.safetensors").stat().st_size
     added = model.with_rows([{"text": "jazz radio", "intent": "new"}])
     assert added.explain(["jazz radio"])[0].neighbors[0].values == {"text": "jazz radio"}
+
+
+def test_vectors_are_centred_where_that_does_better(text_encoder, tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    rows, queries = messages(60), [*messages(5, seed=1).text]
+    monkeypatch.setattr(tuning, "_best", lambda _space, trials, _goal: len(trials) - 1)
+    tonari.train(rows, embed=text_encoder, k=4).save(tmp_path / "m")
+    model, library = tonari.load(tmp_path / "m"), SentenceTransformer(str(text_encoder))
+    X, Q = (library.encode(texts, normalize_embeddings=True) for texts in ([*rows.text], queries))
+    expected = tonari.Index(X - X.mean(axis=0), "cosine").query(Q - X.mean(axis=0), 4)
+    np.testing.assert_allclose(model.decide(queries).distances, expected[0], atol=1e-4)
+    assert model.decide([""]).rejected.all()
 
 
 def test_text_is_embedded_once_and_long_text_gets_a_notice(text_encoder, embedded, cache, rng):

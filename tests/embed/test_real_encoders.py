@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 
 def test_minilm_gives_the_neighbors_of_the_published_vectors(data_folder):
     texts, some = pd.read_csv(data_folder / "clinc150/train.csv.gz"), np.arange(0, 2000, 20)
-    model = tonari.train(texts.iloc[some], embed="sentence-transformers/all-MiniLM-L6-v2", k=5)
+    encoder = "sentence-transformers/all-MiniLM-L6-v2"
+    model = tonari.train(texts.iloc[some], embed=encoder, k=5, scale="none")
     with np.load(data_folder / "clinc150-minilm.npz") as arrays:
         expected = tonari.Index(arrays["X"][some], "cosine").query(arrays["X"][some[:9] + 1], 5)[0]
     np.testing.assert_allclose(

@@ -163,7 +163,8 @@ class Encoder:
     def plain_features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
         """The features before any learned map."""
         if self.schema.is_all_documents and self.axes is None:
-            return cleaned.vectors
+            centre = self.documents.centre if self.documents else None
+            return cleaned.vectors if centre is None else cleaned.vectors - centre
         if self.is_sparse:
             rows = self.unprojected(cleaned)
             return rows if self.axes is None else np.asarray(rows @ self.axes) - self.origin

@@ -10,7 +10,7 @@ import scipy.sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, is_zero_row
 from tonari._utils.workers import spans
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values, dense
@@ -100,6 +100,18 @@ def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None) -
     ):
         encoder = dataclasses.replace(encoder, dtype="float32")
     return encoder
+
+
+def with_centred_vectors(encoder: Encoder, cleaned: Values) -> Encoder:
+    """Measure angles from the mean of a pretrained encoder's vectors.
+
+    They often share a large common part, and the rows nearest to it are then everyone's neighbors.
+    """
+    assert encoder.documents
+    assert cleaned.vectors is not None
+    centre = _standard(cleaned.vectors[~is_zero_row(cleaned.vectors)])[0].astype(np.float32)
+    documents = dataclasses.replace(encoder.documents, centre=centre)
+    return dataclasses.replace(encoder, documents=documents, scale="centred")
 
 
 def _with_axes(encoder: Encoder, cleaned: Values, count: int | None, *, whiten: bool) -> Encoder:

@@ -34,7 +34,10 @@ def arrays_of(documents: DocumentEncoder | None, values: Values) -> dict[str, An
     """TF-IDF vectors are left out, since they are large and can be made again to the bit."""
     if documents is None:
         return {}
-    return ({"vectors": values.vectors} if documents.checkpoint else {}) | {
+    if documents.checkpoint:
+        centre = {} if documents.centre is None else {"vectors.centre": documents.centre}
+        return {"vectors": values.vectors} | centre
+    return {
         f"vocabulary.{at}.{key}": array
         for at, vocabulary in enumerate(documents.vocabularies)
         for key, array in zip(_ARRAYS, vocabulary, strict=False)
@@ -52,8 +55,11 @@ def restored(
         vectors, record = arrays["vectors"], described["embed"]
         if vectors.ndim != 2 or len(vectors) != len(cells) or vectors.shape[1] % len(columns):
             raise ValueError("its vectors do not fit its documents")
+        centre = arrays.get("vectors.centre")
+        if centre is not None and centre.shape != vectors.shape[1:]:
+            raise ValueError("its centre does not fit its vectors")
         checkpoint = Checkpoint(*(record[key] for key in _CHECKPOINT))
-        return DocumentEncoder(vectors.shape[1], (), checkpoint, weight), vectors
+        return DocumentEncoder(vectors.shape[1], (), checkpoint, weight, centre), vectors
     vocabularies = tuple(
         Vocabulary(
             *(arrays[f"vocabulary.{at}.{key}"] for key in _ARRAYS),  # type: ignore[arg-type]

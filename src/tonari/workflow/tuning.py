@@ -10,7 +10,7 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
-from tonari.encoding.learning import with_scale
+from tonari.encoding.learning import with_centred_vectors, with_scale
 from tonari.model.options import Options
 from tonari.selection import average_tuning, scores
 from tonari.selection.average_tuning import AverageTrial
@@ -85,6 +85,10 @@ def _plain_spaces(unscaled: Space) -> Iterator[Space]:
         choices = [(_weighted(encoder, spread * times), scale) for times in TEXT_BALANCES]
     for each, scale in choices:
         yield unscaled._replace(encoder=with_scale(each, cleaned, scale, options.pca))
+    is_embedded = encoder.schema.is_all_documents and not encoder.is_sparse
+    is_named = options.names_metric or options.pca or options.reject_distance is not None
+    if is_embedded and options.scale == "auto" and not is_named:
+        yield unscaled._replace(encoder=with_centred_vectors(encoder, cleaned))
 
 
 def _to_learn_from(unscaled: Space) -> Space:

@@ -52,6 +52,7 @@ class DocumentEncoder:
     vocabularies: tuple[Vocabulary, ...] = ()
     checkpoint: Checkpoint | None = None
     weight: float = 1.0  # of the vectors, beside a table's other features
+    centre: Array | None = None  # (width,): taken from the vectors, where they stand alone
 
     @classmethod
     def with_tfidf(cls, values: Values) -> tuple["DocumentEncoder", Values]:

@@ -150,6 +150,8 @@ def train_network(
         pace = min(1, (1 - step / (recipe.steps + 1)) / recipe.cooling)
         share = min(1, AVERAGING / (step + 8))
         network.backward(vote.by_position(target.pulls(vote, batch), mapped), pace, share)
+        if keeps_history and step < recipe.first_check:
+            history[step] = view.over_inputs(network.layers())
         if step >= next_check or step == recipe.steps:
             next_check, layers = step * CHECK_GROWTH, network.layers()
             first, second = check.losses(layers)

@@ -147,7 +147,7 @@ export class Chart {
 
   #marker({ x: value, text }, { left, right, top, bottom }, unit) {
     const x = Math.min(Math.max(this.#x.pixelOf(value), left), right);
-    const halfWidth = 0.22 * unit * text.length;
+    const halfWidth = 0.28 * unit * text.length;
     const labelX = Math.max(Math.min(x, right + unit - halfWidth), halfWidth);
     return [
       svg("path", { class: "marker", d: `M${x} ${top}V${bottom}` }),
