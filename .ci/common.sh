@@ -3,7 +3,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 unset PYTHONDONTWRITEBYTECODE PYTHONPATH
-export OPENBLAS_NUM_THREADS=1
+TONARI_DATA=$(realpath -e "${TONARI_DATA:-../shared/data}")
+export OPENBLAS_NUM_THREADS=1 TONARI_DATA
 make -s .venv/bin/uv
 uv=$PWD/.venv/bin/uv
 

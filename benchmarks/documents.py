@@ -25,7 +25,7 @@ from sklearn.svm import LinearSVC
 
 import tonari
 from benchmarks import data
-from benchmarks.timing import print_header, print_row, timed
+from benchmarks.timing import measured_python, print_header, print_row, timed
 
 MINILM, DINOV2 = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
 SECTIONS, PACKAGES_EACH = 25, 400
@@ -144,9 +144,8 @@ def memory() -> None:
                     Image.fromarray(small).resize((640, 480)).save(file, "JPEG")
                     archive.writestr(f"{at % 2}/{at}.jpg", file.getvalue())
             flags = path, "--embed", folder, "-k", "1", "-o", f"{path}.tonari"
-            quiet = {"stdout": subprocess.DEVNULL}
-            process = subprocess.Popen([sys.executable, "-m", "tonari", "train", *flags], **quiet)
-            print_row(f"{count:,}", f"{os.wait4(process.pid, 0)[2].ru_maxrss / 1024:.0f} MB")
+            megabytes = measured_python("-m", "tonari", "train", *flags)[1]
+            print_row(f"{count:,}", f"{megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ python -m benchmarks.reduction [PART ...] [--rounds N]
 import argparse
 import functools
 import importlib.util
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,7 @@ from sklearn.model_selection import train_test_split
 
 import tonari
 from benchmarks import data
+from benchmarks.timing import best_times, print_header, print_row, timed
 from tonari import datasets
 from tonari.reduction.condensing import CondensedNearestNeighbors
 from tonari.reduction.editing import EditedNearestNeighbors
@@ -31,25 +31,8 @@ RECIPES = {
 }
 
 
-def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
-
-
 def _best_times(rounds: int, *jobs: Callable[[], Any]) -> list[float]:
-    """The jobs take turns, so that a busy spell slows them alike."""
-    return np.min([[_timed(job)[0] for job in jobs] for _ in range(rounds)], axis=0).tolist()
-
-
-def _row(*cells: Any) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def _header(*titles: str) -> None:
-    print()
-    _row(*titles)
-    print("|---" * len(titles) + "|")
+    return list(best_times(dict(enumerate(jobs)), rounds).values())
 
 
 def _covertype_split() -> data.Split:
@@ -71,16 +54,16 @@ def _reduced(samplers: list[Any], X: Any, y: Any) -> tuple[Any, Any]:
 def effects(title: str, load: Callable[[], data.Split], rounds: int) -> None:
     """1-NN after each recipe, on test rows that no sampler has seen."""
     X, y, X_test, y_test = load()
-    _header("Data", "Reduction", "Rows kept", "Test accuracy", "Prediction", "Time to reduce")
+    print_header("Data", "Reduction", "Rows kept", "Test accuracy", "Prediction", "Time to reduce")
     for name, samplers in RECIPES.items():
         _reduced(samplers, X[:WARM_UP_ROWS], y[:WARM_UP_ROWS])  # compiles the kernels
-        seconds, kept = _timed(_reduced, samplers, X, y)
+        kept, seconds = timed(_reduced, samplers, X, y)
         model = tonari.KNeighborsClassifier(n_neighbors=1).fit(*kept)
         accuracy = model.score(X_test, y_test)
         (predicting,) = _best_times(rounds, functools.partial(model.predict, X_test))
         size = f"{len(kept[1]):,} ({len(kept[1]) / len(y):.1%})"
         reducing = f"{seconds:.2f} s" if samplers else ""
-        _row(title, name, size, f"{accuracy:.2%}", f"{predicting * 1000:.0f} ms", reducing)
+        print_row(title, name, size, f"{accuracy:.2%}", f"{predicting * 1000:.0f} ms", reducing)
         title = ""
 
 
@@ -94,14 +77,16 @@ def flipped_labels(_rounds: int) -> None:
     sets = (X, y), (X, noisy), editor.fit_resample(X, noisy)
     scores = [tonari.KNeighborsClassifier(1).fit(*rows).score(X_test, y_test) for rows in sets]
     caught = np.isin(editor.dropped_indices_, flipped)
-    _header("Flipped", "Dropped", "Both", "Flipped, of first 500", "Clean", "Noisy", "Edited")
+    print_header("Flipped", "Dropped", "Both", "Flipped, of first 500", "Clean", "Noisy", "Edited")
     counts = len(flipped), len(caught), caught.sum(), caught[:500].sum()
-    _row(*counts, *(f"{score:.2%}" for score in scores))
+    print_row(*counts, *(f"{score:.2%}" for score in scores))
 
 
 def condensing_speed(rounds: int) -> None:
     """The default method, against one search for every row's nearest other row."""
-    _header("Data", "Rows kept", "Condensing", "`query(None, 1)`", "Ratio", "With its `Index(X)`")
+    print_header(
+        "Data", "Rows kept", "Condensing", "`query(None, 1)`", "Ratio", "With its `Index(X)`"
+    )
     for title, load in ("Fashion-MNIST", data.fashion_mnist), ("Covertype", data.covertype):
         X, y = load()[:2]
         sampler, index = CondensedNearestNeighbors(), tonari.Index(X)
@@ -115,7 +100,7 @@ def condensing_speed(rounds: int) -> None:
         )
         times = f"{condensing:.2f} s", f"{searching:.2f} s"
         ratios = f"{condensing / searching:.1f}", f"{condensing / (searching + building):.1f}"
-        _row(title, f"{len(sampler.sample_indices_):,}", *times, *ratios)
+        print_row(title, f"{len(sampler.sample_indices_):,}", *times, *ratios)
 
 
 def editing_speed(rounds: int) -> None:
@@ -129,11 +114,11 @@ def editing_speed(rounds: int) -> None:
     ours.fit(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS])
     (our_time,) = _best_times(rounds, functools.partial(ours.fit_resample, X, y))
     peer = EditedNearestNeighbours(kind_sel="mode", sampling_strategy="all", n_jobs=-1)
-    peer_time, _ = _timed(peer.fit_resample, X, y)
+    _, peer_time = timed(peer.fit_resample, X, y)
     differing = len(np.setxor1d(ours.sample_indices_, peer.sample_indices_))
-    _header("Data", "Rows kept", "Tonari", "imbalanced-learn", "Ratio", "Rows that differ")
+    print_header("Data", "Rows kept", "Tonari", "imbalanced-learn", "Ratio", "Rows that differ")
     times = f"{our_time:.2f} s", f"{peer_time:.1f} s", f"{peer_time / our_time:.0f}×"
-    _row("Fashion-MNIST", f"{len(ours.sample_indices_):,}", *times, differing)
+    print_row("Fashion-MNIST", f"{len(ours.sample_indices_):,}", *times, differing)
 
 
 PARTS: dict[str, Callable[[int], None]] = {

@@ -1,11 +1,28 @@
 """Timing for the benchmarks that compare Tonari with itself."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")
+# In a process of its own, since a child's peak memory starts at that of its parent.
+MEASURER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def measured_python(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Seconds, from the process's start to its end, and its peak megabytes."""
+    command = [sys.executable, "-c", MEASURER, sys.executable, *map(str, arguments)]
+    start = time.perf_counter()
+    megabytes = float(subprocess.check_output(command, env=os.environ | environment))
+    return time.perf_counter() - start, megabytes
 
 
 def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:

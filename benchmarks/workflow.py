@@ -4,11 +4,8 @@ python -m benchmarks.workflow [one_row] [mnist] [streaming] [first_calls]
 """
 
 import functools
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,24 +14,10 @@ from sklearn import neighbors
 
 import tonari
 from benchmarks import data
-from benchmarks.timing import best_times, print_header, print_row
+from benchmarks.timing import best_times, measured_python, print_header, print_row
 
 CALLS = 200
 STREAMED_ROWS, STREAMED_COLUMNS = 500_000, 8
-# In a process of its own, since a child's peak memory starts at that of its parent.
-MEASURER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
-
-
-def _python(*arguments: object, **environment: str) -> tuple[float, float]:
-    """Seconds, from the process's start to its end, and its peak megabytes."""
-    command = [sys.executable, "-c", MEASURER, sys.executable, *map(str, arguments)]
-    start = time.perf_counter()
-    megabytes = float(subprocess.check_output(command, env=os.environ | environment))
-    return time.perf_counter() - start, megabytes
 
 
 def one_row(folder: Path) -> None:
@@ -55,7 +38,7 @@ def mnist(_folder: Path) -> None:
     floats = X.astype(np.float32), Q.astype(np.float32)
     jobs = {
         "`tonari evaluate mnist --deskew`, start to end": functools.partial(
-            _python, "-m", "tonari", "evaluate", path, "--deskew"
+            measured_python, "-m", "tonari", "evaluate", path, "--deskew"
         ),
         "The same in a running Python": lambda: tonari.evaluate(path, deskew=True),
         "scikit-learn's fit and predict, float32": lambda: peer.fit(floats[0], y).predict(
@@ -82,7 +65,7 @@ def streaming(folder: Path) -> None:
         for rows in (1000, STREAMED_ROWS, 10 * STREAMED_ROWS):  # the first compiles
             save(_table(rows), source, index=False)
             arguments = "predict", folder / "model", source, "--keep", "id", "-o", output
-            runs.append(_python("-m", "tonari", *arguments))
+            runs.append(measured_python("-m", "tonari", *arguments))
         shown = (f"{seconds:.1f} s, {megabytes:.0f} MB" for seconds, megabytes in runs[1:])
         print_row(suffix, *shown, f"{runs[2][1] / runs[1][1]:.2f}")
 
@@ -103,7 +86,7 @@ def first_calls(folder: Path) -> None:
     print_header("A new process", "Empty kernel cache", "Warm")
     for name, arguments in programs.items():
         caches = [tempfile.mkdtemp(dir=folder) for _ in range(2)]
-        run = functools.partial(_python, *arguments, TONARI_COMPILE="")
+        run = functools.partial(measured_python, *arguments, TONARI_COMPILE="")
         cold = min(run(NUMBA_CACHE_DIR=cache)[0] for cache in caches)
         run(NUMBA_CACHE_DIR=caches[0], TONARI_COMPILE="1")
         warm = min(run(NUMBA_CACHE_DIR=caches[0])[0] for _ in caches)

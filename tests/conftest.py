@@ -77,7 +77,9 @@ def browser(playwright):
 @pytest.fixture(scope="module")
 def firefox(playwright):
     """This channel drives an ordinary Firefox, where the default needs Playwright's own build."""
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=_browser_path("firefox"))
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=_browser_path("firefox")
+    )
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 import tonari
 from tonari.explorer import truth
 
-PATIENCE_MILLISECONDS = int(__import__("os").environ.get("PAT",180_000))  # the first answers may wait for the compiler
+PATIENCE_MILLISECONDS = 180_000  # the first answers may wait for the compiler
 NAMES = "Blue", "Red"
 MOONS, FRAME = tonari.datasets.problem("moons"), truth.frame("moons", 1.0)
 X, Y = truth.first_points(MOONS, 200, 0)

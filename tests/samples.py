@@ -64,7 +64,7 @@ def two_of_many(rows=600, columns=20, seed=0):
 
 
 def ledger(rows=300, seed=0):
-    """44 columns as a spreadsheet spells them. The last one tells which of 30 regions a row is of."""
+    """44 columns as a spreadsheet spells them. The last tells which of 30 regions a row is in."""
     rng = np.random.default_rng(seed)
     region = np.arange(rows) % 30
     columns = {

@@ -117,7 +117,9 @@ def test_charts_leave_text_to_the_browser_and_repeat_no_tick(show, wide_report):
     for chart in charts:
         svg = base64.b64decode(chart.get_attribute("src").partition(",")[2]).decode()
         for axis in "xy":
-            ticks = re.findall(rf'id="{axis}tick_\d+"(?:(?!id="\wtick).)*?>([^<>]+)</text>', svg, re.S)
+            ticks = re.findall(
+                rf'id="{axis}tick_\d+"(?:(?!id="\wtick).)*?>([^<>]+)</text>', svg, re.S
+            )
             assert len(set(ticks)) == len(ticks) > 1
 
 

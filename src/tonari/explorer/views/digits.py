@@ -10,15 +10,15 @@ from tonari._utils.arrays import Array
 from tonari.datasets import digits
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.evaluation.error_curve import error_curve
-from tonari.explorer import questions
-from tonari.explorer.drawing import renderings
+from tonari.explorer import handwriting, questions
+from tonari.explorer.drawing import rendered
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, packed
 from tonari.images import Denoise
 
 KS = 1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 19, 25, 50, 100
-IMAGES_EACH = {4: digits.IMAGES_PER_CLASS, 10: 170}  # by the number of digits
-TESTED_EACH = {4: 4, 10: 2}
+GENERATED_EACH = 200  # of all ten digits, beside the scans
+TESTED_EACH = {4: 4, 10: 2}  # by the number of digits
 SPLITS = 200
 
 Point = tuple[Annotated[int, Field(ge=0, le=100)], Annotated[int, Field(ge=0, le=100)]]
@@ -52,7 +52,10 @@ def _as_shown(images: Array, denoise: bool) -> Array:
 
 @functools.lru_cache(maxsize=16)
 def _digits(images: Images) -> tuple[Array, Array]:
-    small, y = digits.first_digits(images.digits, IMAGES_EACH[images.digits])
+    small, y = digits.first_digits(images.digits, digits.IMAGES_PER_CLASS)
+    if images.digits > digits.CLASS_COUNT:
+        small = np.concatenate([small, *handwriting.generated(GENERATED_EACH)])
+        y = np.append(y, np.arange(images.digits).repeat(GENERATED_EACH))
     return _as_shown(digits.degraded(small, images.noise, 0), images.denoise), y
 
 
@@ -100,12 +103,10 @@ def split(question: SplitQuestion) -> Answer:
 
 
 def drawing(question: DrawingQuestion) -> Answer:
-    """The vote on a drawing, in whichever pen, width and slant lies nearest to any images."""
-    clean = digits.degraded(renderings(question.strokes), 0, 0)
-    queries = _as_shown(clean, question.images.denoise)
-    votes = _votes(question, queries)
-    best = int(np.argmin([vote["distances"].mean() for vote in votes]))
-    return {"pixels": packed(queries[best]), "vote": votes[best]}
+    """The vote on a drawing, wherever and however large it was drawn."""
+    image = rendered([np.array(stroke, float) for stroke in question.strokes])
+    query = _as_shown(digits.degraded(image[None], 0, 0), question.images.denoise)
+    return {"pixels": packed(query[0]), "vote": _votes(question, query)[0]}
 
 
 def errors(question: Noise) -> Answer:

@@ -4,7 +4,6 @@ import { html } from "../../lib/dom.js";
 
 const SIDE = 16;
 const PITCH = SIDE + 2;
-const ACROSS = 10;
 
 function inked(pixels, row) {
   const image = new ImageData(SIDE, SIDE);
@@ -22,12 +21,13 @@ export function thumbnail(pixels, row) {
 
 export function sheet({ pixels, labels, test }, digit, neighbors) {
   const rows = [...labels.keys()].filter((row) => labels[row] === digit);
-  const size = { width: ACROSS * PITCH, height: Math.ceil(rows.length / ACROSS) * PITCH };
+  const across = Math.round(Math.sqrt(rows.length));
+  const size = { width: across * PITCH, height: Math.ceil(rows.length / across) * PITCH };
   const name = { role: "img", "aria-label": `All images of ${digit}` };
   const canvas = html("canvas", { class: "digit", ...size, ...name });
   const context = canvas.getContext("2d");
   rows.forEach((row, at) => {
-    const [x, y] = [(at % ACROSS) * PITCH, Math.floor(at / ACROSS) * PITCH];
+    const [x, y] = [(at % across) * PITCH, Math.floor(at / across) * PITCH];
     context.putImageData(inked(pixels, row), x + 1, y + 1);
     context.fillStyle = "#9aa3b5d9";
     if (test.includes(row)) context.fillRect(x + 1, y + 1, SIDE, SIDE);

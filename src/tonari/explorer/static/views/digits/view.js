@@ -51,7 +51,7 @@ export function start({ parts, settings, channel }) {
   function showSplit(answer, { images }) {
     const names = NAMES.slice(0, images.digits);
     const split = (shown.split = { ...answer, names, pixels: unpacked(answer.pixels) });
-    parts.sheetTitle.textContent = `All ${whole(split.labels.length)} images`;
+    parts.sheetTitle.textContent = `All ${whole(split.labels.length)} images${images.digits > 4 ? ": scans, and below them generated ones" : ""}`;
     parts.sheets.dataset.digits = parts.tests.dataset.digits = images.digits;
     const isRight = split.test.map((row, at) => split.votes[at].verdict === split.labels[row]);
     const button = (row, at) =>
