@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -16,11 +17,13 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from commands import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(?:<!-- needs: (\w+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUN, SHOWN = {"python", "sh"}, {"console", "text", "json"}
+PLAIN_COMMAND = re.compile(r"tonari [^|&;<>(]*")
 SERVER_PORT = "8708"
 
 
@@ -98,6 +101,9 @@ def test_examples_run(page, request, tmp_path, monkeypatch):
     for number, (kind, code) in enumerate(examples, 1):
         if kind == "python":
             exec(compile(code, f"{page.name}, example {number}", "exec"), namespace)
+        elif all(map(PLAIN_COMMAND.fullmatch, lines := code.replace("\\\n", "").splitlines())):
+            for line in lines:  # a new process would take seconds to import the same libraries
+                run(*shlex.split(os.path.expandvars(line))[1:])
         else:
             run_in_shell(code, request)
 

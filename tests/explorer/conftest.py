@@ -6,6 +6,8 @@ import pytest
 from pages import PATIENCE_MILLISECONDS, Explorer
 from samples import loans
 
+OWN_ADDRESSES = "http://127.0.0.1:", "data:"
+
 
 @pytest.fixture(scope="session")
 def markup():
@@ -49,25 +51,36 @@ def errors():
     return []
 
 
+@pytest.fixture(scope="module")
+def tabs():
+    """One tab for each browser. A new one for each test would cost more than most tests do."""
+    return {}
+
+
 @pytest.fixture
 def any_browser(request):
     return request.getfixturevalue(getattr(request, "param", "browser"))
 
 
 @pytest.fixture
-def explorer(any_browser, address, errors):
-    is_chromium = any_browser.browser_type.name == "chromium"
-    page = any_browser.new_page(viewport={"width": 1400, "height": 950}, has_touch=is_chromium)
+def explorer(any_browser, tabs, address, errors):
+    if (name := any_browser.browser_type.name) not in tabs:
+        tabs[name] = any_browser.new_page(has_touch=name == "chromium")
+    page = tabs[name]
+    page.set_viewport_size({"width": 1400, "height": 950})
     page.set_default_timeout(PATIENCE_MILLISECONDS)
-
-    def check_address(asked):
-        if not asked.url.startswith(("http://127.0.0.1:", "data:")):
-            errors.append(asked.url)
-
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    for kind in ("pageerror", "dialog"):
-        page.on(kind, lambda event: errors.append(event))
-    page.on("request", check_address)
+    listeners = {
+        "console": lambda message: message.type == "error" and errors.append(message.text),
+        "pageerror": lambda error: errors.append(error),
+        "dialog": lambda dialog: errors.append(dialog),
+        "request": lambda asked: asked.url.startswith(OWN_ADDRESSES) or errors.append(asked.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
     yield Explorer(page, address)
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
+    page.mouse.move(0, 0)
     assert errors == []

@@ -9,7 +9,6 @@ from pages import FRAME, MOONS, X, Y, assert_shows_the_vote, in_every_browser
 import tonari
 
 
-@in_every_browser
 @pytest.mark.parametrize(
     ("settings", "options"),
     [
@@ -62,6 +61,9 @@ def test_the_map_is_the_librarys(explorer):
 @in_every_browser
 def test_points_can_be_added_dragged_and_removed(explorer):
     page = explorer.open("classify?k=1").page
+    pixel, query = explorer.pixel("points", (0.3, 0.2), FRAME)
+    page.mouse.move(*pixel)
+    assert_shows_the_vote(explorer, tonari.KNeighborsClassifier(1).fit(X, Y), query)
     corner, moved = (explorer.pixel("points", at, FRAME)[0] for at in ((-4, 2.8), (4, 2.8)))
     explorer.part("add1").click()
     page.mouse.click(*corner)

@@ -67,7 +67,7 @@ def test_digits_show_the_librarys_verdicts_neighbours_and_error(explorer):
     assert explorer.rows("neighbors") == rows.tolist()
     sums = np.square(pixels[rows] - pixels[test[9]]).sum(axis=1)
     assert explorer.find(".gallery small").all_inner_texts() == [f"{each:,.0f}" for each in sums]
-    splits = [split_of(digits.y, seed) for seed in range(SPLITS)]
+    splits = [split_of(digits.y, seed) for seed in range(SPLITS[4])]
     error = tonari.error_curve(classifier, pixels, digits.y, [7], cv=splits).cv_error[0]
     assert float(explorer.text("average").split("%")[0]) == pytest.approx(100 * error, abs=0.051)
 

@@ -25,7 +25,6 @@ def test_compilation_shows_as_progress(explorer):
     explorer.page.route("**/classify/points", lambda _route: None)
     explorer.page.goto(explorer.address)
     assert "done: 12" in explorer.page.locator("#progress:has-text('Compiling')").inner_text()
-    explorer.page.unroute_all(behavior="ignoreErrors")
 
 
 def test_settings_out_of_range_are_mended_and_explained(explorer):

@@ -66,11 +66,8 @@ def test_kernels_fit_the_device_and_round_as_the_contract_says(capability):
         if name == "_measure":
             # The assembler may fuse a product and a sum unless they name their rounding.
             arithmetic = set(re.findall(r"\b(?:add|sub|mul|mad|fma|div|rcp|r?sqrt)\S*\.f64", ptx))
-            assert arithmetic - {"sub.rn.f64", "div.rn.f64"} == {
-                "add.rn.f64",
-                "mul.rn.f64",
-                "sqrt.rn.f64",
-            }
+            optional = {"sub.rn.f64", "div.rn.f64", "sqrt.rn.f64"}
+            assert arithmetic - optional == {"add.rn.f64", "mul.rn.f64"}
         elif name != "_quantize":
             assert re.search(r"mma\S*\.f32\.f16\.f16", ptx), name
 

@@ -15,14 +15,16 @@ import tonari
 MARKUP = "<img src=x onerror=alert(1)>$\\frac{"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def show(browser):
     """Opens a report at a phone's width. It must load nothing, run nothing, and fit."""
-    page, events = browser.new_page(viewport={"width": 380, "height": 800}), []
+    page, events = browser.new_page(), []
     for kind in ("request", "console", "dialog"):
         page.on(kind, lambda event: events.append(event))
 
     def show(path):
+        page.set_viewport_size({"width": 380, "height": 800})
+        page.emulate_media(media="screen")
         events.clear()
         page.goto(path.as_uri())
         assert [getattr(event, "url", event) for event in events] == [path.as_uri()]

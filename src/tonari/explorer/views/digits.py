@@ -19,7 +19,7 @@ from tonari.images import Denoise
 KS = 1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 19, 25, 50, 100
 GENERATED_EACH = 200  # of all ten digits, beside the scans
 TESTED_EACH = {4: 4, 10: 2}  # by the number of digits
-SPLITS = 200
+SPLITS = {4: 200, 10: 50}
 
 Point = tuple[Annotated[int, Field(ge=0, le=100)], Annotated[int, Field(ge=0, le=100)]]
 Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=300)]
@@ -114,9 +114,9 @@ def errors(question: Noise) -> Answer:
     curves = {}
     for name, denoise in (("plain", False), ("denoised", True)):
         X, y = _digits(Images(**question.model_dump(), denoise=denoise))
-        splits = [split_of(y, seed) for seed in range(SPLITS)]
+        splits = [split_of(y, seed) for seed in range(SPLITS[question.digits])]
         curves[name] = error_curve(_classifier(1), X, y, KS, cv=splits).cv_error
-    return {"ks": KS, "splits": SPLITS, **curves}
+    return {"ks": KS, "splits": len(splits), **curves}
 
 
 ROUTES = {"digits/split": split, "digits/drawing": drawing, "digits/errors": errors}
