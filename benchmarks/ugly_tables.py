@@ -57,7 +57,7 @@ def _drifting_from_a_plane(X: Array, Q: Array, rng: np.random.Generator) -> tupl
 
 
 CHANGES: dict[str, tuple[str, Change]] = {
-    "tidy": ("None", lambda X, Q, _rng: (X, Q)),
+    "tidy": ("No change", lambda X, Q, _rng: (X, Q)),
     "missing-code": ("10% of one column is −9999", _on_both(_missing_code)),
     "levels": ("One column has three levels, 100,000 apart", _on_both(_levels)),
     "shifted": ("One column of the queries is shifted by 100", _shifted_queries),

@@ -189,3 +189,10 @@ def test_clinc150_from_its_raw_text(data_folder):
     train, test = (pd.read_csv(data_folder / f"clinc150/{n}.csv.gz") for n in ("train", "test"))
     model, test = tonari.train(train, k=15, weights="softmax"), test[test.intent != "oos"]
     assert np.mean(model.predict(test.text) == test.intent) > 0.85
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|"])
+def test_sentences_of_one_length_with_commas_are_not_taken_for_columns(write, separator):
+    rows = messages(24).assign(text=lambda rows: rows.text + ", thanks")
+    model = tonari.train(write(rows.to_csv(index=False, sep=separator)), k=1)
+    assert model.explain([rows.text[3]])[0].neighbors[0].values == {"text": rows.text[3]}

@@ -73,6 +73,8 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
         return 0
     cells = [cell for row in rows if len(row) == width for cell in row]
     other = re.compile(f"[{_SEPARATORS.replace(dialect.separator, '').replace(' ', '')}]")
+    if len(cells) == width * len(rows) and "," not in "".join(rows[0]):
+        cells = [cell.replace(", ", " ") for cell in cells]  # below such a header, those are prose
     mixed = sum(1 for cell in cells if other.search(cell) and not parse_numeral(cell))
     return len(cells) / width / len(rows) * (1 - 0.9 * mixed / len(cells))
 
