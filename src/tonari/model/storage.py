@@ -126,6 +126,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "history": contents.history,
     }
     optional = _by_key(_ENCODER_ARRAYS, encoder) | {"held_out_scores": contents.held_out_scores}
+    optional |= stored_documents.arrays_of(encoder.documents, contents.values)
     learned = {} if encoder.learned is None else encoder.learned.to_arrays()
     arrays = {
         **{name: array for name, array in optional.items() if array is not None},
@@ -142,7 +143,6 @@ def write(contents: Contents, file: IO[bytes]) -> None:
     }
     if contents.values.documents is not None:
         arrays |= _packed("documents", contents.values.documents)
-        arrays |= stored_documents.arrays_of(encoder.documents, contents.values)
     for at, cells in enumerate(contents.rows.whole.tags.values()):
         arrays |= _packed(f"tags.{at}", cells)
     # A ZipInfo carries no time of day, so one model always gives the same bytes.

@@ -35,8 +35,7 @@ def arrays_of(documents: DocumentEncoder | None, values: Values) -> dict[str, An
     if documents is None:
         return {}
     if documents.checkpoint:
-        centre = {} if documents.centre is None else {"vectors.centre": documents.centre}
-        return {"vectors": values.vectors} | centre
+        return {"vectors": values.vectors, "vectors.centre": documents.centre}
     return {
         f"vocabulary.{at}.{key}": array
         for at, vocabulary in enumerate(documents.vocabularies)
