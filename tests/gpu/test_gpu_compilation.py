@@ -17,6 +17,10 @@ pytest.importorskip("triton")
 
 # Compute capability, and the most shared memory for one program: A100, RTX 4090, H100.
 DEVICES = {80: 163 << 10, 89: 99 << 10, 90: 227 << 10}
+ROUNDED = {
+    "_measure": {"add.rn.f64", "mul.rn.f64", "sqrt.rn.f64"},
+    "_measure_product": {"add.rn.f64", "mul.rn.f64"},
+}
 
 
 def compiled_kernels(capability):
@@ -50,7 +54,10 @@ def compiled_kernels(capability):
     for is_cosine in (False, True):
         quantizer.Quantizer(rows, is_cosine=is_cosine).quantize(rows, picks[0])
     for metric in engine.METRICS:
+        first = len(kernels)
         verify.distances_to(rows, rows, picks, picks[0], metric)
+        if metric == "inner_product":  # the one metric that takes no root
+            kernels[first:] = [(f"{name}_product", *rest) for name, *rest in kernels[first:]]
     verify.distances_to(rows.double(), rows, picks, picks[0], "euclidean")
     return kernels
 
@@ -60,14 +67,13 @@ def test_kernels_fit_the_device_and_round_as_the_contract_says(capability):
     environment = {**os.environ, "TRITON_INTERPRET": "0"}
     command = [sys.executable, __file__, str(capability)]
     kernels = json.loads(subprocess.check_output(command, env=environment))
-    assert {name for name, *_ in kernels} == {"_best_scores", "_collect", "_quantize", "_measure"}
+    assert {name for name, *_ in kernels} == {"_best_scores", "_collect", "_quantize", *ROUNDED}
     for name, shared, ptx in kernels:
         assert shared <= DEVICES[capability], name
-        if name == "_measure":
+        if name in ROUNDED:
             # The assembler may fuse a product and a sum unless they name their rounding.
             arithmetic = set(re.findall(r"\b(?:add|sub|mul|mad|fma|div|rcp|r?sqrt)\S*\.f64", ptx))
-            optional = {"sub.rn.f64", "div.rn.f64", "sqrt.rn.f64"}
-            assert arithmetic - optional == {"add.rn.f64", "mul.rn.f64"}
+            assert arithmetic - {"sub.rn.f64", "div.rn.f64"} == ROUNDED[name]
         elif name != "_quantize":
             assert re.search(r"mma\S*\.f32\.f16\.f16", ptx), name
 

@@ -37,8 +37,8 @@ def free_memory(monkeypatch):
 @every_metric
 @pytest.mark.parametrize("name", HARD_DATA)
 def test_hard_data(case, name, rng):
-    rows = HARD_DATA[name](rng, (270, 21))
-    case.check(rows[:-6], rows[-8:], 1, 7)
+    rows = HARD_DATA[name](rng, (290, 21))
+    case.check(rows[:-20], rows[-24:], 1, 7)
 
 
 @pytest.mark.parametrize("count", [1, 2, 127, 128, 129, 255, 256, 257, 513])
@@ -208,6 +208,5 @@ def test_a_larger_problem_matches_the_cpu(case, name, rng):
     rows = HARD_DATA[name](rng, (count + queries, columns)).astype(np.float32)
     X, Q = rows[queries:], rows[:queries]
     index, expected = case.index(X), tonari.Index(X, case.metric).query(Q, 1024)
-    # The interpreter takes seconds to verify a long list, which it does alike for any values.
-    for k in (2,) if IS_INTERPRETED and name != "gaussian" else (2, 200, 1024):
+    for k in (2, 200, 1024):
         reference.assert_same(index.query(Q, k), [part[:, :k] for part in expected])
