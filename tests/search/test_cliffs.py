@@ -32,13 +32,20 @@ def test_few_rows_are_verified_and_the_right_ones_found(name, algorithm, metric,
 
 
 @pytest.mark.parametrize(
-    ("name", "steps_up"),
-    [("tidy", False), ("missing-code", False), ("levels", False), ("scaled", True)],
+    ("name", "factor", "widens", "steps_up"),
+    [
+        ("tidy", 1, False, False),
+        ("missing-code", 1, False, False),
+        ("levels", 1, False, False),
+        ("tidy", 30, True, False),
+        ("tidy", 3000, True, True),
+    ],
 )
-def test_float32_rows_are_built_only_where_16_bits_fail(name, steps_up, rng):
+def test_further_screens_are_built_only_where_16_bits_fail(name, factor, widens, steps_up, rng):
     X, Q = ugly(name, rng)
     searcher = Searcher(X, algorithm="brute")
-    searcher.nearest(Q, 5)
+    reference.assert_same(searcher.nearest(Q * factor, 5), reference.nearest(X, Q * factor, 5))
+    assert algorithm_of(searcher)._wide_screen.screen.is_built == widens
     assert algorithm_of(searcher)._float_scan.is_built == steps_up
 
 

@@ -30,13 +30,18 @@ def test_hard_data(label, name, rng):
 
 
 @pytest.mark.usefixtures("always_prescreen")
-def test_16_bit_rows_are_built_only_for_a_query_that_needs_them(rng):
+def test_16_bit_rows_are_built_only_for_a_query_that_needs_them(rng, monkeypatch):
+    monkeypatch.setattr(costs, "verified_in", lambda *_: 1000)  # as for many more rows
     X, Q = rng.standard_normal((3000, 40)), rng.standard_normal((30, 40)) / 2
     searcher = Searcher(X, algorithm="brute")
     brute, result = algorithm_of(searcher), searcher.nearest(Q, 10)
     reference.assert_same(result, reference.nearest(X, Q, 10))
     assert not brute._full_screen.screen.is_built
     assert result.work[1] < 40 * len(Q)
+
+    Q[0, 0] = 5  # a little outside the box, so that its guessed limit fails
+    reference.assert_same(searcher.nearest(Q, 10), reference.nearest(X, Q, 10))
+    assert not brute._full_screen.screen.is_built
 
     Q[::7] *= 100  # far outside the box that 8 bits cover
     reference.assert_same(searcher.nearest(Q, 10), reference.nearest(X, Q, 10))

@@ -18,7 +18,7 @@ import reference
 from cases import ALL, algorithm_of
 
 import tonari
-from tonari._utils import progress, workers
+from tonari._utils import progress
 from tonari.search.searcher import Searcher
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -92,6 +92,7 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     X = rng.standard_normal((100_000, 8)) * 1e-20
     searcher, Q = Searcher(X, algorithm=algorithm, n_jobs=1), rng.standard_normal((4000, 8))
     searcher.nearest(X[:1], 1)
+    monkeypatch.setattr("tonari.search.cpu.blocks.MAX_BRIEF_WORK", 0)
     search, finished, blocks = (
         algorithm_of(searcher).search,
         threading.Event(),
@@ -123,24 +124,6 @@ def test_progress_counts_every_query(rng):
     assert len(seen) > 1
     assert seen == sorted(seen)
     assert seen[-1] == (10_000, 10_000)
-
-
-@pytest.mark.parametrize(
-    ("variable", "n_jobs", "expected"),
-    [
-        ("", None, 6),
-        ("2", None, 2),
-        ("4,1", -1, 4),
-        ("99", None, 6),
-        ("x", -2, 5),
-        ("2", 9, 9),
-        ("", -99, 1),
-    ],
-)
-def test_thread_counts(variable, n_jobs, expected, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
-    monkeypatch.setenv("OMP_NUM_THREADS", variable)
-    assert workers.thread_count(n_jobs) == expected
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Quick float32 vector arithmetic for training, where the last bits need not match across hosts.
+"""Quick vector arithmetic for screens and training, whose last bits may differ between hosts.
 
 No distance that a search returns may use it.
 """

@@ -1,5 +1,7 @@
 """Threads for kernels that release the GIL. They last for one call, so forking is safe."""
 
+import _thread
+import collections
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -50,8 +52,8 @@ def _awaited(future: Future[Result]) -> Result:
 class Workers:
     """Runs the tasks of one build or search.
 
-    The calling thread only waits, so that it can take Ctrl-C. It then sets `stop`, which long
-    kernels poll.
+    The calling thread does no long task, so that it can take Ctrl-C. It then sets `stop`, which
+    long kernels poll.
     """
 
     def __init__(self, threads: int) -> None:
@@ -86,6 +88,49 @@ class Workers:
         pool.shutdown()
         return [future.result() for future in futures]
 
+    def share(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        *,
+        on_done: Callable[[Result], None] = lambda _result: None,
+    ) -> list[Result]:
+        """As `run`, for tasks so short that this thread takes them too, while others start."""
+        if min(self.threads, len(tasks)) <= 1:
+            return self.run(work, tasks, is_brief=True, on_done=on_done)
+        futures: list[Future[Result]] = [Future() for _ in tasks]
+        waiting = collections.deque(zip(tasks, futures, strict=True))
+
+        def take_task(kept: type[BaseException]) -> bool:
+            try:
+                task, future = waiting.popleft()
+            except IndexError:
+                return False
+            try:
+                future.set_result(work(task))
+            except kept as error:
+                waiting.clear()
+                future.set_exception(error)
+            return True
+
+        def help_out() -> None:
+            while take_task(BaseException):
+                pass
+
+        try:
+            for _ in range(min(self.threads, len(tasks)) - 1):
+                # `threading` waits for each thread to start, which takes as long as a task.
+                _thread.start_new_thread(help_out, ())
+            for future in futures:
+                while not future.done() and take_task(Exception):
+                    pass
+                on_done(_awaited(future))
+        except BaseException:
+            waiting.clear()
+            self.stop[0] = 1
+            raise
+        return [future.result() for future in futures]
+
     def each_piece(
         self, work: Callable[[slice], object], rows: int, columns: int, *, multiple: int = 1
     ) -> None:
@@ -100,4 +145,4 @@ class Workers:
 
         per_task = max(THREAD_VALUES // values, len(pieces) // (4 * self.threads))
         tasks = [pieces[span] for span in spans(len(pieces), per_task)]
-        self.run(work_through, tasks, is_brief=len(tasks) <= 1)
+        self.share(work_through, tasks)

@@ -136,8 +136,8 @@ class KNeighborsClassifier(ClassifierBase, NeighborsBase):
 
         X=None predicts each training row from the others.
         """
-        choices = self.choices(X)
-        return self.decider().labels(choices)
+        decider, choices = self._choices(X)
+        return decider.labels(choices)
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's part of the vote, (queries, classes); for several outputs, a list.
@@ -169,12 +169,15 @@ class KNeighborsClassifier(ClassifierBase, NeighborsBase):
 
         A reject is never right, even where y holds `reject_label`.
         """
-        choices = self.choices(X)
-        is_right = self.decider().is_right(choices, y)
+        decider, choices = self._choices(X)
+        is_right = decider.is_right(choices, y)
         return float(np.average(is_right, weights=labels.row_weights(sample_weight, len(choices))))
 
     def choices(self, X: Any) -> Array:
         """For Tonari's own use: as `predict`, but class indices, with -1 for a reject."""
+        return self._choices(X)[1]
+
+    def _choices(self, X: Any) -> tuple[Decider, Array]:
         reference, decider, queries, k = self._search_for(X)
         columns = (len(decider.outputs),) if self.outputs_2d_ else ()
         choices = np.empty((reference.searcher.count(queries), *columns), np.int32)
@@ -183,7 +186,7 @@ class KNeighborsClassifier(ClassifierBase, NeighborsBase):
             choices[neighbors.queries] = decider.vote(neighbors).choices()
 
         reference.each_block(queries, k, decider.rule, keep)
-        return choices
+        return decider, choices
 
     def decider(self) -> Decider:
         """For Tonari's own use: the decider of the fitted classes, with today's options."""

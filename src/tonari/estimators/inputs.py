@@ -27,10 +27,12 @@ def as_table(estimator: Any, X: Any, *, reset: bool) -> Table:
         or isinstance(X, np.ma.MaskedArray)
         or (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf")
     )
-    is_unnamed_query = not (reset or hasattr(estimator, "feature_names_in_"))
-    if is_ready and is_unnamed_query and X.shape[1:] == (estimator.n_features_in_,):
-        # The checks below would take longer than a small search.
-        return searcher.as_table(X, "X", estimator.device)
+    # With no names on either side, the checks below would take longer than a small search.
+    if is_ready and X.ndim == 2 and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == estimator.n_features_in_:
+            return searcher.as_table(X, "X", estimator.device)
     for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
         if dtype.kind in "mM":
             raise ValueError(f"Column {name!r} of X holds times; convert them to numbers.")

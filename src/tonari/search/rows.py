@@ -51,6 +51,8 @@ class Rows:
 
     def prescreen(self) -> Prescreen | None:
         """The 8-bit prescreen, or None if it would not pay."""
+        if not prescreen.is_worth_trying(self.count, self.space().columns, self.space().p):
+            return None
         self._prescreen = self._prescreen or [fit_prescreen(self.quantized_space(), self.values)]
         return self._prescreen[0]
 
@@ -58,4 +60,4 @@ class Rows:
         """The estimated cost of one query under `brute`."""
         fitted = self.prescreen() if prescreen.IS_FAST else None
         has_prescreen = fitted is not None and fitted.max_k >= costs.TYPICAL_K
-        return costs.brute(self.count, self.quantized_space().columns, has_prescreen=has_prescreen)
+        return costs.brute(self.count, self.space().columns, has_prescreen=has_prescreen)

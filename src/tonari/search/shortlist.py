@@ -4,10 +4,12 @@ An entry is one int64: the screen's 32-bit key above the row's slot. Entries are
 sort by key. Putting off the one distance until the k best keys are known saves most of its calls.
 """
 
+from typing import Any
+
 import numpy as np
 
-from tonari._numba.jit import helper, inline, int64
-from tonari._numba.vectors import load, splat, store, where
+from tonari._numba.jit import helper, inline, int32, int64
+from tonari._numba.vectors import lane_max, lane_min, load, splat, store, where
 from tonari._utils.arrays import Array
 
 LANES = 16
@@ -47,6 +49,15 @@ def _sort_few(entries: Array, spare: Array, start: int, stop: int) -> None:
         store(spare, MAX_RANKED + group - start, ranks)
     for at in range(stop - start):
         entries[spare[MAX_RANKED + at]] = spare[at]
+
+
+@inline
+def kth_least(values: Array, k: int) -> Any:
+    """The k-th least of the first MAX_RANKED `values`: the largest with fewer than k below it."""
+    lanes, below = load(values, 0, MAX_RANKED), splat(int32(0), MAX_RANKED)
+    for other in range(MAX_RANKED):
+        below = where(lanes > values[other], below + 1, below)
+    return lane_max(where(below < k, lanes, lane_min(lanes)))
 
 
 @helper

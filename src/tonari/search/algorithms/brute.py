@@ -17,7 +17,7 @@ from tonari.search.metrics.metric import Metric
 from tonari.search.quantized import prescreen
 from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import TILE_QUERIES, build_panels
-from tonari.search.quantized.quantizers import Quantizer, Uint8Quantizer
+from tonari.search.quantized.quantizers import Int16Quantizer, Quantizer, Uint8Quantizer
 from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
 from tonari.search.quantized.seeding import block_panels
 from tonari.search.rows import Rows
@@ -25,6 +25,7 @@ from tonari.search.rows import Rows
 CACHED_QUERY_BYTES = 1 << 18
 MIN_TILES, MAX_TILES = 16, 80  # in a block of queries
 SMALL_ROWS, SMALL_ROWS_TILES = 4096, 192  # with so few rows, a block's own overhead counts most
+WIDE_HEADROOM = 64  # for queries that have drifted far from the rows
 
 
 def block_size_for(rows: int, query_bytes: int) -> int:
@@ -60,14 +61,20 @@ def _build_full_screen(rows: Rows, workers: Workers) -> TileScan:
     return build_scan(rows, quantizer, space.p == norm, workers)
 
 
+def _build_wide_screen(rows: Rows, workers: Workers) -> TileScan:
+    space = rows.quantized_space()
+    quantizer = Int16Quantizer(space, rows.values, WIDE_HEADROOM)
+    return build_scan(rows, quantizer, space.p == 2, workers)
+
+
 class Brute(Algorithm):
     """Screens in 8 bits where that pays, then in 16, and in float32 if too many rows pass."""
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         self._rows, self._naive, self._unscreened = rows, Naive(rows, workers), 0
-        self._prescreen, self._full_screen = (
+        self._prescreen, self._full_screen, self._wide_screen = (
             Stage(Lazy(functools.partial(build, rows), workers))
-            for build in (_build_prescreen, _build_full_screen)
+            for build in (_build_prescreen, _build_full_screen, _build_wide_screen)
         )
         self._float_scan = Lazy(functools.partial(FloatScan, rows), workers)
         space = rows.quantized_space()
@@ -86,7 +93,18 @@ class Brute(Algorithm):
         fitted = self._rows.prescreen()
         return fitted is not None and k <= fitted.max_k
 
+    def _are_far_out(self, queries: Array) -> bool:
+        """Whether most lie outside the 16-bit ball, so that a wider one would serve them."""
+        if self._rows.space().tightest_norm == 1:
+            return False
+        is_outside = self._rows.int16_quantizer().quantize_queries(queries).is_too_far
+        return 2 * np.count_nonzero(is_outside) > max(len(queries), costs.QUERIES_PER_BUILD)
+
     def _finish(self, queries: Array, collector: Collector) -> None:
+        stages = [self._wide_screen] if self._are_far_out(queries) else []
+        step_up(stages, self._search_in_floats, queries, collector)
+
+    def _search_in_floats(self, queries: Array, collector: Collector) -> None:
         self._unscreened += len(queries)
         is_repaid = self._unscreened > costs.QUERIES_PER_BUILD
         (self._float_scan.get() if is_repaid else self._naive).search(queries, collector)

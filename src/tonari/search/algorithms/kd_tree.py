@@ -16,12 +16,12 @@ from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.space import COORDINATE_ERROR
 from tonari.search.rows import Rows
 from tonari.search.trace import Log, Node, Step, steps_of
-from tonari.search.trees.kd_build import FAN_OUT, HIGH, LOW, build_tree
+from tonari.search.trees.kd_build import FAN_OUT, HIGH, LEAF_SIZE, LOW, build_tree
 from tonari.search.trees.kd_walk import NO_LIMIT, Screen, new_scratch, walk_all
 from tonari.search.trees.partition import STACK_SIZE, partition
 
 FEW_COLUMNS = 4
-LEAF_SIZE, NARROW_LEAF_SIZE, PICTURE_LEAF_SIZE = 96, 64, 6
+NARROW_LEAF_SIZE, PICTURE_LEAF_SIZE = 64, 6
 QUERIES_PER_GROUP = 64
 MIN_SORTED_TREE_VALUES = 1 << 16  # a smaller tree stays in cache in any order of queries
 

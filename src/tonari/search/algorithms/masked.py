@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.fused import multiply_add
+from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import inline, kernel
 from tonari._numba.scalars import is_set, lowest_bit
 from tonari._numba.vectors import bits, load, maximum, splat, where

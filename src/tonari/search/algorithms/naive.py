@@ -1,7 +1,5 @@
 """The naive scan: computes the one distance to every row."""
 
-import numpy as np
-
 from tonari._numba.jit import kernel
 from tonari._numba.scalars import is_set
 from tonari._utils.arrays import Array
@@ -41,7 +39,7 @@ class Naive(Traceable):
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._verifier = rows.verifier()
-        self.block_size = int(np.clip((1 << 22) // rows.values.size, 32, 4096))
+        self.block_size = min(max((1 << 22) // rows.values.size, 32), 4096)
 
     @staticmethod
     def serves(metric: Metric) -> bool:

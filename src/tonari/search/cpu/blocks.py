@@ -14,8 +14,8 @@ from tonari.search.rows import Rows
 
 MAX_BATCH_VALUES = 1 << 24  # queries are put in order this much at a time
 MAX_BLOCK_VALUES = 1 << 20
-# Work is counted in columns of distances. This much takes well under a second with none skipped.
-MAX_BRIEF_WORK = 1 << 29
+# Work is counted in columns of distances. This much takes under a second with none skipped.
+MAX_BRIEF_WORK = 1 << 31
 MIN_THREADED_WORK = 1 << 26
 
 
@@ -57,7 +57,9 @@ def run_in_blocks(
         size = -(-len(positions) // (rounds * threads))
         blocks = [positions[span] for span in spans(len(positions), size)]
         # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
-        is_brief = work < MAX_BRIEF_WORK and min(threads, len(blocks)) == 1
-        workers.run(
-            search_block, blocks, is_brief=is_brief or rows.metric.is_python, on_done=advance
-        )
+        if rows.metric.is_python or work < MIN_THREADED_WORK:
+            workers.run(search_block, blocks, is_brief=True, on_done=advance)
+        elif naive_work(size, rows) < MAX_BRIEF_WORK:
+            workers.share(search_block, blocks, on_done=advance)
+        else:
+            workers.run(search_block, blocks, on_done=advance)

@@ -1,6 +1,6 @@
 """Sums the gaps between float32 points, for screens."""
 
-from tonari._numba.fused import multiply_add
+from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import inline
 from tonari._numba.vectors import Vector, absolute, maximum
 

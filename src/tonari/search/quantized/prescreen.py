@@ -23,6 +23,7 @@ MIN_COLUMNS = 24
 MAX_COLUMNS = 30_000  # with more, a sum could overflow int32
 MIN_VALUES = 1 << 21  # fewer do not repay the trial, or compiling one more scan
 TRIAL_ROWS = 512
+MAX_STEPS = 2 * 255  # from the low side of the box; clipping a farther query leaves no useful bound
 # With more rows than this in a query's margin, whole clusters may be too tight to tell apart.
 MAX_CROWDING = 6
 
@@ -57,24 +58,25 @@ class PrescreenQuantizer(Uint8Quantizer):
         self.reach = space.reach(2.0, self._units)
         self._row_errors = [0.0]
 
-    def rounded(self, rows: Array, picks: Array | None = None) -> tuple[Array, Array, float]:
+    def rounded(self, points: Array) -> tuple[Array, Array, float]:
         """Return the points in uint8, their squared lengths, and the largest rounding error."""
-        points = self._space.embed(rows, picks)
         quantized = np.zeros((len(points), -(-self.columns // 4) * 4), np.uint8)
         sizes = np.empty(len(points))
         return quantized, sizes, _round(points, self._units, self._lows, quantized, sizes)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        quantized, sizes, error = self.rounded(rows, picks)
+        quantized, sizes, error = self.rounded(self._space.embed(rows, picks))
         self._row_errors.append(error)  # unlike keeping a maximum, this is safe on many threads
         return Quantized(np.subtract(127, quantized, out=quantized).view(np.int32), sizes)
 
     def quantize_queries(self, queries: Array) -> QuantizedQueries:
         """The error is the largest among the queries, plus that among the rows so far."""
-        quantized, sizes, error = self.rounded(queries)
+        points = self._space.embed(queries)
+        quantized, sizes, error = self.rounded(points)
         self._row_errors = [max(self._row_errors)]
-        points = Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1))
-        return QuantizedQueries(points, error + self._row_errors[0])
+        words = Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1))
+        is_too_far = np.abs(points - self._lows).max(axis=1) > MAX_STEPS / self._units
+        return QuantizedQueries(words, error + self._row_errors[0], is_too_far)
 
 
 class Prescreen(NamedTuple):
@@ -84,14 +86,15 @@ class Prescreen(NamedTuple):
     max_k: int  # for a larger k, the 16-bit screen alone is faster
 
 
+def is_worth_trying(count: int, columns: int, p: float) -> bool:
+    return p == 2 and MIN_COLUMNS <= columns <= MAX_COLUMNS and count * columns >= MIN_VALUES
+
+
 def fit_prescreen(space: Space, rows: Array) -> Prescreen | None:
     """Try the prescreen on a sample. Returns None if it would not pay."""
     count, columns = len(rows), space.columns
-    is_large = MIN_COLUMNS <= columns <= MAX_COLUMNS and count * columns >= MIN_VALUES
-    if not (is_large and space.p == 2):
-        return None
     quantizer = PrescreenQuantizer(space, rows)
-    quantized, _, error = quantizer.rounded(rows, sample_of(count, TRIAL_ROWS))
+    quantized, _, error = quantizer.rounded(space.embed(rows, sample_of(count, TRIAL_ROWS)))
     points = quantized - np.float32(128)
     with one_blas_thread():
         lengths = np.sqrt(

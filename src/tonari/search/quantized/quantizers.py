@@ -87,14 +87,14 @@ def rounding_margin(columns: int) -> float:
 class Int16Quantizer(Quantizer):
     """Rounds to int16, for the 2-norm. Points are pulled into a ball, so no sum overflows int32."""
 
-    def __init__(self, space: Space, rows: Array) -> None:
+    def __init__(self, space: Space, rows: Array, headroom: float = HEADROOM) -> None:
         self._space, self.columns = space, space.columns
         self.margin = rounding_margin(space.columns)
         self._radius = MAX_INT16 - 2 * self.margin
         sample = space.embed(rows, typical_rows(len(rows)))
         lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
         bulk = upper_quantile(lengths, BULK_FRACTION) or float(lengths.max())
-        self._units = self._radius / (HEADROOM * max(bulk, 1e-3))
+        self._units = self._radius / (headroom * max(bulk, 1e-3))
         self.reach = space.reach(2.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:

@@ -1,5 +1,6 @@
 """Runs the tile over panels of rows, and hands those that it cannot rule out to `settling`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from tonari.search.collector import EXAMINED, NO_RADIUS, Collector
 from tonari.search.metrics.verifier import Verifier
 from tonari.search.quantized.panels import ALWAYS_PASSES, TILE_QUERIES, Panels, new_tile_output
 from tonari.search.quantized.quantizers import QuantizedQueries, Quantizer
-from tonari.search.quantized.seeding import new_seeding_room, scan_first_block
+from tonari.search.quantized.seeding import SeedingRoom, new_seeding_room, scan_first_block
 from tonari.search.quantized.settling import (
     FINISHED,
     GIVEN_UP,
@@ -33,6 +34,7 @@ MIN_SPARE_ROOM, MAX_SPARE_ROOM = 64, 512  # in a shortlist; fresh memory costs s
 PRESCREEN_BLUR = 3.0
 BOX_LANES = 16
 FEW_QUERIES = 2  # up to this many are faster one by one than in a tile
+MIN_QUERIES_PER_RETRY = 16
 MIN_ALLOWANCE, ALLOWANCE_PER_NEIGHBOR = 64, 4
 
 
@@ -77,7 +79,7 @@ def _scan(
     collector: Collector,
     members: Array,
     passed: tuple[Array, Array],
-    seeding: tuple[Array, Array],
+    seeding: SeedingRoom,
 ) -> None:
     """Scan the panels for each query that is neither FINISHED nor GIVEN_UP, and mark those."""
     count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
@@ -96,9 +98,10 @@ def _scan(
         step = 1 if near <= FEW_QUERIES else TILE_QUERIES
         first_panel = block * blocks.panels_each
         span = first_panel, min(first_panel + blocks.panels_each, panel_count)
-        if len(seeding[0]) and block == block_order[0]:
-            scratch = members, seeding[0], seeding[1]
-            scan_first_block(panels, span, order, screen, verifier, state, collector, near, scratch)
+        if len(seeding.keys) and block == block_order[0]:
+            scan_first_block(
+                panels, span, order, screen, verifier, state, collector, near, members, seeding
+            )
             continue
         for panel in range(*span):
             collector.work[EXAMINED] += near * min(height, count - panel * height)
@@ -165,8 +168,10 @@ class TileScan:
             screen = screen._replace(is_sharp=False)
         state = self._new_state(queries, prepared, collector)
         self._run(screen, state, collector)
-        # With a measured error, proven limits would let too many rows through.
-        if not prepared.error and state.box_limits.max() >= 0:
+        # With a measured error, proven limits let many rows through. For a few queries, that still
+        # costs less than the time and memory to build a finer screen.
+        most = FEW_QUERIES + len(queries) // MIN_QUERIES_PER_RETRY if prepared.error else math.inf
+        if 0 < np.count_nonzero(state.box_limits >= 0) <= most:
             self._run(screen._replace(is_sharp=False), state, collector)
         return np.asarray(state.box_limits[: len(queries)] != FINISHED)
 

@@ -15,6 +15,7 @@ from tonari.search.metrics.space import Space
 from tonari.search.trees.partition import STACK_SIZE, partition
 
 FAN_OUT = 16
+LEAF_SIZE = 96
 LEAF_LANES = 32  # points that a leaf scan measures at once
 LOW, HIGH = range(2)
 

@@ -16,6 +16,7 @@ MIN_SAMPLE, MAX_SAMPLE = 12, 256
 GOLDEN_STEP = 0x9E3779B9  # spreads samples evenly, in step with no grid
 ROWS_AHEAD = 48
 MIN_TASK_ROWS = 16_384
+MAX_SHARED_ROWS = 1 << 20  # a task on so many is still too short to hold up Ctrl-C
 
 
 class Partition(NamedTuple):
@@ -116,6 +117,6 @@ def partition(points: Array, leaf_size: int, workers: Workers) -> Partition:
         is_last = largest <= max(MIN_TASK_ROWS, count // (4 * workers.threads))
         largest = leaf_size if is_last else max(leaf_size, largest * 5 // 9)
         tasks = [(starts[at : at + 2], largest) for at in range(len(starts) - 1)]
-        workers.run(split, tasks, is_brief=count <= MIN_TASK_ROWS)
+        (workers.share if count <= MAX_SHARED_ROWS else workers.run)(split, tasks)
         starts = np.concatenate([[0], np.flatnonzero(depths > 0), [count]])
     return Partition(order, starts, depths[starts])

@@ -1,0 +1,92 @@
+"""How tasks are spread over threads."""
+
+import os
+import threading
+
+import pytest
+
+from tonari._utils import workers
+from tonari._utils.workers import Workers
+
+DEADLINE_SECONDS = 60
+
+
+@pytest.mark.parametrize(
+    ("variable", "n_jobs", "expected"),
+    [
+        ("", None, 6),
+        ("2", None, 2),
+        ("4,1", -1, 4),
+        ("99", None, 6),
+        ("x", -2, 5),
+        ("2", 9, 9),
+        ("", -99, 1),
+    ],
+)
+def test_thread_counts(variable, n_jobs, expected, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert workers.thread_count(n_jobs) == expected
+
+
+@pytest.mark.parametrize("method", [Workers.run, Workers.share])
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_each_task_is_done_once_and_reported_in_order_on_the_calling_thread(method, threads):
+    done, reported = [], []
+
+    def work(task):
+        done.append(task)
+        return -task
+
+    def report(result):
+        reported.append((result, threading.get_ident()))
+
+    results = method(Workers(threads), work, range(300), on_done=report)
+    assert sorted(done) == list(range(300))
+    assert results == [-task for task in range(300)]
+    assert reported == [(result, threading.get_ident()) for result in results]
+
+
+def test_the_calling_thread_shares_short_tasks_with_others():
+    meeting = threading.Barrier(3, timeout=DEADLINE_SECONDS)
+
+    def work(_task):
+        meeting.wait()
+        return threading.get_ident()
+
+    threads = set(Workers(3).share(work, range(3)))
+    assert len(threads) == 3
+    assert threading.get_ident() in threads
+
+
+@pytest.mark.parametrize("method", [Workers.run, Workers.share])
+def test_the_first_task_s_fault_is_raised_even_if_a_later_one_fails_sooner(method):
+    has_failed, pool = threading.Event(), Workers(2)
+
+    def work(task):
+        assert task or has_failed.wait(DEADLINE_SECONDS)
+        has_failed.set()
+        raise ValueError(f"task {task}")
+
+    with pytest.raises(ValueError, match="task 0"):
+        method(pool, work, range(9))
+    assert pool.stop[0]
+
+
+def test_ctrl_c_in_a_shared_task_stops_the_other_threads():
+    caller, pool, helped = threading.get_ident(), Workers(2), []
+    meeting, is_over = threading.Barrier(2, timeout=DEADLINE_SECONDS), threading.Event()
+
+    def work(task):
+        if threading.get_ident() != caller:
+            helped.append(task)
+        meeting.wait()
+        if threading.get_ident() == caller:
+            raise KeyboardInterrupt
+        is_over.wait(DEADLINE_SECONDS)
+
+    with pytest.raises(KeyboardInterrupt):
+        pool.share(work, range(9))
+    assert pool.stop[0]
+    is_over.set()
+    assert len(helped) == 1
