@@ -1,7 +1,8 @@
-"""Array types for annotations, aligned arrays, and repeatable samples of rows."""
+"""Array types for annotations, aligned and reused arrays, and repeatable samples of rows."""
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 Table: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix
 
 CACHE_LINE = 64
+MAX_SCRATCH_BYTES = 1 << 22
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -22,6 +24,23 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.__array_interface__["data"][0] % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+class Scratch(threading.local):
+    """Working memory that each thread uses again, so an array lasts only until its next request.
+
+    On Dask's workers, malloc hands every large block back, and each new one must be paged in.
+    """
+
+    _memory: Array = np.empty(0, np.uint8)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if size > MAX_SCRATCH_BYTES:
+            return np.empty(shape, dtype)
+        if size > len(self._memory):
+            self._memory = np.empty(size, np.uint8)
+        return np.ndarray(shape, dtype, self._memory)
 
 
 def stacked(*tables: Table) -> Table:

@@ -10,17 +10,19 @@ import numpy as np
 
 from tonari._numba.jit import helper, inline, int32, int64
 from tonari._numba.vectors import lane_max, lane_min, load, splat, store, where
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, Scratch
 
 LANES = 16
 # Up to this many entries are sorted outright, by counting; that is quadratic, but has no branches.
 MAX_RANKED = 32
 SPARE_SIZE = 2 * MAX_RANKED
 
+_ENTRIES = Scratch()
+
 
 def new_shortlists(queries: int, capacity: int) -> tuple[Array, Array]:
-    """Allocate a shortlist for each query, and the spare room that `kth_key` works in."""
-    return np.empty((queries, capacity + LANES), np.int64), np.empty(SPARE_SIZE, np.int64)
+    """A shortlist for each query, until this thread's next call, and room for `kth_key`."""
+    return _ENTRIES.empty((queries, capacity + LANES), np.int64), np.empty(SPARE_SIZE, np.int64)
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from tonari._numba.jit import kernel
 from tonari._numba.scalars import pointer_to, prefetch
 from tonari._numba.vectors import DISTANCE_LANES, lane_sum, splat
-from tonari._utils.arrays import Array, sample_of
+from tonari._utils.arrays import Array, Scratch, sample_of
 from tonari._utils.workers import Workers
 from tonari.search.metrics.gaps import Stretches, close_gaps, find_gaps
 from tonari.search.metrics.geometry import AS_GIVEN, CENTRED_UNIT, ROOT, Reach
@@ -25,6 +25,8 @@ MIN_LENGTH = 1e-15  # its square is far above all that float32 loses near zero
 MIN_SAMPLE, MAX_SAMPLE = 128, 512
 MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
+
+_POINTS = Scratch()
 
 
 def typical_rows(count: int) -> Array:
@@ -112,6 +114,11 @@ class Space:
         points = np.empty((len(picks), self.columns), np.float32) if out is None else out
         _embed(rows, picks, self._embedding.row_scaling, self._centre, self._scales, points)
         return points
+
+    def embed_briefly(self, rows: Array, picks: Array | None = None) -> Array:
+        """As `embed`, for points that are used up before this thread asks for more."""
+        shape = len(rows if picks is None else picks), self.columns
+        return self.embed(rows, picks, _POINTS.empty(shape, np.float32))
 
     def embed_all(self, rows: Array, workers: Workers, out: Array | None = None) -> Array:
         """Map all of `rows` to points, on threads."""

@@ -65,13 +65,13 @@ class PrescreenQuantizer(Uint8Quantizer):
         return quantized, sizes, _round(points, self._units, self._lows, quantized, sizes)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        quantized, sizes, error = self.rounded(self._space.embed(rows, picks))
+        quantized, sizes, error = self.rounded(self._space.embed_briefly(rows, picks))
         self._row_errors.append(error)  # unlike keeping a maximum, this is safe on many threads
         return Quantized(np.subtract(127, quantized, out=quantized).view(np.int32), sizes)
 
     def quantize_queries(self, queries: Array) -> QuantizedQueries:
         """The error is the largest among the queries, plus that among the rows so far."""
-        points = self._space.embed(queries)
+        points = self._space.embed_briefly(queries)
         quantized, sizes, error = self.rounded(points)
         self._row_errors = [max(self._row_errors)]
         words = Quantized(quantized.view(np.uint32), sizes - 254.0 * quantized.sum(axis=1))

@@ -98,7 +98,7 @@ class Int16Quantizer(Quantizer):
         self.reach = space.reach(2.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        points = self._space.embed(rows, picks)
+        points = self._space.embed_briefly(rows, picks)
         quantized = np.empty((len(points), self.columns + self.columns % 2), np.int16)
         sizes = np.empty(len(points))
         _round_to_int16(points, self._units, self._radius, quantized, sizes)
@@ -147,7 +147,7 @@ class Uint8Quantizer(Quantizer):
         self.reach = space.reach(1.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        points = self._space.embed(rows, picks)
+        points = self._space.embed_briefly(rows, picks)
         quantized = np.empty((len(points), -(-self.columns // 8) * 8), np.uint8)
         errors = np.empty(len(points))
         _round_to_uint8(points, self._units, self._lows, quantized, errors)
