@@ -66,7 +66,7 @@ def overhead(rows: int = 1_000_000) -> None:
                     "alone": lambda model=single, own=own, Q=Q: model.fit(*own).predict(Q),
                     "lazy": lambda model=spread, Q=Q: model.predict(da.from_array(Q, -1)).compute(),
                 },
-                rounds=2,
+                rounds=3,
             ).values()
             before = _moved_bytes(client)
             spread.predict(Q)

@@ -21,7 +21,7 @@ FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
 SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
-_OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
+OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
 _OF_CLASSES = (
     *("as_classes", "unknown_label", "reduce", "class_weight"),
     *("ties", "reject_confidence", "reject_label"),
@@ -346,6 +346,6 @@ def parse_options(given: Mapping[str, Any], *groups: str) -> Options:
     """Make `Options` of a user's keywords. Those of reading files are always allowed."""
     options = given_options(given, *groups, READING)
     reading = {name: options.pop(name) for name in names_in(READING) if name in options}
-    if options.get("distance", "auto") == "auto" and options.keys() & _OF_PLAIN_DISTANCE:
+    if options.get("distance", "auto") == "auto" and options.keys() & OF_PLAIN_DISTANCE:
         options["distance"] = "plain"
     return Options(**options, reading=ReadOptions(**reading), names_metric="metric" in options)

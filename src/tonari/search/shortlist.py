@@ -65,7 +65,7 @@ def kth_least(values: Array, k: int) -> Any:
 @helper
 def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
     """Move the k smallest of `count` entries to the front, and return the largest key of those."""
-    start, stop = 0, count
+    start, stop = int64(0), count
     while stop - start > MAX_RANKED:
         quarter = (stop - start) // 4
         a, b, c = entries[start + quarter], entries[start + 2 * quarter], entries[stop - quarter]

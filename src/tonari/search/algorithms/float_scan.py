@@ -102,6 +102,15 @@ def _scan(
     collector.work[EXAMINED] += len(verifier.row_bytes) * len(queries)
 
 
+def fill_panels(panels: Array, first_row: int, points: Array) -> None:
+    """Write rows into (panels, columns, height), from the start of a panel on."""
+    _, columns, height = panels.shape
+    if spare := -len(points) % height:
+        points = np.pad(points, [(0, spare), (0, 0)])
+    filled = points.reshape(-1, height, columns).transpose(0, 2, 1)
+    panels[first_row // height :][: len(filled)] = filled
+
+
 class FloatScan(Algorithm):
     """Screens every row's float32 point. They are kept in panels, column by column."""
 
@@ -112,11 +121,7 @@ class FloatScan(Algorithm):
         self.block_size = int(np.clip(CACHED_QUERY_BYTES // (4 * shape[1]), 64, 512))
 
         def fill(span: slice) -> None:
-            points = self._space.embed(rows.values[span])
-            if spare := -len(points) % PANEL_ROWS:
-                points = np.pad(points, [(0, spare), (0, 0)])
-            panels = points.reshape(-1, PANEL_ROWS, shape[1]).transpose(0, 2, 1)
-            self._panels[span.start // PANEL_ROWS :][: len(panels)] = panels
+            fill_panels(self._panels, span.start, self._space.embed_briefly(rows.values[span]))
 
         workers.each_piece(fill, rows.count, rows.columns, multiple=PANEL_ROWS)
 

@@ -11,6 +11,7 @@ from tonari._numba.scalars import is_set, lowest_bit
 from tonari._numba.vectors import bits, load, maximum, splat, where
 from tonari._utils.arrays import Array, aligned_empty, sample_of
 from tonari._utils.workers import Workers
+from tonari.search.algorithms.float_scan import fill_panels
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.metric import Metric
@@ -104,9 +105,7 @@ class Masked(Algorithm):
         def fill(span: slice) -> None:
             points = self._points(rows.values[span])
             lines = np.column_stack([points, np.isfinite(points).sum(axis=1)])
-            lines = np.pad(lines, [(0, -len(lines) % PANEL_ROWS), (0, 0)])
-            panels = lines.reshape(-1, PANEL_ROWS, shape[1]).transpose(0, 2, 1)
-            self._panels[span.start // PANEL_ROWS :][: len(panels)] = panels
+            fill_panels(self._panels, span.start, lines)
 
         workers.each_piece(measure, rows.count, rows.columns)
         self._scale = 1 / float(max(peaks))

@@ -245,7 +245,7 @@ def _walk(
     row_limit = cell_limit = min(guess, proven)
     ordered = BEST_FIRST if collector.eps > 0.0 else DEPTH_FIRST
     route, due = (ANY_ORDER, 3 * k + 2) if row_limit < NO_LIMIT else (ordered, k)
-    cell, frames, listed = leaves + len(tree.boxes) - 1, 0, 0
+    cell, frames, listed = leaves + len(tree.boxes) - 1, int64(0), int64(0)
     while True:
         if cell >= leaves:
             sizes = _sizes_to_children(tree.boxes, cell - leaves, point, screen.norm)

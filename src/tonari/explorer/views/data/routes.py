@@ -13,11 +13,10 @@ from tonari.explorer.views.data.evaluated import Evaluated
 from tonari.explorer.views.data.labelling import REJECT
 from tonari.explorer.views.data.scatter import MAX_AXES
 from tonari.explorer.wire import Answer
+from tonari.model.options import OF_PLAIN_DISTANCE
 
 Axis = Annotated[int, Field(ge=0, lt=MAX_AXES)]
 ClassIndex = Annotated[int, Field(ge=finding.ANY)]
-# A learned distance makes a space of its own.
-_OF_PLAIN_DISTANCE = ("scale", "metric", "pca")
 
 
 class InSpace(Question):
@@ -55,7 +54,7 @@ class Data:
 
     def _in(self, space: str) -> Evaluated:
         if space not in self._spaces:
-            unwanted = "reject_distance", *(_OF_PLAIN_DISTANCE if space == "learned" else ())
+            unwanted = OF_PLAIN_DISTANCE if space == "learned" else ("reject_distance",)
             options = {name: v for name, v in self._options.items() if name not in unwanted}
             with self._lock, progress.unwatched():  # other requests may wait for this one's work
                 if space not in self._spaces:
