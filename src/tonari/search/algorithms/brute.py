@@ -98,7 +98,7 @@ class Brute(Algorithm):
         if self._rows.space().tightest_norm == 1:
             return False
         is_outside = self._rows.int16_quantizer().quantize_queries(queries).is_too_far
-        return 2 * np.count_nonzero(is_outside) > max(len(queries), costs.QUERIES_PER_BUILD)
+        return 2 * int(np.count_nonzero(is_outside)) > max(len(queries), costs.QUERIES_PER_BUILD)
 
     def _finish(self, queries: Array, collector: Collector) -> None:
         stages = [self._wide_screen] if self._are_far_out(queries) else []
