@@ -117,6 +117,29 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     assert searcher.nearest(X[5:6], 1).indices.tolist() == [[5]]
 
 
+def test_a_process_outlasts_the_threads_that_a_fault_left_at_work():
+    printed = run_python("""
+        import threading
+        from tonari._utils.workers import Workers
+
+        meeting, caller = threading.Barrier(2, timeout=60), threading.current_thread()
+
+        def work(_task):
+            meeting.wait()
+            if threading.get_ident() == caller.ident:
+                raise KeyboardInterrupt
+            caller.join()  # until Python begins to exit
+            threading.Event().wait(0.5)
+            print("ended")
+
+        try:
+            Workers(2).share(work, range(2))
+        except KeyboardInterrupt:
+            print("stopped")
+    """)
+    assert printed == ["stopped", "ended"]
+
+
 def test_progress_counts_every_query(rng):
     seen = []
     with progress.watching(lambda done, total, _: seen.append((done, total))):

@@ -4,6 +4,7 @@ import _thread
 import collections
 import contextlib
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -113,14 +114,17 @@ class Workers:
                 future.set_exception(error)
             return True
 
-        def help_out() -> None:
+        def help_out(has_ended: threading.Event) -> None:
             while take_task(BaseException):
                 pass
+            has_ended.set()
 
+        endings = []
         try:
             for _ in range(min(self.threads, len(tasks)) - 1):
                 # `threading` waits for each thread to start, which takes as long as a task.
-                _thread.start_new_thread(help_out, ())
+                _thread.start_new_thread(help_out, (ending := threading.Event(),))
+                endings.append(ending)
             for future in futures:
                 while not future.done() and take_task(Exception):
                     pass
@@ -128,6 +132,8 @@ class Workers:
         except BaseException:
             waiting.clear()
             self.stop[0] = 1
+            for ending in endings:  # Python must not exit under a thread that is in the compiler
+                threading.Thread(target=ending.wait).start()
             raise
         return [future.result() for future in futures]
 

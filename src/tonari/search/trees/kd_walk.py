@@ -110,22 +110,25 @@ def _sizes_to_children(boxes: Array, node: int, point: Array, norm: float) -> Ve
 
 
 @inline
-def _sizes_in_leaf(tree: BoxTree, leaf: int, first: int, point: Array, norm: float) -> Vector:
-    """The sizes to LEAF_LANES of a leaf's points from `first` on; infinite past its last one."""
-    start, count = tree.starts[leaf], tree.starts[leaf + 1] - tree.starts[leaf]
+def _sizes_in_leaf(
+    tree: BoxTree, start: int, count: int, first: int, point: Array, norm: float
+) -> Vector:
+    """The sizes to a leaf's points from `first` on. Lanes past its `count` mean nothing."""
     sizes = splat(np.float32(0), LEAF_LANES)
     for j in range(len(point)):
         column = load(tree.points, start * len(point) + j * count + first, LEAF_LANES)
         sizes = add_gaps(norm, sizes, column - point[j])
-    return where(lane_numbers(LEAF_LANES) < count - first, sizes, np.inf)
+    return sizes
 
 
 @inline
 def _kth_in_leaf(tree: BoxTree, leaf: int, point: Array, norm: float, k: int, room: Array) -> float:
     """A size that k of the leaf's points are within, or infinity. It spares listing them all."""
+    start, count = tree.starts[leaf], tree.starts[leaf + 1] - tree.starts[leaf]
     least = splat(np.float32(np.inf), LEAF_LANES)
-    for first in range(0, tree.starts[leaf + 1] - tree.starts[leaf], LEAF_LANES):
-        least = minimum(least, _sizes_in_leaf(tree, leaf, first, point, norm))
+    for first in range(0, count, LEAF_LANES):
+        sizes = _sizes_in_leaf(tree, start, count, first, point, norm)
+        least = where(lane_numbers(LEAF_LANES) < count - first, minimum(least, sizes), least)
     store(room, 0, least)
     return float(shortlist.kth_least(room, k))
 
@@ -145,14 +148,14 @@ def _scan_leaf(
     """Add the leaf's points within `limit` to the shortlist, and return its new length."""
     start, count = tree.starts[leaf], tree.starts[leaf + 1] - tree.starts[leaf]
     for first in range(0, count, LEAF_LANES):
-        sizes = _sizes_in_leaf(tree, leaf, first, point, norm)
+        sizes = _sizes_in_leaf(tree, start, count, first, point, norm)
         store(scratch.leaf_sizes, 0, sizes)
         if log is not None:
             for lane in range(min(LEAF_LANES, count - first)):
                 size = scratch.leaf_sizes[lane]
                 action = VISIT_ROW if size <= limit else SKIP_ROW
                 record(log, action, tree.order[start + first + lane], size, limit)
-        passed = bits(sizes <= limit)
+        passed = bits((sizes <= limit) & (lane_numbers(LEAF_LANES) < count - first))
         while passed:
             lane = lowest_bit(passed)
             passed &= passed - 1
