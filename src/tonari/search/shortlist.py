@@ -70,12 +70,13 @@ def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
         quarter = (stop - start) // 4
         a, b, c = entries[start + quarter], entries[start + 2 * quarter], entries[stop - quarter]
         pivot = max(min(a, b), min(max(a, b), c))
-        cut = start
-        for at in range(start, stop):
+        low = np.uint64(start)  # Numba tests a signed index for being negative at each use
+        for at in range(low, np.uint64(stop)):
             value = entries[at]
-            entries[at] = entries[cut]
-            entries[cut] = value
-            cut += value <= pivot
+            entries[at] = entries[low]
+            entries[low] = value
+            low += np.uint64(value <= pivot)
+        cut = int64(low)
         start, stop = (start, cut) if cut >= k else (cut, stop)
     _sort_few(entries, spare, start, stop)
     return key_of(entries[k - 1])

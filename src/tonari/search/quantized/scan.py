@@ -11,7 +11,7 @@ from tonari._numba.tile import tile, tile_of_one
 from tonari._numba.vectors import bits, load, maximum, splat
 from tonari._utils.arrays import CACHE_LINE, Array, scattered
 from tonari.search import shortlist
-from tonari.search.collector import EXAMINED, NO_RADIUS, Collector
+from tonari.search.collector import EXAMINED, NO_RADIUS, Collector, worst
 from tonari.search.metrics.verifier import Verifier
 from tonari.search.quantized.panels import ALWAYS_PASSES, TILE_QUERIES, Panels, new_tile_output
 from tonari.search.quantized.quantizers import QuantizedQueries, Quantizer
@@ -23,6 +23,7 @@ from tonari.search.quantized.settling import (
     SETTLE_STEP,
     QueryState,
     Screen,
+    limit_within,
     list_passing,
     lower_limit,
     proven_limit,
@@ -87,9 +88,11 @@ def _scan(
     order, max_left = blocks.order, state.room * 3 // 4
     for query in range(len(state.values)):
         if state.box_limits[query] >= 0:
+            # A second scan finds its neighbors anew, but none can be farther than the first one's.
+            limit = limit_within(screen, state, query, worst(collector, query))
             collector.counts[query], state.listed[query], state.limits[query] = 0, 0, NO_LIMIT
             state.due[query] = collector.rows.shape[1] + SETTLE_STEP
-            lower_limit(state, query, proven_limit(screen, state, collector, query))
+            lower_limit(state, query, limit)
 
     for block in block_order:
         near = _queries_near(blocks, block, state, members)

@@ -71,12 +71,18 @@ def likely_limit(screen: Screen, size: float, key: int) -> int:
 
 
 @inline
-def proven_limit(screen: Screen, state: QueryState, collector: Collector, query: int) -> int:
-    """The limit that follows from the query's verified neighbors."""
-    radius = radius_for(screen.reach, needed(collector, query))
+def limit_within(screen: Screen, state: QueryState, query: int, farthest: float) -> int:
+    """The limit that passes every row whose one distance is at most `farthest`."""
+    radius = radius_for(screen.reach, farthest)
     if len(state.to_keys):
         radius = radius * state.to_keys[query, 0] + state.to_keys[query, 1]
     return _key_limit(screen, state.sizes[query], radius)
+
+
+@inline
+def proven_limit(screen: Screen, state: QueryState, collector: Collector, query: int) -> int:
+    """The limit that follows from the query's verified neighbors."""
+    return limit_within(screen, state, query, needed(collector, query))
 
 
 @inline
