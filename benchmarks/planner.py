@@ -35,8 +35,8 @@ def _projected_seconds(workload: Workload, algorithm: str, X: Any, y: Any, Q: An
 
 def _compare(workload: Workload) -> None:
     X, y, Q = workload.load()
-    if scipy.sparse.issparse(X):
-        return  # one algorithm serves it
+    if scipy.sparse.issparse(X) or workload.metric == "inner_product":
+        return  # one screen serves it
 
     def job(algorithm: str) -> object:
         return _fit(workload, algorithm, X, y).predict(Q)
