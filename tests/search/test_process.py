@@ -19,6 +19,8 @@ from cases import ALL, algorithm_of
 
 import tonari
 from tonari._utils import progress
+from tonari._utils.workers import Workers
+from tonari.search.collector import new_collector
 from tonari.search.searcher import Searcher
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -115,6 +117,17 @@ def test_ctrl_c_abandons_a_block_midway(algorithm, monkeypatch, rng):
     assert sum(blocks) < len(X)
     monkeypatch.undo()
     assert searcher.nearest(X[5:6], 1).indices.tolist() == [[5]]
+
+
+def test_a_stopped_scan_lists_no_more_rows_than_it_has_room_for(rng):
+    """Every row ties, so that the shortlists are full when the scan sees the stop."""
+    X, Q = rng.choice([-1.0, 1.0], (20_000, 64)), np.zeros((8, 64))
+    scan = algorithm_of(Searcher(X, algorithm="brute"))._full_screen.screen.get()
+    collector = new_collector(len(Q), 1, stop=np.ones_like(Workers(1).stop))
+    state = scan._new_state(Q, scan._quantizer.quantize_queries(Q), collector)
+    state.allowances[:] = len(X)
+    scan._run(scan._screen, state, collector)
+    assert state.room < state.listed.max() <= state.room + scan._panels.words.shape[2]
 
 
 def test_a_process_outlasts_the_threads_that_a_fault_left_at_work():

@@ -105,6 +105,8 @@ def _scan(
             scan_first_block(
                 panels, span, order, screen, verifier, state, collector, near, members, seeding
             )
+            if is_set(collector.stop):  # the shortlists may have no room left
+                return
             continue
         for panel in range(*span):
             collector.work[EXAMINED] += near * min(height, count - panel * height)
