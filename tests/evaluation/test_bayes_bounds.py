@@ -66,7 +66,7 @@ def test_separable_and_hopeless_labels(rng):
 def test_tied_distances_in_rows_sorted_by_class_favour_no_class(rng):
     X = rng.integers(0, 20, (6000, 1))
     y = (rng.random(6000) < 0.9).astype(int)
-    order = np.argsort(y)
+    order = np.argsort(y, kind="stable")
     found = bayes_bounds(X[order], y[order])
     assert found.lower <= 0.1 <= found.upper
     assert found.errors[-1] < 0.15

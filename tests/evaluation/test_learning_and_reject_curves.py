@@ -12,7 +12,8 @@ BOARD = datasets.problem("checkerboard")
 
 def test_a_learning_curve_follows_the_true_error_and_ends_on_the_error_curve():
     X, y = BOARD.sample(5000, 0)
-    order, model = np.argsort(y), KNeighborsClassifier(5)  # sorted rows must not bias the draws
+    order = np.argsort(y, kind="stable")  # sorted rows must not bias the draws
+    model = KNeighborsClassifier(5)
     curve = learning_curve(model, X[order], y[order], [3, 50, 0.1, 1.0, 10**6])
     assert curve.sizes.tolist() == [50, 400, 4000]
     for size, error in zip(curve.sizes, curve.cv_error, strict=True):

@@ -9,9 +9,12 @@ from benchmarks.ugly_tables import CHANGES
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import costs
+from tonari.search.collector import EXAMINED
 from tonari.search.metrics.gaps import close_gaps, find_gaps
 from tonari.search.quantized import cascade
+from tonari.search.rows import Rows
 from tonari.search.searcher import Searcher
+from tonari.search.trees.trial import try_tree
 
 
 def ugly(name, rng):
@@ -70,14 +73,15 @@ def test_even_columns_have_no_gaps(name, rng):
     assert find_gaps(HARD_DATA[name](rng, (500, 6)).astype(float), np.ones(6)) is None
 
 
-@pytest.mark.parametrize(
-    ("name", "suits_a_tree"),
-    [("clusters", False), ("missing-codes", False), ("timestamps", True), ("one-hot", True)],
-)
-def test_a_tree_is_chosen_only_if_it_prunes_below_its_first_levels(name, suits_a_tree, rng):
-    rows = rng.standard_normal((100_000, 64), np.float32)
-    X, _ = CHANGES[name][1](rows[1:], rows[:1], rng)
-    assert (Searcher(X).engine().name == "kd_tree") == suits_a_tree
+@pytest.mark.parametrize("name", ["clusters", "missing-codes", "timestamps", "one-hot"])
+def test_a_sample_foretells_a_trees_work_below_its_first_levels(name, rng):
+    """Which algorithm wins depends on the processor, but the rows that a tree scans do not."""
+    rows = rng.standard_normal((100_100, 64), np.float32)
+    X, Q = CHANGES[name][1](rows[100:], rows[:100], rng)
+    tree = Searcher(X, algorithm="kd_tree")
+    trial = try_tree(X, Rows(X, tree.metric).space())
+    scanned = tree.nearest(Q, costs.TYPICAL_K).work[EXAMINED] / len(Q)
+    assert 1 / 3 < costs.scanned_by_kd_tree(len(X), trial) / scanned < 3
 
 
 def test_a_failing_stage_rests_and_is_then_tried_again():

@@ -121,12 +121,17 @@ def max_projected_k(projected: Cost, whole: Cost) -> int:
     return sys.maxsize
 
 
-def kd_tree(rows: int, columns: int, trial: TreeTrial) -> float:
-    """The cost of a kd-tree search."""
+def scanned_by_kd_tree(rows: int, trial: TreeTrial) -> float:
+    """How many rows a kd-tree scans for one query."""
     sample, fraction, dimension = trial
     # The less a tree prunes on the sample, the faster its work grows with more rows. Far clusters
     # prune well at first, but splits within them do so only if they have few dimensions.
     growth = 0.15 + 0.4 * fraction + 0.45 * fraction**20
     growth = max(growth, 1 - _PRUNED_DIMENSIONS / max(dimension, 1))
+    return fraction * sample * math.pow(rows / sample, growth)
+
+
+def kd_tree(rows: int, columns: int, trial: TreeTrial) -> float:
+    """The cost of a kd-tree search."""
     each_value = 0.2 if columns <= _CACHED_LEAF_COLUMNS else 0.4
-    return 1000 + fraction * sample * math.pow(rows / sample, growth) * each_value * columns
+    return 1000 + scanned_by_kd_tree(rows, trial) * each_value * columns
