@@ -4,6 +4,7 @@ python -m benchmarks.workflow [one_row] [mnist] [streaming] [first_calls]
 """
 
 import functools
+import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -83,14 +84,19 @@ def first_calls(folder: Path) -> None:
         "`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits"),
         "Fit and predict, 30,000 × 64": ("-c", fit.format("tonari", 30_000, 64)),
     }
+
+    def run(name: str, cache: Path | None, compiles: str = "") -> None:
+        cache_dir = str(cache or tempfile.mkdtemp(dir=folder))
+        measured_python(*programs[name], NUMBA_CACHE_DIR=cache_dir, TONARI_COMPILE=compiles)
+
+    caches = None, folder / "warm"
+    for name in programs:
+        run(name, caches[1], compiles="1")
+    cases = itertools.product(programs, caches)
+    times = best_times({case: functools.partial(run, *case) for case in cases})
     print_header("A new process", "Empty kernel cache", "Warm")
-    for name, arguments in programs.items():
-        caches = [tempfile.mkdtemp(dir=folder) for _ in range(2)]
-        run = functools.partial(measured_python, *arguments, TONARI_COMPILE="")
-        cold = min(run(NUMBA_CACHE_DIR=cache)[0] for cache in caches)
-        run(NUMBA_CACHE_DIR=caches[0], TONARI_COMPILE="1")
-        warm = min(run(NUMBA_CACHE_DIR=caches[0])[0] for _ in caches)
-        print_row(name, f"{cold:.1f} s", f"{warm:.1f} s")
+    for name in programs:
+        print_row(name, *(f"{times[name, cache]:.1f} s" for cache in caches))
 
 
 if __name__ == "__main__":
