@@ -105,10 +105,10 @@ def _scan(
             scan_first_block(
                 panels, span, order, screen, verifier, state, collector, near, members, seeding
             )
-            if is_set(collector.stop):  # the shortlists may have no room left
-                return
             continue
         for panel in range(*span):
+            if is_set(collector.stop):  # once stopped, settling makes no room in the shortlists
+                return
             collector.work[EXAMINED] += near * min(height, count - panel * height)
             words, biases = panels.words[panel], panels.biases[panel]
             ahead = (panel + 1) * depth * height
@@ -130,8 +130,6 @@ def _scan(
                     list_passing(state, query, keys[member], masks[member], panel * height)
                     if state.listed[query] > state.due[query]:
                         settle(screen, order, verifier, state, collector, query, max_left)
-            if is_set(collector.stop):
-                return
 
     for query in range(len(state.values)):
         if state.box_limits[query] >= 0:
