@@ -6,6 +6,7 @@ import reference
 from cases import HARD_DATA, algorithm_of
 
 from benchmarks.ugly_tables import CHANGES
+from tonari._numba import host
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import costs
@@ -71,6 +72,18 @@ def test_closing_gaps_brings_no_two_values_farther_apart(name, rng):
 @pytest.mark.parametrize("name", ["gaussian", "few_values", "all_equal", "constant_columns"])
 def test_even_columns_have_no_gaps(name, rng):
     assert find_gaps(HARD_DATA[name](rng, (500, 6)).astype(float), np.ones(6)) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "suits_a_tree"),
+    [("clusters", False), ("missing-codes", False), ("timestamps", True), ("one-hot", True)],
+)
+def test_a_tree_is_chosen_only_if_it_prunes_below_its_first_levels(name, suits_a_tree, rng):
+    if not suits_a_tree and host.UNIT.bits < 512:
+        pytest.skip("beside a narrower tile, a tree can be as fast")
+    rows = rng.standard_normal((100_000, 64), np.float32)
+    X, _ = CHANGES[name][1](rows[1:], rows[:1], rng)
+    assert (Searcher(X).engine().name == "kd_tree") == suits_a_tree
 
 
 @pytest.mark.parametrize("name", ["clusters", "missing-codes", "timestamps", "one-hot"])
