@@ -12,6 +12,20 @@ MAX_QUOTED = 60
 Remarks: TypeAlias = dict[tuple[str, str], str]
 
 
+class Notice(str):
+    """A notice or a warning. Its wording may change between versions, and its `code` never does."""
+
+    code: str
+
+    def __new__(cls, code: str, text: str) -> "Notice":
+        notice = super().__new__(cls, text)
+        notice.code = code
+        return notice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Notice, (self.code, str(self))
+
+
 class Notices(list[str]):
     """Distinct messages. Each is logged when it is added, in case an error follows it."""
 
