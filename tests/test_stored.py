@@ -2,14 +2,15 @@
 
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
+from releases import ENCODER, STORED, answer, evaluations, plain
 
 import tonari
 
-STORED = Path(__file__).parent / "stored"
+# Wording, timings and the planner's choice may change. Keys may be added.
+FREE_TO_CHANGE = {"summary", "warnings", "notices", "seconds", "algorithm"}
 EXPECTED = {
     name: answers
     for path in sorted(STORED.glob("expected*.json"))
@@ -23,8 +24,24 @@ def each_with(key):
 
 def opened(name):
     path = STORED / name
-    stored = pickle.loads(path.read_bytes()) if name.endswith(".pickle") else tonari.load(path)
-    return stored, EXPECTED[name]
+    if name.endswith(".pickle"):
+        return pickle.loads(path.read_bytes()), EXPECTED[name]
+    # Naming the pretrained encoder downloads it.
+    return tonari.load(path, embed=ENCODER if "embedded" in name else None), EXPECTED[name]
+
+
+def assert_holds(found, expected, path=""):
+    if isinstance(expected, dict):
+        for key in expected.keys() - FREE_TO_CHANGE:
+            assert_holds(found[key], expected[key], f"{path}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), path
+        for at, pair in enumerate(zip(found, expected, strict=True)):
+            assert_holds(*pair, f"{path}[{at}]")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-4, abs=1e-6), path
+    else:
+        assert found == expected, path
 
 
 def test_every_stored_file_has_its_answers():
@@ -70,3 +87,22 @@ def test_problems_keep_their_distribution(name):
     assert y.tolist() == expected["y"]
     np.testing.assert_allclose(stored.posterior(X), expected["posterior"])
     assert stored.bayes_error() == expected["bayes_error"]
+
+
+@each_with("calls")
+def test_each_call_gives_what_the_release_gave(name):
+    if name.startswith("embedded"):
+        pytest.importorskip("sentence_transformers")
+    stored, expected = opened(name)
+    for *call, result in expected["calls"]:
+        assert_holds(answer(stored, *call), result, call[0])
+    again = pickle.loads(pickle.dumps(stored))  # for a model, in today's format
+    for *call, result in expected["calls"]:
+        assert_holds(answer(again, *call), result, call[0])
+
+
+@pytest.mark.parametrize("run", list(evaluations()), ids=lambda run: run[0])
+def test_given_settings_give_the_figures_of_the_release(run):
+    name, rows, options = run
+    expected = json.loads((STORED / "evaluations-v2.json").read_text())[name]
+    assert_holds(plain(tonari.evaluate(rows, **options)), expected)
