@@ -21,7 +21,7 @@ import tonari
 from benchmarks import accuracy_tables, data, grouped_outcomes, known_problems
 from benchmarks.accuracy_peers import peer
 from benchmarks.timing import print_header, print_row
-from tonari.evaluation.intervals import accuracy_interval
+from tonari.statistics.intervals import accuracy_interval
 from tonari.voting.prediction_sets import TIE_BREAK, least_score
 
 GROUP_COUNTS = (10, 30, 100, 1000)

@@ -19,7 +19,7 @@ import pandas as pd
 
 from benchmarks.timing import print_header, print_row
 from tonari.data.reading import read
-from tonari.encoding.columns import MAX_CATEGORIES
+from tonari.encoding.columns.categorical_columns import MAX_CATEGORIES
 
 COLUMNS = 20
 ROUNDS = 5

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 import tonari
 from benchmarks import data
-from tonari.evaluation.decision_map import grid
+from tonari.statistics.decision_map import grid
 
 Job = Callable[[], Any]
 

@@ -12,7 +12,7 @@ import pytest
 
 import tonari
 from tonari._numba import handover
-from tonari.encoding.product import product
+from tonari.encoding.row_product import product
 from tonari.search.cpu.duplicates import find_duplicates
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 import typer
 
-from tonari._utils.options import flag
+from tonari._utils.option_fields import flag
 from tonari.cli import app
 
 ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
 PUBLIC = {
-    "tonari": """AutoClassifier AutoRegressor CondensedNearestNeighbors EditedNearestNeighbors Index
-        KNNImputer KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor
+    "tonari": """AutoClassifier AutoRegressor CondensedNearestNeighbors EditedNearestNeighbors
+        Evaluation Index KNNImputer KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor
         KNeighborsTransformer LearnedDistance LocalOutlierFactor Model NearestNeighbors
         RadiusNeighborsClassifier RadiusNeighborsRegressor RadiusNeighborsTransformer
         bayes_bounds decision_map error_curve evaluate kneighbors_graph learning_curve load
@@ -29,13 +29,14 @@ PUBLIC = {
     "tonari.plot": """confusion_matrix decision_map error_chain error_curve learning_curve
         reject_curve voronoi""",
 }
+MADE_BY_TONARI = ("Evaluation", "Model")
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
     --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage
     --embed"""
 READING = """--format --encoding --separator --decimal --date-order --header --no-header --skip-rows
     --sheet --image-size"""
 TRAINING = f"""{DECIDING} {READING}
-    --label --drop --use --id --group --as-classes --unknown-label --scale
+    --label --drop --use --id --group --unknown-label --scale
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag
     --text --image-shape"""
 FLAGS = {
@@ -52,11 +53,17 @@ LAYERS = """_utils
     search
     voting datasets images
     data
-    selection encoding
+    selection options
+    encoding
     estimators
-    evaluation reduction
-    model plot
-    workflow dask
+    statistics reduction
+    targets plot
+    model
+    training dask
+    audit
+    evaluation
+    report
+    api
     explorer server
     cli __init__
     __main__"""
@@ -72,7 +79,11 @@ def test_public_names_are_pinned_and_documented(name):
     assert sorted(module.__all__) == PUBLIC[name].split()
     for each in module.__all__:
         value = getattr(module, each)
-        options = inspect.signature(value).parameters if callable(value) and each != "Model" else []
+        options = (
+            inspect.signature(value).parameters
+            if callable(value) and each not in MADE_BY_TONARI
+            else []
+        )
         options = (
             map(flag, set(options) - {"n_jobs", "random_state"})
             if each.startswith("Auto")
@@ -107,3 +118,28 @@ def test_no_layer_imports_from_one_above():
                 others = (part for part in parts if part in levels and part != own)
                 upward += [(path.name, part) for part in others if levels[part] >= levels[own]]
     assert upward == []
+
+
+def test_only_the_targets_ask_which_task_it_is():
+    asking = re.compile(r"is_regression|[\"'](regress|classify)[\"']|(Class|Number)Target")
+    found = {
+        path.relative_to(ROOT / "src/tonari").as_posix()
+        for path in (ROOT / "src/tonari").rglob("*")
+        if path.suffix in (".py", ".html")
+        and "targets" not in path.parts
+        and "static" not in path.parts
+        if asking.search(path.read_text("utf-8"))
+    }
+    assert found == {
+        "options/definitions.py",
+        "api/auto.py",
+        "model/migrations.py",
+    }  # they name one
+
+
+def test_every_code_of_a_notice_or_a_warning_is_in_the_manual():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src/tonari").rglob("*.py"))
+    codes = set(re.findall(r'(?:Notice|\.say)\(\s*"([a-z-]+)"', source))
+    codes |= set(re.findall(r'remarks\.add\(\s*\w+,\s*"([a-z-]+)"', source))
+    assert len(codes) > 30
+    assert sorted(code for code in codes if f"`{code}`" not in MANUAL) == []

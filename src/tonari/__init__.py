@@ -1,13 +1,19 @@
 """Fast, exact k-nearest-neighbour search and classification."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
+
+from tonari._utils.moved_modules import MovedModules
 
 if TYPE_CHECKING:
     from tonari import dask as dask
     from tonari import datasets as datasets
     from tonari import images as images
     from tonari import plot as plot
+    from tonari.api.auto import AutoClassifier, AutoRegressor
+    from tonari.api.functions import evaluate, train
+    from tonari.api.result import Evaluation
     from tonari.estimators.classifier import KNeighborsClassifier
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
     from tonari.estimators.graphs import (
@@ -23,25 +29,25 @@ if TYPE_CHECKING:
     from tonari.estimators.radius_classifier import RadiusNeighborsClassifier
     from tonari.estimators.radius_regressor import RadiusNeighborsRegressor
     from tonari.estimators.regressor import KNeighborsRegressor
-    from tonari.evaluation.bayes_bounds import bayes_bounds
-    from tonari.evaluation.decision_map import decision_map
-    from tonari.evaluation.error_curve import error_curve
-    from tonari.evaluation.learning_curve import learning_curve
-    from tonari.evaluation.reject_curve import reject_curve
     from tonari.model.model import Model, load
     from tonari.reduction.condensing import CondensedNearestNeighbors
     from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
-    from tonari.workflow.auto import AutoClassifier, AutoRegressor
-    from tonari.workflow.evaluating import evaluate
-    from tonari.workflow.training import train
+    from tonari.statistics.bayes_bounds import bayes_bounds
+    from tonari.statistics.decision_map import decision_map
+    from tonari.statistics.error_curve import error_curve
+    from tonari.statistics.learning_curve import learning_curve
+    from tonari.statistics.reject_curve import reject_curve
 
-__version__ = "0.1.0"
+sys.meta_path.append(MovedModules())
+
+__version__ = "0.2.0"
 __all__ = [
     "AutoClassifier",
     "AutoRegressor",
     "CondensedNearestNeighbors",
     "EditedNearestNeighbors",
+    "Evaluation",
     "Index",
     "KNNImputer",
     "KNeighborsClassifier",
@@ -69,10 +75,11 @@ __all__ = [
 
 # Each name loads on first use, so that `import tonari` pays for neither Numba nor scikit-learn.
 _HOMES = {
-    "AutoClassifier": "tonari.workflow.auto",
-    "AutoRegressor": "tonari.workflow.auto",
+    "AutoClassifier": "tonari.api.auto",
+    "AutoRegressor": "tonari.api.auto",
     "CondensedNearestNeighbors": "tonari.reduction.condensing",
     "EditedNearestNeighbors": "tonari.reduction.editing",
+    "Evaluation": "tonari.api.result",
     "Index": "tonari.search.index",
     "KNNImputer": "tonari.estimators.imputer",
     "KNeighborsClassifier": "tonari.estimators.classifier",
@@ -86,16 +93,16 @@ _HOMES = {
     "RadiusNeighborsClassifier": "tonari.estimators.radius_classifier",
     "RadiusNeighborsRegressor": "tonari.estimators.radius_regressor",
     "RadiusNeighborsTransformer": "tonari.estimators.graphs",
-    "bayes_bounds": "tonari.evaluation.bayes_bounds",
-    "decision_map": "tonari.evaluation.decision_map",
-    "error_curve": "tonari.evaluation.error_curve",
-    "evaluate": "tonari.workflow.evaluating",
+    "bayes_bounds": "tonari.statistics.bayes_bounds",
+    "decision_map": "tonari.statistics.decision_map",
+    "error_curve": "tonari.statistics.error_curve",
+    "evaluate": "tonari.api.functions",
     "kneighbors_graph": "tonari.estimators.graphs",
-    "learning_curve": "tonari.evaluation.learning_curve",
+    "learning_curve": "tonari.statistics.learning_curve",
     "load": "tonari.model.model",
     "radius_neighbors_graph": "tonari.estimators.graphs",
-    "reject_curve": "tonari.evaluation.reject_curve",
-    "train": "tonari.workflow.training",
+    "reject_curve": "tonari.statistics.reject_curve",
+    "train": "tonari.api.functions",
 }
 # Not in __all__, so that `from tonari import *` does not load Matplotlib.
 _MODULES = ("dask", "datasets", "images", "plot")

@@ -16,7 +16,7 @@ from samples import blobs
 
 import tonari
 import tonari.dask
-from tonari.dask import merging, shard
+from tonari.dask import merged_neighbors, worker_shard
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -44,7 +44,10 @@ def tied_rows(count=90, seed=0):
 
 
 @settings(max_examples=8)
-@given(st.lists(st.sampled_from([0, 1, 2, 7, 30]), max_size=2 * merging.FAN_IN), st.integers(1, 20))
+@given(
+    st.lists(st.sampled_from([0, 1, 2, 7, 30]), max_size=2 * merged_neighbors.FAN_IN),
+    st.integers(1, 20),
+)
 def test_any_partitioning_gives_one_machines_answers(sizes, k):
     sizes.insert(len(sizes) // 2, 20)
     X, y, Q = tied_rows(sum(sizes), k)
@@ -171,7 +174,7 @@ def test_lazy_searches_are_pinned_to_their_shards(client, rng):
 
 def test_a_shard_knows_its_size_and_takes_one_thread(rng):
     X = rng.random((20_000, 32), np.float32)
-    built = shard.build((X, np.zeros(len(X), int), None), {"algorithm": "brute"}, "here")
+    built = worker_shard.build((X, np.zeros(len(X), int), None), {"algorithm": "brute"}, "here")
     moved = pickle.loads(pickle.dumps(built))
     assert 1.4 * X.nbytes < sizeof(built) == sizeof(moved) < 2.5 * X.nbytes
     assert moved.reference_set(0, shares_ties=False).searcher.n_jobs == 1

@@ -5,16 +5,17 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from commands import error_of, result_of, run, table_of
 from PIL import Image
 from samples import messages
+from sklearn.preprocessing import normalize
 
 import tonari
 from tonari._utils import progress
-from tonari.server import questions
-from tonari.server.answering import answer
-from tonari.workflow import tuning
+from tonari.server import predict_request
+from tonari.server.answerer import answer
 
 
 @pytest.fixture
@@ -50,16 +51,31 @@ def test_distances_are_those_of_the_librarys_vectors(text_encoder, tmp_path):
     assert added.explain(["jazz radio"])[0].neighbors[0].values == {"text": "jazz radio"}
 
 
-def test_vectors_are_centred_where_that_does_better(text_encoder, tmp_path, monkeypatch):
-    from sentence_transformers import SentenceTransformer
+@pytest.mark.parametrize(("telling", "scale"), [("direction", "centred"), ("length", "none")])
+def test_vectors_are_centred_where_that_does_better(
+    telling, scale, text_encoder, tmp_path, monkeypatch, rng
+):
+    """The network's vectors share a large part. Centring keeps only the direction of the rest."""
+    from tonari.encoding.pretrained import networks
 
-    rows, queries = messages(60), [*messages(5, seed=1).text]
-    monkeypatch.setattr(tuning, "_best", lambda _space, trials, _goal: len(trials) - 1)
-    tonari.train(rows, embed=text_encoder, k=4).save(tmp_path / "m")
-    model, library = tonari.load(tmp_path / "m"), SentenceTransformer(str(text_encoder))
-    X, Q = (library.encode(texts, normalize_embeddings=True) for texts in ([*rows.text], queries))
-    expected = tonari.Index(X - X.mean(axis=0), "cosine").query(Q - X.mean(axis=0), 4)
-    np.testing.assert_allclose(model.decide(queries).distances, expected[0], atol=1e-4)
+    y, rest = np.arange(300) % 3, rng.standard_normal((300, 47))
+    if telling == "direction":  # the few shortest rows are nearest to all, and say nothing
+        rest = 0.01 * (rest + 3 * np.eye(47)[y]) * np.where(np.arange(300) < 12, 0, 1)[:, None]
+    else:  # three rings
+        rest = normalize(rest * (np.arange(47) < 2)) * 0.1 * (2 + y[:, None])
+    vectors = normalize(np.column_stack([np.ones(300), rest])).astype(np.float32)
+
+    def embed(_network, texts, _jobs):
+        return vectors[[int(text[4:] or 0) for text in texts]], [False] * len(texts)
+
+    monkeypatch.setattr(networks.TextNetwork, "embed", embed)
+    texts = [f"row {at}" for at in range(300)]
+    rows = pd.DataFrame({"text": texts, "y": y})[:290]
+    tonari.train(rows, text="text", embed=text_encoder, k=4).save(tmp_path / "m")
+    model, centre = tonari.load(tmp_path / "m"), vectors[:290].mean(axis=0) * (scale == "centred")
+    assert model.describe()["scale"] == scale
+    expected = tonari.Index(vectors[:290] - centre, "cosine").query(vectors[290:] - centre, 4)
+    np.testing.assert_allclose(model.decide(texts[290:]).distances, expected[0], atol=1e-3)
     assert model.decide([""]).rejected.all()
 
 
@@ -120,7 +136,9 @@ def test_a_request_holds_a_photo_in_base64_and_never_a_path(photo_encoder, photo
 
     def ask(image):
         body = json.dumps({"rows": [{"image": image}], "explain": True})
-        return json.loads(answer(predictor, questions.parse(body, allows_explanations=True))[0])
+        return json.loads(
+            answer(predictor, predict_request.parse(body, allows_explanations=True))[0]
+        )
 
     content = base64.b64encode((photos / "blue/1.png").read_bytes()).decode()
     found = ask(content)

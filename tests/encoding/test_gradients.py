@@ -5,10 +5,10 @@ import pytest
 import scipy.sparse
 
 from tonari.encoding.learned import adam
-from tonari.encoding.learned.classes import Classes
+from tonari.encoding.learned.class_loss import ClassLoss
+from tonari.encoding.learned.matmul import padded_copy
 from tonari.encoding.learned.network import Network
-from tonari.encoding.learned.product import padded_copy
-from tonari.encoding.learned.quantities import Quantities
+from tonari.encoding.learned.number_loss import NumberLoss
 from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.soft_vote import SoftVote
 from tonari.encoding.learned.sparse_network import SparseNetwork
@@ -33,7 +33,7 @@ def slope(loss, values, direction):
 @pytest.mark.parametrize("is_regression", [False, True])
 def test_the_votes_loss_and_its_gradient(is_regression, width, rng):
     y, groups = rng.integers(0, 3, ROWS), rng.integers(0, 30, ROWS).astype(np.int32)
-    target = Quantities(y) if is_regression else Classes(y, 3, FACTORS)
+    target = NumberLoss(y) if is_regression else ClassLoss(y, 3, FACTORS)
     batch = rng.permutation(ROWS)[:BATCH]
     mapped = padded_copy(rng.normal(size=(BATCH, width)) / np.sqrt(width))
     mapped[:, -1] = 1
@@ -49,7 +49,7 @@ def test_the_votes_loss_and_its_gradient(is_regression, width, rng):
     vote.weigh(mapped, batch, mapped, batch)
     found = target.losses(vote, batch, batch[:QUERIES])
     assert found == pytest.approx(losses(rows), rel=0.03, abs=0.003)
-    gradient = vote.by_position(target.pulls(vote, batch), mapped)
+    gradient = vote.by_position(target.gradient(vote, batch), mapped)
     units = np.eye(rows.size).reshape(-1, *rows.shape)[:: width + 1]
     expected = [slope(lambda r: np.mean(losses(r) * factors[:QUERIES]), rows, u) for u in units]
     tolerance = 0.03 * np.abs(expected).max()

@@ -102,7 +102,7 @@ def test_too_few_rows_are_only_scaled_with_a_warning(columns, rng):
         ({"n_jobs": 0}, {}, "n_jobs is 0"),
         ({"class_weight": {1: 2}}, {}, "class_weight names 1"),
         ({}, {"groups": [1, 2]}, "groups has shape"),
-        ({}, {"groups": [None] * 500}, "groups is missing at row 0"),
+        ({}, {"groups": [None] * 500}, "groups has no value at row 0"),
         ({}, {"y": np.linspace(0, 1, 500)}, "continuous"),
         ({}, {"X": np.full((500, 2), np.inf)}, "infinity"),
     ],

@@ -9,15 +9,24 @@ import scipy.sparse
 
 from tonari import Index
 from tonari._utils import progress
-from tonari.encoding.learned import folds, learn, network, why_too_small
+from tonari.encoding.learned import ClassLoss, NumberLoss, learn, learner, network, why_too_small
+from tonari.selection.split_plan import MAX_COVERED_ROWS, split_plan
 
 
-def learned(X, y, **options):
-    width = X.shape[1]
-    defaults = {"owners": np.arange(width), "is_numeric": np.ones(width, bool)}
-    if "class_count" not in options:
-        defaults["class_count"] = int(y.max()) + 1
-    return learn(X, y, **defaults | options)
+def loss_and_plan(y, class_count=0, class_factors=None, groups=None, seed=0):
+    """With `class_count=None`, the labels are numbers."""
+    loss = (
+        NumberLoss(y)
+        if class_count is None
+        else ClassLoss(y, class_count or y.max() + 1, class_factors)
+    )
+    return loss, split_plan(np.zeros(len(y), int), groups, seed)
+
+
+def learned(X, y, *, n_jobs=None, wants_folds=True, wants_history=False, **options):
+    columns = {"owners": np.arange(X.shape[1]), "is_numeric": np.ones(X.shape[1], bool)}
+    wishes = {"n_jobs": n_jobs, "wants_folds": wants_folds, "wants_history": wants_history}
+    return learn(X, *loss_and_plan(y, **options), **columns, **wishes)
 
 
 def nearest(learned_map, rows, queries, k=1):
@@ -111,15 +120,15 @@ def test_parts_hold_whole_groups_and_cover_all_rows_unless_there_are_many(seed):
     rows = int(rng.choice([50, 700, 10_000, 10_001, 40_000]))
     drawn = (rng.choice([4, 5, 30, rows]) * rng.random(rows) ** 2).astype(int)
     groups = np.unique(drawn, return_inverse=True)[1]
-    parts = folds.held_out_parts(groups, rng)
+    parts = split_plan(0 * groups, groups).learner_parts(rng)
     assert len(parts) in (4, 6, 8, 10)
     assert all(np.array_equal(np.flatnonzero(np.isin(groups, groups[p])), p) for p in parts)
     assert min(map(len, parts)) > 0
     held = np.concatenate(parts)
     assert len(set(held)) == len(held)
-    assert len(held) == rows or rows > folds.MAX_COVERED_ROWS
+    assert len(held) == rows or rows > MAX_COVERED_ROWS
     for turn in range(4):
-        assert sorted(np.ravel(folds.pairing(len(parts), turn))) == list(range(len(parts)))
+        assert sorted(np.ravel(learner._pairing(len(parts), turn))) == list(range(len(parts)))
 
 
 def test_groups_keep_it_from_learning_who_a_row_belongs_to(rng):
@@ -193,14 +202,14 @@ def test_odd_features_map_to_finite_rows(X):
     ],
 )
 def test_too_little_to_learn_from_is_named(labels, groups, reason):
-    assert reason in why_too_small(labels, groups)
+    assert reason in why_too_small(*loss_and_plan(labels, groups=groups))
     with pytest.raises(ValueError, match=reason):
         learned(np.ones((len(labels), 1)), labels, groups=groups)
 
 
 def test_numbers_need_only_vary():
-    assert why_too_small(np.arange(50) / 7, is_regression=True) is None
-    assert "same value" in why_too_small(np.full(50, 0.5), is_regression=True)
+    assert why_too_small(*loss_and_plan(np.arange(50) / 7, None)) is None
+    assert "same value" in why_too_small(*loss_and_plan(np.full(50, 0.5), None))
 
 
 def test_progress_is_reported_up_to_its_end(rng):

@@ -7,9 +7,9 @@ import pytest
 import scipy.sparse
 
 from tonari.encoding.learned import LearnedMap
-from tonari.encoding.learned.inputs import fit_inputs
+from tonari.encoding.learned.matmul import padded_copy, portable_product
 from tonari.encoding.learned.network import Layers
-from tonari.encoding.learned.product import padded_copy, portable_product
+from tonari.encoding.learned.network_inputs import fit_inputs
 
 
 def random_map(X, rng, hidden=37, width=21):

@@ -8,7 +8,7 @@ from reference import distance_matrix
 from sklearn import neighbors
 
 from tonari import KNeighborsRegressor
-from tonari.voting.averaging import Averager
+from tonari.voting.averager import Averager
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import Rule
 

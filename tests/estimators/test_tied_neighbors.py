@@ -99,7 +99,7 @@ def test_each_neighbors_part_adds_up_to_the_probabilities():
     X, y, Q = grid_rows(1, 90, 8)
     model = sharing(6, weights="softmax", class_weight="balanced").fit(X, y)
     decider, neighbors = model.decider(), model.reference_set().neighbors(Q, 6)
-    parts = tally.vote_parts(decider.rule, decider.voters, neighbors)
+    parts = tally.class_vote_parts(decider.rule, decider.voters, neighbors)
     listed = np.array(
         [np.bincount(y[n], p, 3) for n, p in zip(neighbors.indices, parts, strict=True)]
     )

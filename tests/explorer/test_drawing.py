@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import drawn_digits
-from tonari.explorer.drawing import rendered
+from tonari.explorer.drawn_digit import rendered
 
 SEVEN = [np.array([[0.0, 0], [60, 0], [25, 100]])]
 

@@ -115,7 +115,7 @@ def percent(text):
 
 @in_every_browser
 def test_a_spoilt_distance_is_mended_by_standardising_and_then_by_learning(explorer):
-    table = distance.Table(problem="xor", seed=0, stretch=100, noise=10)
+    table = distance.TableQuestion(problem="xor", seed=0, stretch=100, noise=10)
     rows, y, tests, truth = distance._rows(table)
     classifier = make_pipeline(StandardScaler(), tonari.KNeighborsClassifier(distance.K))
     shown = explorer.open("distance?stretch=100&noise=10").figures()

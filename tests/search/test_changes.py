@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tonari
-from tonari._utils import splicing
+from tonari._utils import spliced_rows
 from tonari._utils.recent import Recent
 from tonari.search import spliced
 from tonari.search.searcher import Searcher
@@ -26,8 +26,8 @@ every_algorithm = pytest.mark.parametrize(
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(splicing, "MIN_PIECE_ROWS", 2)
-    monkeypatch.setattr(splicing, "SIZE_RATIO", 2)
+    monkeypatch.setattr(spliced_rows, "MIN_PIECE_ROWS", 2)
+    monkeypatch.setattr(spliced_rows, "SIZE_RATIO", 2)
 
 
 @every_algorithm
@@ -52,8 +52,8 @@ def test_any_changes_give_a_new_searchers_neighbors(changes, seed):
     rows, queries = rng.integers(4, size=(90, 3)), rng.integers(4, size=(5, 3))
     searcher = Searcher(rows, algorithm="naive")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(splicing, "MIN_PIECE_ROWS", 4)
-        patch.setattr(splicing, "SIZE_RATIO", 2)
+        patch.setattr(spliced_rows, "MIN_PIECE_ROWS", 4)
+        patch.setattr(spliced_rows, "SIZE_RATIO", 2)
         for adds, count in changes:
             if adds:
                 more = rng.integers(4, size=(count, 3)) / 2
@@ -68,7 +68,7 @@ def test_any_changes_give_a_new_searchers_neighbors(changes, seed):
 
 def test_changes_copy_each_row_a_few_times_and_leave_few_pieces(rng, monkeypatch):
     copied, join = [], Searcher.followed_by
-    monkeypatch.setattr(splicing, "MIN_PIECE_ROWS", 8)
+    monkeypatch.setattr(spliced_rows, "MIN_PIECE_ROWS", 8)
     monkeypatch.setattr(
         Searcher, "followed_by", lambda *parts: copied.append(sum(map(len, parts))) or join(*parts)
     )

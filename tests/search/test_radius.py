@@ -7,7 +7,7 @@ import scipy.sparse
 from cases import ALL, CASES, HARD_DATA, PLATFORM_DEPENDENT
 
 from tonari import NearestNeighbors
-from tonari._utils import memory
+from tonari._utils import free_memory
 from tonari.search.cpu import distinct
 from tonari.search.searcher import Searcher
 
@@ -97,7 +97,7 @@ def test_more_pairs_than_memory_holds_are_refused_before_it_is_taken(rng):
 
 
 def test_pairs_that_a_sample_misses_are_still_counted(rng, monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 0)
+    monkeypatch.setattr(free_memory, "available_bytes", lambda: 0)
     monkeypatch.setattr("tonari.search.radius.MAX_UNCHECKED_PAIRS", 2500)
     search, radii = NearestNeighbors().fit(rng.random((1000, 2))), np.zeros(1000)
     radii[:2] = 2

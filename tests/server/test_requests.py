@@ -7,8 +7,8 @@ from samples import blobs, houses, loans
 from starlette.exceptions import HTTPException
 
 import tonari
-from tonari.server import questions
-from tonari.server.answering import answer
+from tonari.server import predict_request
+from tonari.server.answerer import answer
 
 ROW = {"income": 5e4, "debt": None, "home": "owns", "opened": "2021-01-02"}
 OPTIONS = {"k": 3, "scale": "standard"}
@@ -20,7 +20,7 @@ def model():
 
 
 def asked(model, rows, **more):
-    question = questions.parse(json.dumps({"rows": rows, **more}), allows_explanations=False)
+    question = predict_request.parse(json.dumps({"rows": rows, **more}), allows_explanations=False)
     return list(map(json.loads, answer(model._predictor, question)))
 
 
@@ -66,7 +66,7 @@ def test_a_wrong_row_is_named(model, row, message):
 )
 def test_a_wrong_body_gets_its_status_and_cause(body, status, cause):
     with pytest.raises(HTTPException) as refused:
-        questions.parse(body, allows_explanations=False)
+        predict_request.parse(body, allows_explanations=False)
     assert refused.value.status_code == status
     assert cause in refused.value.detail
 

@@ -15,7 +15,7 @@ from commands import error_of, result_of
 from samples import loans
 
 import tonari
-from tonari.server import questions
+from tonari.server import predict_request
 
 pytestmark = pytest.mark.slow
 TOKEN = "a token for tests"
@@ -77,10 +77,17 @@ def check_answers(server, write):
         assert server.ask(body={"rows": ROWS, **body}) == (200, expected)
     assert server.ask(body={"rows": []}) == (200, {"predictions": []})
     assert server.ask("/model")[1]["columns"] == server.model.describe()["columns"]
-    paths = server.ask("/openapi.json")[1]["paths"]
-    body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert body["properties"]["rows"]["items"]["required"] == ["income", "debt", "home", "opened"]
-    assert set(paths) == {"/predict", "/health", "/model"}
+    document = server.ask("/openapi.json")[1]
+    schemas = document["components"]["schemas"]
+    assert schemas["Request"]["properties"]["rows"]["items"] == {"$ref": "#/components/schemas/Row"}
+    assert schemas["Row"]["required"] == ["income", "debt", "home", "opened"]
+    answer = server.ask(body={"rows": ROWS[:1], "coverage": 0.8})[1]["predictions"][0]
+    assert (
+        set(schemas["Prediction"]["required"])
+        < set(answer)
+        < set(schemas["Prediction"]["properties"])
+    )
+    assert set(document["paths"]) == {"/predict", "/health", "/model"}
 
 
 def check_requests_that_come_together(server):
@@ -100,7 +107,7 @@ def check_refusals(server):
         (401, "token", {"body": {"rows": ROWS}, "Authorization": ""}),
         (404, "Not Found", {"path": "/model.tonari"}),
         (413, "8,388,608 bytes", {"body": b"", "Content-Length": str(1 << 40)}),
-        (413, "10,000 rows", {"body": {"rows": [{}] * (questions.MAX_ROWS + 1)}}),
+        (413, "10,000 rows", {"body": {"rows": [{}] * (predict_request.MAX_ROWS + 1)}}),
         (415, "application/json", {"body": b"{}", "Content-Type": "text/plain"}),
         (422, "lacks the column 'debt'", {"body": {"rows": [{"income": 1}]}}),
         (422, "no tag 'town'", {"body": {"rows": ROWS, "where": {"town": 1}}}),

@@ -43,6 +43,10 @@ class Scratch(threading.local):
         return np.ndarray(shape, dtype, self._memory)
 
 
+def dense(table: Table) -> Array:
+    return np.asarray(table.toarray() if scipy.sparse.issparse(table) else table)
+
+
 def stacked(*tables: Table) -> Table:
     """The rows of some arrays, or of some sparse matrices, one after another."""
     if isinstance(tables[0], np.ndarray):

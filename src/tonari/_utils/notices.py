@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 LOGGER = logging.getLogger("tonari")
 MAX_LISTED = 10
 MAX_QUOTED = 60
-
-# Notices by column and topic, so that of many batches only the first gives each.
-Remarks: TypeAlias = dict[tuple[str, str], str]
 
 
 class Notice(str):
@@ -26,15 +23,32 @@ class Notice(str):
         return Notice, (self.code, str(self))
 
 
-class Notices(list[str]):
-    """Distinct messages. Each is logged when it is added, in case an error follows it."""
+class Remarks(dict[tuple[str, str], Notice]):
+    """Notices about columns. Of many batches, only the first gives each column's."""
 
-    def add(self, *messages: str) -> None:
-        """Log and keep each message that is new."""
-        for message in messages:
-            if message not in self:
-                self.append(message)
-                LOGGER.warning("%s", message)
+    def add(self, column: str, code: str, text: str) -> None:
+        self.setdefault((column, code), Notice(code, text))
+
+
+class Notices(list[Notice]):
+    """Distinct notices. Each is logged when it is added, in case an error follows it."""
+
+    def __init__(self, *, is_logged: bool = True) -> None:
+        self._is_logged = is_logged
+
+    def add(self, *notices: Notice) -> None:
+        for notice in notices:
+            if notice not in self:
+                self.append(notice)
+                if self._is_logged:
+                    LOGGER.warning("%s", notice)
+
+    def say(self, code: str, text: str) -> None:
+        self.add(Notice(code, text))
+
+
+def codes_of(notices: Iterable[str]) -> list[str]:
+    return [getattr(notice, "code", "read") for notice in notices]
 
 
 def quoted(value: Any) -> str:

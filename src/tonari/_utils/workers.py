@@ -3,6 +3,7 @@
 import _thread
 import collections
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -23,11 +24,19 @@ THREAD_VALUES = 1 << 19
 WAKING_SECONDS = 0.1
 
 
+@functools.cache
+def _allowed_cores(_affinity: int) -> int:
+    """joblib also reads a container's quota, which takes too long for every small search."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
 def available_cores() -> int:
-    """The cores that this process may use, by its affinity and OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    """The cores that this process may use, by its affinity, its quota and OMP_NUM_THREADS."""
+    cores = _allowed_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(asked)) if asked.isdecimal() and int(asked) else cores or 1
+    return min(cores, int(asked)) if asked.isdecimal() and int(asked) else cores
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.atomic_files import check_output
 from tonari._utils.notices import counted
-from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
-from tonari.model.options import FOR_TRAINING, TESTING
+from tonari.options.definitions import FOR_TRAINING, TESTING
 
 
 @flags.with_flags(*FOR_TRAINING, TESTING)
@@ -40,8 +40,6 @@ def evaluate(
         with terminal.activity():
             found = tonari.evaluate(data, test=test, **options)
             if suspects is not None:
-                if found.task == "regress":
-                    raise ValueError("--suspects is for classes, but the label is a number.")
                 count = counted(found.save_suspects(suspects), "suspect label")
                 terminal.notify(f"Wrote {count} to {suspects}.")
             if report is not None:
@@ -52,4 +50,4 @@ def evaluate(
         else:
             from tonari.cli.summary import print_evaluation
 
-            print_evaluation(found)
+            print_evaluation(found.to_dict())

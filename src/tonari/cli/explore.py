@@ -11,7 +11,7 @@ import typer
 
 import tonari
 from tonari.cli import flags, terminal
-from tonari.model.options import FOR_TRAINING
+from tonari.options.definitions import FOR_TRAINING
 
 DEFAULT_PORT = 8707
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from tonari._utils.options import Option, flag, options_of
+from tonari._utils.option_fields import Option, flag, options_of
 from tonari.data.options import READING, ReadOptions
-from tonari.model.options import COLUMNS, Options, names_in
+from tonari.options.definitions import COLUMNS, Options, names_in
 
 DATA_HELP = (
     "A table (CSV, TSV, Parquet, Excel, ARFF), a LIBSVM or .npz file, a folder of IDX files, a "

@@ -8,20 +8,20 @@ from typing import Annotated, Any
 
 import typer
 
-from tonari._utils.writing import check_output, replacing, writing_to
+from tonari._utils.atomic_files import check_output, replacing, writing_to
 from tonari.cli import flags, terminal
-from tonari.model.options import DECIDING, SEARCHING
+from tonari.options.definitions import DECIDING, SEARCHING
 
 
 def _predict_here(
     path: str, data: str, output: str | None, as_json: bool, extras: Any, options: dict[str, Any]
 ) -> dict[str, int]:
     from tonari.data.options import ReadOptions
-    from tonari.model import storage, tables
+    from tonari.model import storage, table_writers
     from tonari.model.predictions import predictions
     from tonari.model.predictor import Predictor
 
-    write = tables.writer_for(output or (".json" if as_json else ".csv"))
+    write = table_writers.writer_for(output or (".json" if as_json else ".csv"))
     reading = ReadOptions(**flags.split_off_reading(options))
     predictor = Predictor(storage.read_file(path)).with_options(options)
     counts = {"rows": 0, "rejected": 0}

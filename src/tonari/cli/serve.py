@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tonari.cli import flags, terminal
-from tonari.model.options import DECIDING, SEARCHING
+from tonari.options.definitions import DECIDING, SEARCHING
 
 DEFAULT_PORT = 8708
 
@@ -31,11 +31,11 @@ def serve(
 
         token = guard.token_for(host)
         with terminal.activity(is_training=False):
-            from tonari.server import app
-            from tonari.server.watching import WatchedModel
+            from tonari.server import web_app
+            from tonari.server.watched_model import WatchedModel
 
             watched = WatchedModel(model, options)
-            routes = app.new_app(watched, host, token, allows_explanations=allow_explanations)
+            routes = web_app.new_app(watched, host, token, allows_explanations=allow_explanations)
             with web.listen(port, host) as listener:
                 print(f"Serving at {web.address(listener)} (Ctrl-C stops it)", flush=True)
-                app.run(routes, listener)
+                web_app.run(routes, listener)

@@ -8,12 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from tonari.cli.terminal import printable
-from tonari.workflow.evaluation import Findings
-from tonari.workflow.report import wording
-from tonari.workflow.report.wording import Facts, Line
+from tonari.report import summary_lines
+from tonari.targets.score_text import Facts, Line, score
 
-MAX_CLASSES = 30
-LISTED = 15
 MAX_FOLDED_COLUMNS = 6  # a table of more is left out where it is too wide
 UNBOUNDED_WIDTH = 10_000
 
@@ -68,48 +65,25 @@ class _Page:
             self.lines(("Warning", text) for text in warnings)
 
 
-def _print_confusions(page: _Page, facts: Facts) -> None:
-    names = [str(name) for name in facts["classes"]]
-    if len(names) <= MAX_CLASSES:
-        rows = ([name, *counts] for name, counts in zip(names, facts["confusion"], strict=True))
-        if page.table("Confusion matrix (columns are predictions)", ["true", *names], rows):
-            return
-    listed = (
-        [str(c["label"]), str(c["prediction"]), c["rows"]] for c in facts["confusions"][:LISTED]
-    )
-    page.table("The commonest confusions", ["true", "predicted", "rows"], listed)
-
-
-def _print_classes(page: _Page, facts: Facts) -> None:
-    is_cut = len(facts["classes"]) > MAX_CLASSES
-    page.table(
-        f"The {LISTED} classes with the lowest recall (--json has all)" if is_cut else "Classes",
-        wording.class_header(facts),
-        wording.class_cells(facts, LISTED if is_cut else MAX_CLASSES),
-    )
-    _print_confusions(page, facts)
-
-
-def print_evaluation(evaluation: Findings) -> None:
-    page, facts = _Page(), evaluation.to_dict()
+def print_evaluation(facts: Facts) -> None:
+    page, summary = _Page(), summary_lines.summary_of(facts)
     timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
-    page.lines([*wording.result_lines(facts), *wording.model_lines(facts), ("Algorithm", timing)])
-    if facts["task"] == "classify":
-        _print_classes(page, facts)
+    page.lines([*summary.lines(facts), *summary_lines.model_lines(facts), ("Algorithm", timing)])
+    for alternatives in summary.tables(facts):
+        any(page.table(*table) for table in alternatives)
     if facts["comparison"]:
-        rows = (
-            "without the rejected rows" if facts["task"] == "regress" else "with nothing rejected"
+        title = f"On the same {'folds' if facts['cv'] else 'split'}, {summary.compared_rows}"
+        page.table(
+            title, summary_lines.comparison_header(facts), summary_lines.comparison_cells(facts)
         )
-        title = f"On the same {'folds' if facts['cv'] else 'split'}, {rows}"
-        page.table(title, wording.comparison_header(facts), wording.comparison_cells(facts))
-        print(*wording.verdicts(facts), sep="\n")
-    page.warnings(wording.warnings_of(facts))
+        print(*summary_lines.verdicts(facts), sep="\n")
+    page.warnings(summary_lines.warnings_of(facts))
 
 
 def print_training(facts: Facts, output: str) -> None:
-    page, lines = _Page(), list(wording.model_lines(facts))
+    page, lines = _Page(), list(summary_lines.model_lines(facts))
     if trial := facts["validation"]:
-        found = wording.score(trial["scoring"], trial["score"])
+        found = score(trial["scoring"], trial["score"])
         lines.append(
             ("Tuning", f"{found} on {trial['rows']:,} held-out rows; evaluate gives a fair test")
         )

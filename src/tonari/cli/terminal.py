@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from tonari._utils.notices import LOGGER
+from tonari.options.keywords import with_flags
 
 QUIET_SECONDS = 0.3  # work that ends sooner gets no progress bar
 
@@ -45,7 +46,7 @@ def errors_as_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise  # as after `| head`; Typer ends quietly
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
-        notify(f"Error: {str(error) or 'out of memory.'}")
+        notify(f"Error: {with_flags(error) or 'out of memory.'}")
         raise typer.Exit(1) from None
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import tonari
+from tonari._utils.atomic_files import check_output
 from tonari._utils.notices import counted
-from tonari._utils.writing import check_output
 from tonari.cli import flags, terminal
-from tonari.model.options import FOR_TRAINING
+from tonari.options.definitions import FOR_TRAINING
 
 
 def _updated(
@@ -17,7 +17,7 @@ def _updated(
 ) -> "tonari.Model":
     """Remove first and add last, so that a row can be replaced under its own ID."""
     from tonari.data.options import ReadOptions
-    from tonari.model import corrections, storage
+    from tonari.model import change_files, storage
     from tonari.model.predictor import Predictor
 
     reading = flags.split_off_reading(options)
@@ -31,11 +31,11 @@ def _updated(
     contents = storage.read_file(path)
     versions = [tonari.Model(Predictor(contents).with_options(running))]
     if remove is not None:
-        ids = corrections.read_ids(remove, ReadOptions(**reading), contents)
+        ids = change_files.read_ids(remove, ReadOptions(**reading), contents)
         versions.append(versions[-1].without_rows(ids))
         terminal.notify(f"Removed {counted(len(contents.rows) - len(versions[-1].ids), 'row')}.")
     if relabel is not None:
-        ids, labels = corrections.read_labels(relabel, ReadOptions(**reading), contents)
+        ids, labels = change_files.read_labels(relabel, ReadOptions(**reading), contents)
         versions.append(versions[-1].with_labels(ids, labels))
         terminal.notify(f"Relabelled {counted(len(set(ids)), 'row')}.")
     if data is not None:

@@ -11,8 +11,8 @@ import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
 from tonari.dask.graph import naming
-from tonari.dask.merging import LabelledNeighbors
-from tonari.dask.schema import Columns
+from tonari.dask.merged_neighbors import LabelledNeighbors
+from tonari.dask.training_schema import Columns
 from tonari.selection.outcomes import right_and_rejected
 from tonari.voting import labels
 from tonari.voting.decider import Decider
@@ -21,7 +21,7 @@ from tonari.voting.tally import UNSEEN
 from tonari.voting.tie_keys import draw_tie_keys
 
 
-class Piece(NamedTuple):
+class QueryPiece(NamedTuple):
     """Some queries, ready to decide. The training rows of `decider` are these neighbors alone."""
 
     decider: Decider
@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     sample_weight: Array | None  # of the queries
 
 
-Question: TypeAlias = Callable[[Piece], tuple[Any, ...]]
+Question: TypeAlias = Callable[[QueryPiece], tuple[Any, ...]]
 
 
 def checked_queries(columns: Columns, pair: tuple[Any, ...], place: str) -> Table:
@@ -78,33 +78,33 @@ def answer(
     with naming(place):
         y, sample_weight = truth[0], labels.row_weights(truth[1], count, is_part=True)
         return question(
-            Piece(Decider(decider.rule, outputs), neighbors, found.indices, y, sample_weight)
+            QueryPiece(Decider(decider.rule, outputs), neighbors, found.indices, y, sample_weight)
         )
 
 
-def kneighbors(piece: Piece) -> tuple[Array, ...]:
+def kneighbors(piece: QueryPiece) -> tuple[Array, ...]:
     return piece.neighbors.distances, piece.indices
 
 
-def predict(piece: Piece) -> tuple[Array, ...]:
+def predict(piece: QueryPiece) -> tuple[Array, ...]:
     return (piece.decider.labels(piece.decider.vote(piece.neighbors).choices()),)
 
 
-def predict_proba(piece: Piece) -> tuple[Array, ...]:
+def predict_proba(piece: QueryPiece) -> tuple[Array, ...]:
     return tuple(piece.decider.probabilities(piece.neighbors))
 
 
-def decide(piece: Piece) -> tuple[Array, ...]:
+def decide(piece: QueryPiece) -> tuple[Array, ...]:
     fields = vars(piece.decider.decide(piece.neighbors)) | {"indices": piece.indices}
     return tuple(fields.values())
 
 
-def _weight_of(piece: Piece, is_counted: Array) -> float:
+def _weight_of(piece: QueryPiece, is_counted: Array) -> float:
     weights = piece.sample_weight
     return float(is_counted.sum() if weights is None else weights[is_counted].sum())
 
 
-def score(piece: Piece) -> tuple[float, float]:
+def score(piece: QueryPiece) -> tuple[float, float]:
     """Count the queries, and those that are right, by any weights."""
     if not len(piece.indices):
         return 0, 0
@@ -112,7 +112,7 @@ def score(piece: Piece) -> tuple[float, float]:
     return _weight_of(piece, np.ones_like(is_right)), _weight_of(piece, is_right)
 
 
-def score_each_k(ks: Array, piece: Piece) -> tuple[Any, ...]:
+def score_each_k(ks: Array, piece: QueryPiece) -> tuple[Any, ...]:
     """Count the queries; for each k, those right and rejected; and those of a known class."""
     decider, count = piece.decider, len(piece.indices)
     if not count:

@@ -19,18 +19,18 @@ from tonari._utils.arrays import Array, Table
 from tonari.dask import answers, pieces
 from tonari.dask.answers import Question
 from tonari.dask.graph import Graph
-from tonari.dask.merging import LabelledNeighbors
+from tonari.dask.merged_neighbors import LabelledNeighbors
 from tonari.dask.pieces import Pieces
-from tonari.dask.schema import Columns, joined_classes
-from tonari.dask.shard import Search
-from tonari.dask.training import TrainingSet
-from tonari.estimators.deciding import draw_seed, new_decider, tie_seed
+from tonari.dask.training_schema import Columns, joined_classes
+from tonari.dask.training_set import TrainingSet
+from tonari.dask.worker_shard import Search
 from tonari.estimators.lifecycle import Estimator
-from tonari.evaluation.error_curve import DEFAULT_KS
+from tonari.estimators.vote_options import draw_seed, new_decider, tie_seed
 from tonari.search import algorithms
 from tonari.search.engine import MAX_BLOCK_NEIGHBORS
 from tonari.selection.cross_validation import rising_counts
-from tonari.selection.grid import best_setting
+from tonari.selection.setting_grid import best_setting
+from tonari.statistics.error_curve import DEFAULT_KS
 from tonari.voting import labels
 from tonari.voting.decider import Decider, Decisions
 from tonari.voting.rule import Rule, Weighting

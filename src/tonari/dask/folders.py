@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import distributed
 
-from tonari._utils.notices import Notices, Remarks
+from tonari._utils.atomic_files import new_folder
+from tonari._utils.notices import Notice, Notices, Remarks
 from tonari._utils.workers import spans, thread_count
-from tonari._utils.writing import new_folder
 from tonari.dask.graph import naming
 from tonari.data.formats import parquet
 from tonari.data.names import find_column
 from tonari.data.tables import table_rows
-from tonari.model import storage, tables
+from tonari.model import storage, table_writers
 from tonari.model.contents import Contents
 from tonari.model.predictions import Extras, answered, beside
 from tonari.model.predictor import Predictor
@@ -44,13 +44,13 @@ class _Worker:
 
 def _predict_part(
     worker: _Worker, file: Any, groups: list[int], path: Path
-) -> tuple[int, int, list[str]]:
+) -> tuple[int, int, list[Notice]]:
     """Predict one part, and return the numbers of rows and of rejects, and any notices."""
     predictor, (_, schema, extras) = worker.predictor, worker.job
     request = predictor.intake.request(is_streamed=True)
     part, counts = file.subset(row_group_ids=groups), [0, 0]
-    notices: list[str] = []
-    remarks: Remarks = {}
+    notices: list[Notice] = []
+    remarks = Remarks()
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
@@ -66,7 +66,7 @@ def _predict_part(
     if not path.parent.is_dir():
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
     with naming(part.path):
-        tables.write_parquet(batches(), path)
+        table_writers.write_parquet(batches(), path)
     return counts[0], counts[1], [*notices, *remarks.values()]
 
 

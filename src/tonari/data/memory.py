@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari.data.formats import matrices
 from tonari.data.rows import Request, Rows
 

@@ -3,7 +3,7 @@
 import codecs
 from dataclasses import dataclass
 
-from tonari._utils.options import Check, check_options, option
+from tonari._utils.option_fields import Check, check_options, option
 from tonari.data.formats import REGISTRY
 
 READING = "Reading files"

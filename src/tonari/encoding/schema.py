@@ -8,32 +8,43 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tonari._utils.arrays import Array, Table, stacked
+from tonari._utils.arrays import Array, Table, dense, stacked
 from tonari.data import photos
-from tonari.encoding.columns import DOCUMENTS, Column
 
+# What a column holds. These words are in model files.
+NUMBER, DATE, CATEGORICAL, TEXT, PHOTO = "number", "date", "categorical", "free text", "photo"
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64(0, "us")
+
+
+class Column(NamedTuple):
+    name: str
+    kind: str
 
 
 class Values(NamedTuple):
     """Rows as they were given, before any scaling."""
 
     numbers: Table  # (rows, number and date columns); dates in days since 1970; NaN if missing
-    texts: Array  # (rows, text columns), objects: str, or None if missing
-    documents: Array | None = None  # likewise, for columns of free text; a photo is its thumbnail
+    categories: Array  # (rows, categorical columns), objects: str, or None if missing
+    documents: Array | None = None  # likewise, for columns of text; a photo is its thumbnail
     vectors: Table | None = None  # of those documents
 
     @classmethod
+    def of_numbers(cls, numbers: Table) -> "Values":
+        return cls(numbers, np.empty((numbers.shape[0], 0), object))
+
+    @classmethod
     def of_photos(cls, features: Array) -> "Values":
-        """From a reader's embedded photos."""
-        nothing = (np.empty((len(features), 0), kind) for kind in (float, object))
-        vectors = np.ascontiguousarray(features["vector"])
-        return cls(next(nothing), next(nothing), features["thumbnail"][:, None].copy(), vectors)
+        """The values of a reader's embedded photos."""
+        return cls.of_numbers(np.empty((len(features), 0)))._replace(
+            documents=features["thumbnail"][:, None].copy(),
+            vectors=np.ascontiguousarray(features["vector"]),
+        )
 
     @property
     def size(self) -> int:
-        return len(self.texts)
+        return len(self.categories)
 
     def take(self, rows: Any) -> "Values":
         fields: Any = (None if field is None else field[rows] for field in self)
@@ -49,76 +60,71 @@ def days_of(times: Any) -> Any:
     return (times - _EPOCH) / _DAY
 
 
-def dense(table: Table) -> Array:
-    return np.asarray(table.toarray() if scipy.sparse.issparse(table) else table)
-
-
 @dataclass(frozen=True)
 class Schema:
-    """A table's `columns`, or else an array of `width` columns, which are named from "1"."""
+    """A table's `columns`, or else an array of `width` columns, which are named from "1".
+
+    A column's position counts the numeric ones, then the categorical ones, and then documents.
+    """
 
     columns: tuple[Column, ...] = ()
     width: int | None = None
     is_sparse: bool = False
+    image_shape: tuple[int, ...] | None = None  # if the numbers are pixels
 
     @functools.cached_property
     def numeric(self) -> list[Column]:
-        return [column for column in self.columns if column.kind in ("number", "date")]
+        return [column for column in self.columns if column.kind in (NUMBER, DATE)]
 
     @functools.cached_property
-    def textual(self) -> list[Column]:
-        return [column for column in self.columns if column.kind == "text"]
+    def categorical(self) -> list[Column]:
+        return [column for column in self.columns if column.kind == CATEGORICAL]
 
     @functools.cached_property
     def documents(self) -> list[Column]:
-        return [column for column in self.columns if column.kind in DOCUMENTS]
+        return [column for column in self.columns if column.kind in (TEXT, PHOTO)]
 
     @property
     def is_all_documents(self) -> bool:
         return 0 < len(self.documents) == len(self.columns)
 
     @property
+    def is_all_text(self) -> bool:
+        """Whether a row may have nothing to go by: no text, or none that is known."""
+        return self.is_all_documents and self.columns[0].kind == TEXT
+
+    @property
     def number_count(self) -> int:
         return self.width or len(self.numeric)
 
-    def name_of(self, place: int) -> str:
-        """Places count the columns of `Values.numbers`, `texts` and `documents`, in that order."""
-        return str(place + 1) if self.width else self._by_place[place].name
+    @property
+    def documents_start(self) -> int:
+        """The position of the first column of documents."""
+        return self.number_count + len(self.categorical)
+
+    def name_of(self, position: int) -> str:
+        return str(position + 1) if self.width else self._by_position[position].name
 
     @functools.cached_property
-    def _by_place(self) -> list[Column]:
-        return [*self.numeric, *self.textual, *self.documents]
+    def _by_position(self) -> list[Column]:
+        return [*self.numeric, *self.categorical, *self.documents]
 
     def values(self, features: Any) -> Values:
-        """From a reader's features."""
+        """The values in the rows that a reader gave."""
         if photos.are_embedded(features):
             return Values.of_photos(features)
         if self.width:
-            numbers = scipy.sparse.csr_matrix(features) if self.is_sparse else dense(features)
-            return Values(numbers, np.empty((features.shape[0], 0), object))
+            as_stored = scipy.sparse.csr_matrix if self.is_sparse else dense
+            return Values.of_numbers(as_stored(features))
         numbers = np.empty((len(features), len(self.numeric)))
-        is_number = np.array([column.kind == "number" for column in self.numeric], bool)
+        is_number = np.array([column.kind == NUMBER for column in self.numeric], bool)
         names = np.array([column.name for column in self.numeric], object)
         if is_number.any():
             numbers[:, is_number] = features[names[is_number]].to_numpy(np.float64)
-        for place in np.flatnonzero(~is_number):
-            numbers[:, place] = days_of(features[names[place]].to_numpy())
+        for position in np.flatnonzero(~is_number):
+            numbers[:, position] = days_of(features[names[position]].to_numpy())
         documents = _cells(features, self.documents) if self.documents else None
-        return Values(numbers, _cells(features, self.textual), documents)
-
-    def row(self, values: Values, number: int) -> Any:
-        """One row for people: a dict of plain values by column name, or an array's row."""
-        numbers = dense(values.numbers[number]).ravel()
-        if self.width:
-            return numbers.copy()
-        documents = () if values.documents is None else values.documents[number]
-        cells = (
-            *map(_shown, numbers.tolist(), (column.kind for column in self.numeric)),
-            *values.texts[number],
-            *documents,
-        )
-        by_name = {column.name: cell for column, cell in zip(self._by_place, cells, strict=True)}
-        return {column.name: by_name[column.name] for column in self.columns}
+        return Values(numbers, _cells(features, self.categorical), documents)
 
 
 def _cells(frame: Any, columns: list[Column]) -> Array:
@@ -135,10 +141,3 @@ def plain_number(value: Any) -> int | float | None:
     if not np.isfinite(number):
         return None
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
-
-
-def _shown(value: float, kind: str) -> Any:
-    if kind == "number" or np.isnan(value):
-        return plain_number(value)
-    moment = np.datetime64(round(value * 86_400), "s")
-    return str(moment).replace("T", " ").removesuffix(" 00:00:00")

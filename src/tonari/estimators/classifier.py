@@ -9,9 +9,9 @@ import sklearn.neighbors
 
 from tonari._utils.arrays import Array, Table
 from tonari.estimators.base import NeighborsBase
-from tonari.estimators.deciding import draw_seed, new_decider, tie_seed
 from tonari.estimators.inputs import as_table
 from tonari.estimators.supervised import ClassifierBase
+from tonari.estimators.vote_options import draw_seed, new_decider, tie_seed
 from tonari.search.searcher import Searcher
 from tonari.voting import labels
 from tonari.voting.decider import Decider, Decisions
@@ -203,7 +203,7 @@ class KNeighborsClassifier(ClassifierBase, NeighborsBase):
             summarize = functools.partial(by_stand_in, self._class_indices, self._row_weights)
             tied_rows = self._tied_rows_for(searcher, summarize)
         seed = tie_seed(self, self._drawn_seed)
-        return ReferenceSet(searcher, decider.voters, self.eps, seed, tied_rows)
+        return ReferenceSet(searcher, decider.voters, eps=self.eps, seed=seed, tied_rows=tied_rows)
 
     def _search_for(self, X: Any) -> tuple[ReferenceSet, Decider, Table | None, int]:
         searcher, queries = self._queries(X)

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier, single_output
 from tonari.estimators.lifecycle import Estimator
-from tonari.selection import grid
+from tonari.selection import setting_grid
 from tonari.selection.cross_validation import default_ks, make_splits, rising_counts
-from tonari.selection.grid import SCORE_ROUNDING, best_setting
 from tonari.selection.held_out import HeldOut, search_splits
 from tonari.selection.outcomes import outcomes, spread
+from tonari.selection.setting_grid import SCORE_ROUNDING, best_setting
 from tonari.selection.splits import fitting_ks
 from tonari.voting.decider import Decisions
 from tonari.voting.rule import Rule
@@ -126,9 +126,13 @@ class KNeighborsClassifierCV(ClassifierMixin, Estimator):  # type: ignore[misc]
             spreads = spread(scores, splits) if len(splits) == 1 else spreads
         else:
             rows = X if hasattr(X, "iloc") else reference.searcher.rows
-            scorer = grid.scikit_learn_scorer(self.scoring, rows, model.decider().outputs[0])
+            scorer = setting_grid.scikit_learn_scorer(
+                self.scoring, rows, model.decider().outputs[0]
+            )
             parts = search_splits(reference, splits, int(ks[-1]))
-            scores = np.array([grid.grid_scores(HeldOut([p]), ks, rules, scorer) for p in parts])
+            scores = np.array(
+                [setting_grid.grid_scores(HeldOut([p]), ks, rules, scorer) for p in parts]
+            )
             means, spreads = self._over_scorable_splits(scores)
 
         params = [{"n_neighbors": k, "weights": w} for k in ks.tolist() for w in weightings]

@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari._utils.workers import spans
 from tonari.estimators.donors import find_donors
 from tonari.estimators.lifecycle import Estimator
 from tonari.search.searcher import Searcher
-from tonari.voting.averaging import Averager
+from tonari.voting.averager import Averager
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule, Weighting
 

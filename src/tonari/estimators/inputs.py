@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from tonari._utils.arrays import Table
-from tonari._utils.tensors import is_tensor
+from tonari._utils.torch_input import is_tensor
 from tonari.estimators.search_options import new_searcher
 from tonari.search import searcher
 

@@ -15,17 +15,18 @@ from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notices
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request
-from tonari.encoding.columns import Column, survey
-from tonari.encoding.encoder import Encoder
-from tonari.encoding.learned import LearnedMap, learn, plain_map, why_too_small
-from tonari.encoding.learning import with_fill
-from tonari.encoding.schema import Schema, Values
-from tonari.estimators.deciding import checked_seed, draw_seed, new_voters
+from tonari.encoding.columns.column_encoder import Batch
+from tonari.encoding.encoder import Encoder, from_format_2
+from tonari.encoding.learned import ClassLoss, learn, plain_map, why_too_small
+from tonari.encoding.schema import Column, Schema, Values
+from tonari.encoding.survey import survey
 from tonari.estimators.lifecycle import Estimator
+from tonari.estimators.vote_options import checked_seed, draw_seed, new_voters
+from tonari.selection.cross_validation import group_numbers
+from tonari.selection.split_plan import split_plan
 from tonari.voting import labels
 
 MEDIAN_SAMPLE_ROWS = 2000
-_FILL = ("fill", "indicated", "indicator_sizes")
 
 
 class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -90,9 +91,11 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             self.classes_, class_indices = labels.encode(labels.as_one_output(y, values.size))
             sizes = np.bincount(class_indices)
             voters = new_voters(self.classes_, class_indices, sizes, self.class_weight)
-            groups = _group_indices(groups, values.size)
+            loss = ClassLoss(class_indices, len(sizes), voters.vote_factors())
+            groups = None if groups is None else group_numbers(groups, values.size)
+            plan = split_plan(class_indices, groups, seed)
             features = encoder.features(values, self.n_jobs)
-            if reason := why_too_small(class_indices, groups):
+            if reason := why_too_small(loss, plan):
                 warnings.warn(
                     f"Only scaled the columns. No distance can be learned: {reason}.", stacklevel=2
                 )
@@ -100,32 +103,31 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             else:
                 learned = learn(
                     features,
-                    class_indices,
-                    class_count=len(sizes),
+                    loss,
+                    plan,
                     owners=encoder.owners,
                     is_numeric=encoder.is_numeric,
-                    groups=groups,
-                    class_factors=voters.factors if voters.sizes is None else 1 / sizes,
-                    seed=seed,
                     n_jobs=self.n_jobs,
                     wants_folds=False,
                 ).map
-            self._keep(encoder, values, learned)
+            self._keep(dataclasses.replace(encoder, learned=learned), values)
+            self._n_features_out = learned.width
         return self
 
     def transform(self, X: Any) -> Array:
         """The rows of X in the learned space: float32, of shape (rows, coordinates)."""
         check_is_fitted(self)
         checks.check_n_jobs(self.n_jobs)
-        encoder, learned = self._steps()
+        columns, width, is_sparse = self._schema
+        schema = Schema(tuple(Column(*column) for column in columns), width, is_sparse)
         if self._layout is None:
-            values = encoder.schema.values(self._as_numbers(X, reset=False))
+            features = self._as_numbers(X, reset=False)
         else:
-            request = Request(is_labelled=False, like=Layout(**self._layout))
-            values = encoder.schema.values(read(X, request).features)
-        _check(encoder, values)
-        Notices().add(*encoder.unseen_categories(values).values())
-        return learned.transform(encoder.features(values, self.n_jobs), self.n_jobs)
+            features = read(X, Request(is_labelled=False, like=Layout(**self._layout))).features
+        encoder, batch = Encoder.restored(schema, self._stored), _batch(schema, features)
+        values = encoder.accept(batch)
+        Notices().add(*batch.remarks.values())
+        return np.asarray(encoder.encode(values, self.n_jobs))
 
     def _as_numbers(self, X: Any, *, reset: bool) -> Any:
         finite = True if scipy.sparse.issparse(X) else "allow-nan"
@@ -142,26 +144,31 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         else:
             features = self._as_numbers(X, reset=True)
             schema = Schema(width=features.shape[1], is_sparse=scipy.sparse.issparse(features))
-        encoder, values = Encoder(schema), schema.values(features)
-        _check(encoder, values, is_learning=True)
-        return with_fill(encoder, values), values
+        encoder = Encoder.fit(schema, batch := _batch(schema, features))
+        Notices().add(*batch.remarks.values())
+        return encoder, batch.values
 
-    def _keep(self, encoder: Encoder, values: Values, learned: LearnedMap) -> None:
+    def _keep(self, encoder: Encoder, values: Values) -> None:
         """Hold on to plain values alone, so that a pickle names none of the inner classes."""
-        schema = encoder.schema
+        schema, self._stored = encoder.schema, dict(encoder.stored())
         columns: list[Any] = [tuple(column) for column in schema.columns]
         self._schema = columns, schema.width, schema.is_sparse
-        self._fill = {name: getattr(encoder, name) for name in _FILL}
-        if encoder.fill is None and not schema.is_sparse:  # a test fold may hold the only NaN
+        if "fill" not in self._stored and not schema.is_sparse:  # a test fold may hold the only NaN
             sample = values.numbers[sample_of(values.size, MEDIAN_SAMPLE_ROWS)]
-            self._fill["fill"] = np.median(sample.astype(np.float64), axis=0)
-        self._map_arrays, self._n_features_out = learned.to_arrays(), learned.width
+            self._stored["fill"] = np.median(sample.astype(np.float64), axis=0)
 
-    def _steps(self) -> tuple[Encoder, LearnedMap]:
-        columns, width, is_sparse = self._schema
-        schema = Schema(tuple(Column(*column) for column in columns), width, is_sparse)
-        encoder = Encoder(schema, **self._fill)
-        return encoder, LearnedMap.from_arrays(self._map_arrays, len(encoder.owners))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_map_arrays" in state:  # as release 0.1.0 pickled it
+            state = dict(state)
+            (columns, *shape), fill = state["_schema"], state.pop("_fill")
+            columns, stored = from_format_2(columns)
+            learned = {f"learned.{name}": each for name, each in state.pop("_map_arrays").items()}
+            numbers = zip(("fill", "marked", "mark_sizes"), fill.values(), strict=True)
+            state |= {
+                "_schema": (columns, *shape),
+                "_stored": {**stored, **learned, **dict(numbers)},
+            }
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -170,20 +177,8 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         return tags
 
 
-def _check(encoder: Encoder, values: Values, *, is_learning: bool = False) -> None:
-    if encoder.schema.is_sparse and not np.isfinite(values.numbers.data).all():
+def _batch(schema: Schema, features: Any) -> Batch:
+    values = schema.values(features)
+    if schema.is_sparse and not np.isfinite(values.numbers.data).all():
         raise ValueError("X holds NaN, but a map that was fitted on sparse rows takes none.")
-    encoder.check(values, np.arange(values.size), is_learning=is_learning)
-
-
-def _group_indices(groups: Any, rows: int) -> Array | None:
-    if groups is None:
-        return None
-    import pandas as pd
-
-    if np.shape(groups) != (rows,):
-        raise ValueError(f"groups has shape {np.shape(groups)}; give one for each of {rows} rows.")
-    indices = pd.factorize(np.asarray(groups))[0]
-    if indices.min() < 0:
-        raise ValueError(f"groups is missing at row {indices.argmin()}; give every row a group.")
-    return np.asarray(indices)
+    return Batch(values, np.arange(values.size))

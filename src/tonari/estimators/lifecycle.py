@@ -7,10 +7,9 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 
-# Attributes as releases pickled them, and their names today. Pickles also name each class's
-# module, so a class that moves must stay importable from its old one.
+# Attributes as releases pickled them, and their names today.
 RENAMED = {"_class_numbers": "_class_indices"}
 NOT_PICKLED = ("_searchers", "_tied_rows", "_averager", "_sklearn_version")
 

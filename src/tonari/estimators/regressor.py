@@ -11,9 +11,8 @@ from tonari.estimators.base import NeighborsBase
 from tonari.estimators.supervised import RegressorBase
 from tonari.voting import tally
 from tonari.voting.neighbors import Neighbors
-from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.reference_set import ReferenceRows
 from tonari.voting.rule import Rule, Weighting
-from tonari.voting.tally import Voters
 
 
 class KNeighborsRegressor(RegressorBase, NeighborsBase):
@@ -65,13 +64,14 @@ class KNeighborsRegressor(RegressorBase, NeighborsBase):
         k = searcher.checked_k(queries, self.n_neighbors, "n_neighbors")
         averager = self._fitted_averager()
         tied_rows = self._tied_rows_for(searcher, averager.moments) if rule.shares_ties else None
-        voters = Voters(np.broadcast_to(np.int32(0), len(self._y)), 1)
         means = np.empty((searcher.count(queries), averager.targets.shape[1]))
 
         def keep(neighbors: Neighbors) -> None:
             means[neighbors.queries] = averager.average(rule, neighbors).means
 
-        ReferenceSet(searcher, voters, self.eps, None, tied_rows).each_block(queries, k, rule, keep)
+        ReferenceRows(searcher, eps=self.eps, tied_rows=tied_rows).each_block(
+            queries, k, rule, keep
+        )
         if (is_silent := np.isnan(means).any(axis=1)).any():
             raise tally.no_votes(int(is_silent.argmax()))
         return self._like_y(means)

@@ -9,7 +9,7 @@ from tonari._utils.arrays import Array
 from tonari.estimators.base import SearchingEstimator
 from tonari.estimators.inputs import as_table
 from tonari.voting import labels
-from tonari.voting.averaging import Averager
+from tonari.voting.averager import Averager
 from tonari.voting.rule import Rule
 
 

@@ -1,1 +1,1 @@
-"""Curves, bounds and maps that say how well a classifier does, and how well any could."""
+"""Trains on some rows and tests on others. A hold-out is cross-validation with one fold."""

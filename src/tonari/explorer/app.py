@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from tonari._utils.web import OWN_NAMES
 from tonari.explorer import endpoints
-from tonari.explorer.compiling import Compiling
+from tonari.explorer.compiler_status import Compiling
 from tonari.explorer.views import classify, digits, distance, limits, search
 from tonari.explorer.views.data import Data
 

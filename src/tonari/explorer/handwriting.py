@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from tonari._utils.arrays import Array
-from tonari.explorer.drawing import rendered
+from tonari.explorer.drawn_digit import rendered
 
 # For each digit, its styles, between semicolons. A style's strokes are between bars, and each is a
 # smooth curve through some points. A point is an x and a y from 0 to 9, with y down.

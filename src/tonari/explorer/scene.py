@@ -38,7 +38,7 @@ class Scene(Question):
         return truth.known_problem(self.problem, self.overlap)
 
 
-class Points(NamedTuple):
+class ScenePoints(NamedTuple):
     """A scene's points and their labels."""
 
     X: Array
@@ -59,7 +59,7 @@ def thinned(scene: Scene, X: Array, y: Array, rows: Array) -> Array:
 
 
 @functools.lru_cache(maxsize=16)
-def points_of(scene: Scene) -> Points:
+def points_of(scene: Scene) -> ScenePoints:
     """Draw the scene's points, apply the user's changes, and run the samplers."""
     X, y = truth.first_points(scene.source, scene.n, scene.seed)
     drawn = np.setdiff1d(np.arange(scene.n), scene.removed)
@@ -73,4 +73,4 @@ def points_of(scene: Scene) -> Points:
     y = np.concatenate([y[drawn], np.array(labels, y.dtype)])
     if len(y) < MIN_POINTS:
         raise ValueError(f"At least {MIN_POINTS} points must stay.")
-    return Points(X, y, drawn, thinned(scene, X, y, np.arange(len(y))))
+    return ScenePoints(X, y, drawn, thinned(scene, X, y, np.arange(len(y))))

@@ -8,8 +8,8 @@ import numpy as np
 from tonari import datasets
 from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.decision_map import Bounds, as_bounds, grid
 from tonari.explorer.questions import MAX_POINTS
+from tonari.statistics.decision_map import Bounds, as_bounds, grid
 from tonari.voting import tally
 from tonari.voting.rule import Rule
 from tonari.voting.tally import REJECTED

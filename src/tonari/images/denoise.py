@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari.images.base import ImageTransformer
+from tonari.images.image_transformer import ImageTransformer
 
 
 class Denoise(ImageTransformer):

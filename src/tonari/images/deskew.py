@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari._numba.jit import inline, kernel
 from tonari._utils.arrays import Array
-from tonari.images.base import ImageTransformer
+from tonari.images.image_transformer import ImageTransformer
 
 MAX_SHEAR = 1.0  # a flat stroke has an unbounded slope, which would shear it out of the image
 

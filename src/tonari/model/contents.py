@@ -1,28 +1,49 @@
 """Everything that a model knows. It is all plain, and the index is rebuilt from it."""
 
-from typing import Any, NamedTuple
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
 
 from tonari._utils.arrays import Array
-from tonari._utils.splicing import Spliced
+from tonari._utils.notices import Notice, codes_of
+from tonari._utils.spliced_rows import Spliced
 from tonari.data.rows import Layout
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
-from tonari.model.options import Options
-from tonari.model.rows import StoredRows
+from tonari.model.stored_rows import StoredRows
+from tonari.options.definitions import Options
+from tonari.targets.target import Target
+from tonari.voting.prediction_sets import Calibration
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class History:
+    """What training found. The fields' names are keys of `--json` and of the model file."""
+
+    dropped_columns: dict[str, str]
+    reduce: str | None
+    validation: dict[str, Any] | None
+    distance_trial: dict[str, Any] | None
+    warnings: list[Notice]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"warning_codes": codes_of(self.warnings)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Contents:
     layout: Layout
     encoder: Encoder
     options: Options  # with k, the weighting and any reject distance settled
     rows: Spliced[StoredRows]
-    classes: Array  # in regression, the distinct targets
-    class_indices: Array  # (rows,) int32
+    target: Target
     id_column: str | None
     rows_read: int  # further rows are numbered on from this
-    history: dict[str, Any]  # dropped_columns, reduce, validation, distance_trial and warnings
-    held_out_scores: Array | None = None  # rising; see `voting.prediction_sets`
-    least_spread: float = 0.0  # added to the neighbors' spread, in the scores of regression
+    history: History
+    calibration: Calibration | None
+
+    def changed(self, **changes: Any) -> "Contents":
+        return dataclasses.replace(self, **changes)
 
     @property
     def values(self) -> Values:

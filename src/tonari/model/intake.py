@@ -12,15 +12,15 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, Remarks, quoted
 from tonari.data.reading import read
 from tonari.data.rows import Request
-from tonari.encoding.documents.encoder import embedded
+from tonari.encoding.columns.column_encoder import Batch
 from tonari.encoding.pretrained.embedder import Embedder
-from tonari.encoding.schema import Values
+from tonari.encoding.schema import NUMBER, Values
 from tonari.model.contents import Contents
-from tonari.model.records import RecordReader
+from tonari.model.record_reader import RecordReader
 
 
 class Intake:
-    """Takes rows for a model. Only labelled rows are worth caching the vectors of."""
+    """Reads rows for one model. `is_cached` keeps a pretrained encoder's vectors on disk."""
 
     def __init__(self, contents: Contents, *, is_cached: bool = False) -> None:
         self._contents, self._is_cached = contents, is_cached
@@ -28,16 +28,15 @@ class Intake:
 
     @functools.cached_property
     def embedder(self) -> Embedder | None:
-        """That of the model's pretrained encoder, which must be on this machine."""
-        documents, options = self._encoder.documents, self._contents.options
-        if not (documents and documents.checkpoint):
-            return None
-        running = options.device, options.jobs
-        return Embedder(documents.checkpoint, *running, is_cached=self._is_cached)
+        """Runs the model's pretrained encoder, which must be on this machine."""
+        checkpoint, options = self._encoder.checkpoint, self._contents.options
+        return checkpoint and Embedder(
+            checkpoint, options.device, options.jobs, is_cached=self._is_cached
+        )
 
     @functools.cached_property
     def _numeric_columns(self) -> Any:
-        is_numeric = all(column.kind == "number" for column in self._schema.columns)
+        is_numeric = all(column.kind == NUMBER for column in self._schema.columns)
         return pd.Index([column.name for column in self._schema.columns] if is_numeric else [])
 
     @functools.cached_property
@@ -61,10 +60,10 @@ class Intake:
             width = schema.width or len(self._numeric_columns)
             numbers = rows if width and rows.shape[1:] == (width,) else None
         if numbers is not None and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
-            return Values(numbers, np.empty((len(numbers), 0), object))
+            return Values.of_numbers(numbers)
         if (isinstance(rows, np.ndarray | list) or is_into_dataframe(rows)) and not len(rows):
             return self._contents.rows.take(np.arange(0)).values
-        if isinstance(rows, str) and self._encoder.can_be_blank and not os.path.exists(rows):  # noqa: PTH110
+        if isinstance(rows, str) and self._schema.is_all_text and not os.path.exists(rows):  # noqa: PTH110
             raise ValueError(
                 f"There is no file {quoted(rows)}. If that is a text, put it in a list."
             )
@@ -83,7 +82,7 @@ class Intake:
 
     def _as_records(self, rows: Any) -> Any:
         """A model of one column of text also takes a list of texts."""
-        if not self._encoder.can_be_blank or len(self._schema.columns) > 1:
+        if not self._schema.is_all_text or len(self._schema.columns) > 1:
             return rows
         name = self._schema.columns[0].name
         is_column = isinstance(rows, pd.Series) and name not in rows.index
@@ -98,11 +97,4 @@ class Intake:
 
     def completed(self, values: Values, names: Array, remarks: Remarks) -> Values:
         """Check values, and add their vectors. A message calls each row by its name."""
-        encoder, columns = self._encoder, self._schema.documents
-        encoder.check(values, names)
-        remarks |= encoder.unseen_categories(values) | remarks
-        if not encoder.documents or values.documents is None:
-            return values
-        if self.embedder:
-            return embedded(columns, values, self.embedder, names, remarks)
-        return values._replace(vectors=encoder.documents.tfidf(columns, values.documents, remarks))
+        return self._encoder.accept(Batch(values, names, remarks, self.embedder))

@@ -9,18 +9,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.atomic_files import replacing
 from tonari._utils.checks import check_fraction
-from tonari._utils.notices import Notices, listed
-from tonari._utils.options import options_of
-from tonari._utils.writing import replacing
+from tonari._utils.notices import Notice, Notices, codes_of, listed
+from tonari._utils.option_fields import options_of
 from tonari.data.options import READING, ReadOptions
-from tonari.encoding.columns import FREE_TEXT
 from tonari.encoding.encoder import Encoder
+from tonari.encoding.schema import TEXT
 from tonari.model import changes, storage
-from tonari.model.explaining import Explanation
-from tonari.model.filtering import among
-from tonari.model.options import Options, given_options
+from tonari.model.explanations import Explanation
+from tonari.model.filtered_predictor import among
 from tonari.model.predictor import Predictor
+from tonari.options.definitions import Options, given_options
+from tonari.options.keywords import for_python
+from tonari.targets.target import Coverage
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.prediction_sets import DEFAULT_COVERAGE
@@ -42,7 +44,7 @@ class Model:
     ----------
     classes : array of the labels, in the order of `predict_proba`'s columns; empty for numbers
     ids : array with each training row's ID; `decide(rows).indices` are positions in it
-    warnings : list of str, reasons to doubt the model
+    warnings : list of str, reasons to doubt the model; each has a stable `code`
     notices : list of str, what training assumed or left out; these are not saved
 
     Examples
@@ -58,32 +60,29 @@ class Model:
         if not isinstance(predictor, Predictor):
             raise ValueError("Get a Model from tonari.train(data) or tonari.load(path).")
         self._predictor, self._contents = predictor, predictor.contents
-        self.classes = self._contents.classes
-        if self._contents.options.is_regression:
-            self.classes = self.classes[:0]
-        self.warnings: list[str] = self._contents.history["warnings"]
-        self.notices: list[str] = []
+        self.classes = self._contents.target.classes
+        self.warnings: list[Notice] = self._contents.history.warnings
+        self.notices: list[Notice] = []
 
     @functools.cached_property
     def ids(self) -> Array:
         """Each training row's ID."""
         return self._contents.ids
 
+    @for_python
     def predict(self, rows: Any, *, where: Where = None) -> Array:
         """Each row's label, as it was typed in training, or the reject label: (rows,).
 
         A model of numbers gives floats, with NaN for a reject.
         """
-        if self._contents.options.is_regression:
-            return self.decide(rows, where=where).label
-        decider = self._predictor.decider
-        return decider.labels(decider.vote(self._neighbors(rows, where)).choices())
+        return self._predictor.vote.predict(self._neighbors(rows, where))
 
+    @for_python
     def predict_proba(self, rows: Any, *, where: Where = None) -> Array:
         """Each class's probability: (rows, classes)."""
-        self._predictor.check_task("classify", "predict_proba")
-        return self._predictor.probabilities(self._neighbors(rows, where))
+        return self._predictor.vote.probabilities(self._neighbors(rows, where))
 
+    @for_python
     def predict_set(self, rows: Any, coverage: float | None = None) -> list[list[Any]]:
         """For each row, a set of labels that holds the true one with probability `coverage`.
 
@@ -107,12 +106,12 @@ class Model:
         >>> tonari.train(X, y).predict_set([[-3], [0]], coverage=0.95)[0]
         [0]
         """
-        predictor, coverage = self._predictor, self._coverage(coverage)
-        predictor.check_task("classify", "predict_set")
+        predictor, asked = self._predictor, self._coverage(coverage)
         features = predictor.encode(predictor.intake.values(rows))
-        sets = predictor.sets(features, predictor.search(features), coverage)
+        sets = predictor.vote.sets(features, predictor.search(features), asked)
         return [self.classes[members].tolist() for members in sets]
 
+    @for_python
     def predict_interval(self, rows: Any, coverage: float | None = None) -> Array:
         """For each row, an interval that holds the true number with probability `coverage`.
 
@@ -130,22 +129,24 @@ class Model:
         >>> model.predict_interval([[0.5]], coverage=0.95).round().tolist()
         [[5.0, 6.0]]
         """
-        predictor, coverage = self._predictor, self._coverage(coverage)
-        predictor.check_task("regress", "predict_interval")
-        return predictor.intervals(predictor.estimate(self._neighbors(rows)), coverage)
+        asked = self._coverage(coverage)
+        return self._predictor.vote.intervals(self._neighbors(rows), asked)
 
+    @for_python
     def decide(self, rows: Any, *, where: Where = None) -> Decisions:
         """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`.
 
         For numbers, the neighbors' `spread` takes the place of the confidence, which is NaN.
         """
-        return self._predictor.decide(self._neighbors(rows, where))
+        return self._predictor.vote.decide(self._neighbors(rows, where))
 
+    @for_python
     def explain(self, rows: Any, *, where: Where = None) -> list[Explanation]:
         """For each row: the vote in words, and each neighbour with its original values."""
         values = self._predictor.intake.values(rows)
         return self._predictor.explain(values, among(self._predictor, where).neighbors(values))
 
+    @for_python
     def with_rows(
         self, rows: Any, label: Any = None, *, id: Any = None, tag: Any = None, **reading: Any
     ) -> "Model":
@@ -167,6 +168,7 @@ class Model:
         )
         return self._changed(changes.with_rows, rows, label, options)
 
+    @for_python
     def without_rows(self, ids: Any) -> "Model":
         """A new model without the rows of these IDs. An unknown ID is an error.
 
@@ -182,6 +184,7 @@ class Model:
         """
         return self._changed(changes.without_rows, ids)
 
+    @for_python
     def with_labels(self, ids: Any, labels: Any) -> "Model":
         """A new model in which the rows of these IDs have these labels, which may be new classes.
 
@@ -212,7 +215,7 @@ class Model:
         return {
             **{name: getattr(options, name) for name in stored if name != "unknown_label"},
             "algorithm": self._predictor.reference_set().searcher.algorithm,
-            "reject_label": self._predictor.reject_label,
+            "reject_label": self._predictor.vote.reject_label,
             "distance": "plain" if contents.encoder.learned is None else "learned",
             "scale": contents.encoder.scale,
             "n_train": self._predictor.size,
@@ -223,25 +226,24 @@ class Model:
             **_of_documents(contents.encoder),
             "column_importance": _important_columns(contents.encoder),
             "classes": self.classes.tolist(),
-            **contents.history,
+            **contents.history.to_dict(),
             "notices": self.notices,
+            "notice_codes": codes_of(self.notices),
         }
 
     def __repr__(self) -> str:
-        options = self._contents.options
-        what = "regression" if options.is_regression else f"{len(self.classes):,} classes"
-        return f"<Model: k = {options.k}, {self._predictor.size:,} rows, {what}>"
+        what = self._contents.target.summary.label({"classes": self.classes})
+        return f"<Model: k = {self._predictor.k}, {self._predictor.size:,} rows, {what}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
         storage.write(self._contents, file)
         return _from_bytes, (file.getvalue(),)
 
-    def _coverage(self, asked: float | None) -> float:
-        if asked is None:
-            return self._contents.options.coverage or DEFAULT_COVERAGE
-        check_fraction("coverage", asked, allow_0=False, allow_1=False)
-        return asked
+    def _coverage(self, rate: float | None) -> Coverage:
+        rate = (self._contents.options.coverage or DEFAULT_COVERAGE) if rate is None else rate
+        check_fraction("coverage", rate, allow_0=False, allow_1=False)
+        return self._predictor.coverage(rate)
 
     def _neighbors(self, rows: Any, where: Where = None) -> Neighbors:
         return among(self._predictor, where).neighbors(self._predictor.intake.values(rows))
@@ -250,9 +252,9 @@ class Model:
 def _of_documents(encoder: Encoder) -> dict[str, Any]:
     documents, schema = encoder.documents, encoder.schema
     return {
-        "text": [column.name for column in schema.documents if column.kind == FREE_TEXT],
+        "text": [column.name for column in schema.documents if column.kind == TEXT],
         "text_weight": documents.weight if documents and not schema.is_all_documents else None,
-        "embed": documents.checkpoint._asdict() if documents and documents.checkpoint else None,
+        "embed": encoder.checkpoint and encoder.checkpoint._asdict(),
     }
 
 
@@ -274,6 +276,7 @@ def ready_predictor(path: str | os.PathLike[str], options: Mapping[str, Any]) ->
     return predictor
 
 
+@for_python
 def load(path: str | os.PathLike[str], **options: Any) -> Model:
     """Open a model file, and make it ready to predict. No code in the file is run.
 

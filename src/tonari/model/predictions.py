@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, Remarks
 from tonari._utils.workers import spans
 from tonari.data.options import ReadOptions
 from tonari.data.reading import read_batches
 from tonari.data.rows import Rows
 from tonari.encoding.schema import Values
-from tonari.model.filtering import among
+from tonari.model.filtered_predictor import among
 from tonari.model.predictor import Predictor
-from tonari.voting.neighbors import Neighbors
-from tonari.voting.tally import ACCEPTED
 
 STEP_VALUES = 1 << 22  # of features, neighbors and probabilities together, at once
 
@@ -30,40 +28,12 @@ class Extras(NamedTuple):
     coverage: float | None = None  # in place of the model's own
 
 
-def _of_classes(
-    predictor: Predictor, features: Table, neighbors: Neighbors, extras: Extras
-) -> dict[str, Array]:
-    votes, contents = predictor.decider.vote(neighbors), predictor.contents
-    columns = {
-        "prediction": predictor.decider.labels(votes.choices()),
-        "confidence": votes.confidence,
-        "rejected": votes.reasons != ACCEPTED,
-    }
-    if coverage := extras.coverage or contents.options.coverage:
-        sets = predictor.sets(features, neighbors, coverage)
-        labels = (tuple(contents.classes[members].tolist()) for members in sets)
-        columns["prediction_set"] = np.fromiter(labels, object)
-    if extras.proba:
-        names = (f"proba_{label}" for label in contents.classes.tolist())
-        columns |= dict(zip(names, predictor.probabilities(neighbors).T, strict=True))
-    return columns
-
-
-def _of_numbers(predictor: Predictor, neighbors: Neighbors, extras: Extras) -> dict[str, Array]:
-    found = predictor.estimate(neighbors)
-    columns = {"prediction": found.label, "spread": found.spread, "rejected": found.rejected}
-    if coverage := extras.coverage or predictor.contents.options.coverage:
-        columns["lower"], columns["upper"] = predictor.intervals(found, coverage).T
-    return columns
-
-
 def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
-    features = predictor.encode(values)
-    neighbors = predictor.search(features)
-    if predictor.contents.options.is_regression:
-        columns = _of_numbers(predictor, neighbors, extras)
-    else:
-        columns = _of_classes(predictor, features, neighbors, extras)
+    neighbors = predictor.search(features := predictor.encode(values))
+    columns = predictor.vote.columns(features, neighbors, predictor.asked_coverage(extras.coverage))
+    if extras.proba:
+        names = (f"proba_{label}" for label in predictor.contents.target.classes.tolist())
+        columns |= dict(zip(names, predictor.vote.probabilities(neighbors).T, strict=True))
     if extras.explain:
         found = predictor.explain(values, neighbors)
         columns["explanation"] = np.array([each.summary for each in found], object)
@@ -86,15 +56,13 @@ def answers_in_steps(
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
     """Answer as many rows at a time as bounded memory allows."""
     predictor = among(predictor, extras.where)
-    if extras.proba:
-        predictor.check_task("classify", "--proba")
     encoder, k = predictor.contents.encoder, predictor.k
     width = len(encoder.table_part.owners if encoder.is_sparse else encoder.owners)
     width = 1 if encoder.schema.is_sparse and not extras.explain else width
     each = (
         width
         + k * (2 + extras.explain * (100 + 10 * width))
-        + extras.proba * len(predictor.contents.classes)
+        + extras.proba * len(predictor.contents.target.classes)
     )
     for span in spans(values.size, max(1, STEP_VALUES // each)):
         yield span, _answers(predictor, values.take(span), extras)

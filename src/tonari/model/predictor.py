@@ -1,9 +1,9 @@
 """A model at work: encodes rows, searches and decides. `Model` is its public face."""
 
 import dataclasses
-import functools
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,37 +11,46 @@ import numpy as np
 from tonari._numba import handover
 from tonari._utils.arrays import Array, Table, is_zero_row
 from tonari._utils.recent import Recent
-from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
-from tonari.model import classes, examples
 from tonari.model.contents import Contents
-from tonari.model.deciding import new_reference_set, new_voters, reference_set_of
-from tonari.model.explaining import Explanation, explanations
+from tonari.model.explanations import Explanation, explanations
 from tonari.model.intake import Intake
-from tonari.model.options import DECIDING, SEARCHING, given_options
+from tonari.options.definitions import DECIDING, SEARCHING, Options, given_options
 from tonari.search.filtering import recent_filters
 from tonari.search.searcher import Searcher
-from tonari.voting import prediction_sets, tally
-from tonari.voting.averaging import Averager, Estimates, averager_of
-from tonari.voting.decider import Decider, Decisions, Output
+from tonari.targets.classes.class_checks import check_class_weights
+from tonari.targets.target import Coverage, Target
 from tonari.voting.neighbors import Neighbors
-from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.prediction_sets import least_score
+from tonari.voting.reference_set import ReferenceRows
 from tonari.voting.rule import Rule
+from tonari.voting.tied_rows import TiedRows
 
 WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
 # Held-out scores say nothing of a vote in which one of these options has changed.
 _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
 
 
+def reference_rows(
+    searcher: Searcher, target: Target, options: Options, rows: Array | None = None
+) -> ReferenceRows:
+    """What finds the neighbors that `options` ask for. `searcher` holds these `rows`, or all."""
+    is_shared = options.tied_neighbors == "share"
+    return ReferenceRows(
+        searcher,
+        eps=options.eps,
+        seed=options.seed if options.ties == "random" else None,
+        tied_rows=TiedRows(searcher, partial(target.tie_summaries, rows)) if is_shared else None,
+    )
+
+
 def _with_encoder_at(contents: Contents, name: str) -> Contents:
     """The same model, with its pretrained encoder under another name, or fetched."""
-    documents = contents.encoder.documents
-    if not (documents and documents.checkpoint):
+    if not (own := contents.encoder.checkpoint):
         raise ValueError("This model was trained without --embed, and so cannot take one.")
-    found = checkpoints.named_by_user(name, like=documents.checkpoint)
-    documents = dataclasses.replace(documents, checkpoint=found)
-    return contents._replace(encoder=dataclasses.replace(contents.encoder, documents=documents))
+    checkpoint = checkpoints.named_by_user(name, like=own)
+    return contents.changed(encoder=contents.encoder.with_documents(checkpoint=checkpoint))
 
 
 class Predictor:
@@ -50,49 +59,42 @@ class Predictor:
     def __init__(
         self, contents: Contents, features: Table | None = None, *, searcher: Searcher | None = None
     ) -> None:
-        options = contents.options
+        options, rule = contents.options, Rule.of(contents.options)
         self.contents, self.k, self.size = contents, options.k or 1, len(contents.rows)
         if self.k > self.size:
             raise ValueError(f"-k is {self.k}, but the model has {self.size:,} rows.")
-        rule, answers, self.reject_label = Rule.of(options), contents.classes, None
-        if contents.encoder.can_be_blank and not rule.can_reject:
+        if contents.encoder.schema.is_all_text and not rule.can_reject:
             rule = dataclasses.replace(rule, reject_confidence=0)  # it rejects only blank rows
-        if not options.is_regression:
-            with_reject_label = classes.answers(contents.classes, options.reject_label)
-            self.reject_label = with_reject_label.tolist()[-1]
-            answers = with_reject_label if rule.can_reject else answers
-        voters = new_voters(options, contents.classes, contents.class_indices)
-        self.decider = Decider(rule, [Output(contents.classes, answers, voters)])
-        if options.coverage is not None:
-            self.least_score(options.coverage)  # refused now, before any row is read
-        self.intake = Intake(contents)
+        self.vote, self.intake = contents.target.vote(options, rule), Intake(contents)
+        self.asked_coverage()  # refused now, before any row is read
         self._features, self._lock = features, threading.Lock()
-        self._reference = reference_set_of(options, searcher, voters) if searcher else None
+        self._reference = reference_rows(searcher, contents.target, options) if searcher else None
         self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
 
     def with_options(self, given: Mapping[str, Any]) -> "Predictor":
         """The same rows, with a user's options of deciding and searching in place of these."""
-        changes = given_options(given, DECIDING, SEARCHING)
-        contents, options = self.contents, self.contents.options.changed(**changes)
+        changes, contents = given_options(given, DECIDING, SEARCHING), self.contents
+        options = contents.target.settled(contents.options.changed(**changes))
         if "class_weight" in changes:
-            examples.check_class_weights(options, contents.classes)
+            check_class_weights(options, contents.target.classes)
         if options.embed and "embed" in changes:
             contents = _with_encoder_at(contents, options.embed)
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
             options = options.changed(prior=0.0)
         if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
-            contents = contents._replace(held_out_scores=None)
+            contents = contents.changed(calibration=None)
             options = options.changed(coverage=changes.get("coverage"))
-        return Predictor(contents._replace(options=options))
+        return Predictor(contents.changed(options=options))
 
-    def reference_set(self) -> ReferenceSet:
+    def reference_set(self) -> ReferenceRows:
         """The training rows with their index, which the first call builds."""
         with self._lock:
             if self._reference is None:
                 contents, features = self.contents, self._features
                 features = self.encode(contents.values) if features is None else features
-                self._reference = new_reference_set(contents.options, features, self.decider.voters)
-                self._reference.searcher.engine()
+                searcher = Searcher(features, copy=False, **contents.options.searching())
+                searcher.engine()
+                self._reference = reference_rows(searcher, contents.target, contents.options)
                 self._features = None  # the searcher holds them now, perhaps in a smaller type
             return self._reference
 
@@ -101,7 +103,9 @@ class Predictor:
 
     def search(self, features: Table) -> Neighbors:
         """Each row's neighbors. Every row is equally far from a blank one, so that gets none."""
-        if not (self.contents.encoder.can_be_blank and (is_blank := is_zero_row(features)).any()):
+        if not (
+            self.contents.encoder.schema.is_all_text and (is_blank := is_zero_row(features)).any()
+        ):
             return self._nearest(features)
         is_asked = ~is_blank
         is_asked[0] = True  # so that there is a result to stand in for the blank rows'
@@ -116,59 +120,27 @@ class Predictor:
     def neighbors(self, values: Values) -> Neighbors:
         return self.search(self.encode(values))
 
-    @functools.cached_property
-    def _averager(self) -> Averager:
-        return averager_of(self.decider.voters)
-
-    def estimate(self, neighbors: Neighbors) -> Estimates:
-        return self._averager.decide(self.decider.rule, neighbors)
-
-    def decide(self, neighbors: Neighbors) -> Decisions:
-        is_regression = self.contents.options.is_regression
-        return self.estimate(neighbors) if is_regression else self.decider.decide(neighbors)
-
-    def check_task(self, task: str, asked: str) -> None:
-        """Refuse what was `asked`, unless the model's task is this one."""
-        if self.contents.options.task != task:
-            what = "a number" if self.contents.options.is_regression else "classes"
-            raise ValueError(f"{asked} is for --task {task}, but this model predicts {what}.")
-
-    def intervals(self, found: Estimates, coverage: float) -> Array:
-        """Each estimate's lower and upper end: (queries, 2). They are NaN for a reject."""
-        radii = -self.least_score(coverage) * (found.spread + self.contents.least_spread)
-        return np.column_stack([found.label - radii, found.label + radii])
-
-    def probabilities(self, neighbors: Neighbors) -> Array:
-        """Each class's probability, (queries, classes), even for a query with no votes."""
-        rule = self.decider.rule.without_thresholds()
-        return tally.probabilities(rule, self.decider.voters, neighbors)
-
-    def least_score(self, coverage: float) -> float:
-        """The score that puts a class in a prediction set of this coverage."""
-        if self.contents.held_out_scores is None:
+    def coverage(self, rate: float) -> Coverage:
+        """What sets or intervals of this rate need. One that cannot be kept is refused."""
+        if (calibration := self.contents.calibration) is None:
             raise ValueError(
                 "A coverage needs held-out scores, and this model has none for its vote. Train "
                 "it again with --coverage and without --reduce, and then leave -k, --weights, "
                 "--temperature, --class-weight and --tied-neighbors as they are."
             )
-        return prediction_sets.least_score(self.contents.held_out_scores, coverage)
+        least_score(calibration.scores, rate)
+        return Coverage(rate, calibration)
 
-    def sets(self, features: Table, neighbors: Neighbors, coverage: float) -> list[Array]:
-        """Each query's prediction set, as class indices, the most probable first."""
-        least, found = self.least_score(coverage), []
-        for span in spans(features.shape[0], 1 + PIECE_VALUES // len(self.contents.classes)):
-            probabilities = self.probabilities(neighbors.take(span))
-            scores = prediction_sets.conformity_scores(probabilities, features[span])
-            if neighbors.is_blank is not None:  # nothing rules any class out
-                scores[neighbors.is_blank[span]] = np.inf
-            queries, members = np.nonzero(scores >= least)
-            order = np.lexsort((-scores[queries, members], queries))
-            ends = np.bincount(queries, minlength=len(scores)).cumsum()
-            found += np.split(members[order], ends[:-1])
-        return found
+    def asked_coverage(self, rate: float | None = None) -> Coverage | None:
+        """The coverage of this rate, or else of the model's own, if it has one."""
+        rate = rate or self.contents.options.coverage
+        return self.coverage(rate) if rate else None
 
-    def explain(self, values: Values, neighbors: Neighbors) -> list[Explanation]:
-        return explanations(self.contents, self.decider, values, neighbors, self.decide(neighbors))
+    def explain(
+        self, values: Values, neighbors: Neighbors, most: int | None = None
+    ) -> list[Explanation]:
+        """Each query's vote, with the nearest `most` of its neighbors, or with all."""
+        return explanations(self.contents, self.vote, values, neighbors, most)
 
     def warm_up(self) -> None:
         """Take every path that a prediction might, so that none has to compile."""
@@ -179,8 +151,7 @@ class Predictor:
         some = searcher.rows[np.arange(WARM_UP_ROWS) % self.size]
         with handover.compiling():
             self.search(some[:1])  # one query may have a screen of its own
-            neighbors = self.search(some)
-            self.decide(neighbors)
-            if not self.contents.options.is_regression:
-                self.probabilities(neighbors)
+            self.vote.decide(neighbors := self.search(some))
+            if len(self.contents.target.classes):
+                self.vote.probabilities(neighbors)
             searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one

@@ -1,35 +1,37 @@
 """The model file: a zip of one JSON description and plain arrays. See docs/model-file.md."""
 
-import dataclasses
 import functools
+import itertools
 import json
 import os
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse
 
 from tonari import __version__
 from tonari._utils.arrays import Array
-from tonari._utils.options import options_of
-from tonari._utils.splicing import Spliced
+from tonari._utils.notices import Notice
+from tonari._utils.option_fields import options_of
+from tonari._utils.spliced_rows import Spliced
 from tonari.data import limits
 from tonari.data.files import DAMAGE, reading
 from tonari.data.formats.npz import StoredArray
 from tonari.data.rows import Layout
-from tonari.encoding.columns import Column
+from tonari.encoding.columns.column_encoder import Batch, check_fit
 from tonari.encoding.encoder import Encoder
-from tonari.encoding.learned.map import LearnedMap
-from tonari.encoding.schema import Schema, Values
-from tonari.model import stored_documents
-from tonari.model.contents import Contents
-from tonari.model.options import Options
-from tonari.model.rows import StoredRows
+from tonari.encoding.schema import Column, Schema, Values
+from tonari.model import migrations
+from tonari.model.contents import Contents, History
+from tonari.model.stored_rows import StoredRows
+from tonari.options.definitions import Options
+from tonari.targets import TARGETS
+from tonari.voting.prediction_sets import Calibration
 
-FORMAT, VERSION = "tonari-model", 2
+FORMAT, VERSION = "tonari-model", 3
 DESCRIPTION = "model.json"
 MAX_DESCRIPTION_BYTES = 1 << 28
 # Each key of the file, and the attribute that it holds. An attribute may be renamed; a key never.
@@ -48,26 +50,7 @@ _LAYOUT = {
     "first_index": "first_index",
     "not_missing": "not_missing",
 }
-_COLUMN = {"name": "name", "kind": "kind", "categories": "categories"}
-_ENCODER = {"denoise": "denoise", "deskew": "deskew", "scale": "scale", "dtype": "dtype"}
-_ENCODER_ARRAYS = {
-    "encoder.fill": "fill",
-    "encoder.marked": "indicated",
-    "encoder.mark_sizes": "indicator_sizes",
-    "encoder.centre": "centre",
-    "encoder.spread": "spread",
-    "encoder.axes": "axes",
-    "encoder.origin": "origin",
-    "encoder.importance": "importance",
-}
-_LEARNED = "encoder.learned."  # before each name of `LearnedMap.to_arrays`
-_HISTORY = ("dropped_columns", "reduce", "validation", "distance_trial", "warnings")
-# The keys that version 1 lacks, with the values that it meant.
-_NEW_IN_VERSION_2: dict[str, dict[str, Any]] = {
-    "options": {"task": "classify", "prior": 0.0, "tied_neighbors": "first", "coverage": None},
-    "layout": {"not_missing": {}},
-    "history": {"distance_trial": None},
-}
+_ENCODER = "encoder."  # before the key of each of its arrays
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
@@ -97,137 +80,105 @@ def _packed(name: str, cells: Array) -> dict[str, Array]:
     }
 
 
-def _unpacked(name: str, arrays: dict[str, Array]) -> Array:
-    if name in arrays:
-        return arrays[name]
-    content, ends = arrays[f"{name}.utf8"].tobytes(), arrays[f"{name}.ends"].tolist()
-    texts = [
-        content[a:b].decode("utf-8", "surrogatepass")
-        for a, b in zip([0, *ends], ends, strict=False)
-    ]
-    return np.asarray(np.array([*texts, None], object)[arrays[f"{name}.codes"]])
+def _unpacked(members: Mapping[str, Array]) -> dict[str, Array]:
+    """A file's arrays, with each array of text whole again."""
+    arrays = dict(members)
+    for name in [key.removesuffix(".utf8") for key in members if key.endswith(".utf8")]:
+        content, ends = arrays.pop(f"{name}.utf8").tobytes(), arrays.pop(f"{name}.ends").tolist()
+        spans = itertools.pairwise([0, *ends])
+        texts = [content[start:end].decode("utf-8", "surrogatepass") for start, end in spans]
+        arrays[name] = np.array([*texts, None], object)[arrays.pop(f"{name}.codes")]
+    return arrays
 
 
 def write(contents: Contents, file: IO[bytes]) -> None:
-    encoder, numbers = contents.encoder, contents.values.numbers
+    encoder, rows, calibration = contents.encoder, contents.rows.whole, contents.calibration
+    steps, numbers = encoder.stored(), rows.values.numbers
     description = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
         "options": _by_key(_OPTIONS, contents.options),
         "layout": _by_key(_LAYOUT, contents.layout),
-        "columns": [_by_key(_COLUMN, column) for column in encoder.schema.columns],
-        "encoder": _by_key(_ENCODER, encoder),
-        "documents": stored_documents.description_of(encoder.documents),
+        "columns": [column._asdict() for column in encoder.schema.columns],
+        "encoder": {key: v for key, v in steps.items() if not isinstance(v, np.ndarray)},
         "id_column": contents.id_column,
         "tags": contents.tag_names,
         "rows_read": contents.rows_read,
-        "least_spread": contents.least_spread,
-        "history": contents.history,
+        "least_spread": calibration.least_spread if calibration else 0.0,
+        "history": contents.history.to_dict(),
     }
-    optional = _by_key(_ENCODER_ARRAYS, encoder) | {"held_out_scores": contents.held_out_scores}
-    optional |= stored_documents.arrays_of(encoder.documents, contents.values)
-    learned = {} if encoder.learned is None else encoder.learned.to_arrays()
     arrays = {
-        **{name: array for name, array in optional.items() if array is not None},
-        **{_LEARNED + name: array for name, array in learned.items()},
+        **{_ENCODER + key: v for key, v in steps.items() if isinstance(v, np.ndarray)},
         **(
             {f"numbers.{part}": getattr(numbers, part) for part in _SPARSE_PARTS}
             if encoder.schema.is_sparse
             else {"numbers": numbers}
         ),
-        **_packed("texts", contents.values.texts),
-        **_packed("classes", contents.classes),
-        "labels": contents.class_indices,
-        **_packed("ids", contents.ids),
+        "categories": rows.values.categories,
+        "documents": rows.values.documents,
+        # TF-IDF vectors are large, and can be made again to the bit.
+        "vectors": rows.values.vectors if encoder.checkpoint else None,
+        **contents.target.stored(),
+        "ids": rows.ids,
+        **{f"tags.{at}": cells for at, cells in enumerate(rows.tags.values())},
+        "held_out_scores": calibration and calibration.scores,
     }
-    if contents.values.documents is not None:
-        arrays |= _packed("documents", contents.values.documents)
-    for at, cells in enumerate(contents.rows.whole.tags.values()):
-        arrays |= _packed(f"tags.{at}", cells)
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), json.dumps(description, indent=1))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array), allow_pickle=False)
+        for key, cells in arrays.items():
+            for name, array in ({} if cells is None else _packed(key, cells)).items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.lib.format.write_array(
+                        member, np.ascontiguousarray(array), allow_pickle=False
+                    )
 
 
-def _check_shapes(contents: Contents) -> None:
-    """Refuse arrays that do not fit each other, since kernels check no bounds."""
-    encoder, stored, rows = contents.encoder, contents.rows.whole, len(contents.class_indices)
-    values = stored.values
-    count = encoder.schema.number_count
-    indicators, components = (
-        getattr(each, "shape", ()) for each in (encoder.indicated, encoder.origin)
+def _rows(encoder: Encoder, tag_names: list[str], arrays: dict[str, Array]) -> StoredRows:
+    schema, ids, count = encoder.schema, arrays["ids"], len(arrays["labels"])
+    if (numbers := arrays.get("numbers")) is None:
+        parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
+        numbers = scipy.sparse.csr_matrix(parts, shape=(count, schema.width))
+        numbers.check_format()
+    tags = {name: arrays[f"tags.{at}"] for at, name in enumerate(tag_names)}
+    batch = Batch(Values(numbers, arrays["categories"]), ids)
+    check_fit(
+        numbers.shape == (count, schema.number_count),
+        batch.values.categories.shape == (count, len(schema.categorical)),
+        *(each.shape == (count,) for each in (ids, *tags.values())),
     )
-    expected = {
-        **dict.fromkeys(("fill", "centre", "spread"), (count,)),
-        "indicator_sizes": indicators,
-        "axes": (len(encoder.owners), *components),
-        "importance": (len(encoder.schema.columns) or count,),
-    }
-    fits = [
-        values.numbers.shape == (rows, count),
-        values.texts.shape == (rows, len(encoder.schema.textual)),
-        all(each.shape == (rows,) for each in (stored.ids, *stored.tags.values())),
-        np.array_equal(np.unique(contents.class_indices), np.arange(len(contents.classes))),
-        not pd.isna(contents.classes).any(),
-        contents.classes.dtype == np.float64 or not contents.options.is_regression,
-        all(
-            getattr(encoder, n) is None or getattr(encoder, n).shape == s
-            for n, s in expected.items()
-        ),
-        not indicators or set(encoder.owners[count : count + indicators[0]]) <= set(range(count)),
-        (encoder.axes is None) == (encoder.origin is None),
-        contents.held_out_scores is None or contents.held_out_scores.ndim == 1,
-    ]
-    if not all(fits):
-        raise ValueError("its arrays do not fit each other")
-    if encoder.schema.is_sparse:
-        values.numbers.check_format()
-
-
-def _with_learned_map(encoder: Encoder, arrays: dict[str, Array]) -> Encoder:
-    own = {key.removeprefix(_LEARNED): arrays[key] for key in arrays if key.startswith(_LEARNED)}
-    learned = LearnedMap.from_arrays(own, len(encoder.owners)) if own else None
-    return dataclasses.replace(encoder, learned=learned)
+    if encoder.documents:
+        check_fit((documents := arrays["documents"]).shape == (count, len(schema.documents)))
+        batch.values = batch.values._replace(documents=documents, vectors=arrays.get("vectors"))
+        encoder.documents.accept(batch)
+    return StoredRows(batch.values, ids, tags)
 
 
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
-    if description["version"] == 1:
-        description |= {key: new | description[key] for key, new in _NEW_IN_VERSION_2.items()}
+    migrations.upgrade(description, arrays)
     layout = Layout(**_by_attribute(_LAYOUT, description["layout"]))
-    columns = (Column(**_by_attribute(_COLUMN, column)) for column in description["columns"])
-    schema = Schema(tuple(columns), layout.width, "numbers" not in arrays)
-    steps: dict[str, Any] = {name: arrays.get(key) for key, name in _ENCODER_ARRAYS.items()}
-    numbers = arrays.get("numbers")
-    if numbers is None:
-        parts = tuple(arrays[f"numbers.{part}"] for part in _SPARSE_PARTS)
-        numbers = scipy.sparse.csr_matrix(parts, shape=(len(arrays["labels"]), layout.width))
-    steps |= _by_attribute(_ENCODER, description["encoder"])
-    values, names = Values(numbers, _unpacked("texts", arrays)), description.get("tags", ())
-    if schema.documents:
-        cells = _unpacked("documents", arrays)
-        described = description["documents"]
-        steps["documents"], vectors = stored_documents.restored(described, arrays, schema, cells)
-        values = values._replace(documents=cells, vectors=vectors)
-    tags = {name: _unpacked(f"tags.{at}", arrays) for at, name in enumerate(names)}
-    contents = Contents(
-        layout,
-        _with_learned_map(Encoder(schema, image_shape=layout.image_shape, **steps), arrays),
-        Options(**_by_attribute(_OPTIONS, description["options"])),
-        Spliced.of(StoredRows(values, _unpacked("ids", arrays), tags)),
-        _unpacked("classes", arrays),
-        arrays["labels"].astype(np.int32),
-        description["id_column"],
-        int(description["rows_read"]),
-        {key: description["history"][key] for key in _HISTORY},
-        arrays.get("held_out_scores"),
-        float(description.get("least_spread", 0)),
+    columns = tuple(Column(**column) for column in description["columns"])
+    schema = Schema(columns, layout.width, "numbers" not in arrays, layout.image_shape)
+    steps = {key.removeprefix(_ENCODER): arrays[key] for key in arrays if key.startswith(_ENCODER)}
+    encoder = Encoder.restored(schema, description["encoder"] | steps)
+    options = Options(**_by_attribute(_OPTIONS, description["options"]))
+    history, scores = description["history"], arrays.get("held_out_scores")
+    history["warnings"] = list(map(Notice, history.pop("warning_codes"), history["warnings"]))
+    check_fit(scores is None or scores.ndim == 1)
+    return Contents(
+        layout=layout,
+        encoder=encoder,
+        options=options,
+        rows=Spliced.of(_rows(encoder, description["tags"], arrays)),
+        target=TARGETS[options.task].restored(arrays),
+        id_column=description["id_column"],
+        rows_read=int(description["rows_read"]),
+        history=History(**history),
+        calibration=None
+        if scores is None
+        else Calibration(scores, float(description["least_spread"])),
     )
-    _check_shapes(contents)
-    return contents
 
 
 class _RefusalError(Exception):
@@ -254,7 +205,7 @@ def _read(archive: zipfile.ZipFile) -> Contents:
         for name in archive.namelist()
         if name != DESCRIPTION
     }
-    return _contents(description, arrays)
+    return _contents(description, _unpacked(arrays))
 
 
 def read(file: IO[bytes], name: object) -> Contents:

@@ -7,11 +7,11 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array
-from tonari.evaluation.bayes_bounds import BayesBounds
-from tonari.evaluation.error_curve import ErrorCurve
-from tonari.evaluation.learning_curve import LearningCurve
-from tonari.evaluation.reject_curve import RejectCurve
 from tonari.plot import style
+from tonari.statistics.bayes_bounds import BayesBounds
+from tonari.statistics.error_curve import ErrorCurve
+from tonari.statistics.learning_curve import LearningCurve
+from tonari.statistics.reject_curve import RejectCurve
 
 MAX_POINTS_WITH_MARKERS = 30
 MAX_DRAWN_POINTS = 2000

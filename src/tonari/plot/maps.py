@@ -12,9 +12,9 @@ from matplotlib.patches import Patch
 
 from tonari._utils.arrays import Array
 from tonari.datasets import Problem
-from tonari.evaluation.decision_map import Bounds, DecisionMap, as_bounds, grid
-from tonari.evaluation.voronoi import as_points, voronoi_cells
 from tonari.plot import style
+from tonari.statistics.decision_map import Bounds, DecisionMap, as_bounds, grid
+from tonari.statistics.voronoi import as_points, voronoi_cells
 from tonari.voting import labels
 
 BOUNDARY_RESOLUTION = 200

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array, sample_of
 from tonari.plot import style
-from tonari.plot.curves import format_count_axis
 
 MAX_POINTS = 1500
 
@@ -28,12 +27,4 @@ def residuals(truth: Array, predicted: Array, *, ax: Axes) -> None:
     _scatter(ax, predicted, truth - predicted)
     ax.axhline(0, color=style.INK, linestyle=":", label="no error")
     ax.set(xlabel="predicted", ylabel="true − predicted")
-    style.finish(ax)
-
-
-def error_curve(ks: Array, trained: Array, held_out: Array, *, ax: Axes) -> None:
-    ax.plot(ks, held_out, "o-", color=style.BLUE, markersize=4, label="held out")
-    ax.plot(ks, trained, "s--", color=style.RED, markersize=4, label="training rows")
-    format_count_axis(ax, ks)
-    ax.set(xlabel="k", ylabel="RMSE", ylim=(0, None))
     style.finish(ax)

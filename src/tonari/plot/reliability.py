@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array
-from tonari.evaluation.intervals import accuracy_interval
 from tonari.plot import style
 from tonari.plot.curves import percent_formatter
+from tonari.statistics.intervals import accuracy_interval
 
 
 def reliability(confidence: Array, accuracy: Array, rows: Array, *, ax: Axes) -> Axes:

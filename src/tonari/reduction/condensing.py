@@ -9,8 +9,8 @@ import numpy as np
 from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari.reduction import boundary, fcnn, hart
-from tonari.reduction.base import Sampler, listed
 from tonari.reduction.prototypes import Prototypes
+from tonari.reduction.sampler import Sampler, listed
 from tonari.reduction.subsets import TrainingRows
 from tonari.voting.tally import Voters
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari.reduction.base import Sampler, listed
+from tonari.reduction.sampler import Sampler, listed
 from tonari.reduction.subsets import NO_ROW, TrainingRows
 from tonari.voting import tally
 from tonari.voting.neighbors import Neighbors

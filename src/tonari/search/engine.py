@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari._utils.workers import Workers
 from tonari.search import validation
 from tonari.search.metrics.metric import Metric

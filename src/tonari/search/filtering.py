@@ -8,7 +8,7 @@ import numpy as np
 from tonari._utils import checks
 from tonari._utils.arrays import Array, Table
 from tonari._utils.recent import Recent, Value
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari.search import spliced
 from tonari.search.engine import SearchResult
 from tonari.search.searcher import Searcher, without_own_row

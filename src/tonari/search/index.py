@@ -7,7 +7,7 @@ from typing import Any
 
 from tonari._utils.arrays import Array
 from tonari._utils.recent import Recent
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari.search import filtering, spliced
 from tonari.search.searcher import Searcher
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari._utils import checks, memory
+from tonari._utils import checks, free_memory
 from tonari._utils.arrays import Array
 
 # A distance and a row number, in a block's result and in the whole; then a graph's own arrays.
@@ -37,7 +37,7 @@ class PairLimit:
         """`possible` is the number of queries times the number of rows."""
         self._limit = possible
         if possible > MAX_UNCHECKED_PAIRS:
-            self._limit = max(memory.available_bytes() // BYTES_PER_PAIR, MAX_UNCHECKED_PAIRS)
+            self._limit = max(free_memory.available_bytes() // BYTES_PER_PAIR, MAX_UNCHECKED_PAIRS)
         self.is_in_reach = possible > self._limit
 
     def check(self, pairs: float) -> None:

@@ -9,7 +9,7 @@ import scipy.sparse
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array, Table, sample_of, stacked
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.search import algorithms, metrics, validation
 from tonari.search.cpu.engine import CpuEngine

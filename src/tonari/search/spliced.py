@@ -11,7 +11,7 @@ import numpy as np
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array, Table
-from tonari._utils.splicing import Piece, Spliced
+from tonari._utils.spliced_rows import Piece, Spliced
 from tonari._utils.workers import spans
 from tonari.search.engine import MAX_BLOCK_NEIGHBORS, Consumer, SearchResult
 from tonari.search.searcher import Searcher

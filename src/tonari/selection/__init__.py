@@ -1,1 +1,1 @@
-"""Votes on held-out rows for every k, weighting and split, from one search."""
+"""Which rows are held out, and their votes for every k and weighting, from one search."""

@@ -8,12 +8,13 @@ from sklearn import model_selection
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari.search import validation
 from tonari.selection.splits import Split, held_out, leave_one_out
 from tonari.voting.reference_set import ReferenceSet
 
 MAX_GROUP_FOLDS = 100
+READABLE_K = 15  # of settings that are level in every way, the one with k nearest to this wins
 DEFAULT_KS = (*range(1, 16), 17, 19, 21, 25, 31, 37, 43, 51, 61, 71, 85, 101)
 
 

@@ -1,6 +1,5 @@
 """Held-out rows with their neighbors, on which any k and rule can be tried with no new search."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from tonari._utils.arrays import Array
 from tonari.selection import shared_search
 from tonari.selection.splits import Split
 from tonari.voting import tally
-from tonari.voting.averaging import Averager, averager_of
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.reference_set import ReferenceSet
 from tonari.voting.rule import Rule
@@ -27,7 +25,7 @@ class Part(NamedTuple):
 
 def search_splits(reference: ReferenceSet, splits: Sequence[Split], k: int) -> Iterator[Part]:
     for split, found in zip(splits, shared_search.by_split(reference, splits, k), strict=True):
-        yield Part(split.voters(reference), found, split.truth(reference)[found.queries])
+        yield Part(split.voters(reference.voters), found, split.truth(reference)[found.queries])
 
 
 class HeldOut:
@@ -51,21 +49,6 @@ class HeldOut:
         each = [tally.count(ks, rule, *part[:2], truth=part.truth) for part in self.parts]
         _, confidence, leaders, true, _ = (np.vstack(field) for field in zip(*each, strict=True))
         return ((true == confidence) & (true > 0)) / leaders, true
-
-    @property
-    def targets(self) -> Array:
-        """In regression, the true numbers."""
-        return np.asarray(self.parts[0].voters.values).take(self.truth)
-
-    @functools.cached_property
-    def _averager(self) -> Averager:
-        return averager_of(self.parts[0].voters)
-
-    def averages(self, ks: Array, rule: Rule) -> tuple[Array, Array]:
-        """In regression, the means and spreads for each of the rising `ks`: (rows, ks)."""
-        each = [self._averager.average_at(ks, rule, part.neighbors) for part in self.parts]
-        means, spreads = (np.vstack(field)[..., 0] for field in zip(*each, strict=True))
-        return means, spreads
 
     def probabilities(self, k: int, rule: Rule) -> Array:
         """Each class's probability: (rows, classes)."""

@@ -50,7 +50,7 @@ def right_and_rejected(
 def outcomes(
     reference: ReferenceSet, splits: Sequence[Split], ks: Array, rules: Sequence[Rule]
 ) -> Outcomes:
-    voters = [split.voters(reference) for split in splits]
+    voters = [split.voters(reference.voters) for split in splits]
     weights = [None if split.validation else reference.voters.row_weights for split in splits]
     counted: list[list[Array]] = [[] for _ in splits]
 

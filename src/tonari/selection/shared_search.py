@@ -19,7 +19,7 @@ from tonari.search.engine import SearchResult
 from tonari.search.searcher import Searcher
 from tonari.selection.splits import Split
 from tonari.voting.neighbors import Neighbors, in_query_order
-from tonari.voting.reference_set import ReferenceSet
+from tonari.voting.reference_set import ReferenceRows
 from tonari.voting.rule import Rule
 
 # Gets a split's number and the neighbors of some of its test rows, on any thread and in any order.
@@ -86,7 +86,7 @@ def _depth(split: Split, k: int) -> int:
 
 
 class _Search:
-    def __init__(self, reference: ReferenceSet, splits: Sequence[Split], k: int) -> None:
+    def __init__(self, reference: ReferenceRows, splits: Sequence[Split], k: int) -> None:
         self.reference, self.splits, self.k = reference, splits, k
         self.is_precomputed = reference.searcher.metric.is_precomputed
 
@@ -225,7 +225,7 @@ def _mask(rows: int, chosen: Array) -> Array:
 
 
 def each_block(
-    reference: ReferenceSet, splits: Sequence[Split], k: int, consume: Consumer, *rules: Rule
+    reference: ReferenceRows, splits: Sequence[Split], k: int, consume: Consumer, *rules: Rule
 ) -> None:
     """Hand `consume` the k nearest training rows of every test row, to vote on by `rules`."""
     if reference.can_stream(*rules):
@@ -235,7 +235,7 @@ def each_block(
             consume(number, neighbors)
 
 
-def by_split(reference: ReferenceSet, splits: Sequence[Split], k: int) -> Iterator[Neighbors]:
+def by_split(reference: ReferenceRows, splits: Sequence[Split], k: int) -> Iterator[Neighbors]:
     """Yield, for each split in turn, the k nearest training rows of all its test rows in order."""
     tied_rows = reference.tied_rows
     looks_further = tied_rows is not None and all(k < split.largest_k for split in splits)

@@ -45,9 +45,8 @@ class Split(NamedTuple):
             else self.validation.class_indices
         )
 
-    def voters(self, reference: ReferenceSet) -> Voters:
+    def voters(self, voters: Voters) -> Voters:
         """The voters, with balanced class weights taken from this split's training rows alone."""
-        voters = reference.voters
         if voters.sizes is None:
             return voters
         sizes = np.bincount(voters.class_indices, self.repeats, voters.class_count)

@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tonari._utils.web import LOOPBACK, OWN_NAMES
+from tonari.server.responses import Refusal
 
 TOKEN_VARIABLE = "TONARI_TOKEN"
 
@@ -26,7 +27,7 @@ def token_for(host: str) -> str | None:
 
 def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
     printable = message.encode(errors="backslashreplace").decode()
-    return JSONResponse({"error": printable}, status, headers)
+    return JSONResponse(Refusal(error=printable).model_dump(), status, headers)
 
 
 def _digest(token: bytes) -> bytes:

@@ -1,19 +1,22 @@
 """The OpenAPI description of the routes, with the columns of the model that is being served."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, Field, create_model
+from pydantic.json_schema import models_json_schema
 
 from tonari import __version__
+from tonari.encoding.schema import DATE, NUMBER, PHOTO, Schema
 from tonari.model.contents import Contents
-from tonari.server.questions import MAX_BODY_BYTES, MAX_DEPTH, MAX_ROWS, Question
+from tonari.server.predict_request import MAX_BODY_BYTES, MAX_DEPTH, MAX_ROWS, PredictRequest
+from tonari.server.responses import Health, Refusal, predictions_model
 
 Json: TypeAlias = dict[str, Any]
 
-_NUMBER = {"type": ["number", "null"]}
-_LABEL = {"type": ["string", "number", "boolean", "null"]}
 _CELLS = {
-    "number": _NUMBER,
-    "date": {"type": ["string", "null"], "examples": ["2024-05-31"]},
-    "photo": {"type": "string", "contentEncoding": "base64"},
+    NUMBER: float | None,
+    DATE: Annotated[str | None, Field(examples=["2024-05-31"])],
+    PHOTO: Annotated[str, Field(json_schema_extra={"contentEncoding": "base64"})],
 }
 _REFUSALS = {
     400: "The body is not JSON, or the Host header is not this machine's.",
@@ -24,67 +27,57 @@ _REFUSALS = {
 }
 
 
-def _object(required: Json, **optional: Json) -> Json:
-    return {"type": "object", "required": list(required), "properties": required | optional}
-
-
-def _list(items: Json) -> Json:
-    return {"type": "array", "items": items}
-
-
-def _content(schema: Json) -> Json:
-    return {"content": {"application/json": {"schema": schema}}}
-
-
-def _row(contents: Contents) -> Json:
-    schema = contents.encoder.schema
-    if schema.width:
-        return _list(_NUMBER) | {"minItems": schema.width, "maxItems": schema.width}
-    return _object({column.name: _CELLS.get(column.kind, _LABEL) for column in schema.columns})
-
-
-def _prediction(contents: Contents) -> Json:
-    always = {"prediction": _LABEL, "rejected": {"type": "boolean"}}
-    explained: Json = {"explanation": {"type": "string"}, "neighbors": _list({"type": "object"})}
-    if contents.options.is_regression:
-        return _object(always | {"spread": _NUMBER}, lower=_NUMBER, upper=_NUMBER, **explained)
-    found = _object(always | {"confidence": _NUMBER}, prediction_set=_list(_LABEL), **explained)
-    return found | {"patternProperties": {"^proba_": _NUMBER}}
+def _request_model(schema: Schema) -> type[BaseModel]:
+    """The model of a request, with this model's columns."""
+    columns: dict[str, Any] = {
+        f"column_{at}": (_CELLS.get(kind, str | float | bool | None), Field(alias=name, title=name))
+        for at, (name, kind) in enumerate(schema.columns)
+    }
+    vector = Annotated[list[float | None], Field(min_length=schema.width, max_length=schema.width)]
+    row: Any = vector if schema.width else create_model("Row", **columns)
+    rows = list[row], Field(max_length=MAX_ROWS)
+    return create_model("Request", __base__=PredictRequest, rows=rows)
 
 
 def describe(contents: Contents, *, needs_token: bool) -> Json:
     """The document that /openapi.json gives."""
-    error = _content(_object({"error": {"type": "string"}}))
+    request, predictions = (
+        _request_model(contents.encoder.schema),
+        predictions_model(contents.target),
+    )
+    references, schemas = models_json_schema(
+        [(model, "validation") for model in (request, predictions, Health, Refusal)],
+        ref_template="#/components/schemas/{model}",
+    )
 
-    def operation(name: str, summary: str, answer: Json, refusals: dict[int, str]) -> Json:
+    def content(model: type[BaseModel] | None) -> Json:
+        schema = references[model, "validation"] if model else {"type": "object"}
+        return {"content": {"application/json": {"schema": schema}}}
+
+    def operation(
+        name: str, summary: str, answer: type[BaseModel] | None, refusals: dict[int, str]
+    ) -> Json:
         refusals = refusals | ({401: "The token is missing or wrong."} if needs_token else {})
-        responses = {str(status): {"description": why, **error} for status, why in refusals.items()}
-        responses["200"] = {"description": summary, **_content(answer)}
+        responses = {
+            str(code): {"description": why, **content(Refusal)} for code, why in refusals.items()
+        }
+        responses["200"] = {"description": summary, **content(answer)}
         return {"operationId": name, "summary": summary, "responses": responses}
 
-    question = Question.model_json_schema()
-    question["properties"]["rows"]["items"] = _row(contents)
-    predictions = _object({"predictions": _list(_prediction(contents))})
     predict = operation("predict", "A prediction for each row, in order.", predictions, _REFUSALS)
-    health = {
-        "status": {"enum": ["ok", "stale"]},
-        "error": {"type": ["string", "null"]},
-        "loads": {"type": "integer"},
-        "loaded_at": {"type": "string", "format": "date-time"},
-    }
-    readings = {
-        "health": ("Whether the model is that of the file.", _object(health)),
-        "model": ("The model's settings, columns and classes.", {"type": "object"}),
-    }
     return {
         "openapi": "3.1.0",
         "info": {"title": "Tonari", "version": __version__},
         "paths": {
-            "/predict": {
-                "post": predict | {"requestBody": {"required": True, **_content(question)}}
+            "/predict": {"post": predict | {"requestBody": {"required": True, **content(request)}}},
+            "/health": {
+                "get": operation("health", "Whether the model is that of the file.", Health, {})
             },
-            **{f"/{name}": {"get": operation(name, *each, {})} for name, each in readings.items()},
+            "/model": {"get": operation("model", "Its settings, columns and classes.", None, {})},
         },
-        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
         "security": [{"token": []}] if needs_token else [],
     }

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from tonari._utils import checks
 from tonari._utils.arrays import Array
 from tonari._utils.notices import joined
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari.voting.tally import UNSEEN
 
 

@@ -7,6 +7,7 @@ A number's score is minus its distance from the estimate, in units of the neighb
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from tonari.voting.tie_keys import draw_tie_keys
 DEFAULT_COVERAGE = 0.9
 TIE_BREAK = 1e-9  # far below any difference between two votes that matters
 LEAST_SPREADS = np.array([1 / 8, 1 / 2, 2])  # in mean errors
+
+
+class Calibration(NamedTuple):
+    """What prediction sets and intervals rest on."""
+
+    scores: Array  # of the true labels of held-out rows, rising
+    least_spread: float = 0.0  # for numbers: added to the neighbors' spread
 
 
 def conformity_scores(probabilities: Array, features: Table) -> Array:

@@ -1,7 +1,7 @@
-"""The training rows as a classifier searches them."""
+"""The training rows as a vote searches them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -15,21 +15,22 @@ from tonari.voting.tie_keys import draw_tie_keys
 from tonari.voting.tied_rows import TiedRows
 
 
-class ReferenceSet(NamedTuple):
-    """Labelled rows, which give each query its `Neighbors`.
+@dataclass(frozen=True, eq=False)
+class ReferenceRows:
+    """Training rows, which give each query its `Neighbors`.
 
     Queries are checked by the searcher already. None stands for each row, with that row left out.
     """
 
     searcher: Searcher
-    voters: Voters
+    _: KW_ONLY
     eps: float = 0.0
     seed: int | None = None  # only for random ties
     tied_rows: TiedRows | None = None  # only where tied neighbors share
 
     @property
     def size(self) -> int:
-        return len(self.voters.class_indices)
+        return self.searcher.count(None)
 
     def seen_from(self, rows: Array, training_rows: Array) -> Table:
         """The values of `rows`, in the form that a model of `training_rows` takes."""
@@ -69,3 +70,10 @@ class ReferenceSet(NamedTuple):
             consume(Neighbors(numbers, found.distances, found.indices, queries is None, drawn))
 
         self.searcher.each_block(queries, k, self.eps, hand_over)
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceSet(ReferenceRows):
+    """Training rows with their classes."""
+
+    voters: Voters

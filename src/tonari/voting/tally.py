@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._numba.handover import Handover
-from tonari._utils.arrays import Array, Table
-from tonari.voting import in_numpy, kernels
+from tonari._utils.arrays import Array
+from tonari.voting import kernels, numpy_tally
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import TIE_RULES, Rule
 from tonari.voting.weights import WEIGHT_FUNCTIONS, from_callable
@@ -32,7 +32,10 @@ class Voters(NamedTuple):
     factors: Array | None = None  # (classes,) float64: each class's votes are multiplied by this
     sizes: Array | None = None  # (classes,) int64: to balance the classes, divided by this
     row_weights: Array | None = None  # (rows,) float64: each row's vote is multiplied by this
-    values: Array | None = None  # (classes,): in regression, the number that each class stands for
+
+    def vote_factors(self) -> Array | None:
+        """What each class's votes are multiplied by, whether the user gave it or it balances."""
+        return self.factors if self.sizes is None else 1 / self.sizes.clip(min=1)
 
 
 class Votes(NamedTuple):
@@ -105,9 +108,9 @@ def count(
         inputs = _inputs(rule, voters, neighbors, truth)
         if not HANDOVER.ran(
             lambda: kernels.count_votes(inputs, ks, kernels.Totals(*totals), outputs),
-            lambda: in_numpy.counting_seconds(inputs, classes),
+            lambda: numpy_tally.counting_seconds(inputs, classes),
         ):
-            in_numpy.count_votes(inputs, ks, classes, outputs)
+            numpy_tally.count_votes(inputs, ks, classes, outputs)
     return outputs
 
 
@@ -119,7 +122,7 @@ def _count_equal(ks: Array, voters: Voters, neighbors: Neighbors) -> Votes | Non
     standings = np.arange(voters.class_count) * -kernels.HANDICAP
     is_counted = HANDOVER.ran(
         lambda: kernels.count_equal_votes(classes, ks, standings, votes.winners, votes.confidence),
-        lambda: in_numpy.seconds(classes.shape, voters.class_count),
+        lambda: numpy_tally.seconds(classes.shape, voters.class_count),
     )
     return votes if is_counted else None
 
@@ -199,25 +202,32 @@ def true_probabilities(rule: Rule, voters: Voters, neighbors: Neighbors, truth: 
     return with_prior(found[:, 0], rule.prior, voters.class_count) * (truth >= 0)
 
 
-def tied_counts(voters: Voters, neighbors: Neighbors) -> Table:
-    """`neighbors.tied` as numbers of rows. In regression, that is the first of its moments."""
-    assert neighbors.tied is not None
-    return neighbors.tied if voters.values is None else neighbors.tied[:, :1]
+def vote_parts(
+    rule: Rule, neighbors: Neighbors, factors: Array | float, beyond: Array, beyond_factors: Array
+) -> Array:
+    """Each neighbor's part of the vote: (queries, k). Tied rows beyond the k hold any rest.
 
-
-def vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
-    """Each neighbor's part of the vote: (queries, k). Tied rows beyond the k hold any rest."""
+    `factors` scale the neighbors' votes. `beyond` counts each query's further tied rows, and
+    `beyond_factors` adds up their factors.
+    """
     distances, weights = neighbors.distances, weights_of(rule, neighbors)
-    weights = np.ones(distances.shape) if weights is None else weights
-    by_class = np.ones(voters.class_count) if voters.factors is None else voters.factors
-    by_class = by_class if voters.sizes is None else by_class / voters.sizes
-    rest = np.zeros(len(distances))
+    is_last = distances == distances[:, -1:]
+    listed = is_last.sum(axis=1)
+    shared = np.where(is_last, (listed / np.maximum(listed + beyond, 1))[:, None], 1)
+    weights = shared if weights is None else weights * shared
+    totals = (weights * factors).sum(axis=1) + weights[:, -1] * beyond_factors
+    return np.asarray(weights * factors / np.where(totals > 0, totals, 1)[:, None])
+
+
+def class_vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
+    """`vote_parts` under the weights of the classes."""
+    by_class = voters.vote_factors()
+    by_class = np.ones(voters.class_count) if by_class is None else by_class
+    beyond: Array = np.zeros(count := len(neighbors.indices))
+    beyond_factors = beyond
     if neighbors.tied is not None:
-        is_last, tied = distances == distances[:, -1:], tied_counts(voters, neighbors).tocoo()
-        listed, beyond = is_last.sum(axis=1), np.bincount(tied.row, tied.data, len(distances))
-        weights = weights * np.where(is_last, (listed / np.maximum(listed + beyond, 1))[:, None], 1)
+        tied = neighbors.tied.tocoo()
         votes = tied.data * by_class[voters.class_indices[tied.col]]
-        rest = weights[:, -1] * np.bincount(tied.row, votes, len(distances))
-    weights = weights * by_class[voters.class_indices[neighbors.indices]]
-    totals = weights.sum(axis=1) + rest
-    return np.asarray(weights / np.where(totals > 0, totals, 1)[:, None])
+        beyond, beyond_factors = (np.bincount(tied.row, each, count) for each in (tied.data, votes))
+    factors = by_class[voters.class_indices[neighbors.indices]]
+    return vote_parts(rule, neighbors, factors, beyond, beyond_factors)

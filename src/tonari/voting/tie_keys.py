@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.voting.kernels import TIE_KEY_RANGE
 

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import on_host
+from tonari._utils.torch_input import on_host
 from tonari._utils.workers import spans
 from tonari.search.cpu.duplicates import group_equal_rows
 from tonari.search.searcher import Searcher

@@ -1,11 +1,22 @@
 """A learned distance: small networks, trained so that a soft vote of near rows predicts well.
 
-`learn` is the way in. It fits the `inputs`, cuts the rows into parts (`folds`), trains each
-`network` (`training`) against a `target` through the `soft_vote`, and joins them into a `map`.
+`learn` is the way in. It fits the `network_inputs`, has a `trainer` fit each `network` to a `loss`
+through the `soft_vote`, and joins the `ensemble` into one `map`.
 """
 
-from tonari.encoding.learned.folds import MIN_ROWS, why_too_small
-from tonari.encoding.learned.learner import Fold, Learned, learn, plain_map
+from tonari.encoding.learned.class_loss import ClassLoss
+from tonari.encoding.learned.learner import Fold, learn, plain_map, why_too_small
+from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.map import LearnedMap
+from tonari.encoding.learned.number_loss import NumberLoss
 
-__all__ = ["MIN_ROWS", "Fold", "Learned", "LearnedMap", "learn", "plain_map", "why_too_small"]
+__all__ = [
+    "ClassLoss",
+    "Fold",
+    "LearnedMap",
+    "Loss",
+    "NumberLoss",
+    "learn",
+    "plain_map",
+    "why_too_small",
+]

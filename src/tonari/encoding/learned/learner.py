@@ -10,20 +10,19 @@ import numpy as np
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array, Table, sample_of
-from tonari._utils.blas import one_blas_thread
+from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import Workers, thread_count
-from tonari.encoding.learned.classes import Classes
-from tonari.encoding.learned.folds import held_out_parts, pairing, why_too_small
-from tonari.encoding.learned.inputs import Inputs, fit_inputs
-from tonari.encoding.learned.joining import joined
+from tonari.encoding.learned.ensemble import joined
+from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.learned.network import Layers
-from tonari.encoding.learned.quantities import Quantities
+from tonari.encoding.learned.network_inputs import Inputs, fit_inputs
 from tonari.encoding.learned.recipes import Recipe, recipes_for
-from tonari.encoding.learned.target import Target
-from tonari.encoding.learned.training import Rows, Trained, train_network
+from tonari.encoding.learned.trainer import Rows, Trained, train_network
 from tonari.encoding.learned.views import binned_view, scaled_view, whitened_view
+from tonari.selection.split_plan import SplitPlan
 
+MIN_ROWS, MIN_GROUPS = 50, 4
 AXES_SAMPLE_ROWS = 1000
 MAX_PLAIN_WIDTH = 256
 
@@ -78,16 +77,27 @@ class _Ensemble(NamedTuple):
         }
 
 
+def why_too_small(loss: Loss, plan: SplitPlan) -> str | None:
+    """Why no distance can be learned from some rows, as a clause, or None."""
+    if len(plan) < MIN_ROWS:
+        return f"it takes at least {MIN_ROWS} rows, and there are {len(plan)}"
+    if (groups := plan.units.max() + 1) < MIN_GROUPS:
+        return f"it takes at least {MIN_GROUPS} groups, and there are {groups}"
+    return loss.why_nothing_to_learn(plan.units, plan.unit)
+
+
+def _pairing(part_count: int, turn: int) -> list[tuple[int, int]]:
+    """Pair up the parts, in a different way on each turn."""
+    return [(at, (at + 1 + 2 * turn) % part_count) for at in range(0, part_count, 2)]
+
+
 def learn(
     features: Table,
-    labels: Array,
+    loss: Loss,
+    plan: SplitPlan,
     *,
-    class_count: int | None,
     owners: Array,
     is_numeric: Array,
-    groups: Array | None = None,
-    class_factors: Array | None = None,
-    seed: int = 0,
     n_jobs: int | None = None,
     wants_folds: bool = True,
     wants_history: bool = False,
@@ -98,35 +108,26 @@ def learn(
     ----------
     features : array or CSR matrix of shape (rows, features)
         Finite and unscaled.
-    labels : array of shape (rows,)
-        Class indices, or finite numbers to predict.
-    class_count : int, or None for numbers
+    loss : Loss
+        It holds the labels.
+    plan : SplitPlan
+        It gives the seed, and the parts to hold out. Rows of one unit never vote on each other.
     owners : int array of shape (features,)
         The original column of each feature.
     is_numeric : bool array of shape (features,)
         False for missing indicators and one-hot categories.
-    groups : int array of shape (rows,), optional
-        Rows of one group never vote on each other, and are held out together.
-    class_factors : array of shape (class_count,), optional
-        Each class's weight.
-    seed : int
     n_jobs : int, optional
         The result does not depend on it.
     wants_folds, wants_history : bool
         If not, `folds` or `history` is empty. The map is the same.
     """
-    if reason := why_too_small(labels, groups, is_regression=class_count is None):
+    if reason := why_too_small(loss, plan):
         raise ValueError(f"A distance cannot be learned: {reason}.")
-    target = (
-        Quantities(labels) if class_count is None else Classes(labels, class_count, class_factors)
-    )
-    groups = np.arange(len(labels)) if groups is None else groups
-    codes = np.unique(groups, return_inverse=True)[1].astype(np.int32)
     # BLAS rounds differently on more threads, and the networks already fill the cores.
     with one_blas_thread():
         workers = Workers(thread_count(n_jobs))
-        random = np.random.default_rng(seed)
-        rows = features, owners, is_numeric, target, codes
+        random = np.random.default_rng(plan.seed)
+        rows = features, owners, is_numeric, loss, plan
         ensemble = _train(*rows, random, workers, keeps_history=wants_history)
         folds = ensemble.folds() if wants_folds else []
         return Learned(ensemble.final(), folds, ensemble.history())
@@ -147,14 +148,14 @@ def _train(
     features: Table,
     owners: Array,
     is_numeric: Array,
-    target: Target,
-    groups: Array,
+    target: Loss,
+    plan: SplitPlan,
     random: np.random.Generator,
     workers: Workers,
     *,
     keeps_history: bool,
 ) -> _Ensemble:
-    row_count, feature_count = features.shape
+    (row_count, feature_count), groups = features.shape, plan.units.astype(np.int32)
     inputs, shares_scale = fit_inputs(features, is_numeric)
     recipes = recipes_for(row_count, inputs, target.outcomes, shares_scale=shares_scale)
     binned = binned_view(inputs, features, owners, workers)
@@ -162,11 +163,11 @@ def _train(
     if any(recipe.view == "whitened" for recipe in recipes):
         views["whitened"] = whitened_view(views["scaled"], workers)
 
-    parts = held_out_parts(groups, random)
+    parts = plan.learner_parts(random)
     tasks = [
         _Task(recipe, pair, random.spawn(1)[0])
         for turn, recipe in enumerate(recipes)
-        for pair in pairing(len(parts), turn)
+        for pair in _pairing(len(parts), turn)
     ]
 
     def work(task: _Task) -> Trained:

@@ -10,8 +10,8 @@ import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.workers import Workers, spans, thread_count
-from tonari.encoding.learned.inputs import Inputs
-from tonari.encoding.learned.product import FEW_ROWS, padded_copy, portable_product
+from tonari.encoding.learned.matmul import FEW_ROWS, padded_copy, portable_product
+from tonari.encoding.learned.network_inputs import Inputs
 
 PIECE_ROWS, PIECE_VALUES = 1024, 1 << 17
 _LAYERS = ("linear", "first", "bias", "second")

@@ -16,7 +16,7 @@ from tonari.encoding.learned.adam import (
     trainable,
     update_row,
 )
-from tonari.encoding.learned.product import LANES, multiply, padded, zeros
+from tonari.encoding.learned.matmul import LANES, multiply, padded, zeros
 from tonari.encoding.learned.recipes import Recipe
 
 POOL = 1 << 14  # places at which a step's window on the random numbers can start

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from tonari.encoding.learned.inputs import Inputs
-from tonari.encoding.learned.product import padded
+from tonari.encoding.learned.matmul import padded
+from tonari.encoding.learned.network_inputs import Inputs
 
 MAX_WHITENED_INPUTS = 1024
 MANY_ROWS = 10_000  # they bear a larger network, trained faster and with less dropout

@@ -11,7 +11,7 @@ from tonari._numba.inexact import inverse_sqrt, multiply_add
 from tonari._numba.jit import inline, kernel
 from tonari._numba.vectors import lane_sum, load, maximum, splat, store, where
 from tonari._utils.arrays import Array
-from tonari.encoding.learned.product import LANES, multiply, zeros
+from tonari.encoding.learned.matmul import LANES, multiply, zeros
 
 MIN_SQUARE = 1e-3  # the slope of a distance is undefined at 0
 MAX_DISTANCE = 36.0  # weights stay far above float32's subnormal numbers, which are slow
@@ -64,10 +64,10 @@ def _weigh(
 
 
 @kernel
-def _by_position(pulls: Array, mapped: Array, query_sums: Array, gradient: Array) -> None:
+def _by_position(by_distance: Array, mapped: Array, query_sums: Array, gradient: Array) -> None:
     count, width = query_sums.shape
-    multiply(pulls, mapped[:count], gradient)
-    multiply(pulls.T, mapped, query_sums)
+    multiply(by_distance, mapped[:count], gradient)
+    multiply(by_distance.T, mapped, query_sums)
     for at in range(0, query_sums.size, LANES):
         store(gradient, at, load(gradient, at, LANES) + load(query_sums, at, LANES))
     for row in range(len(mapped)):
@@ -101,10 +101,10 @@ class SoftVote:
             mapped, candidates, mapped_queries, queries, self._groups, self._factors, self._state
         )
 
-    def by_position(self, pulls: Array, mapped: Array) -> Array:
+    def by_position(self, by_distance: Array, mapped: Array) -> Array:
         """The loss's gradient for each row of a batch whose first rows were also the queries.
 
-        `pulls` holds the loss's slope by each distance, divided by that distance.
+        `by_distance` holds the loss's slope by each distance, divided by that distance.
         """
-        _by_position(pulls, mapped, self._query_sums, self._gradient)
+        _by_position(by_distance, mapped, self._query_sums, self._gradient)
         return self._gradient

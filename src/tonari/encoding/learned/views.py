@@ -6,9 +6,9 @@ import numpy as np
 
 from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.workers import Workers
-from tonari.encoding.learned.inputs import Inputs
+from tonari.encoding.learned.matmul import padded, zeros
 from tonari.encoding.learned.network import Layers
-from tonari.encoding.learned.product import padded, zeros
+from tonari.encoding.learned.network_inputs import Inputs
 
 MAX_AXES = 256  # a whitened view of more inputs than this keeps only their principal axes
 WHITENING_SAMPLE_ROWS = 10_000

@@ -8,14 +8,14 @@ from pydantic import Field
 from sklearn.model_selection import KFold
 
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.decision_map import decision_map, grid
-from tonari.evaluation.error_curve import error_curve
-from tonari.evaluation.voronoi import voronoi_cells
 from tonari.explorer import truth
 from tonari.explorer.questions import Coordinate, Question
 from tonari.explorer.scene import Scene, points_of, thinned
 from tonari.explorer.sets import Sets
 from tonari.explorer.wire import Answer, packed
+from tonari.statistics.decision_map import decision_map, grid
+from tonari.statistics.error_curve import error_curve
+from tonari.statistics.voronoi import voronoi_cells
 
 MAX_K = 199
 MAX_MAP_WIDTH = 800
@@ -24,7 +24,7 @@ NO_CLASS, SEVERAL_CLASSES = 0, 255  # in a map's cell; any other holds 1 + its c
 DRAWN_DECIMALS = 4  # of lines that are only drawn
 
 
-class Rule(Question):
+class RuleQuestion(Question):
     weights: Literal["uniform", "distance"] = "uniform"
     ties: Literal["smallest", "nearest", "random", "reject"] = "nearest"
     threshold: Annotated[float, Field(gt=0, le=100)] | None = None
@@ -37,7 +37,7 @@ class PointsQuestion(Question):
 
 class ErrorsQuestion(Question):
     scene: Scene
-    rule: Rule
+    rule: RuleQuestion
 
 
 class _AtOneK(ErrorsQuestion):
@@ -55,7 +55,7 @@ class VoteQuestion(_AtOneK):
 
 
 @functools.lru_cache(maxsize=16)
-def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
+def _classifier(scene: Scene, rule: RuleQuestion, k: int) -> KNeighborsClassifier:
     """Fit a classifier on the kept points. If they are fewer than k, all of them vote."""
     X, y, _, kept = points_of(scene)
     return KNeighborsClassifier(
@@ -68,7 +68,7 @@ def _classifier(scene: Scene, rule: Rule, k: int) -> KNeighborsClassifier:
 
 
 @functools.lru_cache(maxsize=16)
-def _sets(scene: Scene, rule: Rule, k: int, coverage: float) -> Sets:
+def _sets(scene: Scene, rule: RuleQuestion, k: int, coverage: float) -> Sets:
     return Sets(scene.source, _classifier(scene, rule, k), coverage)
 
 
@@ -157,7 +157,9 @@ def errors(question: ErrorsQuestion) -> Answer:
     # Dropped points are training points too: a sampler is judged on all that it was given.
     training = error_curve(classifier, X[kept], y[kept], ks, validation=(X, y))
     true_error, reject_rate = truth.true_errors(scene.source, classifier, ks)
-    answering = Rule(weights=rule.weights, ties="nearest" if rule.ties == "reject" else rule.ties)
+    answering = RuleQuestion(
+        weights=rule.weights, ties="nearest" if rule.ties == "reject" else rule.ties
+    )
     forced = None
     if answering != rule:
         forced = error_curve(_classifier(scene, answering, 1), X, y, ks, cv=folds)

@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from tonari._utils.arrays import Array
-from tonari.datasets import digits
+from tonari.datasets import digit_images
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.error_curve import error_curve
 from tonari.explorer import handwriting, questions
-from tonari.explorer.drawing import rendered
+from tonari.explorer.drawn_digit import rendered
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, packed
 from tonari.images import Denoise
+from tonari.statistics.error_curve import error_curve
 
 KS = 1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 19, 25, 50, 100
 GENERATED_EACH = 200  # of all ten digits, beside the scans
@@ -52,11 +52,11 @@ def _as_shown(images: Array, denoise: bool) -> Array:
 
 @functools.lru_cache(maxsize=16)
 def _digits(images: Images) -> tuple[Array, Array]:
-    small, y = digits.first_digits(images.digits, digits.IMAGES_PER_CLASS)
-    if images.digits > digits.CLASS_COUNT:
+    small, y = digit_images.first_digits(images.digits, digit_images.IMAGES_PER_CLASS)
+    if images.digits > digit_images.CLASS_COUNT:
         small = np.concatenate([small, *handwriting.generated(GENERATED_EACH)])
         y = np.append(y, np.arange(images.digits).repeat(GENERATED_EACH))
-    return _as_shown(digits.degraded(small, images.noise, 0), images.denoise), y
+    return _as_shown(digit_images.degraded(small, images.noise, 0), images.denoise), y
 
 
 def split_of(y: Array, seed: int) -> tuple[Array, Array]:
@@ -105,7 +105,7 @@ def split(question: SplitQuestion) -> Answer:
 def drawing(question: DrawingQuestion) -> Answer:
     """The vote on a drawing, wherever and however large it was drawn."""
     image = rendered([np.array(stroke, float) for stroke in question.strokes])
-    query = _as_shown(digits.degraded(image[None], 0, 0), question.images.denoise)
+    query = _as_shown(digit_images.degraded(image[None], 0, 0), question.images.denoise)
     return {"pixels": packed(query[0]), "vote": _votes(question, query)[0]}
 
 

@@ -12,18 +12,19 @@ from sklearn.preprocessing import StandardScaler
 
 from tonari import datasets
 from tonari._utils.arrays import Array
-from tonari.encoding.learned import LearnedMap, learn
+from tonari.encoding.learned import ClassLoss, LearnedMap, learn
 from tonari.estimators.classifier import KNeighborsClassifier
 from tonari.explorer import questions, truth
 from tonari.explorer.questions import Coordinate, Question
 from tonari.explorer.wire import Answer
+from tonari.selection.split_plan import SplitPlan
 
 POINTS, TEST_POINTS, K = 400, 2000, 9
 MAX_NOISE_COLUMNS = 30
 _LEARNING = threading.Lock()  # several requests want the same maps at once
 
 
-class Table(Question):
+class TableQuestion(Question):
     problem: questions.ProblemName
     seed: questions.Seed
     stretch: Annotated[float, Field(ge=1, le=1000)]
@@ -31,12 +32,12 @@ class Table(Question):
 
 
 class SpaceQuestion(Question):
-    table: Table
+    table: TableQuestion
     space: Literal["raw", "standardised", "learned"]
     step: Annotated[int, Field(ge=-1)] = -1  # a position in the history; past its end is the last
 
 
-class VoteQuestion(SpaceQuestion):
+class QueryQuestion(SpaceQuestion):
     x: Coordinate
     y: Coordinate
 
@@ -51,27 +52,33 @@ class _Rows(NamedTuple):
 
 
 @functools.lru_cache(maxsize=8)
-def _rows(table: Table) -> _Rows:
+def _rows(table: TableQuestion) -> _Rows:
     problem = datasets.problem(table.problem, noise_columns=MAX_NOISE_COLUMNS)
     X, y = problem.sample(POINTS + TEST_POINTS, table.seed)
     X = X[:, : 2 + table.noise]
     return _Rows(X[:POINTS], y[:POINTS], X[POINTS:], y[POINTS:])
 
 
-def _stretched(table: Table, X: Array) -> Array:
+def _stretched(table: TableQuestion, X: Array) -> Array:
     return X * np.where(np.arange(X.shape[1]) == 1, table.stretch, 1)
 
 
 @functools.lru_cache(maxsize=8)
-def _learned(table: Table) -> dict[int, LearnedMap]:
+def _learned(table: TableQuestion) -> dict[int, LearnedMap]:
     X, y, _, _ = _rows(table)
     columns = np.arange(X.shape[1])
-    wishes = {"wants_folds": False, "wants_history": True}
-    described = {"class_count": int(y.max()) + 1, "owners": columns, "is_numeric": columns >= 0}
-    return learn(_stretched(table, X), y, **described, **wishes).history  # type: ignore[arg-type]
+    return learn(
+        _stretched(table, X),
+        ClassLoss(y, int(y.max()) + 1),
+        SplitPlan(y),
+        owners=columns,
+        is_numeric=columns >= 0,
+        wants_folds=False,
+        wants_history=True,
+    ).history
 
 
-def _history(table: Table) -> dict[int, LearnedMap]:
+def _history(table: TableQuestion) -> dict[int, LearnedMap]:
     with _LEARNING:
         return _learned(table)
 
@@ -82,7 +89,7 @@ class _Space(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _space(table: Table, name: str, step: int) -> _Space:
+def _space(table: TableQuestion, name: str, step: int) -> _Space:
     X, y, _, _ = _rows(table)
     transform: Callable[[Array], Array] = np.asarray
     if name == "standardised":
@@ -97,12 +104,12 @@ def _space(table: Table, name: str, step: int) -> _Space:
     return _Space(place, KNeighborsClassifier(K, ties="nearest").fit(place(X), y))
 
 
-def _error(table: Table, name: str, step: int = -1) -> float:
+def _error(table: TableQuestion, name: str, step: int = -1) -> float:
     (_, _, X, y), (place, classifier) = _rows(table), _space(table, name, step)
     return 1 - classifier.score(place(X), y)
 
 
-def points(table: Table) -> Answer:
+def points(table: TableQuestion) -> Answer:
     """The points in the plane, and the errors of the two plain distances."""
     X, y, _, _ = _rows(table)
     return {
@@ -115,7 +122,7 @@ def points(table: Table) -> Answer:
     }
 
 
-def learning(table: Table) -> Answer:
+def learning(table: TableQuestion) -> Answer:
     """The error on new points at each step at which the learner checked itself."""
     steps = list(_history(table))
     return {"steps": steps, "errors": [_error(table, "learned", at) for at in range(len(steps))]}
@@ -138,7 +145,7 @@ def space(question: SpaceQuestion) -> Answer:
     return {"bounds": truth.around(seen), "points": seen, "parts": _parts(X, place)}
 
 
-def vote(question: VoteQuestion) -> Answer:
+def vote(question: QueryQuestion) -> Answer:
     """The neighbors of a place in the plane. Its noise is that of one fixed new point."""
     place, classifier = _space(question.table, question.space, question.step)
     _, y, X_test, _ = _rows(question.table)

@@ -10,13 +10,13 @@ from sklearn.model_selection import ShuffleSplit
 from tonari import datasets
 from tonari._utils.arrays import Array
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.bayes_bounds import BayesBounds, bayes_bounds
-from tonari.evaluation.error_curve import error_curve
-from tonari.evaluation.learning_curve import learning_curve
 from tonari.explorer import questions, truth
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer
 from tonari.search.index import Index
+from tonari.statistics.bayes_bounds import BayesBounds, bayes_bounds
+from tonari.statistics.error_curve import error_curve
+from tonari.statistics.learning_curve import learning_curve
 
 MANY_POINTS = 50_000
 CHAIN_KS = range(1, 31)
@@ -27,7 +27,7 @@ FEW_POINTS, PAIRED_POINTS = 2000, 200
 BIN_EDGES = np.linspace(0, 2, 81)  # in units of the median distance between two points
 
 
-class Source(Question):
+class ProblemQuestion(Question):
     problem: questions.ProblemName
     overlap: questions.Overlap
     seed: questions.Seed
@@ -38,16 +38,16 @@ class Source(Question):
 
 
 class LearningQuestion(Question):
-    source: Source
+    source: ProblemQuestion
     k: Annotated[int, Field(ge=1, le=101)]
 
 
 class DimensionQuestion(Question):
-    source: Source
+    source: ProblemQuestion
     dimensions: Annotated[int, Field(ge=DIMENSIONS[0], le=DIMENSIONS[-1])]
 
 
-def chain(source: Source) -> Answer:
+def chain(source: ProblemQuestion) -> Answer:
     """Leave-one-out errors when tied votes are rejected."""
     if source.plane.class_count != 2:
         raise ValueError(f"Even and odd k bracket the error of two classes, not {source.problem}.")
@@ -62,7 +62,7 @@ def chain(source: Source) -> Answer:
 
 
 @functools.lru_cache(maxsize=32)
-def _learning(source: Source, k: int) -> Answer:
+def _learning(source: ProblemQuestion, k: int) -> Answer:
     X, y = source.plane.sample(MANY_POINTS, source.seed)
     splits = ShuffleSplit(SPLITS, train_size=SIZES[-1], test_size=TEST_POINTS, random_state=0)
     curve = learning_curve(KNeighborsClassifier(k, ties="nearest"), X, y, SIZES, cv=splits)
@@ -78,25 +78,25 @@ def learning(question: LearningQuestion) -> Answer:
 
 
 @functools.lru_cache(maxsize=2)
-def _widest_sample(source: Source) -> tuple[Array, Array]:
+def _widest_sample(source: ProblemQuestion) -> tuple[Array, Array]:
     noise = DIMENSIONS[-1] - 2
     problem = datasets.problem(source.problem, overlap=source.overlap, noise_columns=noise)
     return problem.sample(FEW_POINTS, source.seed)
 
 
-def _sample(source: Source, dimensions: int) -> tuple[Array, Array]:
+def _sample(source: ProblemQuestion, dimensions: int) -> tuple[Array, Array]:
     """The same points each time, with more or fewer of their columns of noise."""
     X, y = _widest_sample(source)
     return X[:, :dimensions], y
 
 
 @functools.lru_cache(maxsize=4 * len(DIMENSIONS))
-def _bounds(source: Source, dimensions: int) -> BayesBounds:
+def _bounds(source: ProblemQuestion, dimensions: int) -> BayesBounds:
     """The textbook bracket, whose failure in many dimensions is the lesson."""
     return bayes_bounds(*_sample(source, dimensions), spaces="given")
 
 
-def _bracket(source: Source, dimensions: int) -> Answer:
+def _bracket(source: ProblemQuestion, dimensions: int) -> Answer:
     found = _bounds(source, dimensions)
     return {
         "dimensions": dimensions,
@@ -106,7 +106,7 @@ def _bracket(source: Source, dimensions: int) -> Answer:
     }
 
 
-def brackets(source: Source) -> Answer:
+def brackets(source: ProblemQuestion) -> Answer:
     """The bracket for each number of dimensions. Noise columns leave the Bayes error as it is."""
     return {
         "brackets": [_bracket(source, dimensions) for dimensions in DIMENSIONS],

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.blas import one_blas_thread
+from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import PIECE_VALUES, Workers, spans
 from tonari.search import costs
 from tonari.search.algorithms.protocol import Algorithm

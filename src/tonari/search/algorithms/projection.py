@@ -14,7 +14,7 @@ from tonari._numba.jit import inline, int32, int64, kernel
 from tonari._numba.tile import tile_keys
 from tonari._numba.vectors import load, store
 from tonari._utils.arrays import Array, aligned_empty
-from tonari._utils.blas import one_blas_thread
+from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import costs

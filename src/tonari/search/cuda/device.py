@@ -9,7 +9,7 @@ import torch
 import triton
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import Tensor, is_tensor, type_name
+from tonari._utils.torch_input import Tensor, is_tensor, type_name
 from tonari.search.cuda.tensors import STORED_TYPES
 
 Device: TypeAlias = Any  # a torch.device

@@ -8,7 +8,7 @@ import numpy as np
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array, Table
-from tonari._utils.tensors import is_tensor, on_host
+from tonari._utils.torch_input import is_tensor, on_host
 from tonari._utils.workers import Workers, spans
 from tonari.search.cuda import tensors
 from tonari.search.engine import Consumer, Engine, RangeConsumer, SearchResult

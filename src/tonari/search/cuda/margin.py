@@ -7,7 +7,7 @@ import math
 
 import torch
 
-from tonari._utils.tensors import Tensor
+from tonari._utils.torch_input import Tensor
 from tonari.search.cuda.quantizer import MAX_FLOAT16, MIN_FLOAT16, Quantized, Quantizer, width_for
 from tonari.search.metrics.metric import Metric, relative_error
 

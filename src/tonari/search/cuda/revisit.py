@@ -6,7 +6,7 @@ import torch
 import triton
 import triton.language as tl
 
-from tonari._utils.tensors import Tensor
+from tonari._utils.torch_input import Tensor
 from tonari.search.cuda.jit import kernel
 from tonari.search.cuda.quantizer import WIDTH_MULTIPLE
 

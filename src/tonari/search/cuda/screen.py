@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from tonari._utils.tensors import Tensor
+from tonari._utils.torch_input import Tensor
 from tonari.search.cuda import device
 from tonari.search.cuda.jit import kernel
 

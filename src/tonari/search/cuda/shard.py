@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 
-from tonari._utils.tensors import Tensor
+from tonari._utils.torch_input import Tensor
 from tonari._utils.workers import spans
 from tonari.search.cuda import revisit, screen, verify
 from tonari.search.cuda.budget import Budget

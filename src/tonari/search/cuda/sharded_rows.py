@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from tonari._utils.arrays import Array, Table, sample_of
-from tonari._utils.tensors import Tensor, is_tensor, on_host
+from tonari._utils.torch_input import Tensor, is_tensor, on_host
 from tonari._utils.workers import spans
 from tonari.search.cuda import budget, device
 from tonari.search.cuda.quantizer import Quantizer

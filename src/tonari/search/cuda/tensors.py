@@ -2,7 +2,7 @@
 
 import sys
 
-from tonari._utils.tensors import Tensor, type_name
+from tonari._utils.torch_input import Tensor, type_name
 from tonari.search import validation
 from tonari.search.metrics.metric import Metric
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.blas import one_blas_thread
+from tonari._utils.blas_threads import one_blas_thread
 from tonari.search import costs
 from tonari.search.costs import TRIAL_QUERIES, squared_distances
 from tonari.search.quantized.quantizers import Int16Quantizer

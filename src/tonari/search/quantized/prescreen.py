@@ -12,7 +12,7 @@ import numpy as np
 from tonari._numba import host
 from tonari._numba.jit import int32, kernel
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.blas import one_blas_thread
+from tonari._utils.blas_threads import one_blas_thread
 from tonari.search import costs
 from tonari.search.costs import TRIAL_QUERIES, squared_distances
 from tonari.search.metrics.space import Space

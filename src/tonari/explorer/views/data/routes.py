@@ -8,15 +8,15 @@ from pydantic import Field
 
 from tonari._utils import progress
 from tonari.explorer.questions import Question
-from tonari.explorer.views.data import finding
+from tonari.explorer.views.data import row_lists
 from tonari.explorer.views.data.evaluated import Evaluated
-from tonari.explorer.views.data.labelling import REJECT
+from tonari.explorer.views.data.row_labels import REJECT
 from tonari.explorer.views.data.scatter import MAX_AXES
 from tonari.explorer.wire import Answer
-from tonari.model.options import OF_PLAIN_DISTANCE
+from tonari.options.definitions import OF_PLAIN_DISTANCE
 
 Axis = Annotated[int, Field(ge=0, lt=MAX_AXES)]
-ClassIndex = Annotated[int, Field(ge=finding.ANY)]
+ClassIndex = Annotated[int, Field(ge=row_lists.ANY)]
 
 
 class InSpace(Question):
@@ -30,7 +30,7 @@ class Axes(InSpace):
 
 class ScatterQuestion(Axes):
     with_map: bool
-    label: ClassIndex = finding.ANY
+    label: ClassIndex = row_lists.ANY
 
 
 class RowQuestion(Axes):
@@ -76,7 +76,7 @@ class Data:
 
     def rows(self, question: ListQuestion) -> Answer:
         labelling = self._in(question.space).labelling
-        return finding.listing(labelling, question.label, question.verdict, question.id)
+        return row_lists.listing(labelling, question.label, question.verdict, question.id)
 
     def routes(self) -> dict[str, Callable[[Any], Answer]]:
         names = "overview", "errors", "scatter", "row", "rows"

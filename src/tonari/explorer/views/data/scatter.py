@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse
 from sklearn.decomposition import PCA
 
-from tonari._utils.arrays import Array, Table, sample_of
-from tonari.encoding.schema import Schema, dense
+from tonari._utils.arrays import Array, Table, dense, sample_of
+from tonari.encoding.schema import Schema
 from tonari.estimators.classifier import KNeighborsClassifier
-from tonari.evaluation.decision_map import decision_map
-from tonari.explorer.views.data.labelling import Labelling
+from tonari.explorer.views.data.row_labels import Labelling
 from tonari.explorer.wire import Answer, packed
+from tonari.statistics.decision_map import decision_map
 
 MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES, MAX_CLASS_POINTS = 2000, 700, 300, 1000
 COMPONENTS = ("PCA axis 1", "PCA axis 2")

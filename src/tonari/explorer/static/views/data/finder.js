@@ -8,9 +8,9 @@ export const REJECT = -2;
 
 const MAX_CLASSES = 12;
 
-function titleOf(count, { label, verdict, id }, { classes, is_regression: isRegression }) {
+function titleOf(count, { label, verdict, id }, { classes, is_ordered: isOrdered }) {
   if (label === ANY && verdict === ANY && !id.trim()) {
-    return count ? counted(count, isRegression ? "large error" : "mistake") : "No test row is wrong";
+    return count ? counted(count, isOrdered ? "large error" : "mistake") : "No test row is wrong";
   }
   const outcome = verdict === REJECT ? " that were rejected" : ` taken for ${classes[verdict]}`;
   return (

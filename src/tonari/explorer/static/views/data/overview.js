@@ -8,12 +8,12 @@ import { ANY } from "./finder.js";
 
 const MAX_KEYED_CLASSES = 24;
 
-export function showOverview(parts, { name, axes, classes, lines, warnings, notices, is_regression }) {
+export function showOverview(parts, { name, axes, classes, lines, warnings, notices, is_ordered }) {
   const option = (title, value) => html("option", { value }, title);
   parts.name.textContent = name;
   for (const menu of [parts.x, parts.y]) fill(menu, axes.map(option));
   fill(parts.label, option(`All ${whole(classes.length)}`, ANY), classes.map(option));
-  parts.confusionFigure.hidden = is_regression;
+  parts.confusionFigure.hidden = is_ordered;
   fill(parts.facts, lines.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
   fill(
     parts.warnings,
@@ -23,13 +23,13 @@ export function showOverview(parts, { name, axes, classes, lines, warnings, noti
 }
 
 /** Of many classes, it names those of the chosen row and its neighbours. */
-export function legendOf({ overview: { classes, looks, is_regression }, row }, chosen) {
+export function legendOf({ overview: { classes, looks, is_ordered }, row }, chosen) {
   const inView = new Set([chosen, ...(row?.labels ?? [])].filter((label) => label in classes));
   const labels = classes.length <= MAX_KEYED_CLASSES ? classes.keys() : inView;
   const key = (look, text) => html("li", {}, html("span", { class: `chip ${look}` }), text);
   return [
     [...labels].slice(0, MAX_KEYED_CLASSES).map((label) => html("li", { class: "class" }, icon(looks[label]), classes[label])),
-    key("ringed", is_regression ? "a large error" : "a mistake"),
+    key("ringed", is_ordered ? "a large error" : "a mistake"),
     key("nearest", "the chosen row"),
   ];
 }

@@ -27,7 +27,7 @@ export const RANGES = { row: [NO_ROW, 2 ** 31], verdict: [REJECT, 2 ** 31] };
 
 function withLooks(overview, space) {
   const last = Math.max(1, overview.classes.length - 1);
-  const looks = overview.classes.map((_, at) => (overview.is_regression ? byValue(at / last) : at));
+  const looks = overview.classes.map((_, at) => (overview.is_ordered ? byValue(at / last) : at));
   return { ...overview, looks, space };
 }
 

@@ -1,0 +1,1 @@
+"""What Python programs call: `train`, `evaluate`, and the same as scikit-learn estimators."""

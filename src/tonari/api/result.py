@@ -1,0 +1,124 @@
+"""What `evaluate` returns."""
+
+import os
+from typing import Any
+
+from tonari._utils.atomic_files import replacing
+from tonari._utils.notices import Notice, Notices
+from tonari.audit.suspect_labels import audit_labels
+from tonari.evaluation.evidence import Evidence
+from tonari.evaluation.figures import figures_of
+from tonari.model import change_files, table_writers
+from tonari.model.model import Model
+from tonari.targets.score_text import score
+
+
+class Evaluation:
+    """How a model did on rows that it had not seen.
+
+    `model` was fitted on the training rows alone or, with `cv`, on all rows. Each other attribute
+    is a key of `tonari evaluate --json`, which the manual describes. A result for classes lacks
+    those of a number, and the reverse.
+    """
+
+    task: str
+    reject_rate: float
+    baseline: float
+    baseline_label: Any
+    scores: dict[str, float | None]
+    coverage: dict[str, Any] | None
+    cv: list[dict[str, Any]] | None
+    n_train: int
+    n_kept: int
+    n_test: int
+    n_rejected: int
+    k: int
+    weights: str
+    temperature: float
+    prior: float
+    tied_neighbors: str
+    distance: str
+    distance_trial: dict[str, Any] | None
+    scale: str
+    metric: str
+    algorithm: str
+    reject_distance: float | None
+    reject_confidence: float | None
+    seconds: float
+    label: str | None
+    columns: list[str]
+    text: list[str]
+    text_weight: float | None
+    embed: dict[str, Any] | None
+    column_importance: dict[str, float] | None
+    dropped_columns: dict[str, str]
+    comparison: list[dict[str, Any]]
+    warnings: list[Notice]
+    warning_codes: list[str]
+    notices: list[Notice]
+    notice_codes: list[str]
+
+    # For classes
+    accuracy: float
+    accuracy_interval: list[float]
+    error: float
+    calibration: dict[str, Any]
+    n_correct: int
+    n_correct_without_rejecting: int
+    classes: list[Any]
+    per_class: list[dict[str, Any]]
+    confusion: list[list[int]] | None
+    confusions: list[dict[str, Any]]
+    unseen_labels: dict[str, int]
+    unknown: dict[str, Any] | None
+    bayes: dict[str, Any]
+
+    # For a number
+    rmse: float
+    rmse_interval: list[float | None]
+    mae: float
+    mae_interval: list[float | None]
+    r2: float | None
+    r2_interval: list[float | None]
+    baseline_scores: dict[str, float | None]
+
+    def __init__(self, model: Model, evidence: Evidence, notices: Notices) -> None:
+        self.model, self.evidence = model, evidence  # the evidence is for Tonari's own use
+        figures, self._bounds = figures_of(evidence, notices)
+        described = {key: value for key, value in model.describe().items() if key != "classes"}
+        every = described | figures
+        self._figures = {key: every[key] for key in Evaluation.__annotations__ if key in every}
+        vars(self).update(self._figures)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        return dict(self._figures)
+
+    def save_report(self, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
+        """Write one self-contained HTML page. It shows some of the rows."""
+        from tonari.report.page import write_report
+
+        write_report(self._figures, self.evidence, self._bounds, path, title)
+
+    def save_suspects(self, path: str | os.PathLike[str]) -> int:
+        """Write the training labels that their neighbors contradict, and return how many they are.
+
+        The table has `id`, the suggested `label`, what it `was`, and the `confidence`. Once a
+        person has checked it, `tonari train --update MODEL --relabel FILE` takes it.
+        """
+        found, rows = audit_labels(self.evidence.training).suspects, self.evidence.training.rows
+        table = {
+            change_files.ID: rows.ids[found.rows],
+            change_files.LABEL: found.suggested,
+            "was": rows.labels[found.rows],
+            "confidence": found.confidence.round(3),
+        }
+        with replacing(path) as draft:
+            table_writers.writer_for(os.fspath(path))([table], draft)
+        return len(found.rows)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation: {score(*next(iter(self.scores.items())))} on {self.n_test:,} test rows, "
+            f"k = {self.k}, {len(self.warnings)} warnings>"
+        )

@@ -1,0 +1,1 @@
+"""Reasons to doubt a model or a score: leaks, suspect labels, and other warnings."""

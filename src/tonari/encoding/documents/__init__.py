@@ -1,1 +1,0 @@
-"""Free text and photos, which become unit vectors: by TF-IDF, or by a pretrained encoder."""

@@ -1,0 +1,71 @@
+"""Numbers as a `Loss`: the soft vote's mean should be close to each row's own number."""
+
+import numpy as np
+
+from tonari._numba.inexact import multiply_add
+from tonari._numba.jit import kernel
+from tonari._numba.vectors import load, splat, store
+from tonari._utils.arrays import Array
+from tonari.encoding.learned.matmul import LANES
+from tonari.encoding.learned.soft_vote import SoftVote
+
+MAX_DEVIATIONS = 10.0  # so that a wild value cannot outweigh all other rows
+
+
+@kernel
+def _means(weights: Array, totals: Array, values: Array, means: Array) -> None:
+    count = len(totals)
+    for query in range(0, count, LANES):
+        sums = splat(np.float32(0), LANES)
+        for row in range(len(weights)):
+            sums = multiply_add(load(weights, row * count + query, LANES), values[row], sums)
+        store(means, query, sums)
+    for query in range(count):
+        means[query] /= totals[query]
+
+
+@kernel
+def _to_gradient(
+    weights: Array, inverses: Array, values: Array, means: Array, slopes: Array
+) -> None:
+    count = len(means)
+    for row in range(len(weights)):
+        for query in range(0, count, LANES):
+            at = row * count + query
+            by_distance = (load(means, query, LANES) - values[row]) * load(slopes, query, LANES)
+            store(weights, at, load(weights, at, LANES) * by_distance * load(inverses, at, LANES))
+
+
+class NumberLoss:
+    """The squared error of each query's weighted mean."""
+
+    outcomes = 1
+
+    def __init__(self, values: Array) -> None:
+        self._given, self.factors = values, np.ones(len(values), np.float32)
+        self._values = values.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32)
+
+    def why_nothing_to_learn(self, units: Array, unit: str) -> str | None:
+        return "all rows have the same value" if (self._given == self._given[0]).all() else None
+
+    def fitted_to(self, rows: Array) -> "NumberLoss":
+        """In standard deviations from the mean."""
+        values = self._given.astype(np.float64)
+        with np.errstate(over="ignore"):
+            values /= np.abs(values[rows]).max() or 1  # squares of raw values could overflow
+            return NumberLoss((values - values[rows].mean()) / (values[rows].std() or 1))
+
+    def shuffled(self, rows: Array, batch_size: int, random: np.random.Generator) -> Array:
+        return random.permutation(rows)
+
+    def losses(self, vote: SoftVote, candidates: Array, queries: Array) -> Array:
+        means = np.empty_like(vote.totals)
+        _means(vote.weights, vote.totals, self._values[candidates], means)
+        return np.asarray(np.square(means - self._values[queries]))
+
+    def gradient(self, vote: SoftVote, batch: Array) -> Array:
+        values, means = self._values[batch], np.empty_like(vote.totals)
+        _means(vote.weights, vote.totals, values, means)
+        slopes = (means - values[: len(means)]) / (vote.totals * np.float32(len(means) / 2))
+        _to_gradient(vote.weights, vote.inverse_distances, values, means, slopes)
+        return vote.weights

@@ -1,0 +1,1 @@
+"""Words, and the TF-IDF vectors of texts."""

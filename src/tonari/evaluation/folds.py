@@ -1,0 +1,81 @@
+"""Chooses the test rows of an evaluation, and trains a model without each fold of them."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, quoted
+from tonari.audit import doubts
+from tonari.data.examples import Examples
+from tonari.model import example_reader
+from tonari.options.definitions import Options
+from tonari.selection.split_plan import TEST_ONLY, SplitPlan, split_plan
+from tonari.targets import TARGETS
+from tonari.training.features import embedder_for
+from tonari.training.pipeline import Training, fit, trainable
+
+
+class TrainedFold(NamedTuple):
+    training: Training
+    is_test: Array  # for each of the evaluation's test rows
+
+
+def _plan(rows: Examples, known: Examples, options: Options) -> SplitPlan:
+    strata = np.full(len(rows), TEST_ONLY)
+    strata[~rows.has_label(options.unknown_label)] = TARGETS[options.task].of(known.labels).strata()
+    return split_plan(strata, rows.group_indices(), options.seed)
+
+
+def _part(rows: Examples, is_train: Array, known: Examples) -> Examples:
+    return dataclasses.replace(rows.take(is_train), whole=known.features)
+
+
+def _cross_validated(
+    rows: Examples, known: Examples, folds: list[tuple[Array, Array]], options: Options
+) -> Iterator[TrainedFold]:
+    for number, (is_train, is_test) in enumerate(folds, 1):
+        try:
+            training = fit(_part(rows, is_train, known), options, Notices(is_logged=False))
+        except ValueError as error:
+            raise ValueError(f"In fold {number} of --cv: {error}") from error
+        yield TrainedFold(training, is_test)
+
+
+def _read_test(given: Any, training: Training, options: Options, notices: Notices) -> Examples:
+    like, embedder = training.predictor.contents.layout, embedder_for(options)
+    test, _ = example_reader.read_examples(
+        given, None, options, notices, like=like, is_test=True, embedder=embedder
+    )
+    return training.target.read(test, options, notices, like)
+
+
+def plan_folds(
+    rows: Examples, test: Examples | None, given_test: Any, options: Options, notices: Notices
+) -> tuple[Training, Examples, Iterable[TrainedFold]]:
+    """The model to report, all the test rows, and the folds, which are trained as they are taken.
+
+    Without `--cv`, the test rows are those that the user gave, or the data's own `test` rows, or
+    else a share of `rows`.
+    """
+    train = known = trainable(rows, options, notices)
+    if options.cv:
+        plan = _plan(rows, known, options)
+        folds = plan.folds(options.cv)
+        for labels in (rows.labels[is_train] for is_train, _ in folds):
+            if (labels == labels[0]).all():
+                raise ValueError(
+                    f"--cv would leave a fold with only {quoted(labels[0])} to train on. Two "
+                    f"labels need at least 2 {plan.unit}s each."
+                )
+        return fit(known, options, notices), rows, _cross_validated(rows, known, folds, options)
+    if given_test is None and not test:
+        is_train, is_test = _plan(rows, known, options).hold_out(options.test_size)
+        train, test = _part(rows, is_train, known), rows.take(is_test)
+        doubts.remark_on_size(test.take(~test.has_label(options.unknown_label)), notices)
+    training = fit(train, options, notices)
+    if given_test is not None or not test:
+        test = _read_test(given_test, training, options, notices)
+    return training, test, [TrainedFold(training, np.ones(len(test), bool))]

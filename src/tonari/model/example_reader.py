@@ -1,0 +1,175 @@
+"""Reads labelled rows from whatever the user gave, with their IDs, groups and tags."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, counted, quoted
+from tonari.data.examples import Examples
+from tonari.data.formats.frames import frame_column
+from tonari.data.label_text import is_missing, plain
+from tonari.data.names import fold
+from tonari.data.reading import read
+from tonari.data.rows import Layout, Request, Rows
+from tonari.data.spellings import Spellings
+from tonari.encoding.pretrained.embedder import Embedder
+from tonari.encoding.schema import Schema
+from tonari.model.tags import as_tags
+from tonari.options.definitions import Options
+
+
+def _is_name(column: Any) -> bool:
+    """Whether this names a column, as opposed to holding its values."""
+    return isinstance(column, str | int | np.integer)
+
+
+def _given_values(values: Any, what: str, count: int) -> Array:
+    cells = np.array(values, None if isinstance(values, np.ndarray) else object)
+    if cells.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"{what} has shape {cells.shape}; give a column's name, or one value for each of the "
+            f"{count:,} rows."
+        )
+    return cells.ravel()
+
+
+def _column(rows: Rows, given: Any, what: str) -> tuple[str | None, Array | None]:
+    if given is not None and not _is_name(given):
+        return None, _given_values(given, what, len(rows))
+    return rows.kept.get(str(given), (None, None)) if given is not None else (None, None)
+
+
+def _tags(rows: Rows, given: Any) -> dict[str, Array]:
+    """The columns that `given` names, or else its own values for each name."""
+    if isinstance(given, Mapping):
+        return {
+            name: as_tags(_given_values(v, f"tag {name!r}", len(rows))) for name, v in given.items()
+        }
+    return {kept.name: as_tags(kept.values) for name in given if (kept := rows.kept.get(name))}
+
+
+def last_number(rows_read: int, ids: Array) -> int:
+    """The number after which further rows can be numbered, with no clash among these IDs."""
+    return max(rows_read, int(ids.max())) if ids.dtype.kind in "iu" else rows_read
+
+
+def _labels(rows: Rows, data: Any, label: Any) -> Array:
+    if label is not None and not _is_name(label):
+        return _given_values(label, "label", len(rows))
+    if rows.labels is None:
+        raise ValueError("An array has no labels in it; pass them as label=y, or pass (X, y).")
+    # A reader gives whole numbers with missing cells as text.
+    cells = frame_column(data, rows.layout.label) if rows.labels.dtype == object else None
+    if cells is not None and pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
+        return cells
+    return rows.labels
+
+
+def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> Examples:
+    notices.add(*rows.notices)
+    id_column, ids = _column(rows, options.id, "id")
+    group_column, groups = _column(rows, options.group, "group")
+    if ids is None:
+        ids = rows.row_numbers if rows.file_names is None else rows.file_names
+    is_labelled = ~is_missing(labels)
+    if not is_labelled.any():
+        raise ValueError("No row has a label. Name the column of labels with --label.")
+    if not is_labelled.all():
+        numbers = rows.row_numbers[~is_labelled]
+        notices.say(
+            "unlabelled-rows",
+            f"Left out {counted(len(numbers), 'row')} with no label, from data row {numbers[0]}.",
+        )
+    if groups is not None and (lacks_group := is_missing(groups) & is_labelled).any():
+        number = rows.row_numbers[lacks_group.argmax()]
+        raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
+    examples = Examples(
+        features=rows.features,
+        labels=labels,
+        ids=plain(ids),
+        groups=groups,
+        tags=_tags(rows, options.tag),
+        row_numbers=rows.row_numbers,
+        layout=rows.layout,
+        id_column=id_column,
+        group_column=group_column,
+        rows_read=len(rows),
+    ).take(is_labelled)
+    return dataclasses.replace(examples, labels=plain(examples.labels))
+
+
+def read_examples(
+    data: Any,
+    label: Any,
+    options: Options,
+    notices: Notices,
+    *,
+    like: Layout | None = None,
+    is_test: bool = False,
+    embedder: Embedder | None = None,
+) -> tuple[Examples, Examples | None]:
+    """Read labelled rows, and any test split of the source's own. Test rows need no ID or group."""
+    if isinstance(data, tuple) and len(data) == 2 and label is None:
+        data, label = data
+    if is_test:  # values that were given for the training rows say nothing of these
+        options = options.changed(
+            **{name: None for name in ("id", "group") if not _is_name(getattr(options, name))},
+            tag=(),
+        )
+    aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
+    tags = () if isinstance(options.tag, Mapping) else options.tag
+    unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text)))
+    request = Request(
+        options.reading,
+        is_labelled=label is None or _is_name(label),
+        label=str(label) if _is_name(label) else None,
+        keep=(*aside, *tags),
+        drop=() if like else (*options.drop, *aside, *(t for t in tags if fold(t) in unused)),
+        like=like,
+        is_test=is_test,
+        may_lack_kept=is_test,
+        embed=embedder.of_photos if embedder and (not like or like.is_of_photos) else None,
+    )
+    rows = read(data, request)
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):  # the caller may change it later
+        rows = dataclasses.replace(rows, features=rows.features.copy())
+    examples = _examples(rows, _labels(rows, data, label), options, notices)
+    spellings = Spellings(data, request, rows.layout, len(rows))
+    examples = dataclasses.replace(examples, spellings=spellings)
+    if rows.test is None:
+        return examples, None
+    return examples, _examples(rows.test, _labels(rows.test, None, None), options, notices)
+
+
+def in_scope(rows: Examples, options: Options, notices: Notices) -> Examples:
+    """Leave out the rows that have the `unknown_label`."""
+    is_unknown = rows.has_label(options.unknown_label)
+    if is_unknown.all():
+        raise ValueError("Every row has the --unknown-label, so there is nothing to train on.")
+    if is_unknown.any():
+        notices.say(
+            "unknown-label",
+            f"Did not train on the {counted(int(is_unknown.sum()), 'row')} labelled "
+            f"{quoted(options.unknown_label)}.",
+        )
+    return rows.take(~is_unknown)
+
+
+def with_text(rows: Examples, schema: Schema, notices: Notices) -> Examples:
+    """Leave out the rows that have nothing in any column, if all of those are free text."""
+    if not schema.is_all_text:
+        return rows
+    has_text = rows.features[[column.name for column in schema.columns]].notna().any(axis=1)
+    if not has_text.any():
+        raise ValueError("No row has any text.")
+    if len(blank := rows.ids[~has_text.to_numpy()]):
+        notices.say(
+            "rows-without-text",
+            f"Left out {counted(len(blank), 'row')} with no text, such as row {blank[0]}.",
+        )
+    return rows.take(has_text.to_numpy())

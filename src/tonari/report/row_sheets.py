@@ -1,0 +1,119 @@
+"""How rows are shown to people: as pictures, or as cells with the columns that matter first."""
+
+import functools
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from tonari._utils.arrays import Array, sample_of
+from tonari.data.cells import as_text
+from tonari.encoding.schema import plain_number
+from tonari.encoding.text import words
+from tonari.evaluation.cases import ShownRow
+from tonari.model.explanations import shortened, shown
+from tonari.report.row_pictures import pixels_of
+from tonari.training.pipeline import Training
+
+MAX_COLUMNS = 500  # of an array, more say nothing to a reader
+FEW_COLUMNS = 12  # so many are all shown at first, in their own order
+LEADING_COLUMNS = 4  # of more, these come even before the ones that differ
+SAMPLE_VALUES = 1 << 21
+
+
+class SheetRow(NamedTuple):
+    """One row. Each cell is some stretches of text, of which every second one is marked."""
+
+    id: str
+    label: str
+    distance: float | None
+    picture: str | None
+    cells: list[list[str]]
+
+
+class Sheet(NamedTuple):
+    """A row, and then its neighbors."""
+
+    columns: list[str]
+    first_columns: int  # how many to show until the rest are asked for
+    column_count: int  # with those beyond MAX_COLUMNS
+    has_text: bool
+    lines: list[SheetRow]
+
+
+def _separation(training: Training) -> Array:
+    """For each column that is no document, how well its best feature tells the labels apart."""
+    from sklearn.feature_selection import f_classif
+
+    encoder = training.predictor.contents.encoder.table_part
+    rows = sample_of(len(training.rows), max(100, SAMPLE_VALUES // len(encoder.owners)))
+    labels = training.tuned.space.plan.strata[rows]
+    with warnings.catch_warnings(action="ignore"):  # of constant features
+        scores = f_classif(encoder.unprojected(training.values.take(rows)), labels)[0]
+    best = np.zeros(encoder.schema.documents_start)
+    np.maximum.at(best, encoder.owners, np.nan_to_num(scores))
+    return best
+
+
+class RowSheets:
+    """Lays out the rows of one training, and those that it was tested on."""
+
+    def __init__(self, training: Training) -> None:
+        self._training, self._encoder = training, training.predictor.contents.encoder
+        self._schema, self._layout = self._encoder.schema, training.predictor.contents.layout
+        self.pixels = pixels_of(training)
+
+    @functools.cached_property
+    def _ranked(self) -> list[str]:
+        """The columns to show: free text, and then the others by how much they matter."""
+        schema = self._schema
+        if self.pixels or self._layout.is_of_photos or (schema.width or 0) > MAX_COLUMNS:
+            return []
+        count = schema.documents_start
+        if count + len(schema.documents) <= FEW_COLUMNS:
+            return [c.name for c in schema.columns] or list(map(schema.name_of, range(count)))
+        if (parts := self._encoder.importance) is None:
+            parts = _separation(self._training) if count else np.empty(0)
+        ranked = np.argsort(-parts[:count], kind="stable").tolist()
+        return [*(column.name for column in schema.documents), *map(schema.name_of, ranked)]
+
+    def meaning_of_marks(self) -> str:
+        """What is marked in a neighbor's cells, as a sentence; empty if nothing is."""
+        meanings = {
+            "the words that it shares": self._encoder.is_sparse and self._schema.documents,
+            "the values that differ most": self._ranked and not self._schema.is_all_documents,
+        }
+        marked = " and ".join(meaning for meaning, applies in meanings.items() if applies)
+        return marked and f"In each neighbour, {marked} are marked."
+
+    def _label(self, row: ShownRow) -> str:
+        """A label as its file spelt it."""
+        return row.spellings().get(self._layout.label or "") or as_text(row.label)
+
+    def _line(self, row: ShownRow, columns: list[str]) -> SheetRow:
+        picture, cells = None, []
+        if self.pixels:
+            picture = self.pixels.picture(row.values.numbers)
+        elif self._layout.is_of_photos and row.values.documents is not None:
+            picture = row.values.documents[0, 0]
+        if columns:
+            values, spelt = self._encoder.shown(row.values, 0), row.spellings()
+            if not isinstance(values, dict):
+                values = {str(at): plain_number(value) for at, value in enumerate(values, 1)}
+            for name in columns:
+                text = shortened(spelt.get(name) or shown(values[name]))
+                stretches = words.marked(text, row.shared_words.get(name, ()))
+                cells.append(["", text] if name in row.differing else stretches)
+        return SheetRow(str(row.id), self._label(row), row.distance, picture, cells)
+
+    def sheet(self, rows: list[ShownRow]) -> Sheet:
+        """Lay out a row and its neighbors."""
+        ranked = self._ranked
+        if len(ranked) > FEW_COLUMNS:
+            differing = [name for row in rows for name in row.differing if name in ranked]
+            ranked = list(dict.fromkeys([*ranked[:LEADING_COLUMNS], *differing, *ranked]))
+        columns = ranked[:MAX_COLUMNS]
+        lines = [self._line(row, columns) for row in rows]
+        titles = ["column " * bool(self._schema.width) + name for name in columns]
+        first = min(FEW_COLUMNS, len(columns))
+        return Sheet(titles, first, len(ranked), bool(self._schema.documents), lines)

@@ -1,0 +1,112 @@
+"""The lines of a summary, which the terminal and the page share."""
+
+from collections.abc import Iterator
+
+from tonari._utils.notices import counted, joined, quoted
+from tonari.targets import TARGETS
+from tonari.targets.score_text import LOSSES, SCORE_NAMES, Facts, Line, figure, score, share
+from tonari.targets.target import Summary
+
+LISTED_COLUMNS = 8
+
+
+def summary_of(facts: Facts) -> Summary:
+    return TARGETS[facts["task"]].summary
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def importance_cells(facts: Facts) -> list[tuple[str, str]]:
+    """The columns that a learned distance relies on most, with their parts."""
+    prefix = "" if facts["columns"] else "column "
+    return [
+        (prefix + name, share(part)) for name, part in (facts["column_importance"] or {}).items()
+    ]
+
+
+def _distance_line(facts: Facts, trial: Facts) -> Line:
+    """Which distance won on held-out training rows, and by how much."""
+    scoring, winner = trial["scoring"], facts["distance"]
+    loser = "plain" if winner == "learned" else "learned"
+    won, lost = trial[winner], trial[loser]
+    leads = [f"{score(scoring, won['score'])} against {figure(scoring, lost['score'])}"]
+    if scoring not in LOSSES:
+        leads.append(f"log loss {won['log_loss']:.3f} against {lost['log_loss']:.3f}")
+    verdict = "learned, which beat the plain one"
+    if winner == "plain":
+        verdict = "plain, since the learned one was not clearly better"
+    return "Distance", f"{verdict} on {trial['rows']:,} held-out rows: {', '.join(leads)}"
+
+
+def model_lines(facts: Facts) -> Iterator[Line]:
+    vote = f"k = {facts['k']}, {facts['weights']} weights"
+    if facts["weights"] == "softmax":
+        vote += f" at temperature {facts['temperature']:g}"
+    space = f"scale {facts['scale']}, {facts['metric']}"
+    space = "learned" if facts["distance"] == "learned" else space
+    rows = "trained on all {:,} rows" if facts.get("cv") else "{:,} training rows"
+    rows = rows.format(facts["n_train"])
+    if facts.get("n_kept", facts["n_train"]) < facts["n_train"]:
+        rows = f"{counted(facts['n_kept'], 'training row')}, reduced from {facts['n_train']:,}"
+    yield "Model", f"{vote}, {space} distance, {rows}"
+    if facts["distance_trial"]:
+        yield _distance_line(facts, facts["distance_trial"])
+    if cells := importance_cells(facts)[:LISTED_COLUMNS]:
+        yield "Relies on", ", ".join(f"{name} ({part})" for name, part in cells)
+    limits = (
+        (facts["reject_distance"], "the nearest row is at {:.6g} or more"),
+        (facts["reject_confidence"], "the winner has under {:.0%} of the vote"),
+    )
+    if rules := [text.format(limit) for limit, text in limits if limit is not None]:
+        yield "Rejects", f"if {', or if '.join(rules)}"
+    kind = summary_of(facts).label(facts)
+    yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
+    if facts["columns"]:
+        yield "Columns", joined(facts["columns"], 20)
+    if facts["text"] or facts["embed"]:
+        how = f"the encoder {facts['embed']['name']}" if facts["embed"] else "TF-IDF"
+        weight = f", at weight {facts['text_weight']:g}" if facts["text_weight"] else ""
+        yield "Vectors", f"of {joined(facts['text']) or 'the images'}, by {how}{weight}"
+    if dropped := facts["dropped_columns"]:
+        yield "Dropped", joined((f"{name} ({reason})" for name, reason in dropped.items()), 20)
+
+
+def result_lines(facts: Facts) -> Iterator[Line]:
+    return summary_of(facts).lines(facts)
+
+
+def warnings_of(facts: Facts) -> list[str]:
+    doubts = facts.get("bayes", {}).get("warnings", [])
+    return [*facts["warnings"], *(f"Bayes error: {text}" for text in doubts)]
+
+
+def comparison_header(facts: Facts) -> list[str]:
+    names = (SCORE_NAMES.get(name, name) for name in summary_of(facts).compared_scores)
+    return ["model", "rows", *names, "per prediction"]
+
+
+def comparison_cells(facts: Facts) -> list[tuple[str, ...]]:
+    return [
+        (
+            row["model"],
+            f"{row['n_train']:,}",
+            *(figure(name, row[name]) for name in summary_of(facts).compared_scores),
+            duration(row["seconds_per_prediction"]),
+        )
+        for row in facts["comparison"]
+    ]
+
+
+def verdicts(facts: Facts) -> Iterator[str]:
+    """For each other model, whether it differs from k-NN by more than noise."""
+    for row in facts["comparison"][1:]:
+        name, key = row["model"], summary_of(facts).compared_scores[0]
+        lead = row[key] - facts["comparison"][0][key]
+        gap = f"{100 * abs(lead):.2f} points" if key == "accuracy" else score(key, abs(lead))
+        p_value = "p < 0.001" if row["p_value"] < 0.001 else f"p = {row['p_value']:.2g}"
+        size = "more than noise" if row["is_significant"] else "within noise"
+        side = "above" if lead > 0 else "below"
+        text = f"{gap} {side} k-NN, which is {size} ({p_value})"
+        yield f"{name[0].upper()}{name[1:]}: {text if lead else 'level with k-NN'}."

@@ -1,0 +1,216 @@
+"""Scores a classifier's answers for test rows."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import Notice, Notices, counted, listed, quoted
+from tonari.data import label_text
+from tonari.data.examples import Examples
+from tonari.options.definitions import Options
+from tonari.statistics.intervals import accuracy_interval, difference_p_value
+from tonari.targets.classes import class_answers, class_scores, class_warnings
+from tonari.targets.classes.class_answers import ClassAnswers
+from tonari.targets.classes.class_vote import ClassVote
+from tonari.targets.score_text import Facts
+from tonari.targets.target import Coverage, Legend
+from tonari.voting import tally
+from tonari.voting.neighbors import Neighbors
+
+if TYPE_CHECKING:
+    from tonari.targets.classes.class_target import ClassTarget
+
+POOR_ACCURACY = 0.8
+MAX_BOOSTED_CLASSES = 200  # each round grows a tree for every class
+
+
+class ClassScorer:
+    def __init__(self, target: "ClassTarget", options: Options) -> None:
+        self._target, self._classes, self._options = target, target.classes, options
+
+    def truth(self, test: Examples) -> Array:
+        truth, unknown = (
+            label_text.indices_among(self._classes, test.labels),
+            self._options.unknown_label,
+        )
+        if unknown is not None and not test.has_label(unknown).any():
+            raise ValueError(
+                f"No test row has the --unknown-label {quoted(unknown)}. "
+                f"They have {listed(label_text.encode(test.labels)[0])}."
+            )
+        if (truth < 0).all():
+            remedy = "Spell them the same way in both."
+            raise ValueError(
+                f"No test label is a training class. The test labels are "
+                f"{listed(label_text.encode(test.labels)[0])}; the training labels are "
+                f"{listed(self._classes)}. "
+                + (remedy if self._options.group is None else "Is each --group a class of its own?")
+            )
+        return truth
+
+    def translated(self, fold: Any, y: Array) -> Array:
+        return np.asarray(label_text.indices_among(self._classes, fold.classes)[y])
+
+    def answers(
+        self,
+        vote: ClassVote,
+        truth: Array,
+        features: Table,
+        found: Neighbors,
+        coverage: Coverage | None,
+    ) -> ClassAnswers:
+        own_classes = self.translated(vote, np.arange(len(vote.classes)))
+        own_index = np.full(len(self._classes) + 1, tally.UNSEEN, np.int32)  # and last, no class
+        own_index[own_classes] = np.arange(len(own_classes))
+        own_truth, votes = (
+            own_index[np.maximum(truth, -1)],
+            tally.vote(vote.rule, vote.voters, found),
+        )
+        extras = {}
+        if self._options.scoring in class_scores.OF_PROBABILITIES:
+            extras["probabilities"] = np.zeros((len(truth), len(self._classes)))
+            extras["probabilities"][:, own_classes] = vote.probabilities(found)
+        if coverage:
+            sets = vote.sets(features, found, coverage)
+            extras["is_covered"] = np.array(list(map(np.ndarray.__contains__, sets, own_truth)))
+            extras["set_sizes"] = np.array(list(map(len, sets)))
+        return ClassAnswers(
+            truth=truth,
+            predicted=own_classes[votes.winners],
+            is_rejected=votes.reasons != tally.ACCEPTED,
+            confidence=votes.confidence,
+            true_probabilities=tally.true_probabilities(vote.rule, vote.voters, found, own_truth),
+            **extras,
+        )
+
+    def rivals(self, kind: str, is_sparse: bool, notices: Notices) -> dict[str, Any]:
+        from sklearn import ensemble, svm
+
+        weights = {"class_weight": self._target.class_weight(self._options)}
+        if kind == "svm":
+            return {
+                "linear SVM": svm.LinearSVC(**weights, random_state=0),
+                "RBF SVM": svm.SVC(**weights),
+            }
+        forest = {"random forest": ensemble.RandomForestClassifier(**weights)}
+        if is_sparse or len(self._classes) > MAX_BOOSTED_CLASSES:
+            notices.say(
+                "no-boosting",
+                f"Left out boosting, which takes dense rows of {MAX_BOOSTED_CLASSES} classes "
+                "at most.",
+            )
+            return forest
+        stops_early = "auto" if self._target.sizes.min() > 1 else False  # it cannot split one row
+        boosting = ensemble.HistGradientBoostingClassifier(**weights, early_stopping=stops_early)
+        return forest | {"boosted trees": boosting}
+
+    def compared(
+        self, scored: ClassAnswers, theirs: Array, groups: Array | None
+    ) -> tuple[Facts, float]:
+        is_right, ours = theirs == scored.truth, scored.predicted == scored.truth
+        return {"accuracy": float(is_right.mean())}, difference_p_value(is_right, ours, groups)
+
+    def fold_figures(self, answers: ClassAnswers) -> Facts:
+        is_right = (answers.choices == answers.truth)[answers.is_scored]
+        return {"n_test": len(is_right), "accuracy": float(is_right.mean())}
+
+    def _interval(self, is_right: Array, truth: Array, groups: Array | None) -> tuple[float, float]:
+        return accuracy_interval(is_right, groups, truth, is_cross_validated=bool(self._options.cv))
+
+    def _scores(self, known: ClassAnswers) -> dict[str, float | None]:
+        scoring, factors = self._options.scoring, self._target.voters(self._options).factors
+        found = {
+            name: class_scores.OF_CHOICES[name](known.truth, known.choices, factors)
+            for name in ("accuracy", "balanced-accuracy", "macro-f1", scoring)
+            if name in class_scores.OF_CHOICES
+        }
+        found["log-loss"] = class_scores.log_loss(known.true_probabilities)
+        if known.probabilities is not None:
+            found[scoring] = class_scores.OF_PROBABILITIES[scoring](
+                known.truth, known.probabilities
+            )
+        return {name: None if math.isnan(score) else score for name, score in found.items()}
+
+    def _of_other_labels(self, answers: ClassAnswers, test: Examples, notices: Notices) -> Facts:
+        """The figures of the test rows whose label is no class."""
+        is_unknown = test.has_label(label := self._options.unknown_label)
+        unseen = label_text.texts_of(test.labels[~answers.is_scored & ~is_unknown])
+        if counts := pd.Series(unseen).value_counts().to_dict():
+            notices.say(
+                "unseen-labels",
+                f"{counted(len(unseen), 'test row')} with labels that no training row has "
+                f"({listed(counts)}) are counted apart. If they ought to be rejected, see "
+                f"--unknown-label; the training labels are {listed(self._classes)}.",
+            )
+        unknown = {
+            "label": label,
+            "rows": int(is_unknown.sum()),
+            "rejected": int((answers.is_rejected & is_unknown).sum()),
+            "false_rejections": int((answers.is_rejected & answers.is_scored).sum()),
+        }
+        return {"unseen_labels": counts, "unknown": None if label is None else unknown}
+
+    def figures(
+        self, answers: ClassAnswers, test: Examples, bayes: Callable[..., Facts], notices: Notices
+    ) -> Facts:
+        known, names = answers.take(answers.is_scored), self._classes.tolist()
+        truth, choices, groups = known.truth, known.choices, test.take(answers.is_scored).groups
+        is_right, would_be_right = truth == choices, truth == known.predicted
+        right, rejected = int(is_right.sum()), int(known.is_rejected.sum())
+        commonest, baseline = class_warnings.baseline(truth, self._target.y)
+        return {
+            "accuracy": right / len(truth),
+            "accuracy_interval": list(self._interval(is_right, truth, groups)),
+            "error": (len(truth) - right - rejected) / len(truth),
+            "baseline": baseline,
+            "baseline_label": names[commonest],
+            "scores": self._scores(known),
+            "calibration": class_answers.calibration(known.confidence, would_be_right),
+            "coverage": class_answers.coverage_of(self._options.coverage, known, names),
+            "n_test": len(truth),
+            "n_correct": right,
+            "n_correct_without_rejecting": int(would_be_right.sum()),
+            "n_rejected": rejected,
+            "classes": names,
+            "per_class": class_answers.per_class(names, truth, choices),
+            **class_answers.confusions(names, truth, choices),
+            **self._of_other_labels(answers, test, notices),
+            "bayes": bayes(self._target.voters(self._options)),
+        }
+
+    def warnings(self, scored: ClassAnswers, groups: Array | None) -> list[Notice]:
+        truth, trained = scored.truth, (self._classes, self._target.y)
+        least_accuracy, _ = self._interval(truth == scored.predicted, truth, groups)
+        return [
+            *class_warnings.on_answers(
+                truth, scored.predicted, *trained, self._options, least_accuracy
+            ),
+            *class_warnings.on_rejects(truth, scored.is_rejected, self._classes),
+        ]
+
+    def is_poor(self, scored: ClassAnswers) -> bool:
+        return bool(np.mean(scored.truth == scored.predicted) < POOR_ACCURACY)
+
+    def legend(self, kept: Array, test: Examples, answers: ClassAnswers) -> Legend:
+        # A reduction may have dropped a class that a fold's model still answers.
+        own = np.append(self._classes, self._target.take(kept).labels)
+        every = self._target.of(
+            label_text.joined_labels(own, label_text.respelt(self._classes, test.labels))
+        )
+        of_class, indices = np.split(every.y, [len(self._classes)])
+        texts, verdicts = (
+            np.array(label_text.texts_of(every.classes), object),
+            of_class[answers.predicted],
+        )
+        return Legend(
+            names=texts.tolist(),
+            indices=indices,
+            labels=texts[indices],
+            verdicts=verdicts,
+            answers=texts[verdicts],
+            wrong=answers.worst_rows(),
+        )

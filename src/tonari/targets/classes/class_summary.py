@@ -1,0 +1,105 @@
+"""An evaluation of classes, in words."""
+
+from collections.abc import Iterator
+
+from tonari._utils.notices import counted, listed, quoted
+from tonari.targets.score_text import Facts, Line, TextTable, folds_line, score, share
+
+MAX_CLASSES, LISTED = 30, 15  # in the terminal, more classes are cut to the worst few
+
+
+def _reliability_lines(facts: Facts) -> Iterator[Line]:
+    found = facts["calibration"]
+    yield (
+        "Calibration",
+        f"confidence is {found['confidence']:.1%} on average, {found['accuracy']:.1%} of the "
+        f"winners are right, and the calibration error is {found['error']:.1%}",
+    )
+    if sets := facts["coverage"]:
+        text = f"{sets['reached']:.1%} hold the true label ({100 * sets['asked']:g}% asked)"
+        text += f", with a mean size of {sets['mean_size']:.2f}"
+        if sets["empty"]:
+            text += f"; {sets['empty']:.1%} are empty, which a higher --coverage would mend"
+        yield "Prediction sets", text
+
+
+def class_table(facts: Facts, most: int) -> TextTable:
+    """Each class's figures; of more than `most` classes, those with the lowest recall."""
+    rows, title = facts["per_class"], "Classes"
+    if facts["coverage"]:
+        rows = [a | b for a, b in zip(rows, facts["coverage"]["per_class"], strict=True)]
+    if len(rows) > most:
+        rows = sorted((row for row in rows if row["rows"]), key=lambda row: row["recall"])[:most]
+        title = f"The {most} classes with the lowest recall (--json has all)"
+    keys = "precision", "recall", "reached"
+    cells = [
+        (str(row["label"]), f"{row['rows']:,}", *(share(row[key]) for key in keys if key in row))
+        for row in rows
+    ]
+    header = ["class", "rows", "precision", "recall", *["coverage"] * bool(facts["coverage"])]
+    return TextTable(title, header, cells)
+
+
+class ClassSummary:
+    template = "classes.html"
+    compared_scores: tuple[str, ...] = ("accuracy",)
+    compared_rows = "with nothing rejected"
+
+    def label(self, facts: Facts) -> str:
+        return counted(len(facts["classes"]), "class", "classes")
+
+    def tables(self, facts: Facts) -> Iterator[list[TextTable]]:
+        names = [str(name) for name in facts["classes"]]
+        yield [class_table(facts, LISTED if len(names) > MAX_CLASSES else MAX_CLASSES)]
+        pairs = [[str(c["label"]), str(c["prediction"]), c["rows"]] for c in facts["confusions"]]
+        tables = [
+            TextTable("The commonest confusions", ["true", "predicted", "rows"], pairs[:LISTED])
+        ]
+        if len(names) <= MAX_CLASSES:
+            rows = [[name, *counts] for name, counts in zip(names, facts["confusion"], strict=True)]
+            title = "Confusion matrix (columns are predictions)"
+            tables.insert(0, TextTable(title, ["true", *names], rows))
+        yield tables
+
+    def lines(self, facts: Facts) -> Iterator[Line]:
+        low, high = facts["accuracy_interval"]
+        rows = counted(facts["n_test"], "test row")
+        yield (
+            "Accuracy",
+            f"{facts['accuracy']:.2%} of {rows} (95% interval: {low:.1%} to {high:.1%})",
+        )
+        if facts["cv"]:
+            yield folds_line(facts["cv"], "accuracy", ".1%")
+        yield (
+            "Baseline",
+            f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",
+        )
+        yield "Error", f"{facts['error']:.2%}"
+        regret = facts["n_correct_without_rejecting"] - facts["n_correct"]
+        rejected = f"{facts['reject_rate']:.2%}"
+        if facts["n_rejected"]:
+            rejected += f" ({facts['n_rejected']:,} of the rows; {regret:,} would have been right)"
+        yield "Rejected", rejected
+        if unknown := facts["unknown"]:
+            yield (
+                "Out of scope",
+                f"{unknown['rejected']:,} of the {unknown['rows']:,} rows labelled "
+                f"{quoted(unknown['label'])} were rejected; false rejections: "
+                f"{unknown['false_rejections']:,} of {facts['n_test']:,}",
+            )
+        if unseen := facts["unseen_labels"]:
+            rows = counted(sum(unseen.values()), "test row")
+            yield "Counted apart", f"{rows} with a label that no training row has: {listed(unseen)}"
+        others = (
+            score(name, value) for name, value in facts["scores"].items() if name != "accuracy"
+        )
+        yield "Other scores", ", ".join(others)
+        yield from _reliability_lines(facts)
+        bayes = facts["bayes"]
+        doubt = " (see the warnings)" if bayes["warnings"] else ""
+        yield (
+            "Bayes error",
+            f"{bayes['lower']:.1%} to {bayes['upper']:.1%}: the least error of any classifier on "
+            "these features. The upper end is a bound, and the lower an estimate that needs "
+            f"enough rows{doubt}",
+        )

@@ -1,0 +1,127 @@
+"""A model's vote among classes: labels, probabilities, prediction sets, and the vote in words."""
+
+from typing import Any
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import listed, quoted
+from tonari._utils.workers import PIECE_VALUES, spans
+from tonari.data.cells import as_text
+from tonari.data.label_text import texts_of
+from tonari.options.definitions import Options
+from tonari.targets.target import Coverage
+from tonari.voting import prediction_sets, tally
+from tonari.voting.decider import Decider, Decisions, Output
+from tonari.voting.labels import with_reject_label
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import Rule
+from tonari.voting.tally import Voters
+
+_TIE_RULES = {
+    "smallest": "wins as the label that sorts first",
+    "nearest": "wins by having the nearest row",
+    "random": "wins by a seeded draw",
+}
+
+
+def with_reject(classes: Array, reject_label: Any) -> Array:
+    """The classes, and then the label of rejected rows. The default is never a class."""
+    taken = set(texts_of(classes))
+    if reject_label is None:
+        reject_label = "rejected" if classes.dtype.kind in "Ob" else -1
+        while as_text(reject_label) in taken:
+            is_text = isinstance(reject_label, str)
+            reject_label = f"({reject_label})" if is_text else reject_label - 1
+    elif as_text(reject_label) in taken:
+        raise ValueError(f"--reject-label {quoted(reject_label)} is also a class; use another.")
+    elif isinstance(reject_label, str) and classes.dtype.kind in "iuf":
+        is_number = (
+            reject_label.removeprefix("-").isdecimal() and str(int(reject_label)) == reject_label
+        )
+        reject_label = int(reject_label) if is_number else reject_label
+    return with_reject_label(classes, reject_label)
+
+
+class ClassVote:
+    def __init__(self, classes: Array, voters: Voters, options: Options, rule: Rule) -> None:
+        self.classes, self.voters, self.rule = classes, voters, rule
+        answers = with_reject(classes, options.reject_label)
+        self.reject_label = answers.tolist()[-1]
+        self._decider = Decider(
+            rule, [Output(classes, answers if rule.can_reject else classes, voters)]
+        )
+
+    def predict(self, neighbors: Neighbors) -> Array:
+        return self._decider.labels(self._decider.vote(neighbors).choices())
+
+    def decide(self, neighbors: Neighbors) -> Decisions:
+        return self._decider.decide(neighbors)
+
+    def probabilities(self, neighbors: Neighbors) -> Array:
+        """Each class's probability, (queries, classes), even for a query with no votes."""
+        return tally.probabilities(self.rule.without_thresholds(), self.voters, neighbors)
+
+    def sets(self, features: Table, neighbors: Neighbors, coverage: Coverage) -> list[Array]:
+        """Each query's prediction set, as class indices, the most probable first."""
+        least, found = prediction_sets.least_score(coverage.calibration.scores, coverage.rate), []
+        for span in spans(features.shape[0], 1 + PIECE_VALUES // len(self.classes)):
+            probabilities = self.probabilities(neighbors.take(span))
+            scores = prediction_sets.conformity_scores(probabilities, features[span])
+            if neighbors.is_blank is not None:  # nothing rules any class out
+                scores[neighbors.is_blank[span]] = np.inf
+            queries, members = np.nonzero(scores >= least)
+            order = np.lexsort((-scores[queries, members], queries))
+            ends = np.bincount(queries, minlength=len(scores)).cumsum()
+            found += np.split(members[order], ends[:-1])
+        return found
+
+    def intervals(self, neighbors: Neighbors, coverage: Coverage) -> Array:
+        raise ValueError("Intervals are for --task regress, but this model predicts classes.")
+
+    def columns(
+        self, features: Table, neighbors: Neighbors, coverage: Coverage | None
+    ) -> dict[str, Array]:
+        votes = self._decider.vote(neighbors)
+        columns = {
+            "prediction": self._decider.labels(votes.choices()),
+            "confidence": votes.confidence,
+            "rejected": votes.reasons != tally.ACCEPTED,
+        }
+        if coverage:
+            sets = self.sets(features, neighbors, coverage)
+            labels = (tuple(self.classes[members].tolist()) for members in sets)
+            columns["prediction_set"] = np.fromiter(labels, object)
+        return columns
+
+    def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
+        tied = neighbors.tied
+        beyond = np.zeros(len(neighbors.indices)) if tied is None else tied.sum(axis=1)
+        return tally.class_vote_parts(self.rule, self.voters, neighbors), beyond
+
+    def in_words(self, neighbors: Neighbors, beyond: int) -> str:
+        rule, y, (rows,), tied = (
+            self.rule,
+            self.voters.class_indices,
+            neighbors.indices,
+            neighbors.tied,
+        )
+        winner, confidence, _ = (field.item() for field in tally.vote(rule, self.voters, neighbors))
+        count = int((y[rows] == winner).sum())
+        count += 0 if tied is None else int(tied.data[y[tied.indices] == winner].sum())
+        label, total = quoted(self.classes[winner]), len(rows) + beyond
+        text = (
+            f"{count:,} of the {total:,} most similar rows {'is' if count == 1 else 'are'} {label}"
+        )
+        vote = (confidence - rule.prior / len(self.classes)) / (1 - rule.prior)
+        if total == 1:
+            text = f"The most similar row is {label}"
+        elif rule.weights != "uniform" or self.voters.vote_factors() is not None or beyond:
+            text += f", with {vote:.0%} of the weighted vote"
+        (probabilities,) = self.probabilities(neighbors)
+        level = np.setdiff1d(np.flatnonzero(probabilities == probabilities[winner]), winner)
+        if rule.ties != "reject" and len(level):
+            text += f"; it ties with {listed(self.classes[level], 3)}, and {_TIE_RULES[rule.ties]}"
+        if f"{vote:.0%}" != f"{confidence:.0%}":
+            text += f"; allowing for surprises, the confidence is {confidence:.0%}"
+        return text

@@ -1,0 +1,1 @@
+"""A number as a target: the answer is the weighted mean of the neighbors' numbers."""

@@ -1,0 +1,48 @@
+"""An evaluation of a number, in words."""
+
+from collections.abc import Iterator
+
+from tonari._utils.notices import counted
+from tonari.targets.score_text import (
+    ERRORS,
+    SCORE_NAMES,
+    Facts,
+    Line,
+    TextTable,
+    figure,
+    folds_line,
+    score,
+)
+
+
+class NumberSummary:
+    template = "numbers.html"
+    compared_scores: tuple[str, ...] = (*ERRORS, "r2")
+    compared_rows = "without the rejected rows"
+
+    def label(self, facts: Facts) -> str:
+        return "a number"
+
+    def tables(self, facts: Facts) -> Iterator[list[TextTable]]:
+        return iter(())
+
+    def lines(self, facts: Facts) -> Iterator[Line]:
+        rows = f" on {counted(facts['n_test'] - facts['n_rejected'], 'test row')}"
+        for name, value in facts["scores"].items():
+            low, high = (
+                "any" if end is None else figure(name, end) for end in facts[f"{name}_interval"]
+            )
+            yield SCORE_NAMES[name], f"{figure(name, value)}{rows} (95% interval: {low} to {high})"
+            rows = ""
+        if facts["cv"]:
+            yield folds_line(facts["cv"], "rmse", ".4g")
+        errors = ", ".join(score(name, facts["baseline_scores"][name]) for name in ERRORS)
+        yield "Baseline", f"{errors}, by always answering the mean, {facts['baseline_label']:.6g}"
+        if facts["reject_distance"] is not None:
+            yield "Rejected", f"{facts['reject_rate']:.2%} ({facts['n_rejected']:,} of the rows)"
+        if found := facts["coverage"]:
+            yield (
+                "Intervals",
+                f"{found['reached']:.1%} hold the true number ({100 * found['asked']:g}% asked), "
+                f"with a mean width of {found['mean_width']:.4g}",
+            )

@@ -1,0 +1,90 @@
+"""Chooses k and the weights of a mean of numbers, by the error on held-out rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
+from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
+from tonari.targets.target import Searched, Suspects, Trial
+from tonari.voting.averager import Averager
+from tonari.voting.prediction_sets import Calibration, least_spread
+from tonari.voting.rule import Rule
+
+LEVEL_ERROR = 0.001  # errors are level within this fraction
+SUSPECT_DEVIATIONS = 2.5
+
+
+def _is_lowest(errors: Array) -> Array:
+    return np.asarray(errors <= errors.min() * (1 + LEVEL_ERROR))
+
+
+def _rows(found: Searched) -> Array:
+    return np.concatenate([neighbors.queries for _, neighbors in found])
+
+
+class NumberTuner:
+    default_ks = np.array(DEFAULT_KS)
+    error_name = "RMSE, as a share of the mean's"
+
+    def __init__(self, averager: Averager, scoring: str) -> None:
+        self._averager, self._y, self._scoring = averager, averager.targets[:, 0], scoring
+
+    def _averages(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
+        """The means and the spreads for each of the rising `ks`: (rows, ks)."""
+        each = [self._averager.average_at(ks, rule, neighbors) for _, neighbors in found]
+        means, spreads = (np.vstack(field)[..., 0] for field in zip(*each, strict=True))
+        return means, spreads
+
+    def _misses(self, found: Searched, ks: Array, rule: Rule) -> Array:
+        return np.asarray(self._averages(found, ks, rule)[0] - self._y[_rows(found), None])
+
+    def best_vote(self, found: Searched, ks: Array, rules: Sequence[Rule]) -> Trial:
+        """Of level settings, the one that is easiest to read wins."""
+        by_rule = [mean_error(self._scoring, self._misses(found, ks, rule)) for rule in rules]
+        errors = np.nan_to_num(np.concatenate(by_rule), nan=np.inf)
+        awkwardness = np.tile(np.abs(np.log(ks / READABLE_K)), len(rules))
+        best = int(np.lexsort((errors, awkwardness, ~_is_lowest(errors)))[0])
+        rule, k, rows = rules[best // len(ks)], ks[[best % len(ks)]], _rows(found)
+        means, spreads = (field[:, 0] for field in self._averages(found, k, rule))
+        answers = NumberAnswers(
+            truth=self._y[rows],
+            predicted=means,
+            is_rejected=np.isnan(means),
+            spread=spreads,
+            baseline=np.full(len(rows), self._y.mean()),
+        )
+        return Trial(k=int(k[0]), rule=rule, score=-float(errors[best]), rows=rows, answers=answers)
+
+    def best_trial(self, trials: Sequence[Trial]) -> int:
+        return int(_is_lowest(np.array([-trial.score for trial in trials])).argmax())
+
+    def calibration(self, trial: Trial, features: Table) -> Calibration:
+        errors, spreads = trial.answers.errors, trial.answers.spread
+        least = least_spread(errors, spreads)
+        return Calibration(np.sort(-np.abs(errors) / (spreads + least)), least)
+
+    def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
+        squares = np.square(np.nan_to_num(self._misses(found, ks, rule)) / (self._y.std() or 1))
+        mean, deviation = squares.mean(axis=0), squares.std(axis=0) / np.sqrt(len(squares))
+        return np.sqrt(mean), np.sqrt(mean + deviation) - np.sqrt(mean)
+
+    def suspects(self, found: Searched) -> Suspects:
+        """The rows that lie far from their neighbors' mean, for how well those agree.
+
+        By Chebyshev's inequality, at most 1 - `confidence` of sound labels lie so far out.
+        """
+        ks, rows = np.array(found[0][1].indices.shape[1:]), _rows(found)
+        averages = self._averages(found, ks, Rule(tied_neighbors="share"))
+        means, spreads = (field[:, 0] for field in averages)
+        misses = np.abs(means - self._y[rows])
+        # A few neighbors may agree by chance, so a typical miss is added to their spread.
+        deviations = misses / (spreads + (np.median(misses) or misses.mean() or 1))
+        ranked = np.lexsort((rows, -deviations))[: np.sum(deviations > SUSPECT_DEVIATIONS)]
+        remarks = [
+            f"But the {ks[0]} most similar rows have a mean of {means[at]:.6g}, and a standard "
+            f"deviation of {spreads[at]:.3g}."
+            for at in ranked
+        ]
+        return Suspects(rows[ranked], means[ranked], 1 - deviations[ranked] ** -2, remarks)

@@ -1,0 +1,70 @@
+"""A model's mean of its neighbors' numbers: estimates, intervals, and the mean in words."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari.targets.target import Coverage
+from tonari.voting import prediction_sets, tally
+from tonari.voting.averager import Averager, Estimates, rows_beyond
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import Rule
+
+
+def _refuse(what: str) -> NoReturn:
+    raise ValueError(f"{what} are for --task classify, but this model predicts a number.")
+
+
+def intervals_around(found: Estimates, coverage: Coverage) -> Array:
+    """Each estimate's lower and upper end: (queries, 2). They are NaN for a reject."""
+    scores, least_spread = coverage.calibration
+    radii = -prediction_sets.least_score(scores, coverage.rate) * (found.spread + least_spread)
+    return np.column_stack([found.label - radii, found.label + radii])
+
+
+class NumberVote:
+    reject_label: Any = None  # a reject gets NaN
+
+    def __init__(self, averager: Averager, rule: Rule) -> None:
+        self.averager, self.rule = averager, rule
+
+    def decide(self, neighbors: Neighbors) -> Estimates:
+        return self.averager.decide(self.rule, neighbors)
+
+    def predict(self, neighbors: Neighbors) -> Array:
+        return self.decide(neighbors).label
+
+    def probabilities(self, neighbors: Neighbors) -> Array:
+        _refuse("Probabilities")
+
+    def sets(self, features: Table, neighbors: Neighbors, coverage: Coverage) -> list[Array]:
+        _refuse("Prediction sets")
+
+    def intervals(self, neighbors: Neighbors, coverage: Coverage) -> Array:
+        return intervals_around(self.decide(neighbors), coverage)
+
+    def columns(
+        self, features: Table, neighbors: Neighbors, coverage: Coverage | None
+    ) -> dict[str, Array]:
+        found = self.decide(neighbors)
+        columns = {"prediction": found.label, "spread": found.spread, "rejected": found.rejected}
+        if coverage:
+            columns["lower"], columns["upper"] = intervals_around(found, coverage).T
+        return columns
+
+    def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
+        beyond = rows_beyond(neighbors)
+        return tally.vote_parts(self.rule, neighbors, 1.0, beyond, beyond), beyond
+
+    def in_words(self, neighbors: Neighbors, beyond: int) -> str:
+        found, total = self.decide(neighbors), neighbors.indices.size + beyond
+        if found.rejected[0]:
+            return "There is no estimate"
+        if total == 1:
+            return f"The most similar row has {found.label[0]:.6g}"
+        mean = "mean" if self.rule.weights == "uniform" else "weighted mean"
+        return (
+            f"The {mean} of the {total:,} most similar rows is {found.label[0]:.6g}, and their "
+            f"standard deviation is {found.spread[0]:.3g}"
+        )

@@ -1,0 +1,51 @@
+"""Scores as people read them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+Line: TypeAlias = tuple[str, str]  # a heading, and its text
+Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them
+
+ERRORS = ("rmse", "mae")
+LOSSES = ("log-loss", *ERRORS)  # lower is better
+SCORE_NAMES = {
+    "macro-f1": "macro F1",
+    "roc-auc": "ROC AUC",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+
+
+class TextTable(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def share(value: float | None) -> str:
+    return "–" if value is None else f"{value:.1%}"
+
+
+def figure(name: str, value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return format(value, ".2%" if "accuracy" in name else ".4g" if name in ERRORS else ".4f")
+
+
+def score(name: str, value: float | None) -> str:
+    return f"{SCORE_NAMES.get(name, name.replace('-', ' '))} {figure(name, value)}"
+
+
+def _span(values: list[Any], form: str) -> str:
+    return " to ".join(dict.fromkeys(format(end(values), form) for end in (min, max)))
+
+
+def folds_line(folds: list[Facts], name: str, form: str) -> Line:
+    found, ks = ([fold[key] for fold in folds if fold[key] is not None] for key in (name, "k"))
+    text = f"{len(folds):,}, each with its own training: "
+    text += f"{SCORE_NAMES.get(name, name)} {_span(found, form)}"
+    text += f", k = {_span(ks, 'd')}"
+    if learned := sum(fold["distance"] == "learned" for fold in folds):
+        text += f", a learned distance in {learned:,}"
+    return "Folds", text

@@ -1,0 +1,1 @@
+"""From labelled rows to a model: columns, spaces, tuning, reduction and thresholds."""

@@ -1,0 +1,137 @@
+"""The steps of training, in order: read, encode, tune, reduce, and set the threshold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices
+from tonari._utils.spliced_rows import Spliced
+from tonari.data.examples import Examples
+from tonari.encoding.schema import Values
+from tonari.model import example_reader
+from tonari.model.contents import Contents, History
+from tonari.model.predictor import Predictor
+from tonari.model.stored_rows import StoredRows
+from tonari.options.definitions import Options
+from tonari.selection.split_plan import split_plan
+from tonari.targets import TARGETS, choose_target
+from tonari.targets.target import Target
+from tonari.training import features, thresholds
+from tonari.training.kept_rows import kept_rows
+from tonari.training.spaces import TrainingSpace
+from tonari.training.tuned_space import Tuned, tune
+from tonari.voting.rule import Rule
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training:
+    """A model, and all the rows behind it, of which a reduction may have dropped some."""
+
+    predictor: Predictor
+    rows: Examples
+    values: Values
+    tuned: Tuned
+    kept: Array  # the positions of the model's own rows
+
+    @property
+    def target(self) -> Target:
+        return self.tuned.space.target
+
+
+def load_examples(
+    data: Any, label: Any, options: Options, notices: Notices
+) -> tuple[Examples, Examples | None, Options]:
+    """Read labelled rows and any test split of their own, and settle the task."""
+    embedder = features.embedder_for(options)
+    rows, own_test = example_reader.read_examples(data, label, options, notices, embedder=embedder)
+    is_named = label is not None or rows.layout.label is None
+    kind = choose_target(rows, options, notices, is_named=is_named)
+    options = kind.settled(options)
+    rows = kind.read(rows, options, notices)
+    return rows, own_test and kind.read(own_test, options, notices, rows.layout), options
+
+
+def trainable(rows: Examples, options: Options, notices: Notices) -> Examples:
+    """The rows that may be trained on. Labels that cannot be predicted are refused."""
+    rows = example_reader.in_scope(rows, options, notices)
+    TARGETS[options.task].of(rows.labels).check(rows, options, notices)
+    return rows
+
+
+def _with_checked_k(options: Options, rows: int, notices: Notices) -> Options:
+    if options.k and options.k > rows:
+        raise ValueError(f"-k is {options.k}; use 1 to {rows:,}, the number of training rows.")
+    if options.reduce not in ("condense", "both") or options.k == 1:
+        return options
+    ending = ", not more." if options.k else ", so k is 1."
+    notices.say("condensed-k", f"A condensed set is meant for k = 1{ending}")
+    return options.changed(k=options.k or 1)
+
+
+def _final_options(tuned: Tuned, kept: Array, notices: Notices) -> Options:
+    options = tuned.options
+    if options.k and options.k > len(kept):
+        notices.say("smaller-k", f"k is {len(kept)}, not {options.k}, since no more rows are left.")
+        options = options.changed(k=len(kept))
+    if options.reject_rate is None:
+        return options
+    distance = thresholds.distance_for_rate(tuned, kept, notices)
+    return options.changed(reject_distance=distance, reject_rate=None)
+
+
+def fit(
+    rows: Examples, options: Options, notices: Notices, *, wants_trial: bool = False
+) -> Training:
+    """Train a model. With `wants_trial`, its vote is scored even where nothing is tuned."""
+    schema, layout, dropped = features.choose_columns(rows, options, notices)
+    rows = example_reader.with_text(rows, schema, notices)
+    target = TARGETS[options.task].of(rows.labels)
+    target.check_varied(rows)
+    target.vote(options, Rule())  # a reject label that is a class is refused before the long work
+    options = _with_checked_k(options, len(rows), notices)
+
+    encoder, values = features.fit_encoder(rows, schema, options, notices)
+    unscaled = TrainingSpace(
+        encoder=encoder,
+        cleaned=encoder.cleaned(values, options.jobs),
+        target=target,
+        plan=split_plan(target.strata(), rows.group_indices(), options.seed),
+        options=options,
+    )
+    tuned = tune(unscaled, notices, wants_trial=wants_trial or bool(options.coverage))
+    kept, trial, encoder = kept_rows(tuned, notices), tuned.trial, tuned.space.encoder
+    some = kept if options.reduce else slice(None)
+    if options.reduce and (documents := encoder.documents):
+        dropped_rows = values.take(np.delete(np.arange(len(rows)), kept))
+        fewer = documents.without_rows(dropped_rows, lambda: iter([values.take(kept)]))
+        encoder = encoder.with_each(lambda each: fewer if each is documents else each)
+    validation, calibration = None, None
+    if trial:
+        validation = {
+            "scoring": options.scoring,
+            "score": abs(trial.score),
+            "rows": len(trial.rows),
+        }
+    if trial and not options.reduce:  # the trial says nothing of a reduced model's vote
+        calibration = unscaled.tuner().calibration(trial, tuned.features)
+    contents = Contents(
+        layout=layout,
+        encoder=encoder,
+        options=_final_options(tuned, kept, notices),
+        rows=Spliced.of(StoredRows(values, rows.ids, rows.tags).take(some)),
+        target=target.take(some).compacted(Notices(is_logged=False)),
+        id_column=rows.id_column,
+        rows_read=example_reader.last_number(rows.rows_read, rows.ids),
+        history=History(
+            dropped_columns=dropped,
+            reduce=options.reduce,
+            validation=validation,
+            distance_trial=tuned.distance_trial,
+            warnings=[],
+        ),
+        calibration=calibration,
+    )
+    predictor = Predictor(contents, tuned.features[some])
+    return Training(predictor=predictor, rows=rows, values=values, tuned=tuned, kept=kept)

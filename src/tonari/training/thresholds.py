@@ -1,0 +1,46 @@
+"""Finds the reject distance that rejects a given share of new rows."""
+
+import math
+
+import numpy as np
+
+from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices
+from tonari.search.searcher import Searcher
+from tonari.selection.split_plan import among
+from tonari.training.tuned_space import Tuned
+
+
+def _nearest_distances(tuned: Tuned, kept: Array) -> Array:
+    """From held-out rows to the nearest `kept` row. A learned map saw none of these rows."""
+    space, features, nearest = tuned.space, tuned.features, []
+    is_asked = tuned.is_asked if space.is_unseen is None else space.is_unseen
+    for split in among(space.plan.tuning_splits(), is_asked):
+        members = kept[split.repeats[kept] > 0]
+        if len(members) > split.leaves_one_out:
+            searcher = Searcher(features[members], **tuned.options.searching())
+            queries = searcher.checked_queries(features[split.test])
+            distances, indices, _ = searcher.nearest(queries, 1 + split.leaves_one_out)
+            is_own = members[indices[:, 0]] == split.test
+            nearest.append(np.where(is_own, distances[:, -1], distances[:, 0]))
+    return np.concatenate(nearest or [np.zeros(1)])
+
+
+def distance_for_rate(tuned: Tuned, kept: Array, notices: Notices) -> float:
+    """The least distance that rejects at most `reject_rate` of training rows, each held out.
+
+    Only the `kept` rows serve as neighbours, as in the model.
+    """
+    options, distances = tuned.options, np.sort(_nearest_distances(tuned, kept))
+    distances = np.where(np.isfinite(distances), distances, 0)
+    wanted = math.floor((options.reject_rate or 0) * len(distances))
+    last_accepted = distances[-1 - wanted]
+    beyond = distances[distances > last_accepted]
+    if 2 * len(beyond) < wanted:
+        notices.say(
+            "reject-rate-unmet",
+            f"--reject-rate {options.reject_rate:g} cannot be met, since many rows are equally far "
+            f"from their nearest ({last_accepted:.4g}). Anything farther is rejected, which is "
+            f"{len(beyond) / len(distances):.1%} of the training rows. See --reject-confidence.",
+        )
+    return float(beyond[0] if len(beyond) else np.nextafter(last_accepted, math.inf))

@@ -1,0 +1,129 @@
+"""Chooses the distance and the vote, from training rows alone."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonari._utils.arrays import Array, Table
+from tonari._utils.checks import INNER_PRODUCT
+from tonari._utils.notices import Notices
+from tonari.options.definitions import Options
+from tonari.targets.score_text import LOSSES
+from tonari.targets.target import Searched, Trial
+from tonari.training.candidate_spaces import learned_if_wanted, plain_spaces
+from tonari.training.spaces import TrainingSpace
+from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule
+
+LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is trained for
+TEMPERATURE_STEPS = 2.0 ** np.arange(-4, 3)  # in typical gaps between near and further neighbors
+FINER_STEPS = (1, 0.7, 1.4)
+GAP_NEIGHBORS = 20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tuned:
+    """The distance and the vote that training chose."""
+
+    space: TrainingSpace
+    features: Table  # of the training rows, in that space
+    options: Options  # with the vote settled
+    trial: Trial | None
+    plain: TrainingSpace  # the best space that saw no label; it may be `space` itself
+    is_asked: Array  # for each row, whether tuning held it out
+    distance_trial: dict[str, Any] | None  # as `--json` prints it
+
+    def plain_features(self) -> Table:
+        return self.features if self.plain is self.space else self.plain.features()
+
+
+def _ks(space: TrainingSpace) -> Array:
+    return np.array([space.options.k]) if space.options.k else space.tuner().default_ks
+
+
+def _temperatures(found: Searched) -> list[float]:
+    """The softmax temperatures worth trying, which depend on the unit of distance."""
+    nearest = np.vstack([neighbors.distances[:, :GAP_NEIGHBORS] for _, neighbors in found])
+    with np.errstate(invalid="ignore"):
+        gaps = nearest[:, -1] - nearest[:, 0]
+    gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
+    return [float(f"{np.median(gaps) * step:.2g}") for step in TEMPERATURE_STEPS if len(gaps)]
+
+
+def _rules(space: TrainingSpace, found: Searched | None = None) -> list[Rule]:
+    """The votes to try. Softmax temperatures are drawn from the held-out rows' distances."""
+    options, is_learned = space.options, space.encoder.learned is not None
+    usual = options.temperature or (LEARNED_TEMPERATURE if is_learned else DEFAULT_TEMPERATURE)
+    rule = Rule.of(options.changed(weights=options.weights or "uniform", temperature=usual))
+    rules = [rule]
+    if options.weights is None and options.k != 1 and options.metric != INNER_PRODUCT:
+        rules.append(dataclasses.replace(rule, weights="distance"))
+    if found and (options.is_vote_open or (is_learned and options.weights == "softmax")):
+        tried = [usual] if options.temperature else _temperatures(found)
+        rules += [dataclasses.replace(rule, weights="softmax", temperature=t) for t in tried]
+    return [rule.without_rejects() for rule in rules]
+
+
+def _trial(space: TrainingSpace, is_asked: Array) -> Trial | None:
+    """The best vote in a space, or None if the rows are too few for any k."""
+    ks, tuner = _ks(space), space.tuner()
+    if not len(ks := ks[ks <= space.largest_k(is_asked)]):
+        return None
+    found = space.held_out(is_asked, int(ks[-1]))
+    trial = tuner.best_vote(found, ks, rules := _rules(space, found))
+    if trial.rule.weights != "softmax" or sum(rule.weights == "softmax" for rule in rules) <= 2:
+        return trial
+    finer = (float(f"{trial.rule.temperature * step:.2g}") for step in FINER_STEPS)
+    rules = [dataclasses.replace(trial.rule, temperature=each, prior=0.0) for each in finer]
+    return tuner.best_vote(found, ks, rules)
+
+
+def _settled(space: TrainingSpace, trial: Trial | None) -> Options:
+    k, rule = (trial.k, trial.rule) if trial else (int(_ks(space)[0]), _rules(space)[0])
+    return space.options.changed(
+        k=k, weights=rule.weights, temperature=rule.temperature, prior=rule.prior
+    )
+
+
+def _compared(plain: Trial, learned: Trial, scoring: str) -> dict[str, Any]:
+    sign = -1 if scoring in LOSSES else 1
+    return {"scoring": scoring, "rows": len(plain.rows)} | {
+        name: {"score": sign * trial.score, "log_loss": trial.log_loss}
+        for name, trial in (("plain", plain), ("learned", learned))
+    }
+
+
+def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tuned:
+    """Choose among the scalings and a learned distance. With no choice, a trial is optional."""
+    options, tuner = unscaled.options, unscaled.tuner()
+    learned = learned_if_wanted(unscaled, notices)
+    is_asked = (unscaled if learned is None else learned).tuning_queries()
+
+    def best_of(spaces: list[TrainingSpace]) -> tuple[TrainingSpace, Trial | None]:
+        settings = len(spaces) * len(_ks(spaces[0])) * len(_rules(spaces[0]))
+        if settings == 1 and not (wants_trial or learned):
+            return spaces[0], None
+        trials = [trial for space in spaces if (trial := _trial(space, is_asked))]
+        best = tuner.best_trial(trials) if trials else 0
+        return spaces[best], trials[best] if trials else None
+
+    distance_trial = None
+    if learned and options.distance == "learned":
+        plain, (space, trial) = next(plain_spaces(unscaled)), best_of([learned])
+    else:
+        space, trial = best_of(list(plain_spaces(unscaled)))
+        plain = space
+        if learned and trial and (rival := _trial(learned, is_asked)):
+            distance_trial = _compared(trial, rival, options.scoring)
+            if rival.score > trial.score and tuner.best_trial([trial, rival]):
+                space, trial = learned, rival
+    return Tuned(
+        space=space,
+        features=space.features(),
+        options=_settled(space, trial),
+        trial=trial,
+        plain=plain,
+        is_asked=is_asked,
+        distance_trial=distance_trial,
+    )
