@@ -11,7 +11,7 @@ from tonari._utils.notices import Notices
 from tonari.data.reading import read
 from tonari.data.rows import Request
 from tonari.encoding.columns import REGISTRY
-from tonari.encoding.columns.column_encoder import Batch
+from tonari.encoding.columns.column_encoder import Batch, Use
 from tonari.encoding.columns.embedded_columns import EmbeddedColumns
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Schema
@@ -26,7 +26,10 @@ def fitted(frame):
     features = read(frame, Request(is_labelled=False)).features
     schema = Schema(tuple(survey(features, (), Notices(), texts=["note"])[0]))
     batch = Batch(schema.values(features), np.arange(len(frame)))
-    return Encoder.fit(schema, batch), batch.values
+    encoder = Encoder.fit(schema, batch)
+    return encoder.extended(batch.values, Use.DERIVED).extended(
+        batch.values, Use.LEARNED
+    ), batch.values
 
 
 ENCODER, VALUES = fitted(TABLE)

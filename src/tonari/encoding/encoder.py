@@ -11,7 +11,7 @@ import numpy as np
 from tonari._utils.arrays import Array, Table, dense, is_zero_row, side_by_side
 from tonari._utils.workers import Workers, thread_count
 from tonari.encoding.columns import REGISTRY
-from tonari.encoding.columns.column_encoder import Batch, ColumnEncoder, Stored, check_fit
+from tonari.encoding.columns.column_encoder import Batch, ColumnEncoder, Stored, Use, check_fit
 from tonari.encoding.columns.document_columns import DocumentColumns
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.pretrained.checkpoints import Checkpoint
@@ -40,7 +40,19 @@ class Encoder:
     @classmethod
     def fit(cls, schema: Schema, batch: Batch) -> "Encoder":
         """An encoder that does not scale yet. It needs no label."""
-        return cls(schema, tuple(filter(None, (kind.fit(schema, batch) for kind in REGISTRY))))
+        found = (kind.fit(schema, batch) for kind in REGISTRY if kind.use == Use.ALWAYS)
+        return cls(schema, tuple(filter(None, found)))
+
+    def extended(self, values: Values, use: Use) -> "Encoder":
+        """The encoder with the kinds of column of this `use` too, fitted to the training rows."""
+        own, batch = (
+            {type(each): each for each in self.columns},
+            Batch(values, np.arange(values.size)),
+        )
+        found = (
+            kind.fit(self.schema, batch) if kind.use == use else own.get(kind) for kind in REGISTRY
+        )
+        return dataclasses.replace(self, columns=tuple(filter(None, found)))
 
     @functools.cached_property
     def owners(self) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notices
+from tonari.encoding.columns.column_encoder import Use
 from tonari.encoding.projection import with_scale
 from tonari.encoding.scales import CENTRED
 from tonari.encoding.schema import Schema
@@ -31,7 +32,16 @@ def _scales(schema: Schema, options: Options) -> tuple[str, ...]:
     return ("none", "standard") if schema.width else ("standard", "range", "none")
 
 
-def plain_spaces(unscaled: TrainingSpace) -> Iterator[TrainingSpace]:
+def with_derived_features(unscaled: TrainingSpace) -> TrainingSpace:
+    """The rows with all that their columns imply, unless the user has named a space."""
+    options = unscaled.options
+    is_named = options.scale != "auto" or options.names_metric or options.pca
+    if is_named or options.reject_distance is not None:
+        return unscaled
+    return unscaled.changed(encoder=unscaled.encoder.extended(unscaled.cleaned, Use.DERIVED))
+
+
+def plain_spaces(unscaled: TrainingSpace, derived: TrainingSpace) -> Iterator[TrainingSpace]:
     """Yield the spaces that need no label: each scaling or, beside text, each balance."""
     encoder, cleaned, options = unscaled.encoder, unscaled.cleaned, unscaled.options
     choices = [(encoder, scale) for scale in _scales(encoder.schema, options)]
@@ -46,6 +56,11 @@ def plain_spaces(unscaled: TrainingSpace) -> Iterator[TrainingSpace]:
         choices = [
             (encoder.with_documents(weight=spread * times), scale) for times in TEXT_BALANCES
         ]
+    if len(derived.encoder.columns) > len(encoder.columns):
+        documents = choices[0][0].documents
+        choices.append(
+            (derived.encoder.with_documents(weight=documents and documents.weight), choices[0][1])
+        )
     for each, scale in choices:
         yield unscaled.changed(encoder=with_scale(each, cleaned, scale, options.pca))
 
@@ -56,8 +71,9 @@ def learned_if_wanted(unscaled: TrainingSpace, notices: Notices) -> TrainingSpac
     is_table = bool(schema.columns) and not (schema.image_shape or schema.is_all_documents)
     if distance == "plain" or (distance == "auto" and not is_table):
         return None
+    encoder = encoder.extended(unscaled.cleaned, Use.LEARNED)
     if encoder.documents and encoder.is_sparse and is_table:
         # Sparse rows are not centred in learning, so a table beside words is standardised first.
         weighted = encoder.with_documents(weight=LEARNED_TEXT_WEIGHT)
-        unscaled = unscaled.changed(encoder=with_scale(weighted, unscaled.cleaned, "standard"))
-    return learned_space(unscaled, notices)
+        encoder = with_scale(weighted, unscaled.cleaned, "standard")
+    return learned_space(unscaled.changed(encoder=encoder), notices)

@@ -12,7 +12,7 @@ from tonari._utils.notices import Notices
 from tonari.options.definitions import Options
 from tonari.targets.score_text import LOSSES
 from tonari.targets.target import Searched, Trial
-from tonari.training.candidate_spaces import learned_if_wanted, plain_spaces
+from tonari.training.candidate_spaces import learned_if_wanted, plain_spaces, with_derived_features
 from tonari.training.spaces import TrainingSpace
 from tonari.voting.rule import DEFAULT_TEMPERATURE, Rule
 
@@ -97,7 +97,7 @@ def _compared(plain: Trial, learned: Trial, scoring: str) -> dict[str, Any]:
 def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tuned:
     """Choose among the scalings and a learned distance. With no choice, a trial is optional."""
     options, tuner = unscaled.options, unscaled.tuner()
-    learned = learned_if_wanted(unscaled, notices)
+    learned = learned_if_wanted(derived := with_derived_features(unscaled), notices)
     is_asked = (unscaled if learned is None else learned).tuning_queries()
 
     def best_of(spaces: list[TrainingSpace]) -> tuple[TrainingSpace, Trial | None]:
@@ -110,9 +110,9 @@ def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tun
 
     distance_trial = None
     if learned and options.distance == "learned":
-        plain, (space, trial) = next(plain_spaces(unscaled)), best_of([learned])
+        plain, (space, trial) = next(plain_spaces(unscaled, derived)), best_of([learned])
     else:
-        space, trial = best_of(list(plain_spaces(unscaled)))
+        space, trial = best_of(list(plain_spaces(unscaled, derived)))
         plain = space
         if learned and trial and (rival := _trial(learned, is_asked)):
             distance_trial = _compared(trial, rival, options.scoring)

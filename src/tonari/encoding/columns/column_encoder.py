@@ -5,9 +5,10 @@ one. Several encoders may draw features from the same column.
 """
 
 import abc
+import enum
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,14 @@ from tonari.encoding.schema import Schema, Values
 # Arrays, and values that JSON can hold. The keys are those of model files, so they never change.
 Stored: TypeAlias = Mapping[str, Any]
 Remaining: TypeAlias = Callable[[], Iterator[Values]]  # yields a model's rows, in batches
+
+
+class Use(enum.IntEnum):
+    """Which spaces take an encoder's features. Each takes those of the ones before it too."""
+
+    ALWAYS = 0
+    DERIVED = 1  # they may only be noise, so tuning tries the plain distance with and without
+    LEARNED = 2  # only a learned map can make sense of them
 
 
 @dataclass
@@ -36,6 +45,8 @@ class ColumnEncoder(abc.ABC):
     """Turns the values of one kind of column into features. It never changes."""
 
     schema: Schema
+
+    use: ClassVar[Use] = Use.ALWAYS
 
     @classmethod
     @abc.abstractmethod
