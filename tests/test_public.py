@@ -34,7 +34,7 @@ DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance
     --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage
     --embed"""
 READING = """--format --encoding --separator --decimal --date-order --header --no-header --skip-rows
-    --sheet --image-size"""
+    --na-label --sheet --image-size"""
 TRAINING = f"""{DECIDING} {READING}
     --label --drop --use --id --group --unknown-label --scale
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag

@@ -34,6 +34,7 @@ def message_of(path, **options):
     [
         ("a.csv", CLEAN.encode("cp1252"), "--encoding .*cp1252", {"encoding": "cp1252"}),
         ("a.csv", CLEAN.encode("utf-16"), "--encoding .*utf-16", {"encoding": "utf-16"}),
+        ("a.csv", CLEAN.encode("gb18030"), "--encoding .*cp932.*gb18030", {"encoding": "gb18030"}),
         ("a.csv", CLEAN.replace(",", ":"), "--separator", {"separator": ":"}),
         (
             "a.csv",

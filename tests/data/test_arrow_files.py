@@ -112,3 +112,58 @@ def test_feather(tmp_path, save):
     save(LOANS, tmp_path / "a.feather")
     found = read(tmp_path / "a.feather", Request(label="home"))
     pd.testing.assert_frame_equal(found.features, read(LOANS, Request(label="home")).features)
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        (".hoodie/a", "Hudi"),
+    ],
+)
+def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path, write, log, kind):
+    folder_of(tmp_path, {"sales/year=2020/a.parquet": {"x": [1], "y": ["a"]}})
+    write("{}", f"sales/{log}")
+    for source in (tmp_path, tmp_path / "sales", tmp_path / "sales/year=2020"):
+        with pytest.raises(ValueError, match=f"sales is an? {kind} table.*Export its current rows"):
+            read(source)
+
+
+def test_no_part_is_skipped_silently(tmp_path, write):
+    names = "a.parquet", "_b.parquet", "_temporary/c.parquet", ".d.parquet", "_metadata"
+    folder_of(tmp_path, {name: {"x": [at], "y": ["a"]} for at, name in enumerate(names)})
+    write("", "_SUCCESS")
+    found = read(tmp_path)
+    assert sorted(found.features["x"]) == [0, 1]
+    assert found.notices[0].endswith(": .d.parquet, c.parquet.")
+
+
+def test_a_column_that_later_parts_added(tmp_path):
+    parts = {
+        "k=1/1.parquet": {"x": [1], "y": ["a"]},
+        "k=2/2.parquet": {"x": [2], "y": ["b"], "z": [5]},
+    }
+    found = read(folder_of(tmp_path, parts), Request(label="y"))
+    np.testing.assert_array_equal(found.features[["x", "z", "k"]], [[1, np.nan, 1], [2, 5, 2]])
+    assert found.notices[0].code == "column-in-some-parts"
+
+
+def test_a_page_that_fails_its_checksum_is_refused(tmp_path):
+    path, options = tmp_path / "a.parquet", {"compression": "none", "write_statistics": False}
+    pq.write_table(
+        pa.table({"x": [77, 5], "y": ["a", "b"]}), path, write_page_checksum=True, **options
+    )
+    assert read(path).features["x"].tolist() == [77, 5]
+    path.write_bytes(path.read_bytes().replace(b"M" + bytes(7), b"M\0\1" + bytes(5), 1))
+    for source in (path, tmp_path):
+        with pytest.raises(ValueError, match=r"Cannot read .*a\.parquet.*checksum"):
+            read(source)
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.binary(4)])
+def test_binary_strings_are_text(tmp_path, kind):
+    cells = pa.array([b"high", "été".encode()[1:], "éé".encode(), None], kind)
+    pq.write_table(pa.table({"x": cells, "y": cells}), tmp_path / "a.parquet")
+    found = read(tmp_path / "a.parquet")
+    assert found.labels.tolist() == found.features["x"].tolist() == ["high", "\\xa9té", "éé", None]

@@ -1,6 +1,7 @@
 import shutil
 import struct
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import ExifTags, Image
 from samples import image_bytes
 
 from tonari import datasets
+from tonari.data import photos
 from tonari.data.options import ReadOptions
 from tonari.data.reading import read
 from tonari.data.rows import Request
@@ -120,3 +122,72 @@ def test_the_noisy_digits_are_seeded_and_survive_their_archive(tmp_path):
     found = read(tmp_path / "digits.zip")
     np.testing.assert_array_equal(found.features, read("noisy-digits").features)
     assert found.labels.tolist() == [str(label) for label in digits.y]
+
+
+def deep_album(write, convert, suffix="tiff"):
+    """Two ramps, of which the second is dark."""
+    for name, values in (("bright", RAMP), ("dark", RAMP // 20)):
+        path = write(image_bytes(convert(values), kind=suffix.upper()), f"deep/{name}/1.{suffix}")
+    return path.parents[1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "factor", "white", "suffix"),
+    [
+        (np.uint16, 1, 255, "tiff"),
+        (np.uint16, 16, 4095, "png"),
+        (np.uint16, 257, 65535, "tiff"),
+        (np.int32, 4096, 2**20 - 1, "tiff"),
+        (np.float32, 1 / 256, 1, "tiff"),
+        (np.float32, 2**-20, 2**-12, "tiff"),
+        (np.float32, 16, 4095, "tiff"),
+    ],
+)
+def test_deep_images_share_one_scale_which_training_keeps(
+    write, album, dtype, factor, white, suffix
+):
+    folder = deep_album(write, lambda values: values.astype(dtype) * dtype(factor), suffix)
+    found = read(folder)
+    np.testing.assert_array_equal(found.features / factor, [RAMP.ravel(), RAMP.ravel() // 20])
+    assert found.layout.deep_range == (0, white)
+    later = Request(is_labelled=False, like=found.layout)
+    np.testing.assert_array_equal(read(folder / "dark", later).features, found.features[1:])
+    np.testing.assert_allclose(read(album / "01", later).features[0], found.features[0], rtol=0.005)
+
+
+def test_a_deep_image_for_a_model_of_8_bits(write, album):
+    folder = deep_album(write, lambda values: values.astype(np.uint16) * 16) / "bright"
+    like = read(album).layout
+    found = read(folder, Request(is_labelled=False, like=like))
+    np.testing.assert_allclose(found.features[0].astype(int), RAMP.ravel(), atol=1)
+    first = read(folder, Request(is_labelled=False, like=replace(like, edition=1)))
+    np.testing.assert_array_equal(first.features[0], np.rint(RAMP.ravel() * (16 / 257)))
+
+
+def test_colour_of_16_bits(write):
+    def chunk(kind, content):
+        return (
+            struct.pack(">I", len(content))
+            + kind
+            + content
+            + struct.pack(">I", zlib.crc32(kind + content))
+        )
+
+    values = np.random.default_rng(0).integers(4096, size=(4, 5, 3))
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 5, 4, 16, 2, 0, 0, 0))
+    png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    found = read(write(png, "deep/a/1.png").parents[1])
+    np.testing.assert_array_equal(found.features[0], values.ravel())
+
+
+def test_an_encoder_sees_deep_images_on_the_scale_of_their_set(write):
+    def embed(some):
+        decoded = [photos.decoded(each.content(), each.name, 64).convert("L") for each in some]
+        return photos.Embedded(np.array(decoded), {})
+
+    folder = deep_album(write, lambda values: values.astype(np.uint16) * 16)
+    found = read(folder, Request(embed=embed))
+    np.testing.assert_allclose(found.features.astype(int), [RAMP, RAMP // 20], atol=1)
+    dark = read(folder / "dark", Request(is_labelled=False, like=found.layout, embed=embed))
+    np.testing.assert_array_equal(dark.features, found.features[1:])

@@ -4,6 +4,7 @@ Text stays in Arrow until a column's kind is known, so no Python object is made 
 """
 
 import datetime
+import decimal
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,12 +22,15 @@ Cells: TypeAlias = Any  # Texts, or a NumPy array
 # that the number 1.234 is never read as thousands. It counts as white space in every other use.
 NUMBER_SUFFIX = "\x1f"
 TOP_CELLS = 20  # of a column are tried first
+_FRACTIONAL = float, np.floating, decimal.Decimal
 
 
 def as_text(value: Any) -> str:
     """Spell a value as a text table would, so that 7, 7.0 and "7" are one category."""
     if isinstance(value, str):
         return str(value)  # NumPy's own kind of text becomes Python's
+    if isinstance(value, bytes):  # as Impala and older programs store text
+        return value.decode(errors="backslashreplace")
     if value is None or value is pd.NA or (not isinstance(value, np.ndarray) and value != value):
         return ""
     if isinstance(value, float | np.floating):
@@ -38,8 +42,12 @@ def as_text(value: Any) -> str:
 
 def as_cell(value: Any) -> str:
     """Like `as_text`, for a format in which numbers and text share a column."""
-    text = as_text(value)
-    return text + NUMBER_SUFFIX if isinstance(value, float) and "." in text else text
+    text = (
+        repr(value).removesuffix(".0")
+        if type(value) is float and value == value
+        else as_text(value)
+    )
+    return text + NUMBER_SUFFIX if isinstance(value, _FRACTIONAL) and "." in text else text
 
 
 def text_cells(texts: Collection[str]) -> Texts:

@@ -36,7 +36,10 @@ def read_object(source: Any, request: Request) -> Iterator[Rows]:
     from tonari.data.tables import table_rows
 
     if hasattr(source, "getbands"):  # one of Pillow's images
-        source = np.asarray(source.convert("RGB") if request.embed else source)[None]
+        is_deep = source.mode.startswith(("I", "F"))
+        source = np.asarray(source.convert("RGB") if request.embed and not is_deep else source)[
+            None
+        ]
     elif isinstance(source, Mapping | pd.Series):  # one row, or else whole columns
         is_row = all(np.ndim(value) == 0 for _, value in source.items())
         source = pd.DataFrame([source] if is_row else source)

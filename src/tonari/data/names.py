@@ -3,7 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from tonari._utils.notices import Notice
 from tonari.data.rows import Layout
+from tonari.data.typography import plain_text
 
 
 def tidy(text: str) -> str:
@@ -12,8 +14,8 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """Normalise a name for comparison, ignoring letter case and what joins its words."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
+    """Normalise a name for comparison, ignoring case, typography and what joins its words."""
+    plain = plain_text(name).casefold()
     return " ".join(plain.replace("_", " ").split())
 
 
@@ -29,7 +31,7 @@ def numbered(count: int) -> list[str]:
     return [str(number) for number in range(1, count + 1)]
 
 
-def unique_names(given: Sequence[str], source: str, notices: list[str]) -> list[str]:
+def unique_names(given: Sequence[str], source: str, notices: list[Notice]) -> list[str]:
     """Name each unnamed column by its number, and add the number to each repeated name."""
     taken: set[str] = set()
     reserved = set(given)
@@ -43,10 +45,11 @@ def unique_names(given: Sequence[str], source: str, notices: list[str]) -> list[
         taken.add(name)
         names.append(name)
     if renamed:
-        notices.append(
+        text = (
             f"{source} has columns with no name, or the name of another. "
             f"They are called {abridged(renamed)}."
         )
+        notices.append(Notice("renamed-columns", text))
     return names
 
 
@@ -87,10 +90,10 @@ def find_column(
 
 def names_by_position(width: int, like: Layout, is_labelled: bool, source: str) -> list[str]:
     """The training columns that a table with no names of its own must hold, given its width."""
-    everything = list(like.columns or like.kinds)
+    everything = list(like.columns or like.sources)
     if like.label is not None and like.label not in everything:
         everything.append(like.label)
-    used = [name for name in everything if name in like.kinds or name == like.label]
+    used = [name for name in everything if name in like.sources or name == like.label]
     choices = [everything, used]
     if not is_labelled:
         choices = [[name for name in names if name != like.label] for names in choices]

@@ -41,7 +41,7 @@ def _encoding(flag: str, name: str) -> None:
         "".encode(codecs.lookup(name).name)
     except (LookupError, UnicodeError):
         raise ValueError(
-            f"{flag} is {name!r}; use a name such as utf-8, cp1252 or utf-16."
+            f"{flag} is {name!r}; use a name such as utf-8, cp1252, cp932 or gb18030."
         ) from None
 
 
@@ -71,6 +71,12 @@ class ReadOptions:
     )
     date_order: str | None = option(
         READING, "dmy|mdy", "For dates such as 01/02/2024.", check=_any_case_of("dmy", "mdy")
+    )
+    na_label: str | None = option(
+        READING,
+        "missing|class",
+        "What a label such as NA is.",
+        check=_any_case_of("missing", "class"),
     )
     sheet: str | None = option(READING, "NAME", "Of an Excel workbook.")
     image_size: int | None = option(

@@ -27,7 +27,7 @@ def _names(table: Table, request: Request) -> Sequence[str]:
     like = request.like
     if like is None or not like.kinds or (like.has_header and table.has_header):
         return table.columns
-    if table.has_header and not set(like.kinds) - set(table.columns) and "0" not in table.columns:
+    if table.has_header and not set(like.sources) - set(table.columns) and "0" not in table.columns:
         return table.columns
     finder = Finder(table.columns)
     extra = {finder.index(name) for name in request.keep if table.has_header} - {None}
@@ -36,22 +36,25 @@ def _names(table: Table, request: Request) -> Sequence[str]:
     width = len(table.columns) - len(extra)
     matched = iter(names_by_position(width, like, request.is_labelled, table.name))
     if like.has_header or table.has_header:
-        table.notices.append(f"The columns of {table.name} are matched by position.")
+        table.say("matched-by-position", f"The columns of {table.name} are matched by position.")
     return [name if at in extra else next(matched) for at, name in enumerate(table.columns)]
 
 
 def _default_label(table: Table, names: Sequence[str]) -> int:
     label = len(names) - 1 if table.label is None else table.label
     which = "its last column" if table.label is None else "the column that it declares"
-    table.notices.append(f"The label of {table.name} is {which}, {names[label]!r}; see --label.")
+    text = f"The label of {table.name} is {which}, {names[label]!r}; see --label."
+    table.say("default-label", text)
     return label
 
 
 def _training_features(table: Table, roles: Roles, like: Layout) -> dict[str, int]:
     """Find each column of training by name."""
     finder = Finder(roles.names)
-    features = {name: at for name in like.kinds if (at := finder.index(name)) is not None}
-    if missing := [repr(name) for name in like.kinds if name not in features]:
+    # A model shows its own rows with mixed units in a column apart, and takes them back so too.
+    wanted = *like.sources, *(name for name in like.unit_columns if name in like.kinds)
+    features = {name: at for name in wanted if (at := finder.index(name)) is not None}
+    if missing := [repr(name) for name in like.sources if name not in features]:
         noun = "column" if len(missing) == 1 else "columns"
         raise ValueError(
             f"{table.name} lacks the training {noun} {abridged(missing)}. "
@@ -71,13 +74,15 @@ def _other_columns(table: Table, roles: Roles, request: Request, drop: set[int])
     if ignored := sorted(table.ignored - left_out):
         left_out.update(ignored)
         names = abridged(repr(roles.names[at]) for at in ignored)
-        table.notices.append(f"Left out {names}, which {table.name} declares not to be features.")
+        text = f"Left out {names}, which {table.name} declares not to be features."
+        table.say("declared-not-features", text)
     if like and len(roles.names) - len(left_out) != like.width:
         left_out.update(roles.kept.values())
     features = {name: at for at, name in enumerate(roles.names) if at not in left_out}
     if like and not request.is_labelled and len(features) - 1 == like.width:
         name, _ = features.popitem()
-        table.notices.append(f"Left out the last column of {table.name}, {name!r}, as its label.")
+        text = f"Left out the last column of {table.name}, {name!r}, as its label."
+        table.say("skipped-label-column", text)
     if like:
         like.check_width(table.name, len(features))
     if not features:

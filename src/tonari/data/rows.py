@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import Notice
 from tonari.data import photos
 from tonari.data.options import ReadOptions
 
 Kind: TypeAlias = Literal["number", "date", "text", "photo"]
 
 MAX_BATCH_ROWS = 1 << 16
+# Of the rules of reading. The first took 45% as 45 unless a workbook held it, and cut every deep
+# image to 8 bits. A model keeps the edition that it was trained under, and so its answers.
+EDITION = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,29 @@ class Layout:
     first_index: int = 1  # the LIBSVM index of the first column
     # For each column that has any: the categories, such as NA, that were declared to be values.
     not_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    edition: int = 1
+    decimals: Mapping[str, str] = field(default_factory=dict)  # of columns that had their own mark
+    # The columns in which 45% is 0.45, each with a power of two that training did not pass.
+    fractions: Mapping[str, float] = field(default_factory=dict)
+    accounts: tuple[str, ...] = ()  # the columns in which a lone dash is zero
+    # For each column of categories that holds the units of a column of numbers, the latter's name.
+    unit_columns: Mapping[str, str] = field(default_factory=dict)
+    languages: tuple[str, ...] = ()  # those that the names of months fitted
+    missing_labels: tuple[str, ...] = ()  # spellings, such as NA, that meant no label
+    deep_range: tuple[float, float] | None = None  # black and white, in images of over 8 bits
+
+    @property
+    def sources(self) -> Mapping[str, Kind]:
+        """The columns that a table must have for `kinds`."""
+        if not self.unit_columns:
+            return self.kinds
+        mixed = self.unit_columns
+        return {mixed.get(n, n): "number" if n in mixed else kind for n, kind in self.kinds.items()}
+
+    @property
+    def keeps_depth(self) -> bool:
+        """Whether features are the very values of deep images, and not brought to 8 bits."""
+        return self.deep_range is not None and self.white == self.deep_range[1]
 
     @property
     def is_of_photos(self) -> bool:
@@ -46,7 +73,8 @@ class Layout:
             )
 
 
-PHOTO_LAYOUT = Layout({photos.COLUMN: "photo"}, (photos.COLUMN,))
+UNTRAINED = Layout()  # settles nothing
+PHOTO_LAYOUT = Layout({photos.COLUMN: "photo"}, (photos.COLUMN,), edition=EDITION)
 
 
 class Kept(NamedTuple):
@@ -71,7 +99,7 @@ class Rows:
     layout: Layout
     kept: Mapping[str, Kept] = field(default_factory=dict)  # by the name that was asked for
     file_names: Array | None = None  # of images, within their folder or archive
-    notices: tuple[str, ...] = ()  # what the reader assumed or left out
+    notices: tuple[Notice, ...] = ()  # what the reader assumed or left out
     test: "Rows | None" = None  # the source's own test split
 
     def __len__(self) -> int:
@@ -91,8 +119,14 @@ class Request:
     is_test: bool = False  # prefer the source's own test split
     may_lack_kept: bool = False
     is_streamed: bool = False  # in batches, and in bounded memory
+    is_strict: bool = False  # refuse a stray word among numbers or dates, which else is missing
     batch_rows: int | None = None
     embed: photos.Embed | None = None  # asks for images as vectors, and not as pixels
+
+    @property
+    def wants_every_row(self) -> bool:
+        """Whether each row gets an answer, so that an empty one must keep its place."""
+        return self.like is not None and not self.is_labelled
 
     def rows_at_once(self, width: int, cells: int) -> int:
         """How many rows of this width go in a batch of about so many cells."""

@@ -31,7 +31,9 @@ class Spellings:
     """Has none for an array, for a very large table, or for a file that has changed since."""
 
     def __init__(self, source: Any, request: Request, layout: Layout, rows: int) -> None:
-        names = (*layout.kinds, *[layout.label] * (request.is_labelled and bool(layout.label)))
+        names = (*layout.sources, *[layout.label] * (request.is_labelled and bool(layout.label)))
+        options = dataclasses.replace(request.options, na_label="class")  # spares a second pass
+        request = dataclasses.replace(request, options=options)
         self._request = dataclasses.replace(request, keep=names, like=layout, is_streamed=True)  # type: ignore[arg-type]
         self._rows, self._source = rows, None
         if layout.kinds and not layout.is_of_photos and rows * len(names) <= MAX_CELLS:

@@ -11,10 +11,10 @@ import pyarrow as pa
 from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.blocks import Block, Table, Wanted
-from tonari.data.cells import Cells, as_texts, as_typed
-from tonari.data.inference.columns import ColumnReader
-from tonari.data.roles import Roles, assign_roles
-from tonari.data.rows import Kept, Layout, Request, Rows
+from tonari.data.cells import Cells, as_texts
+from tonari.data.conversion import Converter
+from tonari.data.roles import assign_roles
+from tonari.data.rows import Kept, Request, Rows
 
 BLOCK_CELLS = 1 << 20
 
@@ -35,19 +35,22 @@ def _merged(blocks: list[Block]) -> Block:
     return Block(cells, np.concatenate([block.lines for block in blocks]))
 
 
-def _whole(table: Table, wanted: Wanted) -> Iterator[Block]:
-    """All rows as one block."""
+def _whole(table: Table, wanted: Wanted) -> Iterator[tuple[Block, bool]]:
+    """All rows as one block, which is the last."""
     blocks, size = [], 0
     for block in table.blocks(wanted):
         blocks.append(block)
         size += 8 * len(block.lines) * len(block.cells)
         limits.check(table.name, size, limits.BYTES, "bytes or more as an array")
     if blocks:
-        yield _merged(blocks)
+        yield _merged(blocks), True
 
 
-def _batches(table: Table, wanted: Wanted) -> Iterator[Block]:
-    """Blocks of at most `wanted.rows` rows. Short ones are merged, since each batch has a cost."""
+def _batches(table: Table, wanted: Wanted) -> Iterator[tuple[Block, bool]]:
+    """Blocks of at most `wanted.rows` rows, and whether each is the last.
+
+    Short ones are merged, since each batch has a cost.
+    """
     held, count = [], 0
     # One block ahead, so that the last comes after any notice about the end of the file.
     for block, following in pairwise(chain(table.blocks(wanted), [None])):
@@ -59,7 +62,8 @@ def _batches(table: Table, wanted: Wanted) -> Iterator[Block]:
         cells, lines = _merged(held)
         for start in range(0, count, wanted.rows):
             span = slice(start, start + wanted.rows)
-            yield Block({at: column[span] for at, column in cells.items()}, lines[span])
+            part = Block({at: column[span] for at, column in cells.items()}, lines[span])
+            yield part, not following and span.stop >= count
         held, count = [], 0
 
 
@@ -79,48 +83,34 @@ def _frame(columns: dict[str, Array]) -> Any:
     return pd.concat([frame, pd.DataFrame(others)], axis=1)[order] if others else frame
 
 
-def _layout(table: Table, roles: Roles, readers: list[ColumnReader]) -> Layout:
-    """Record how a training table was read, so that later ones can be read to match."""
-    return Layout(
-        kinds={reader.name: reader.kind or "text" for reader in readers},
-        columns=tuple(roles.names),
-        label=None if roles.label is None else roles.names[roles.label],
-        has_header=table.has_header,
-        units={reader.name: reader.unit for reader in readers if reader.unit},
-        decimal=table.decimal,
-        date_order=next((reader.date_order for reader in readers if reader.date_order), None),
-        not_missing={reader.name: reader.not_missing for reader in readers if reader.not_missing},
-    )
-
-
 def table_rows(table: Table, request: Request) -> Iterator[Rows]:
     """Read a table's rows: all at once, or in batches if the request is streamed."""
     limits.check(table.name, len(table.columns), limits.COLUMNS, "columns")
     if not table.columns:
         raise ValueError(f"{table.name} has no columns.")
     roles = assign_roles(table, request)
-    readers = {at: ColumnReader(name, at, table, request) for name, at in roles.features.items()}
-    numeric = {at for at, reader in readers.items() if reader.kind in (None, "number")}
+    converter = Converter(table, roles, request)
+    numeric = {at for at, reader in converter.readers.items() if reader.kind in (None, "number")}
     wanted = Wanted(
-        sorted({*readers, *roles.as_typed}),
+        sorted({*converter.readers, *roles.as_typed}),
         request.rows_at_once(len(table.columns), BLOCK_CELLS),
         frozenset(numeric - roles.as_typed),
     )
     own_names = table.columns if table.has_header else roles.names
     done = 0
-    for cells, lines in _batches(table, wanted) if request.is_streamed else _whole(table, wanted):
-        labels = None if roles.label is None else as_typed(cells[roles.label])
-        kept = {name: Kept(own_names[at], as_typed(cells[at])) for name, at in roles.kept.items()}
-        # Each column's text is freed as soon as it is converted.
-        columns = {reader.name: reader.read(cells.pop(at), lines) for at, reader in readers.items()}
-        layout = request.like or _layout(table, roles, list(readers.values()))
+    for block, is_last in _batches(table, wanted) if request.is_streamed else _whole(table, wanted):
+        columns, labels, typed = converter.convert(block, is_last=is_last)
+        if not (count := len(next(iter(columns.values())))):
+            continue
+        kept = {name: Kept(own_names[at], typed[name]) for name, at in roles.kept.items()}
+        layout = converter.layout(columns)
         features = _frame(columns) if layout.kinds else np.column_stack(list(columns.values()))
-        if len(lines) > wanted.rows:
+        if count > wanted.rows:
             pa.default_memory_pool().release_unused()
-        numbers = done + 1 + np.arange(len(lines))
+        numbers = done + 1 + np.arange(count)
         notices = tuple(dict.fromkeys(table.notices))
         table.notices.clear()
-        done += len(lines)
+        done += count
         yield Rows(features, labels, numbers, layout, kept, notices=notices)
     if not done:
         raise ValueError(f"{table.name} has no rows of data.")

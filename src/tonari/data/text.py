@@ -16,7 +16,10 @@ def _encoding_error(path: Path, encoding: str) -> ValueError:
     """Only the first failure suggests encodings, so that the advice cannot go in a circle."""
     advice = "Open it in the program that made it, and save it again as UTF-8 text"
     if codecs.lookup(encoding).name == "utf-8":
-        advice += ", or name its --encoding (Windows programs often save cp1252 or utf-16)"
+        advice += (
+            ", or name its --encoding (Windows programs often save Japanese as cp932, Chinese as "
+            "gb18030, Korean as cp949 and Russian as cp1251, and otherwise save cp1252 or utf-16)"
+        )
     return ValueError(
         f"{path} is not {encoding.upper()} text. {advice}. If it is not text, name its --format."
     )

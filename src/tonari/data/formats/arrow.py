@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import Notice
 from tonari.data.blocks import Block, Table, Wanted
 from tonari.data.cells import Cells
 from tonari.data.formats import frames
@@ -90,7 +91,7 @@ def arrow_table(name: str, schema: Any, batches: Batches) -> Table:
             yield fields.block(found, wanted, done, batch.num_rows)
             done += batch.num_rows
 
-    notices: list[str] = []
+    notices: list[Notice] = []
     names = unique_names(fields.names, name, notices)
     declared = {field.name for field in own if pa.types.is_dictionary(field.type)}
     categories = {at: () for at, (field, _) in enumerate(fields.sources) if field in declared}
@@ -103,7 +104,7 @@ def in_memory(name: str, data: Any) -> Table:
     def batches(columns: list[str], rows: int) -> Iterator[Any]:
         return (batch for batch in data.select(columns).to_batches(rows) if batch.num_rows)
 
-    return arrow_table(name, data.schema, batches)
+    return replace(arrow_table(name, data.schema, batches), is_in_memory=True)
 
 
 def frame_table(source: Any, request: Request) -> Table | None:
@@ -117,7 +118,7 @@ def frame_table(source: Any, request: Request) -> Table | None:
         return None
     table = in_memory(frames.NAME, frame.to_arrow())
     like, width = request.like, len(table.columns)
-    if like and like.has_header and not set(like.kinds) <= set(table.columns):
+    if like and like.has_header and not set(like.sources) <= set(table.columns):
         # Names that a library made up for an array's columns say nothing.
         is_unnamed = table.columns == [f"column_{at}" for at in range(width)]
         if is_unnamed or like.columns == tuple(map(str, range(len(like.columns)))):

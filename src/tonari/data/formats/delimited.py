@@ -19,9 +19,10 @@ from tonari.data.blocks import Block, Table
 from tonari.data.formats.chunks import Chunk, parse_chunk
 from tonari.data.formats.dialect import Dialect, find_dialect
 from tonari.data.formats.grid import grid_table, take_sample
+from tonari.data.formats.quoting import quoted_cells
 from tonari.data.inference.body import Body, Line, Unfinished
 from tonari.data.inference.heading import usual_width
-from tonari.data.inference.numerals import decimal_mark
+from tonari.data.inference.marks import with_sample_mark
 from tonari.data.rows import Request, Rows
 from tonari.data.tables import table_rows
 from tonari.data.text import open_text, text_lines
@@ -61,7 +62,7 @@ class _Splitter:
     def _remark_on_lines(self, number: int) -> None:
         remark = "has a quoted cell whose lines look like rows. They are read as one cell."
         if not any(notice.endswith(remark) for notice in self.table.notices):
-            self.table.notices.append(f"{self.table.name}, line {number}, {remark}")
+            self.table.say("rows-within-quotes", f"{self.table.name}, line {number}, {remark}")
 
     def one_by_one(self, stop: int | None = None) -> Iterator[Line]:
         """Parse with `csv`, until the line `stop` or the end is reached."""
@@ -84,6 +85,10 @@ class _Splitter:
                 row, is_open = [], True
             own = self.lines[self.done : top + reader.line_num]
             number = self.lines_above + self.done + 1
+            if len(own) == 1 and not is_open and own[0].endswith("\n"):  # as most rows are
+                self.done += 1
+                yield number, row
+                continue
             # Below a stray quote, the lines that it swallows are rows.
             is_cut = not own[-1].endswith("\n") and not (is_open and self._has_rows(own, row))
             if not is_open and (counts := self._separator_counts(own, len(row))):
@@ -154,5 +159,7 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     sample = take_sample(parts(), table.name)
     rows = [row for _, row in sample]
     width = usual_width(rows)
-    decimal = options.decimal or decimal_mark(chain.from_iterable(rows), dialect.separator)
-    return table_rows(grid_table(replace(table, decimal=decimal), sample, parts, request), request)
+    marked = with_sample_mark(table, chain.from_iterable(rows), dialect.separator, request)
+    are_quoted = functools.partial(quoted_cells, path, options.encoding, dialect)
+    blank = replace(marked, are_quoted=are_quoted)
+    return table_rows(grid_table(blank, sample, parts, request), request)

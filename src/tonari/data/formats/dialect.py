@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from tonari.data import limits
 from tonari.data.inference.heading import usual_width
+from tonari.data.inference.money import looks_like_money
 from tonari.data.inference.numerals import parse_numeral
 from tonari.data.names import fold
 from tonari.data.rows import Layout, Request
@@ -75,7 +76,8 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
     other = re.compile(f"[{_SEPARATORS.replace(dialect.separator, '').replace(' ', '')}]")
     if len(cells) == width * len(rows) and "," not in "".join(rows[0]):
         cells = [cell.replace(", ", " ") for cell in cells]  # below such a header, those are prose
-    mixed = sum(1 for cell in cells if other.search(cell) and not parse_numeral(cell))
+    marked = filter(other.search, cells)
+    mixed = sum(not (parse_numeral(cell) or looks_like_money(cell)) for cell in marked)
     return len(cells) / width / len(rows) * (1 - 0.9 * mixed / len(cells))
 
 
@@ -112,7 +114,7 @@ def find_dialect(lines: Iterable[str], request: Request) -> Dialect:
     if (
         head
         and like
-        and [fold(head[0].strip().strip(quote))] == [fold(name) for name in like.kinds]
+        and [fold(head[0].strip().strip(quote))] == [fold(name) for name in like.sources]
     ):
         return Dialect(_ONE_COLUMN, quote)
     text = "".join(head)
@@ -120,6 +122,6 @@ def find_dialect(lines: Iterable[str], request: Request) -> Dialect:
     fits = {mark: _fit(head, Dialect(mark, quote)) for mark in seen}
     best = max(fits, key=fits.__getitem__, default=",")
     dialect = Dialect(best if fits.get(best) else _ONE_COLUMN, quote)
-    if like and list(like.kinds.values()) == ["text"] and not request.is_labelled:
+    if like and list(like.sources.values()) == ["text"] and not request.is_labelled:
         return dialect if _has_columns(head, dialect, like) else Dialect(_ONE_COLUMN, quote)
     return dialect

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import Notice
 from tonari.data.blocks import Block, Table, Wanted
-from tonari.data.cells import Cells, as_text, text_cells
+from tonari.data.cells import Cells, as_cell, text_cells
 from tonari.data.inference.dates import as_datetimes
 from tonari.data.names import tidy, unique_names
 from tonari.data.rows import Request
@@ -23,7 +24,7 @@ def cells_of(column: Any) -> Cells:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         if column.hasnans or dtype.categories.dtype.kind not in "iufb":
-            texts = [*map(as_text, dtype.categories), ""]
+            texts = [*map(as_cell, dtype.categories), ""]
             return text_cells(texts).take(column.cat.codes.to_numpy(np.intp) % len(texts))
         return np.asarray(column.to_numpy())
     if dtype.kind == "M":
@@ -37,7 +38,7 @@ def cells_of(column: Any) -> Cells:
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
         return pa.array(column).fill_null("")
     # As text, whole numbers among missing values keep every digit.
-    return text_cells(list(map(as_text, column.tolist())))
+    return text_cells(list(map(as_cell, column.tolist())))
 
 
 def frame_column(source: Any, name: str | None) -> Array | None:
@@ -74,7 +75,7 @@ def open_table(frame: Any, request: Request) -> Table:
     if levels := [name for name in frame.index.names if name in asked]:
         frame = frame.reset_index(levels)
     frame = _spread_out(frame)
-    notices: list[str] = []
+    notices: list[Notice] = []
     names = unique_names([tidy(str(name)) for name in frame.columns], NAME, notices)
     dtypes = frame.dtypes.tolist()
 
@@ -93,4 +94,4 @@ def open_table(frame: Any, request: Request) -> Table:
             yield Block(cells, start + 1 + np.arange(len(part)))
 
     categories = {at: () for at, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
-    return Table(NAME, names, blocks, notices, categories=categories)
+    return Table(NAME, names, blocks, notices, is_in_memory=True, categories=categories)

@@ -1,8 +1,8 @@
 """Rows of cells as people lay them out, in text or a spreadsheet, made into a table."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from tonari.data.blocks import MAX_LOOSE_CELLS, Block, Table, Wanted
 from tonari.data.inference.body import Body, Line
 from tonari.data.inference.heading import Heading, find_heading, is_rule, usual_width
 from tonari.data.inference.orange import declared_by
-from tonari.data.names import abridged, numbered, tidy, unique_names
+from tonari.data.inference.tiers import Span, Tiers, find_tiers
+from tonari.data.names import Finder, abridged, numbered, tidy, unique_names
 from tonari.data.rows import Request
 
 _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 8, 1000
@@ -26,7 +27,7 @@ def take_sample(lines: Iterable[Line], name: str) -> list[Line]:
     cells = 0
     for number, row in lines:
         limits.check(name, len(row), limits.COLUMNS, "columns")
-        row = list(map(tidy, row))
+        row = list(map(str.strip if "".join(row).isascii() else tidy, row))
         if any(row) or (sample and any(sample[-1][1])):
             sample.append((number, row))
             cells += len(row)
@@ -92,38 +93,78 @@ def _is_row_index(name: str, cells: list[str], request: Request) -> bool:
     )
 
 
+def _tiers(sample: list[Line], merged: Sequence[Span], request: Request) -> Tiers | None:
+    """The header of several rows, or just that row of it by whose names columns are asked for."""
+    if request.options.header is False or not (tiers := find_tiers(sample, merged)):
+        return None
+    like, named = request.like, (request.label, *request.keep, *request.drop)
+    asked = (
+        like.sources if like and like.has_header else [n for n in named if n and not n.isdecimal()]
+    )
+    rows = [row for _, row in sample[tiers.top : tiers.top + tiers.height]]
+    unmerged = (
+        [cell if cell != above else "" for above, cell in zip(*pair, strict=False)]
+        for pair in pairwise(rows)
+    )
+    for names in (tiers.names, rows[-1], rows[0], *unmerged):
+        if None not in map(Finder(unique_names(names, "", [])).index, asked):
+            return tiers._replace(names=names)
+    return tiers
+
+
+def _heading_below(tiers: Tiers, cells: list[list[str]], request: Request) -> Heading:
+    """Find where the data starts, below any row of units."""
+    end = tiers.top + tiers.height
+    found = find_heading([tiers.names, *cells[end:]], request)
+    return Heading(tiers.top, end + (found.start - 1 if found.header == 0 else 0))
+
+
 def grid_table(
     blank: Table,
     sample: list[Line],
     parts: Callable[[Body], Iterable[Line | Block]],
     request: Request,
+    merged: Sequence[Span] = (),
 ) -> Table:
     """Fill in the columns and rows of a `blank` table. `parts` gives all below `Body.start`."""
     name, row_word, notices = blank.name, blank.row_word, blank.notices
     cells = [row for _, row in sample]
     declared = None if request.options.header is False else declared_by(cells)
-    heading = Heading(0, 3) if declared else find_heading(cells, request)
+    tiers = None if declared else _tiers(sample, merged, request)
+    if tiers:
+        heading = _heading_below(tiers, cells, request)
+    else:
+        heading = Heading(0, 3) if declared else find_heading(cells, request)
     below = [row for row in cells[heading.start :] if any(row)]
     top = heading.start if heading.header is None else heading.header
     under = "Orange's types and roles" if declared else "units"
-    for what, skipped in (("a title", sample[:top]), (under, sample[top + 1 : heading.start])):
+    for code, what, skipped in (
+        ("skipped-title", "a title", sample[:top]),
+        (
+            "skipped-below-header",
+            under,
+            sample[top + (tiers.height if tiers else 1) : heading.start],
+        ),
+    ):
         if numbers := [number for number, row in skipped if any(row) and not is_rule("".join(row))]:
             lines = f"{row_word if len(numbers) == 1 else row_word + 's'} {abridged(numbers)}"
-            notices.append(f"Skipped {lines} of {name}, as {what}; see --skip-rows and --header.")
+            blank.say(code, f"Skipped {lines} of {name}, as {what}; see --skip-rows and --header.")
 
-    names = None if heading.header is None else _names(cells[top], below)
+    names = None if heading.header is None else _names(tiers.names if tiers else cells[top], below)
     if heading.is_doubtful:
         line = f"{row_word} {sample[top][0]}"
-        notices.append(f"Took {line} of {name} as column names; see --no-header.")
+        blank.say("doubtful-header", f"Took {line} of {name} as column names; see --no-header.")
     elif not names and request.options.header is None:
-        notices.append(f"Found no header in {name}, so its columns are numbered; see --header.")
+        text = f"Found no header in {name}, so its columns are numbered; see --header."
+        blank.say("no-header", text)
     first, end = _span(names, below, request)
     columns = numbered(end - first)
     if names:
         columns = (names + [""] * end)[first:end]
         leads = [row[first] for row in below if len(row) > first]
         if len(columns) > 2 and _is_row_index(columns[0], leads, request):
-            notices.append(f"Left out the first column of {name}, a row index with no name.")
+            text = f"Left out the first column of {name}, a row index with no name."
+            blank.say("skipped-row-index", text)
             first, columns = first + 1, columns[1:]
         columns = unique_names(columns, name, notices)
 
@@ -132,10 +173,25 @@ def grid_table(
     start = sample[heading.start][0] - 1 if heading.start else request.options.skip_rows or 0
     headers = [row for row in cells[top : heading.start] if any(row)]
     sure_names = frozenset(map(str.lower, columns) if names and not heading.is_doubtful else ())
-    body = Body(name, row_word, notices, start, first, end, headers, sure_names)
+    body = Body(
+        name,
+        row_word,
+        notices,
+        start,
+        first,
+        end,
+        headers,
+        sure_names,
+        below,
+        request.wants_every_row,
+    )
+    quoted = blank.are_quoted
     return replace(
         declared.applied_to(blank, first) if declared else blank,
         columns=columns,
         blocks=lambda wanted: _blocks(parts(body), body, wanted),
         has_header=names is not None,
+        is_laid_out=True,
+        percentages=frozenset(at - first for at in blank.percentages),
+        are_quoted=quoted and (lambda lines, at: quoted(lines, first + at)),
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils.notices import Notice
 from tonari.data import limits
 from tonari.data.formats.matrices import as_trained, check_options
 from tonari.data.names import tidy
@@ -120,10 +121,11 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
         notices = []
         if X.nnz < stored and not has_warned:
             has_warned = True
-            notices.append(
+            remark = (
                 f"{path} has indices outside those of training, {layout.first_index} to "
                 f"{stop - 1}. Their values are left out."
             )
+            notices.append(Notice("unseen-indices", remark))
         yield Rows(
             as_trained(str(path), X, request.like),
             np.array(labels, object) if request.is_labelled else None,

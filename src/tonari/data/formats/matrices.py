@@ -9,9 +9,11 @@ from typing import IO, Any
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import Notice
 from tonari.data import limits, photos
 from tonari.data.names import Finder, names_by_position
-from tonari.data.rows import PHOTO_LAYOUT, Kept, Layout, Request, Rows
+from tonari.data.ranges import range_of
+from tonari.data.rows import EDITION, PHOTO_LAYOUT, Kept, Layout, Request, Rows
 
 BATCH_CELLS = 1 << 23
 BATCH_PHOTOS = 4096
@@ -29,14 +31,16 @@ class Matrix:
     labels: Array | None = None
     extras: Mapping[str, Callable[[], Array]] = field(default_factory=dict)  # what can be kept
     file_names: Array | None = None
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def layout_of(shape: tuple[int, ...]) -> Layout:
     """The layout of an array of rows. Two more axes, and any channels, make each an image."""
     is_image = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
     image_shape = (shape[1:3] if shape[3:] == (1,) else shape[1:]) if is_image else None
-    return Layout(has_header=False, width=math.prod(shape[1:]), image_shape=image_shape)
+    return Layout(
+        has_header=False, width=math.prod(shape[1:]), image_shape=image_shape, edition=EDITION
+    )
 
 
 def in_memory(name: str, X: Any, labels: Array | None) -> Matrix:
@@ -109,28 +113,41 @@ def as_trained(name: str, X: Any, like: Layout | None) -> Any:
     return next(table_rows(replace(frames.open_table(frame, request), name=name), request)).features
 
 
-def _white_of(block: Array, layout: Layout) -> float:
-    return 1 if block.dtype.kind in "fb" and block.max() <= 1 else layout.white
+def _with_white(layout: Layout, block: Array) -> Layout:
+    """The layout of an array of images, with the value that is white in them."""
+    if layout.deep_range or block.dtype == np.uint8:
+        return layout
+    if (highest := float(block.max())) <= 1 and block.dtype.kind in "fb":
+        return replace(layout, white=1)
+    if not 255 < highest < math.inf or layout.edition == 1:
+        return layout
+    deep_range = range_of(0, highest)
+    return replace(layout, deep_range=deep_range, white=deep_range[1])
 
 
-def _as_photos(matrix: Matrix) -> Matrix:
+def _as_photos(matrix: Matrix, like: Layout | None) -> Matrix:
     """An array of images, as if each were a file."""
     if not (shape := matrix.layout.image_shape):
         raise ValueError(
             f"A pretrained encoder takes images or text, but {matrix.name} holds rows of numbers."
         )
 
+    own = replace(matrix.layout, edition=like.edition) if like else matrix.layout
+    if like and like.deep_range:
+        own = replace(own, deep_range=like.deep_range, white=like.deep_range[1])
+
     def blocks(rows: int) -> Iterator[list[photos.Photo]]:
         for block in matrix.blocks(rows):
-            as_file = functools.partial(
-                photos.png_of, shape=shape, white=_white_of(block, matrix.layout)
-            )
+            white = _with_white(own, block).white
+            as_file = functools.partial(photos.png_of, shape=shape, white=white)
             yield [photos.Photo(matrix.name, functools.partial(as_file, row)) for row in block]
 
     return replace(matrix, layout=PHOTO_LAYOUT, blocks=blocks)
 
 
-def _features(matrix: Matrix, request: Request) -> Iterator[tuple[Any, Array, Layout, list[str]]]:
+def _features(
+    matrix: Matrix, request: Request
+) -> Iterator[tuple[Any, Array, Layout, list[Notice]]]:
     """Yield each batch's features, its rows' positions, its layout and any notices."""
     width, start = matrix.layout.width or 0, 0
     step = request.rows_at_once(width, BATCH_CELLS) if width else BATCH_PHOTOS
@@ -139,13 +156,15 @@ def _features(matrix: Matrix, request: Request) -> Iterator[tuple[Any, Array, La
         layout, start = request.like or matrix.layout, rows[-1] + 1
         if not request.embed:
             if not request.like and layout.image_shape:
-                layout = replace(layout, white=_white_of(block, layout))
+                layout = _with_white(layout, block)
             yield as_trained(matrix.name, block, request.like), rows, layout, []
             continue
         features, faults = request.embed(block)
         if not len(features):
             raise ValueError(f"No image could be read. {faults[0]}")
-        notices = [f"{fault} It is skipped." for fault in faults.values()]
+        notices = [
+            Notice("unreadable-image", f"{fault} It is skipped.") for fault in faults.values()
+        ]
         yield features, np.delete(rows, list(faults)), layout, notices
 
 
@@ -154,7 +173,7 @@ def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
     name, width = matrix.name, matrix.layout.width or 0
     check_options(name, request)
     if request.embed and not matrix.layout.is_of_photos:
-        matrix = _as_photos(matrix)
+        matrix = _as_photos(matrix, request.like)
     if not matrix.count or not (width or request.embed):
         raise ValueError(f"{name} has no {'columns' if matrix.count else 'rows of data'}.")
     limits.check(name, width, limits.ARRAY_COLUMNS, "columns")
@@ -189,7 +208,8 @@ def split_rows(
     assert train
     matrix = train(request)
     if test and request.is_streamed:
-        notice = f"Read the training rows of {matrix.name}, and not the test rows beside them."
+        text = f"Read the training rows of {matrix.name}, and not the test rows beside them."
+        notice = Notice("unused-test-split", text)
         matrix = replace(matrix, notices=(*matrix.notices, notice))
     for rows in matrix_rows(matrix, request):
         if test and not request.is_streamed:

@@ -11,6 +11,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tonari._utils.arrays import Array
 from tonari.data import limits
 from tonari.data.files import reading
+from tonari.data.formats import depth
+from tonari.data.ranges import own_range
+from tonari.data.rows import Layout
 
 Picture: TypeAlias = Image.Image
 
@@ -41,16 +44,27 @@ def has_colour(picture: Picture) -> bool:
     """Whether any pixel has colour: grey images are often saved in a colour mode."""
     if Image.getmodebase(picture.mode) == "L" and picture.mode != "P":
         return False
-    small = as_array(picture, (16, 16, 3))
+    is_deep, shape = depth.is_deep(picture), (16, 16, 3)
+    small = depth.resized(depth.values_of(picture), shape) if is_deep else as_array(picture, shape)
     return bool((small.max(axis=2) != small.min(axis=2)).any())
 
 
 def _in_eight_bits(picture: Picture) -> Picture:
+    """As the first edition of the rules did, which its models still need."""
     if not picture.mode.startswith(("I", "F")):
         return picture
     values = np.nan_to_num(np.asarray(picture, np.float32))
     factor = 1 / 257 if picture.mode != "F" else 255 if values.max() <= 1 else 1
     return Image.fromarray(np.rint(values * factor).clip(0, 255).astype(np.uint8))
+
+
+def shallow(picture: Picture, layout: Layout) -> Picture:
+    """A deep image in 8 bits, by the range of training or else its own. Others stay the same."""
+    if layout.edition == 1 or not depth.is_deep(picture):
+        return picture
+    values = depth.values_of(picture)
+    ends = layout.deep_range or own_range(values, is_whole=picture.mode != "F")
+    return depth.in_eight_bits(values, *ends)
 
 
 def upright(picture: Picture, side: int, mode: str) -> Picture:
@@ -68,3 +82,15 @@ def as_array(picture: Picture, shape: tuple[int, ...]) -> Array:
     mode = "L" if len(shape) == 2 else {2: "LA", 3: "RGB", 4: "RGBA"}[shape[2]]
     whole = upright(picture, max(shape[:2]), mode)
     return np.asarray(whole.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def as_trained(picture: Picture, layout: Layout) -> Array:
+    """Decode to the shape of a model's images, and to their scale if those were deep."""
+    shape = layout.image_shape or ()
+    if layout.keeps_depth and depth.is_deep(picture) and shape[2:] in ((), (3,)):
+        return depth.resized(depth.values_of(picture), shape)
+    values = as_array(shallow(picture, layout), shape)
+    if not (layout.deep_range and layout.keeps_depth):
+        return values
+    black, white = layout.deep_range
+    return black + values * ((white - black) / 255)

@@ -3,18 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from tonari._utils.notices import Notice
 from tonari.data import limits
 from tonari.data.blocks import MAX_LOOSE_CELLS, Block, Table, Wanted
 from tonari.data.cells import Cells, as_cell, text_cells
 from tonari.data.files import reading
 from tonari.data.formats.embeddings import Fields
-from tonari.data.inference.numerals import decimal_mark
+from tonari.data.inference.marks import with_sample_mark
 from tonari.data.names import numbered, unique_names
 from tonari.data.rows import Request, Rows
 from tonari.data.tables import table_rows
@@ -41,7 +43,7 @@ def _parse(text: str, path: Path, line: int = 1) -> Any:
         raise ValueError(f"{path} is nested too deeply to be a table.") from None
 
 
-def _lines(path: Path, request: Request, notices: list[str]) -> Iterator[Any]:
+def _lines(path: Path, request: Request, notices: list[Notice]) -> Iterator[Any]:
     """The value on each line of JSON Lines."""
     lines = text_lines(path, request.options.encoding, is_streamed=request.is_streamed)
     for number, line in enumerate(lines, 1):
@@ -51,7 +53,8 @@ def _lines(path: Path, request: Request, notices: list[str]) -> Iterator[Any]:
         except ValueError:
             if line.endswith("\n") or line.rstrip().endswith("}"):
                 raise
-            notices.append(f"{path}, line {number}, is skipped: the file looks cut short.")
+            text = f"{path}, line {number}, is skipped: the file looks cut short."
+            notices.append(Notice("cut-short", text))
 
 
 def _rows_in(document: Any) -> list[Any]:
@@ -78,7 +81,7 @@ def _all(values: Iterable[Any], kind: type) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
-def _source(path: Path, request: Request, notices: list[str]) -> Callable[[], Iterable[Any]]:
+def _source(path: Path, request: Request, notices: list[Notice]) -> Callable[[], Iterable[Any]]:
     """A function that gives the rows from the top, whether or not the file has one a line."""
     with open_text(path, request.options.encoding, False) as read:
         text = read(_CHUNK_CHARACTERS >> 8)
@@ -147,7 +150,7 @@ def _cells(values: list[Any], is_numeric: bool) -> Cells:
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     """Read JSON or JSON Lines. Any record may lack a key, so a first pass finds the columns."""
-    notices: list[str] = []
+    notices: list[Notice] = []
     rows, name = _source(path, request, notices), str(path)
     types, lengths = _survey(_records(rows(), path), path)
     if not types:
@@ -170,7 +173,7 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
 
     head = list(islice(rows(), _SAMPLE_ROWS))
     texts = (v for record in _records(head, path) for v in record.values() if isinstance(v, str))
-    decimal = request.options.decimal or decimal_mark(texts, ",")
     names = unique_names(fields.names, name, notices)
-    table = Table(name, names, blocks, notices, isinstance(head[0], dict), decimal)
-    return table_rows(table, request)
+    table = Table(name, names, blocks, notices, isinstance(head[0], dict))
+    table = replace(table, are_quoted=lambda lines, _column: np.ones(len(lines), bool))
+    return table_rows(with_sample_mark(table, texts, ",", request), request)

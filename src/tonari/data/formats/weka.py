@@ -10,7 +10,8 @@ import arff
 import numpy as np
 import pandas as pd
 
-from tonari.data.blocks import MAX_LOOSE_CELLS, Block, Table, Wanted
+from tonari._utils.notices import Notice
+from tonari.data.blocks import MAX_LOOSE_CELLS, MIN_HABIT_CELLS, Block, Table, Wanted
 from tonari.data.cells import Texts, as_text, text_cells
 from tonari.data.files import reading
 from tonari.data.names import tidy, unique_names
@@ -62,7 +63,7 @@ def _with_commas(tokens: list[str]) -> str:
 class _Lines:
     """A file's lines for the library, which knows no dates, weights, tabs or trailing comments."""
 
-    def __init__(self, path: Path, request: Request, notices: list[str]) -> None:
+    def __init__(self, path: Path, request: Request, notices: list[Notice]) -> None:
         self.path, self.request, self.notices = path, request, notices
         self.date_formats: list[str | None] = []  # for each attribute
         self.is_unfinished = False  # whether the latest line had no line end
@@ -123,22 +124,24 @@ class _Lines:
             tokens = tokens[: -4 if tokens[-4] == "," else -3]
             if not self._has_weights:
                 self._has_weights = True
-                self.notices.append(f"The row weights of {self.path} are not used.")
+                text = f"The row weights of {self.path} are not used."
+                self.notices.append(Notice("unused-row-weights", text))
         return " ".join(tokens) if tokens[:1] == ["{"] else _with_commas(tokens)
 
 
-def _dates(values: list[Any], form: str, column: str, notices: list[str]) -> Texts:
+def _dates(values: list[Any], form: str, column: str, notices: list[Notice]) -> Texts:
     """Spell dates of a declared pattern in ISO 8601, which cannot be misread."""
     texts = pd.Series(list(map(as_text, values)), dtype=object)
     times = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
     if (times.isna() & (texts != "")).any():
-        notices.append(f"{column} has dates that do not fit its pattern, and are read without it.")
+        remark = f"{column} has dates that do not fit its pattern, and are read without it."
+        notices.append(Notice("dates-off-pattern", remark))
     return text_cells([as_text(time) or text for time, text in zip(times, texts, strict=True)])
 
 
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     """Read an ARFF file."""
-    notices: list[str] = []
+    notices: list[Notice] = []
     lines = _Lines(path, request, notices)
     with reading(path, *_FAULTS):
         content = arff.load(iter(lines), return_type=arff.DENSE_GEN)
@@ -161,7 +164,8 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
                 if not (lines.is_unfinished and isinstance(error, arff.BadDataFormat)):
                     cause = str(error).replace(" at line -1", "").replace(" in line -1", "")
                     raise ValueError(f"{where}: {cause}") from None
-                notices.append(f"{where}, is skipped: the file looks cut short.")
+                text = f"{where}, is skipped: the file looks cut short."
+                notices.append(Notice("cut-short", text))
             if not some:
                 return
             columns = {at: cells([row[at] for row in some], at) for at in wanted.columns}
@@ -173,4 +177,8 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
         for at, (_, kind) in enumerate(attributes)
         if isinstance(kind, list)
     }
-    return table_rows(Table(str(path), names, blocks, notices, categories=nominal), request)
+    # The format has no other mark than the point.
+    table = Table(
+        str(path), names, blocks, notices, decimal_proofs=MIN_HABIT_CELLS, categories=nominal
+    )
+    return table_rows(table, request)

@@ -1,26 +1,37 @@
 """What a column's cells mean: numbers, dates or text."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import quoted
 from tonari.data.blocks import Table
-from tonari.data.cells import Cells, Distinct, Texts, as_text, as_texts, cast_or_none
-from tonari.data.inference import numerals
-from tonari.data.inference.dates import DATETIME, as_datetimes, parse_date, plain_dates
+from tonari.data.cells import TOP_CELLS, Cells, Distinct, Texts, as_texts
+from tonari.data.inference import clock, local_dates, money
+from tonari.data.inference.dates import DATETIME, Date, as_datetimes, parse_date, plain_dates
 from tonari.data.inference.heading import is_word
-from tonari.data.inference.numerals import MISSING, NO_VALUE, Numeral
-from tonari.data.names import fold, tidy
-from tonari.data.rows import Kind, Layout, Request
+from tonari.data.inference.messages import Messages
+from tonari.data.inference.numerals import MANY_VALUES, MAX_STRAY_SHARE, MISSING, NO_VALUE
+from tonari.data.inference.quantities import Quantities
+from tonari.data.names import tidy
+from tonari.data.rows import UNTRAINED, Kind, Request
+from tonari.data.typography import with_one_punctuation
 
-MAX_STRAY_SHARE = 0.05  # of a column's cells may be words, and it is still one of numbers or dates
-MANY_VALUES = 10  # more different numbers than this are hardly the names of categories
 FEW_WORDS = 3
-_SAMPLE_CELLS = 200
+_DIGIT = re.compile(r"\d")
+_SAMPLE_CELLS, _LOCAL_SAMPLE_CELLS = 200, 10
+_LOCAL_FORMS = local_dates.looks_like_date, clock.looks_like_time, money.looks_like_money
+
+
+def _words_alone(texts: Texts) -> Distinct | None:
+    """A column's different texts, if none has a digit, as in most columns of categories."""
+    if _DIGIT.search("".join(texts[:TOP_CELLS].to_pylist())):
+        return None
+    distinct = Distinct.of(texts)
+    return None if _DIGIT.search("".join(distinct.texts)) else distinct
 
 
 def _is_clearly_text(texts: Texts) -> bool:
@@ -28,8 +39,15 @@ def _is_clearly_text(texts: Texts) -> bool:
     if len(texts) <= _SAMPLE_CELLS:
         return False
     rows = np.random.default_rng(0).integers(len(texts), size=_SAMPLE_CELLS)
-    sample = {text.strip().lower() for text in texts.take(rows).to_pylist()} - MISSING - NO_VALUE
-    return len(sample) > _SAMPLE_CELLS // 4 and all(map(is_word, sample))
+    cells = dict.fromkeys(text.strip() for text in texts.take(rows).to_pylist())
+    sample = [
+        text for text in cells if text.lower() not in MISSING and text.lower() not in NO_VALUE
+    ]
+    if len(sample) <= _SAMPLE_CELLS // 4 or not all(map(is_word, sample)):
+        return False
+    return not any(
+        is_local(text) for text in sample[:_LOCAL_SAMPLE_CELLS] for is_local in _LOCAL_FORMS
+    )
 
 
 def category_of(text: str, not_missing: Sequence[str]) -> str | None:
@@ -44,82 +62,67 @@ class ColumnReader:
     """Converts one column. The kind, unit and marks of its first batch hold for later ones."""
 
     def __init__(self, name: str, index: int, table: Table, request: Request) -> None:
-        self.name, self.table, self.like = name, table, request.like or Layout()
+        self.name, self._table, self._like = name, table, request.like or UNTRAINED
         self.kind: Kind | None = "text" if index in table.categories else None
         self.not_missing = [
             v for v in table.categories.get(index, ()) if v and v.lower() in MISSING
         ]
         if request.like:
-            self.kind = self.like.kinds.get(name, "number")
-            self.not_missing = list(self.like.not_missing.get(name, ()))
-        self.unit: str | None = None
-        self.decimal, self.date_order = table.decimal, request.options.date_order
+            is_mixed = name in self._like.unit_columns.values()
+            self.kind = "number" if is_mixed else self._like.kinds.get(name, "number")
+            self.not_missing = list(self._like.not_missing.get(name, ()))
+        self.messages = Messages(name, table)
+        self.quantities = Quantities(name, index, table, request, self.messages)
+        self.date_order, self.languages = request.options.date_order, self._like.languages
+        self.was_plain = (
+            True  # whether no cell of the latest batch could sway how the rest are read
+        )
         self._request, self._is_first = request, True
-        self._column = f"Column {name!r} of {table.name}"
-        self._said: set[str] = set()
 
     def read(self, cells: Cells, lines: Array) -> Array:
         """Return float64, datetime64[us], or objects that are `str` or None."""
-        self._cells, self._lines = cells, lines  # for messages
+        self.messages.start(cells, lines)
+        self.was_plain, self.quantities.cell_units = True, None
+        if self._is_first:
+            self.quantities.mark.start(len(lines))
         values = self._convert(cells)
         if self.kind == "number" and (is_infinite := np.isinf(values)).any():
-            self._say(is_infinite, ", an infinite value. Such cells are read as missing.")
+            remark = ", an infinite value. Such cells are read as missing."
+            self.messages.say("infinite-values", is_infinite, remark)
             values = np.where(is_infinite, np.nan, values)
-        if self.kind == "number" and self.name in self.like.units and not np.isnan(values).all():
-            self._check_unit(self.like.units[self.name])
-        self._cells, self._is_first = None, False
+        self.messages.finish()
+        self._is_first = False
         return values
 
     def _convert(self, cells: Cells) -> Array:
         """Try numbers, then dates, then text, and settle the kind if it is open."""
         may_be_number, may_be_date = self.kind in (None, "number"), self.kind in (None, "date")
-        if isinstance(cells, np.ndarray):
-            if may_be_number and cells.dtype.kind in ("fiub" if self.kind else "fiu"):
-                self.kind = "number"
-                return cells.astype(np.float64, copy=False)
-            if may_be_date and cells.dtype.kind == "M":
-                self.kind = "date"
-                return cells.astype(DATETIME)
-        elif may_be_number and self.decimal == ".":
-            values = cast_or_none(cells, pa.float64())  # the commonest column needs no copy
-            if values is not None:
-                self.kind = "number"
-                return values
-        texts = as_texts(cells)
-        if may_be_number and (values := self._plain_numbers(texts)) is not None:
+        dtype = cells.dtype.kind if isinstance(cells, np.ndarray) else None
+        if may_be_date and dtype == "M":
+            self.kind = "date"
+            return np.asarray(cells.astype(DATETIME))
+        may_be_bare = may_be_number and (not dtype or dtype in ("fiub" if self.kind else "fiu"))
+        if may_be_bare and (values := self.quantities.bare(cells)) is not None:
             self.kind = "number"
             return values
-        if self.kind or not _is_clearly_text(texts):
-            if may_be_number and (values := self._numbers(texts)) is not None:
-                return values
+        texts = as_texts(cells)
+        words = None if self.kind else _words_alone(texts)
+        if may_be_number and (values := self.quantities.plain(texts)) is not None:
+            self.kind = "number"
+            return values
+        self.was_plain = False
+        if self.kind or not (words or _is_clearly_text(texts)):
+            if may_be_number:
+                parsed = self.quantities.parsed(texts, is_expected=self.kind is not None)
+                if self._accepts("number", texts, parsed.shapes, parsed.found):
+                    return self.quantities.values(parsed)
             if may_be_date and (values := self._dates(texts)) is not None:
                 return values
-        self.kind, self.unit = "text", None
-        distinct = Distinct.of(texts)
-        return distinct.spread(
-            [category_of(tidy(text), self.not_missing) for text in distinct.texts]
-        )
-
-    def _check_unit(self, trained: str) -> None:
-        if self.unit and fold(self.unit) != fold(trained):
-            raise ValueError(
-                f"{self._column} is in {self.unit!r}, but was in {trained!r} in training."
-            )
-        if not self.unit and trained == "%":
-            self._say(None, " was in % in training, so 10 is read as 10%.")
-
-    def _example(self, is_meant: Array) -> str:
-        """The start of a message that shows the first of some rows."""
-        row = int(is_meant.argmax())
-        cell = quoted(tidy(as_text(self._cells[row])))
-        return f"{self._column}, {self.table.row_word} {self._lines[row]}, has {cell}"
-
-    def _say(self, is_meant: Array | None, remark: str) -> None:
-        """Give a notice on some rows, or on the whole column, unless an earlier batch did."""
-        if remark not in self._said:
-            self._said.add(remark)
-            subject = self._column if is_meant is None else self._example(is_meant)
-            self.table.notices.append(subject + remark)
+        self.kind, distinct = "text", words or Distinct.of(texts)
+        categories = [category_of(tidy(text), self.not_missing) for text in distinct.texts]
+        if self._request.like:
+            return distinct.spread(categories)
+        return distinct.spread(with_one_punctuation(categories, distinct.indices))
 
     def _accepts(
         self, kind: Kind, texts: Texts, distinct: Distinct, parsed: Sequence[object]
@@ -134,7 +137,7 @@ class ColumnReader:
         lower = [text.strip().lower() for text in distinct.texts]
         is_stray = ~is_good & distinct.spread([text not in MISSING for text in lower], bool)
         is_other = is_stray & distinct.spread([text not in NO_VALUE for text in lower], bool)
-        good, others = int(is_good.sum()), int(is_other.sum())
+        good, others, messages = int(is_good.sum()), int(is_other.sum()), self.messages
 
         def different(is_meant: Array) -> int:
             return len(pc.unique(texts.filter(is_meant)))
@@ -144,93 +147,101 @@ class ColumnReader:
             if values <= MANY_VALUES or words > FEW_WORDS:
                 if good >= others or values > max(MANY_VALUES, words):
                     why = f"As {others:,} of its cells are not {kind}s"
-                    self._say(is_other, f". {why}, it is read as text, though {good:,} are.")
+                    remark = f". {why}, it is read as text, though {good:,} are."
+                    messages.say("read-as-text", is_other, remark)
                 return False
+        elif self._request.is_strict and is_stray.any():
+            raise ValueError(f"{messages.example(is_stray)}, which is not a {kind}.")
         elif self._is_first and not good and different(is_other) > 1:
-            raise ValueError(f"{self._example(is_other)}, but held {kind}s in training.")
+            raise ValueError(f"{messages.example(is_other)}, but held {kind}s in training.")
         if is_stray.any():
             count = "" if self._request.is_streamed else f"({is_stray.sum():,} of {len(texts):,}) "
-            self._say(is_stray, f", which is not a {kind}. Such cells {count}are read as missing.")
+            remark = f", which is not a {kind}. Such cells {count}are read as missing."
+            messages.say("stray-cells", is_stray, remark)
         self.kind = kind
         return True
 
-    def _plain_numbers(self, texts: Texts) -> Array | None:
-        """The quick way, for numbers with no thousands marks and at most one unit after them."""
-        if (values := numerals.plain_numbers(texts, self.decimal)) is not None:
-            return values
-        bare, unit = numerals.without_unit(texts) or (None, None)
-        if not unit or self.unit not in (None, unit):
-            return None
-        if (values := numerals.plain_numbers(bare, self.decimal)) is not None:
-            self.unit = unit
-            self._say(None, f" is read without its {unit!r}.")
-        return values
-
-    def _numbers(self, texts: Texts) -> Array | None:
-        """Convert numerals of any form, or return None if this is no column of numbers."""
-        shapes = Distinct.of(numerals.shapes(texts))
-        found = list(map(numerals.parse_shape, shapes.texts))
-        if self.unit is None:
-            self.unit = numerals.shared_unit(found)
-        found = [each if each and each.unit in ("", self.unit) else None for each in found]
-        if not self._accepts("number", texts, shapes, found):
-            return None
-        mark = self._decimal_mark(shapes, found)
-        if self.unit:
-            self._say(None, f" is read without its {self.unit!r}.")
-        return numerals.numbers_of(texts, shapes, found, mark or ".")
-
-    def _decimal_mark(self, shapes: Distinct, found: list[Numeral | None]) -> str | None:
-        """The mark by which to read numerals such as 1,234, which could have either."""
-        proven = {numeral.mark for numeral in found if numeral} - {None}
-        mark, is_given = self.decimal, self._request.options.decimal is not None
-        if not is_given and proven - {mark}:
-            mark = next(iter(proven)) if len(proven) == 1 else None
-        if any(are_unsure := [bool(each and each.is_ambiguous) for each in found]):
-            is_unsure = shapes.spread(are_unsure, bool)
-            if mark is None and not proven and (mark := self.like.decimal):
-                self._say(is_unsure, f". As in training, {mark!r} marks decimals.")
-            elif mark is None:
+    def _parsed_dates(self, distinct: Distinct) -> list[Date | None]:
+        """Parse each text, in any language."""
+        dates = [parse_date(text.strip()) for text in distinct.texts]
+        others = [at for at, date in enumerate(dates) if not date]
+        found = local_dates.respelt(
+            [distinct.texts[at] for at in others],
+            self._like.languages,
+            is_expected=self.kind == "date" or 2 * len(others) < len(dates),
+            is_one_file=not (self._request.like and self._table.is_in_memory),
+        )
+        for at, text, is_unsure in zip(others, found.texts, found.unsure, strict=True):
+            if is_unsure:
                 raise ValueError(
-                    f"{self._example(is_unsure)}, whose mark could set off decimals or thousands. "
-                    "Name the decimal mark: --decimal point or --decimal comma."
+                    f"{self.messages.example(distinct.indices == at)}, whose month has that name "
+                    "in one language, and another month in another. Write it as a number."
                 )
-            elif not is_given and mark not in proven:
-                is_grouped = is_unsure & shapes.spread([mark not in t for t in shapes.texts], bool)
-                if is_grouped.any():
-                    self._say(is_grouped, ", which is read as thousands; see --decimal.")
-        self.decimal = mark if proven else self.decimal
-        return mark
+            if text is not distinct.texts[at]:
+                dates[at] = parse_date(text)
+        self.languages = found.languages
+        return dates
+
+    def _order_of(self, distinct: Distinct, dates: list[Date | None]) -> str | None:
+        """The order of day and month in dates such as 01/02/2024, or None if there are none.
+
+        As with the decimal mark, only a file can overrule the order of training.
+        """
+        proofs: Counter[str] = Counter()
+        for date, count in zip(dates, np.bincount(distinct.indices).tolist(), strict=True):
+            if date and date.order:
+                proofs[date.order] += count
+        trained, is_later = self._like.date_order, self._request.like is not None
+        if len(proofs) == 1:
+            rows = len(distinct.indices) if trained else 1
+            if not is_later or trained in proofs or self._table.shows_habit(proofs.total(), rows):
+                return next(iter(proofs))
+        is_unsure = distinct.spread([bool(d and d.dmy != d.mdy) for d in dates], bool)
+        if is_later and self._table.is_in_memory:  # each date that proves an order has its own
+            is_unsure &= distinct.spread([bool(date and not date.order) for date in dates], bool)
+        if not is_unsure.any():
+            return None
+        if proofs or not trained:
+            advice = "Say which: --date-order dmy or --date-order mdy."
+            if is_later and self._table.is_in_memory:
+                advice = "Write it as year-month-day."
+            raise ValueError(
+                f"{self.messages.example(is_unsure)}, and its dates do not settle whether the day "
+                f"or the month comes first. {advice}"
+            )
+        remark = f". As in training, its order is {trained}."
+        self.messages.say("date-order-of-training", is_unsure, remark)
+        return trained
 
     def _dates(self, texts: Texts) -> Array | None:
         """Convert dates of any form, or return None if this is no column of dates."""
         if converted := plain_dates(texts, self.date_order):
-            self.kind, (times, self.date_order) = "date", converted
-            return times
+            times, order = converted
+            if order in (self.date_order, self._like.date_order) or not self._request.like:
+                self.kind, self.date_order = "date", order
+                return times
         distinct = Distinct.of(texts)
-        dates = [parse_date(text.strip()) for text in distinct.texts]
+        dates = self._parsed_dates(distinct)
         if not self._accepts("date", texts, distinct, dates):
             return None
-        proven = {date.order for date in dates if date} - {None}
-        if self.date_order is None and len(proven) == 1:
-            self.date_order = next(iter(proven))
-        is_unsure = distinct.spread([bool(date and date.dmy != date.mdy) for date in dates], bool)
-        if is_unsure.any() and self.date_order is None:
-            if proven or not self.like.date_order:
-                raise ValueError(
-                    f"{self._example(is_unsure)}, and its dates do not settle whether the day or "
-                    "the month comes first. Say which: --date-order dmy or --date-order mdy."
-                )
-            self.date_order = self.like.date_order
-            self._say(is_unsure, f". As in training, its order is {self.date_order}.")
-        spelt = [date and getattr(date, self.date_order or "dmy") for date in dates]
-        is_spelt = distinct.spread([bool(text) for text in spelt], bool)
-        if (is_unsure & ~is_spelt).any():
+        order = self.date_order = self.date_order or self._order_of(distinct, dates)
+        spelt = [
+            date and (getattr(date, order) if order else date.dmy or date.mdy) for date in dates
+        ]
+        if (
+            is_unfit := distinct.spread(
+                [bool(d and not t) for d, t in zip(dates, spelt, strict=True)], bool
+            )
+        ).any():
             raise ValueError(
-                f"{self._example(is_unsure & ~is_spelt)}, which is no date in the order "
-                f"{self.date_order}; see --date-order."
+                f"{self.messages.example(is_unfit)}, which is no date in the order {order}; see "
+                "--date-order."
             )
         times = distinct.spread(as_datetimes(spelt), DATETIME)
-        if (is_false := is_spelt & np.isnat(times)).any():
-            self._say(is_false, ", which is not in the calendar. Such cells are read as missing.")
+        is_false = distinct.spread([bool(text) for text in spelt], bool) & np.isnat(times)
+        if is_false.any() and self._request.is_strict:
+            raise ValueError(f"{self.messages.example(is_false)}, which is not in the calendar.")
+        if is_false.any():
+            remark = ", which is not in the calendar. Such cells are read as missing."
+            self.messages.say("impossible-dates", is_false, remark)
         return times

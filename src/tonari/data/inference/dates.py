@@ -28,6 +28,8 @@ _TIME = (
     r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<offset>[-+]\d\d(?::?\d\d)?))?)?"
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+# ISO 8601 with no separators. A day alone, such as 20141013, is a number.
+_COMPACT = re.compile(r"([12][0-9]{3})([0-9]{2})([0-9]{2})T([0-9]{2})([0-9]{2})([0-9]{2})?(.*)")
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
     for form in (
@@ -68,6 +70,8 @@ def _iso(parts: dict[str, str], month: str, day: str) -> str | None:
 
 def parse_date(text: str) -> Date | None:
     """Parse one cell, or return None if it is not a date."""
+    if compact := _COMPACT.fullmatch(text):
+        text = "{}-{}-{}T{}:{}:{}{}".format(*compact.groups("00"))
     for form in _FORMS:
         if found := form.fullmatch(text):
             parts = found.groupdict()
@@ -83,6 +87,8 @@ def parse_date(text: str) -> Date | None:
 
 def _iso_dates(texts: Texts) -> Array | None:
     """Convert a column of ISO 8601 dates and missing values, or return None for any other."""
+    if any(map(_COMPACT.fullmatch, texts[:TOP_CELLS].to_pylist())):
+        texts = pc.replace_substring_regex(texts, f"^{_COMPACT.pattern}", r"\1-\2-\3T\4:\5:\6\7")
     times = cast_or_none(texts, pa.timestamp("us"), with_nulls)
     return cast_or_none(texts, pa.timestamp("us", "UTC"), with_nulls) if times is None else times
 

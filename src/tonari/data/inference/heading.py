@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from tonari.data.inference.dates import parse_date
@@ -22,7 +22,7 @@ class Heading(NamedTuple):
 
 
 def usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(len(row) for row in rows if any(row))
+    widths = Counter(map(len, filter(any, rows)))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
@@ -104,7 +104,7 @@ class _Sample:
 
     def has_known_names(self, at: int) -> bool:
         like, row = self.like, self.cells(at)
-        if like and like.has_header and len(like.kinds) > 2 and set(like.kinds) <= set(row):
+        if like and like.has_header and len(like.sources) > 2 and set(like.sources) <= set(row):
             return True
         return any(
             fold(cell) in self.known_names and counts[cell] <= 1
@@ -152,8 +152,8 @@ class _Sample:
 def find_heading(rows: list[list[str]], request: Request) -> Heading:
     """Find the header and the first row of data. `rows` are stripped, and not all empty."""
     options, sample = request.options, _Sample(rows, request)
-    filled = [at for at, row in enumerate(rows) if any(row) and not is_rule("".join(row))]
-    filled = filled[:MAX_TITLES]
+    with_text = (at for at, row in enumerate(rows) if any(row) and not is_rule("".join(row)))
+    filled = list(islice(with_text, MAX_TITLES))
     if options.skip_rows is not None and options.header is not None:
         first = filled[0] if filled else 0
         return Heading(first, first + 1) if options.header else Heading(None, first)

@@ -3,8 +3,6 @@
 import functools
 import math
 import re
-import unicodedata
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +19,7 @@ from tonari.data.cells import (
     characters_of,
     texts_from,
 )
+from tonari.data.typography import plain_digits
 
 # In lower case. These mean a missing value in any column but the label.
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "nat", "\\n"})
@@ -32,17 +31,26 @@ NO_VALUE = frozenset(
 )
 _COMMON_MISSING = ("", "?", "NA", "N/A", "n/a", "NULL", "null")
 
-_CURRENCIES = "$€£¥₹₩₽"
+DASHES = ("-", "–", "—")
+MANY_VALUES = 10  # more different numbers than this are hardly the names of categories
+MAX_STRAY_SHARE = 0.05  # of a column's cells may be words, and it is still one of numbers or dates
+
+_CURRENCY = "(?:[A-Z]{0,3}[$¢-¥\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20cf])"  # as in € and R$
+_UNIT = r"(?:(?:fl|sq|cu)\.?\ )?(?:°|[^\W\d_])(?:[^\W\d]|/|\.(?=[^\W\d_])){0,11}[23]?"
 _NUMERAL = re.compile(
-    rf"""(?P<bracket>\()?
-    (?P<before>[-+]?(?:[{_CURRENCIES}]\ ?[-+]?)?)
+    rf"""(?P<outer>\(\ ?)?
+    (?P<before>(?:[-+▲△]\ ?)?(?:(?:{_CURRENCY}|%)\ ?[-+]?)?)
+    (?P<inner>(?(outer)|\(?))
     (?P<digits>[.,]?[0-9](?:[0-9.,'\ ]{{0,400}}[0-9])?[.,]?)
     (?P<exponent>[eE][-+]?[0-9]+)?
-    (?P<minus>-)?
-    \ ?(?P<unit>[%{_CURRENCIES}]|(?:°|[^\W\d_])(?:[^\W\d]|/){{0,11}}[23]?)?
-    (?(bracket)\))""",
+    (?P<minus>-)?(?P<closed>\))?
+    \ ?(?:(?P<unit>%|{_CURRENCY}|{_UNIT})\.?)?
+    (?P<end>\))?""",
     re.VERBOSE,
 )
+# Accounts show zero as a dash beside the currency.
+_NO_AMOUNT = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})|- ([^\W\d_]{{1,3}})\.?")
+_ARABIC_MARKS = str.maketrans("\u066b\u066c\u066a", ".'%")
 _PLAIN = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 _BARE = re.compile(rb"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 _EXPONENT_OR_POWER = re.compile(r"[^\W\d_][-+]?[0-9]")
@@ -52,9 +60,13 @@ _CLOCK = re.compile(
 )
 _DIGITS = {
     mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other}' ])[0-9]{{3}}(?:\1[0-9]{{3}})*)(?:[{mark}][0-9]*)?"
+        rf"""(?:[0-9]*
+        |[1-9][0-9]{{0,2}}([{other}' ])[0-9]{{3}}(?:\1[0-9]{{3}})*
+        |[1-9][0-9]?(?:({lakh})[0-9]{{2}})+,[0-9]{{3}}  # as in India
+        )(?:[{mark}][0-9]*)?""",
+        re.VERBOSE,
     )
-    for mark, other in (".,", ",.")
+    for mark, other, lakh in ((".", ",", ","), (",", ".", "(?!)"))
 }
 
 
@@ -82,9 +94,9 @@ class Numeral(NamedTuple):
 
 def _value(digits: str, exponent: str, mark: str) -> float:
     found = _DIGITS[mark].fullmatch(digits)
-    if not found or (found[1] and exponent):
+    if not found or ((grouping := found[1] or found[2]) and exponent):
         return math.nan
-    return float(digits.replace(found[1] or " ", "").replace(",", ".") + exponent)
+    return float(digits.replace(grouping or " ", "").replace(",", ".") + exponent)
 
 
 def _seconds(text: str) -> Numeral | None:
@@ -98,52 +110,41 @@ def _seconds(text: str) -> Numeral | None:
 
 def parse_numeral(text: str) -> Numeral | None:
     """Parse one cell, or return None if it is not a number."""
-    is_stored, text = text.endswith(NUMBER_SUFFIX), text.strip()
+    has_point, text = text.endswith(NUMBER_SUFFIX), text.strip()
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-        text = text.replace("−", "-").replace("–", "-").replace("\u2019", "'")
-        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # of any script
+        has_point = has_point or "\u066b" in text
+        text = plain_digits(text).translate(_ARABIC_MARKS).strip()
+    if "  " in text:  # accounts pad between the currency and the amount
+        text = " ".join(text.split())
     found = _NUMERAL.fullmatch(text)
     if not found:
-        return _seconds(text)
-    point, comma = (_value(found["digits"], found["exponent"] or "", mark) for mark in ".,")
-    if math.isnan(point) and math.isnan(comma):
+        zero = _NO_AMOUNT.fullmatch(text) if "-" in text else None
+        return Numeral(0.0, 0.0, "".join(zero.groups(""))) if zero else _seconds(text)
+    digits, brackets = found["digits"], bool(found["outer"] or found["inner"])
+    point, comma = (_value(digits, found["exponent"] or "", mark) for mark in ".,")
+    if brackets != bool(found["closed"]) + bool(found["end"]) or (
+        point != point and comma != comma
+    ):
         return None
-    sign = -1 if found["bracket"] or found["minus"] or "-" in found["before"] else 1
-    unit = found["before"].strip("+- ") + (found["unit"] or "")
-    return Numeral(sign * point, sign * (point if is_stored else comma), unit)
+    before = found["before"].strip("+-▲△ ")
+    has_minus = found["minus"] and digits[-1].isdecimal()  # 12,- has no cents
+    sign = -1 if brackets or has_minus or found["before"].replace(before, "").strip("+ ") else 1
+    return Numeral(
+        sign * point, sign * (point if has_point else comma), before + (found["unit"] or "")
+    )
+
+
+def is_currency_sign(unit: str) -> bool:
+    return re.fullmatch(_CURRENCY, unit) is not None
 
 
 def value_of(text: str) -> float | None:
-    """The value that 1, 1.0, +1, 01 and TRUE all spell, or None for other text."""
+    """The value that 1, 1.0, +1, 01, 100% and TRUE all spell, or None for other text."""
     if text.lower() in ("true", "false"):
         return float(text.lower() == "true")
-    is_plain = _PLAIN.fullmatch(text) and abs(float(text)) < 2**53  # long codes would merge
-    return float(text) if is_plain else None
-
-
-def shared_unit(found: Iterable[Numeral | None]) -> str | None:
-    """The unit of every numeral, or "": 5 beside $5 is in dollars, but 2k beside 500 is not 2."""
-    units = {numeral.unit for numeral in found if numeral}
-    if len(units) == 2 and min(units) == "" and max(units) in set(_CURRENCIES):
-        return max(units)
-    return "" if len(units) > 1 else next(iter(units), None)
-
-
-def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
-    """The mark that most of a file's first cells prove, or None if 1,234 could go either way."""
-    marked = {cell for cell in cells if "," in cell or "." in cell}
-    if separator != ";" and not any("," in cell for cell in marked):
-        return "."
-    shaped = shapes(pa.array(marked, pa.large_string())).to_pylist()
-    numerals = {shape: found for shape in set(shaped) if (found := parse_shape(shape))}
-    mark_of = {shape: numeral.mark for shape, numeral in numerals.items()}
-    marks = list(map(mark_of.get, shaped))
-    if marks.count(",") > marks.count("."):
-        return ","
-    if "." in marks or separator == ",":
-        return "."
-    return None if separator == ";" or any("," in cell for cell in numerals) else "."
+    bare = text.removesuffix("%").rstrip() if text.endswith("%") else text
+    is_plain = _PLAIN.fullmatch(bare) and abs(float(bare)) < 2**53  # long codes would merge
+    return float(bare if bare == text else bare + "e-2") if is_plain else None
 
 
 def with_nulls(texts: Texts) -> Texts:
@@ -207,21 +208,28 @@ parse_shape = functools.lru_cache(1 << 12)(parse_numeral)
 def _bare_numbers(
     texts: Texts, shaped: Distinct, found: list[Numeral | None], mark: str
 ) -> tuple[Array, Array]:
-    """The rows, and values, of numerals that need only lose their unit and thousands marks."""
+    """The rows, and values, of numerals that need only lose units, brackets and grouping."""
     units = "".join({numeral.unit for numeral in found if numeral})
-    extras = f"{units.rstrip('23')} '\xa0\u202f{NUMBER_SUFFIX}.,".replace(mark, "").encode()
+    extras = f"{units.rstrip('23')} '\xa0\u202f{NUMBER_SUFFIX}.,()".replace(mark, "").encode()
     bare = [shape.encode().translate(_COMMA_TO_POINT, extras) for shape in shaped.texts]
+
+    def sign(shape: str) -> int:
+        return -1 if "(" in shape else 1
 
     def is_bare(numeral: Numeral | None, shape: str, text: bytes) -> bool:
         if not numeral or numeral.mark not in (None, mark) or _EXPONENT_OR_POWER.search(shape):
             return False
-        return bool(_BARE.fullmatch(text)) and float(text) == numeral.value(mark)
+        if mark == "," and shape.endswith(NUMBER_SUFFIX):
+            return False
+        return bool(_BARE.fullmatch(text)) and sign(shape) * float(text) == numeral.value(mark)
 
     rows = np.flatnonzero(shaped.spread(list(map(is_bare, found, shaped.texts, bare)), bool))
     characters, _ = characters_of(texts if len(rows) == len(texts) else texts.take(rows))
     offsets = np.append(0, shaped.spread(list(map(len, bare)), np.int64)[rows].cumsum())
     numbers = texts_from(characters.translate(_COMMA_TO_POINT, extras), offsets)
-    return rows, numbers.cast(pa.float64()).to_numpy()
+    values = numbers.cast(pa.float64()).to_numpy()
+    signs = list(map(sign, shaped.texts))
+    return rows, values * shaped.spread(signs, np.int8)[rows] if -1 in signs else values
 
 
 def numbers_of(texts: Texts, shaped: Distinct, found: list[Numeral | None], mark: str) -> Array:
@@ -230,7 +238,7 @@ def numbers_of(texts: Texts, shaped: Distinct, found: list[Numeral | None], mark
     rows, values = _bare_numbers(texts, shaped, found, mark)
     numbers[rows] = values
     is_rare = shaped.spread([bool(numeral) for numeral in found], bool) & np.isnan(numbers)
-    rare = Distinct.of(texts.filter(is_rare))  # such as (12) and 14:35
+    rare = Distinct.of(texts.filter(is_rare))  # such as 12- and 14:35
     parsed = map(parse_numeral, rare.texts)
     numbers[is_rare] = rare.spread([n.value(mark) if n else math.nan for n in parsed], np.float64)
     return numbers
