@@ -47,8 +47,8 @@ class Notices(list[Notice]):
         self.add(Notice(code, text))
 
 
-def codes_of(notices: Iterable[str]) -> list[str]:
-    return [getattr(notice, "code", "read") for notice in notices]
+def codes_of(notices: Iterable[Notice]) -> list[str]:
+    return [notice.code for notice in notices]
 
 
 def quoted(value: Any) -> str:

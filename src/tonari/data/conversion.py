@@ -5,6 +5,7 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari.data.blocks import Block, Table
@@ -53,7 +54,9 @@ class Converter:
             if any(text.endswith(NUMBER_SUFFIX) for text in top):
                 self._label_decimal = "."
         with contextlib.suppress(ValueError):
-            reader = ColumnReader("", -1, self._table, Request(self._request.options))
+            like = self._request.like and self._request.like.of_label
+            request = Request(self._request.options, like=like)
+            reader = ColumnReader(like.columns[0] if like else "", -1, self._table, request)
             if (values := reader.read(cells, lines)).dtype == np.float64:
                 self._label_decimal = self._label_decimal or reader.quantities.mark.value
                 return values
@@ -115,10 +118,14 @@ class Converter:
 
     def _features(self, columns: dict[int, Array]) -> dict[str, Array]:
         """The columns by name, with one more for the units of each that mixes them."""
-        features, like = {}, self._request.like
+        like = self._request.like
+        features: dict[str, Array] = {}
         for at, reader in self.readers.items():
             reader.messages.publish()
-            features[reader.name] = values = columns.pop(at)
+            values = columns.pop(at)
+            if reader.name in features:  # units in a column apart, where some rows have them
+                values = np.where(pd.isna(values), features[reader.name], values)
+            features[reader.name] = values
             if reader.kind == "number" and reader.quantities.is_mixed:
                 units = reader.quantities.cell_units
                 units = np.full(len(values), None) if units is None else units
@@ -140,6 +147,7 @@ class Converter:
         """How the table was read, so that later ones can be read to match."""
         table, roles, like = self._table, self._roles, self._request.like
         label = None if roles.label is None else roles.names[roles.label]
+        label = like.label if like else label
         of_label = {label: self._label_decimal} if label and self._label_decimal else {}
         if like:
             return (

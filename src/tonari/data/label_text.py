@@ -1,7 +1,7 @@
 """Labels and IDs of two sources match by their text, so that 7 is "7"."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,7 +9,9 @@ import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari.data.cells import as_text
+from tonari.data.inference.money import with_currency_last
 from tonari.data.inference.numerals import parse_numeral, value_of
+from tonari.data.typography import are_typed_alike, plain_text, without_bytes_prefix
 from tonari.voting.tally import UNSEEN
 
 _PLAIN_TYPES = ("integer", "floating", "mixed-integer-float", "boolean")
@@ -24,7 +26,7 @@ def texts_of(labels: Array) -> list[str]:
 
 def numbers_of(texts: Iterable[str]) -> Array:
     """The number that each text spells, or NaN."""
-    numerals = map(parse_numeral, texts)
+    numerals = map(parse_numeral, with_currency_last(list(texts), is_expected=False))
     return np.array([np.fmin(n.with_point, n.with_comma) if n else math.nan for n in numerals])
 
 
@@ -50,10 +52,22 @@ def encode(labels: Array) -> tuple[Array, Array]:
     return classes[order], np.argsort(order).astype(np.int32)[numbers]
 
 
+def _match_typography(classes: list[str], texts: list[str], indices: Array) -> None:
+    """Give each unseen text the one class that is typed alike, unless a text has that already."""
+    by_letters, taken = defaultdict(list), set(indices.tolist())
+    for at, text in enumerate(classes):
+        by_letters[plain_text(without_bytes_prefix(text))].append(at)
+    for row in np.flatnonzero(indices == UNSEEN):
+        text = texts[row]
+        alike = [at for at in by_letters[plain_text(text)] if are_typed_alike(text, classes[at])]
+        if len(alike) == 1 and alike[0] not in taken:
+            indices[row] = alike[0]
+
+
 def indices_among(classes: Array, labels: Array) -> Array:
     """Each label's class index, or UNSEEN.
 
-    A class that no label spells alike goes by its value, unless another class has that value too.
+    A class that no label spells alike goes by its value or its letters, if no other has those.
     """
     numbers, distinct = pd.factorize(labels)
     known, texts = {text: at for at, text in enumerate(texts_of(classes))}, texts_of(distinct)
@@ -69,6 +83,8 @@ def indices_among(classes: Array, labels: Array) -> Array:
         for at in np.flatnonzero(indices == UNSEEN):
             value = value_of(texts[at])
             indices[at] = UNSEEN if value is None else by_value.get(value, UNSEEN)
+    if (indices == UNSEEN).any():
+        _match_typography(list(known), texts, indices)
     return np.asarray(indices[numbers])
 
 

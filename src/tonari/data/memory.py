@@ -35,6 +35,7 @@ def read_object(source: Any, request: Request) -> Iterator[Rows]:
     from tonari.data.formats import arrow, frames
     from tonari.data.tables import table_rows
 
+    name = "the input" if isinstance(source, Mapping | list) else frames.NAME
     if hasattr(source, "getbands"):  # one of Pillow's images
         is_deep = source.mode.startswith(("I", "F"))
         source = np.asarray(source.convert("RGB") if request.embed and not is_deep else source)[
@@ -61,5 +62,5 @@ def read_object(source: Any, request: Request) -> Iterator[Rows]:
             )
         source = source if source.dtype.kind in "biuf" else pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
-        return table_rows(frames.open_table(source, request), request)
+        return table_rows(replace(frames.open_table(source, request), name=name), request)
     return matrices.matrix_rows(matrices.in_memory("the array", source, None), request)

@@ -1,7 +1,7 @@
 """What a reader is asked for, and what it returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tonari._utils.arrays import Array
@@ -64,6 +64,14 @@ class Layout:
     @property
     def is_of_photos(self) -> bool:
         return "photo" in self.kinds.values()
+
+    @property
+    def of_label(self) -> "Layout":
+        """The layout of a table that has only the label, as a column of numbers."""
+        name = self.label or "label"
+        return replace(
+            self, kinds={name: "number"}, columns=(name,), has_header=True, unit_columns={}
+        )
 
     def check_width(self, source: str, width: int) -> None:
         """Refuse rows that are not as wide as the training array."""

@@ -1,5 +1,7 @@
 """Differences of typing that change no meaning: accents, and kinds of quote and dash."""
 
+import ast
+import contextlib
 import re
 import unicodedata
 from collections import Counter
@@ -27,6 +29,7 @@ _LETTERS = str.maketrans(
 _ACCENTS = re.compile(
     "(?<=[A-Za-z\u0370-\u03ff])[\u0300-\u036f]+|(?<=[\u0415\u0435])\u0308|[\u05b0-\u05bd\u064b-\u0652]"
 )
+_BYTES = re.compile(r"""b(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 
 def plain_punctuation(text: str) -> str:
@@ -48,6 +51,20 @@ def plain_text(text: str) -> str:
         return text
     parts = unicodedata.normalize("NFKD", text).translate(_LETTERS)
     return unicodedata.normalize("NFC", _ACCENTS.sub("", parts))
+
+
+def without_bytes_prefix(text: str) -> str:
+    """The text of b'high', which is how models of the first edition spell binary strings."""
+    if _BYTES.fullmatch(text):
+        with contextlib.suppress(SyntaxError, ValueError):
+            return str(ast.literal_eval(text).decode(errors="backslashreplace"))
+    return text
+
+
+def are_typed_alike(text: str, other: str) -> bool:
+    """Whether two texts differ only in punctuation, or in that one leaves out all the accents."""
+    own, theirs = (plain_punctuation(without_bytes_prefix(each)) for each in (text, other))
+    return own == theirs or plain_text(own) == theirs or own == plain_text(theirs)
 
 
 def with_one_punctuation(texts: Sequence[str | None], indices: Array) -> Sequence[str | None]:

@@ -36,7 +36,10 @@ class Intake:
 
     @functools.cached_property
     def _numeric_columns(self) -> Any:
-        is_numeric = all(column.kind == NUMBER for column in self._schema.columns)
+        units = self._contents.layout.units  # the reader checks bare numbers among percentages
+        is_numeric = all(
+            c.kind == NUMBER and units.get(c.name) != "%" for c in self._schema.columns
+        )
         return pd.Index([column.name for column in self._schema.columns] if is_numeric else [])
 
     @functools.cached_property
@@ -49,7 +52,7 @@ class Intake:
         embed = self.embedder.of_photos if layout.is_of_photos and self.embedder else None
         return Request(is_labelled=False, like=layout, embed=embed, **fields)
 
-    def values(self, rows: Any) -> Values:
+    def values(self, rows: Any, *, is_strict: bool = False) -> Values:
         """Read a user's rows. Numbers in the right order skip the reader, to save time."""
         if plain := self.plain_values(rows):
             return plain
@@ -67,7 +70,7 @@ class Intake:
             raise ValueError(
                 f"There is no file {quoted(rows)}. If that is a text, put it in a list."
             )
-        found, remarks = read(rows, self.request()), Remarks()
+        found, remarks = read(rows, self.request(is_strict=is_strict)), Remarks()
         values = self.checked_values(found.features, found.row_numbers, remarks)
         Notices().add(*found.notices, *remarks.values())
         return values

@@ -22,10 +22,14 @@ def _from_2(description: dict[str, Any], arrays: dict[str, Array]) -> None:
     columns, encoder = from_format_2(old)
     description["columns"] = [{"name": name, "kind": kind} for name, kind in columns]
     description["encoder"] |= encoder
+    description["layout"] |= {"edition": 1, "deep_range": None}
+    description["layout"] |= {key: {} for key in ("decimals", "fractions", "unit_columns")}
+    description["layout"] |= {key: [] for key in ("accounts", "languages", "missing_labels")}
     arrays["categories"] = arrays.pop("texts")
     if documents := description.pop("documents"):
         for at, sizes in enumerate(documents.pop("vocabularies")):
             documents |= {f"vocabulary.{at}.{key}": size for key, size in sizes.items()}
+            documents[f"vocabulary.{at}.keeps_accents"] = True
         arrays |= {f"encoder.{key}": arrays[key] for key in arrays if key.startswith("vocabulary.")}
         if "vectors" in arrays:
             documents["vector_width"] = arrays["vectors"].shape[1]

@@ -49,6 +49,14 @@ _LAYOUT = {
     "white": "white",
     "first_index": "first_index",
     "not_missing": "not_missing",
+    "edition": "edition",
+    "decimals": "decimals",
+    "fractions": "fractions",
+    "accounts": "accounts",
+    "unit_columns": "unit_columns",
+    "languages": "languages",
+    "missing_labels": "missing_labels",
+    "deep_range": "deep_range",
 }
 _ENCODER = "encoder."  # before the key of each of its arrays
 _SPARSE_PARTS = ("data", "indices", "indptr")

@@ -1,21 +1,20 @@
 """Checks the rows of a request. A cell that a file's reader would take as missing is refused."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tonari._utils.notices import listed, quoted
 from tonari.data.formats.records import flat_record
-from tonari.data.inference.dates import parse_date
-from tonari.data.inference.numerals import MISSING, parse_numeral
+from tonari.data.inference.numerals import MISSING
 from tonari.data.names import Finder, tidy
-from tonari.encoding.schema import Schema, Values
+from tonari.data.rows import Layout
+from tonari.encoding.schema import Values
 from tonari.model.predictor import Predictor
 
 _NUMBERS = {int, float}
-_PARSERS: dict[str, Callable[[str], Any]] = {"number": parse_numeral, "date": parse_date}
+_PARSED = "number", "date"
 _JSON_NAMES = {dict: "an object", list: "a list", bool: "true or false", type(None): "null"}
 
 
@@ -38,26 +37,28 @@ def _cells_of(row: Any, number: int) -> dict[str, Any]:
 
 
 def _fits(kind: str, value: Any) -> bool:
-    if type(value) is str:
-        text = value.strip()
-        return kind not in _PARSERS or text.lower() in MISSING or bool(_PARSERS[kind](text))
+    if type(value) is str:  # the reader judges text with digits, which has many forms
+        is_word = value.strip().lower() not in MISSING and not any(map(str.isdecimal, value))
+        return kind not in _PARSED or not is_word or "-" in value
     if type(value) in _NUMBERS:
         return kind != "date" and not abs(value) > np.finfo(float).max.item()
-    return value is None or (type(value) is bool and kind not in _PARSERS)
+    return value is None or (type(value) is bool and kind not in _PARSED)
 
 
-def _record(schema: Schema, row: Any, number: int) -> dict[str, Any]:
+def _record(layout: Layout, row: Any, number: int) -> dict[str, Any]:
     cells = _cells_of(row, number)
     finder = Finder(list(cells))
-    places = {column.name: finder.index(column.name) for column in schema.columns}
+    places = {name: finder.index(name) for name in layout.sources}
     if missing := [name for name, at in places.items() if at is None]:
         raise ValueError(
             f"Row {number} lacks the column {listed(missing)}. Send null for a missing value."
         )
     record = {name: cells[finder.names[at or 0]] for name, at in places.items()}
-    for name, kind in schema.columns:
+    record |= {name: cells[name] for name in layout.unit_columns if name in cells}
+    for name in record:
+        kind = layout.sources.get(name, "text")
         if not _fits(kind, record[name]):
-            wanted = f"a {kind}" if kind in _PARSERS else "text"
+            wanted = f"a {kind}" if kind in _PARSED else "text"
             raise ValueError(
                 f"Row {number} has {_in_words(record[name])} in column {quoted(name)}, which "
                 f"takes {wanted}."
@@ -89,4 +90,5 @@ def values_of(predictor: Predictor, rows: list[Any]) -> Values:
         return predictor.intake.values(np.array(vectors))
     if plain := predictor.intake.plain_values(rows):
         return plain
-    return predictor.intake.values([_record(schema, row, at) for at, row in enumerate(rows, 1)])
+    records = [_record(predictor.contents.layout, row, at) for at, row in enumerate(rows, 1)]
+    return predictor.intake.values(records, is_strict=True)

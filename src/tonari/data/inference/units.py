@@ -24,9 +24,9 @@ def are_same(unit: str, other: str) -> bool:
 
 def is_measure(unit: str) -> bool:
     """Whether a unit is a known one, and not a letter that slipped in, as in 12b or 3rd."""
-    return not unit[0].isalpha() or (
-        len(unit) > 1 and unit not in ("st", "rd") and locales.unit_symbol(unit) is not None
-    )
+    if not unit[0].isalpha() or unit in set("ghlLms"):
+        return True
+    return len(unit) > 1 and unit not in ("st", "rd") and locales.unit_symbol(unit) is not None
 
 
 def shared(counts: Mapping[str, int]) -> str | None:

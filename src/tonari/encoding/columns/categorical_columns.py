@@ -12,6 +12,7 @@ import pandas as pd
 from tonari._utils.arrays import Array
 from tonari._utils.notices import listed, quoted
 from tonari.data.inference.numerals import value_of
+from tonari.data.typography import plain_punctuation, plain_text, without_bytes_prefix
 from tonari.encoding.columns.column_encoder import (
     Batch,
     ColumnEncoder,
@@ -27,9 +28,12 @@ FORGOTTEN = ""  # in place of a category whose rows were all removed; no cell ho
 FEW_ROWS = 32
 
 
-def _loose(text: str) -> str | float:
-    value = value_of(text)
-    return unicodedata.normalize("NFKC", text).casefold() if value is None else value
+def _loose(text: str) -> list[tuple[int, str | float]]:
+    """Ever looser keys: in any case or spelling of a number, then punctuation, then accents."""
+    if (value := value_of(text := without_bytes_prefix(text))) is not None:
+        return [(0, value)]
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return list(enumerate((text, plain_punctuation(text), plain_text(text))))
 
 
 def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
@@ -37,13 +41,15 @@ def _lookup(categories: tuple[str | None, ...]) -> dict[Any, int]:
     exact = {category: index for index, category in enumerate(categories) if category != FORGOTTEN}
     loose: dict[Any, int] = {}
     for category, index in exact.items():
-        if category is not None:
-            loose[_loose(category)] = -1 if _loose(category) in loose else index
+        for key in () if category is None else _loose(category):
+            loose[key] = -1 if key in loose else index
     return {None: -1} | loose | exact
 
 
 def _index(lookup: dict[Any, int], text: Any) -> int:
-    return lookup[text] if text in lookup else lookup.get(_loose(text), -1)
+    if text in lookup:
+        return lookup[text]
+    return next((lookup[key] for key in _loose(text) if key in lookup), -1)
 
 
 def _commonest(name: str, cells: Array, batch: Batch) -> tuple[str | None, ...]:
@@ -61,7 +67,7 @@ def _commonest(name: str, cells: Array, batch: Batch) -> tuple[str | None, ...]:
 
 @dataclass(frozen=True, eq=False)
 class CategoricalColumns(ColumnEncoder):
-    """Finds cells among the categories in any letter case, or any spelling of a number."""
+    """Finds cells among the categories in any case or typography, or any spelling of a number."""
 
     categories: tuple[tuple[str | None, ...], ...]  # of each column; None is a missing cell
 

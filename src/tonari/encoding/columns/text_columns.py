@@ -43,7 +43,7 @@ class TextColumns(DocumentColumns):
         for (name, _), vocabulary, texts in zip(
             self.schema.documents, self.vocabularies, columns, strict=True
         ):
-            vectors, has_word = vocabulary.vectors(term_counts(texts))
+            vectors, has_word = vocabulary.vectors(term_counts(texts, vocabulary.keeps_accents))
             by_column.append(vectors)
             if len(unknown := texts[~has_word & pd.notna(texts)]):
                 batch.remarks.add(
@@ -56,7 +56,9 @@ class TextColumns(DocumentColumns):
 
     def _recounted(self, values: Values, sign: int) -> Self:
         pairs = zip(self.vocabularies, np.asarray(values.documents).T, strict=True)
-        changed = (vocabulary.recounted(term_counts(texts), sign) for vocabulary, texts in pairs)
+        changed = (
+            own.recounted(term_counts(texts, own.keeps_accents), sign) for own, texts in pairs
+        )
         return dataclasses.replace(self, vocabularies=tuple(changed))
 
     def with_rows(self, added: Values) -> Self:

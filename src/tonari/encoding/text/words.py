@@ -1,8 +1,9 @@
 """What counts as a word, in any script."""
 
 import re
-import unicodedata
 from collections.abc import Collection
+
+from tonari.data.typography import plain_text
 
 MAX_WORD_CHARACTERS = 100_000  # of a text; the rest is not read
 
@@ -15,8 +16,8 @@ CHARACTERS_PER_UNSPACED_WORD = 2
 
 
 def folded(text: str) -> str:
-    """The text with no difference of letter case or width."""
-    return unicodedata.normalize("NFKC", text[:MAX_WORD_CHARACTERS]).casefold()
+    """The text with no difference of letter case, width, accents or kinds of punctuation."""
+    return plain_text(text[:MAX_WORD_CHARACTERS]).casefold()
 
 
 def word_count(text: str) -> float:

@@ -19,20 +19,17 @@ from tonari.options.definitions import Options
 def _read_column(
     rows: Examples, options: Options, notices: Notices, like: Layout | None
 ) -> tuple[Array, Layout]:
-    name, layout = rows.layout.label or "label", rows.layout
-    if like:
-        unit = like.units.get(like.label or name)
-        like = Layout(
-            {name: "number"}, (name,), units={name: unit} if unit else {}, decimal=like.decimal
-        )
-    reading = ReadOptions(decimal=options.reading.decimal)
-    request = Request(reading, is_labelled=False, like=like)
+    own = rows.layout.of_label
+    (name,) = own.columns
+    # The reader of their table has found the labels' decimal mark.
+    decimal = options.reading.decimal or own.decimals.get(name, own.decimal)
+    like = like and dataclasses.replace(like.of_label, decimal=decimal, decimals={})
+    request = Request(ReadOptions(decimal=options.reading.decimal), is_labelled=False, like=like)
     table = frames.open_table(pd.DataFrame({name: rows.labels}), request)
-    decimal = reading.decimal or (table.decimal if like else layout.decimal)
-    table = dataclasses.replace(table, name="the labels", decimal=decimal)
+    table = dataclasses.replace(table, name="the labels", decimal=decimal, is_in_memory=False)
     (found,) = table_rows(table, request)
     cells = found.features.iloc[:, 0]
-    if cells.dtype != np.float64:
+    if cells.dtype != np.float64 or found.layout.unit_columns:
         raise ValueError(
             f"{rows.label_in_words} holds {listed(pd.unique(rows.labels), 3)}, but regression "
             "predicts a number. Name another column with --label, or use --task classify."
@@ -59,5 +56,10 @@ def read_numbers(
             f"Row {rows.ids[at]} has the label {targets[at]:g}, whose square could overflow. "
             f"Correct it, or rescale to within ±{MAX_VALUE:g}."
         )
-    layout = dataclasses.replace(rows.layout, units={**rows.layout.units, **found.units})
+    layout = dataclasses.replace(
+        rows.layout,
+        units={**rows.layout.units, **found.units},
+        fractions={**rows.layout.fractions, **found.fractions},
+        accounts=tuple(dict.fromkeys(rows.layout.accounts + found.accounts)),
+    )
     return dataclasses.replace(rows, labels=targets, layout=layout).take(~is_missing)
