@@ -158,7 +158,7 @@ def test_a_fault_in_a_late_row_leaves_no_partial_output(model, write, tmp_path, 
     [
         "train loans.csv -o loans.csv",
         "train loans.csv -o link.csv",
-        "train loans.csv --update model -o model",
+        "train loans.csv --update model -o loans.csv",
         "predict model new.csv -o ./new.csv",
         "predict model new.csv -o model",
         "evaluate loans.csv --report loans.csv",

@@ -4,9 +4,16 @@ import contextlib
 import os
 import secrets
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from tonari._utils.file_access import OPEN, Access
+from tonari._utils.notices import Notices
+
+RETRY_SECONDS = 0.05
 
 
 def check_output(output: str | os.PathLike[str], inputs: Iterable[str | None] = ()) -> None:
@@ -45,8 +52,11 @@ def _draft_of(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(output: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a path to write, whose file takes the place of `output` only if all goes well."""
+def replacing(output: str | os.PathLike[str], access: Access = OPEN) -> Iterator[Path]:
+    """Yield a path to write, whose file takes the place of `output` only if all goes well.
+
+    `access` is that of the sources of any rows in it.
+    """
     check_output(output)
     path = Path(output)
     # A rename would destroy a pipe, a device, or a file that standard output is added to.
@@ -58,22 +68,57 @@ def replacing(output: str | os.PathLike[str]) -> Iterator[Path]:
                 shutil.copyfileobj(written, target)
         return
     path = path.resolve()  # a link keeps pointing to the file
-    draft = _draft_of(path)
+    draft = _draft_of(path) / "draft"
     with writing_to(output):
         try:
-            draft.touch(exist_ok=False)
-            if path.exists():
-                shutil.copymode(path, draft)
+            # In a closed folder, since whoever opened the empty draft could read it later.
+            draft.parent.mkdir(0o777 if sys.platform == "win32" else 0o700)
+            draft.touch()
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
+            access.apply(draft, path)
+            if path.exists() and path.stat().st_mode & ~draft.stat().st_mode & 0o044:
+                text = f"Fewer users may read {output} than before, to keep its rows private."
+                Notices().say("fewer-readers", text)
             draft.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+def _try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed or the process dies, or else None."""
+    if sys.platform == "win32":  # an open file cannot be replaced there, so another stands for it
+        with contextlib.suppress(FileExistsError):
+            return os.open(f"{path}.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        return None
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDWR)  # NFS locks only what is open for writing
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), path.stat()):  # or it has just been replaced
+            return descriptor
+    os.close(descriptor)
+    return None
 
 
 @contextlib.contextmanager
-def new_folder(output: Path, source: Path) -> Iterator[Path]:
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Take turns with others who read this file and then replace it. Mere readers never wait."""
+    notices = Notices()
+    with writing_to(path):
+        while (descriptor := _try_lock(Path(path).resolve())) is None:
+            notices.say("waiting-for-update", f"Waiting for another update of {path} to end.")
+            time.sleep(RETRY_SECONDS)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def new_folder(output: Path, source: Path, access: Access = OPEN) -> Iterator[Path]:
     """Yield a folder that takes the name `output`, outside `source`, only if all goes well."""
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise ValueError(f"{output} exists already. Name a new folder, or an empty one.")
@@ -85,7 +130,10 @@ def new_folder(output: Path, source: Path) -> Iterator[Path]:
     with writing_to(output):
         try:
             draft.mkdir()
+            access.apply(draft, output)
             yield draft
+            for member in draft.iterdir():
+                access.apply(member, output / member.name)
             if output.exists():
                 output.rmdir()  # Windows renames nothing onto a folder, even an empty one
             draft.rename(output)

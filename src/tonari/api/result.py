@@ -113,7 +113,7 @@ class Evaluation:
             "was": rows.labels[found.rows],
             "confidence": found.confidence.round(3),
         }
-        with replacing(path) as draft:
+        with replacing(path, rows.access) as draft:
             table_writers.writer_for(os.fspath(path))([table], draft)
         return len(found.rows)
 

@@ -33,7 +33,7 @@ def _predict_here(
             yield batch
 
     if output is not None:
-        with replacing(output) as draft:
+        with replacing(output, extras.access(path, data)) as draft:
             write(batches(), draft)
         return counts
     # By way of a file, so that a fault in a late row prints no partial table.

@@ -1,12 +1,15 @@
 """The `tonari train` command."""
 
+import contextlib
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import tonari
-from tonari._utils.atomic_files import check_output
+from tonari._utils.atomic_files import check_output, locked
+from tonari._utils.file_access import Access
 from tonari._utils.notices import counted
 from tonari.cli import flags, terminal
 from tonari.options.definitions import FOR_TRAINING
@@ -29,6 +32,7 @@ def _updated(
         if remove is None and relabel is None:
             raise ValueError("--update has nothing to change; give DATA, --remove or --relabel.")
     contents = storage.read_file(path)
+    contents = contents.changed(access=contents.access & Access.of(relabel))
     versions = [tonari.Model(Predictor(contents).with_options(running))]
     if remove is not None:
         ids = change_files.read_ids(remove, ReadOptions(**reading), contents)
@@ -47,8 +51,14 @@ def _updated(
 @flags.with_flags(*FOR_TRAINING)
 def train(
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
-    ],
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="The file to write; by default that of --update.",
+        ),
+    ] = None,
     data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=flags.DATA_HELP)] = None,
     update: Annotated[
         str | None,
@@ -65,8 +75,12 @@ def train(
 ) -> None:
     """Choose the distance and the vote, fit on all rows, and save the model."""
     with terminal.errors_as_messages():
-        check_output(output, [data, update, remove, relabel])
-        with terminal.activity():
+        if (output := output or update) is None:
+            raise ValueError("Name the model file to write with -o, or a model to --update.")
+        is_in_place = update is not None and Path(update).resolve() == Path(output).resolve()
+        check_output(output, [data, remove, relabel, None if is_in_place else update])
+        takes_turns = is_in_place and Path(output).is_file()
+        with terminal.activity(), locked(output) if takes_turns else contextlib.nullcontext():
             if update is not None:
                 model = _updated(update, data, remove, relabel, options)
             elif remove is not None or relabel is not None:

@@ -128,7 +128,10 @@ def predict_folder(
     if not (parts := list(_parts(files))):
         raise ValueError(f"{data} has no Parquet files with rows in them.")
 
-    with new_folder(Path(output).resolve(), source) as draft, _connected(address, jobs) as client:
+    with (
+        new_folder(Path(output).resolve(), source, extras.access(path, data)) as draft,
+        _connected(address, jobs) as client,
+    ):
         shared = client.scatter([_Worker(job)], broadcast=True, hash=False)[0]
         digits = max(5, len(str(len(parts))))
         futures = [

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.file_access import OPEN, Access
 from tonari._utils.notices import quoted
 from tonari.data import label_text
 from tonari.data.cells import as_text
@@ -29,6 +30,7 @@ class Examples:
     rows_read: int = 0  # with those that were left out
     whole: Any = None  # if rows were held out, the features of all that `train` would use
     spellings: Spellings | None = None
+    access: Access = OPEN  # to their source
 
     def __len__(self) -> int:
         return len(self.labels)

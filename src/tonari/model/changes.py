@@ -171,6 +171,7 @@ def with_rows(
         rows=rows.followed_by(added),
         target=_appended(old, new.labels, notices),
         rows_read=example_reader.last_number(old.rows_read + new.rows_read, ids),
+        access=old.access & new.access,
     )
     searcher = spliced.with_rows(predictor.reference_set().searcher, predictor.encode(values))
     return _changed(contents, searcher, notices)

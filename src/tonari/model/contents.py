@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tonari._utils.arrays import Array
+from tonari._utils.file_access import OPEN, Access
 from tonari._utils.notices import Notice, codes_of
 from tonari._utils.spliced_rows import Spliced
 from tonari.data.rows import Layout
@@ -41,6 +42,7 @@ class Contents:
     rows_read: int  # further rows are numbered on from this
     history: History
     calibration: Calibration | None
+    access: Access = OPEN  # to the files that the rows came from; it is not stored
 
     def changed(self, **changes: Any) -> "Contents":
         return dataclasses.replace(self, **changes)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
+from tonari._utils.file_access import Access
 from tonari._utils.notices import Notices, counted, quoted
 from tonari.data.examples import Examples
 from tonari.data.formats.frames import frame_column
@@ -140,7 +141,7 @@ def read_examples(
         rows = dataclasses.replace(rows, features=rows.features.copy())
     examples = _examples(rows, _labels(rows, data, label), options, notices)
     spellings = Spellings(data, request, rows.layout, len(rows))
-    examples = dataclasses.replace(examples, spellings=spellings)
+    examples = dataclasses.replace(examples, spellings=spellings, access=Access.of(data))
     if rows.test is None:
         return examples, None
     return examples, _examples(rows.test, _labels(rows.test, None, None), options, notices)

@@ -11,6 +11,7 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.atomic_files import replacing
 from tonari._utils.checks import check_fraction
+from tonari._utils.file_access import OPEN, PRIVATE
 from tonari._utils.notices import Notice, Notices, codes_of, listed
 from tonari._utils.option_fields import options_of
 from tonari.data.options import READING, ReadOptions
@@ -204,8 +205,8 @@ class Model:
         return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, completely or not at all. It contains the training rows."""
-        with replacing(path) as draft, draft.open("wb") as file:
+        """Write one file, completely or not at all. It is as private as its rows' files."""
+        with replacing(path, self._contents.access) as draft, draft.open("wb") as file:
             storage.write(self._contents, file)
 
     def describe(self) -> dict[str, Any]:
@@ -238,7 +239,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
         storage.write(self._contents, file)
-        return _from_bytes, (file.getvalue(),)
+        return _from_bytes, (file.getvalue(), bool(self._contents.access.to_read))
 
     def _coverage(self, rate: float | None) -> Coverage:
         rate = (self._contents.options.coverage or DEFAULT_COVERAGE) if rate is None else rate
@@ -266,8 +267,9 @@ def _important_columns(encoder: Encoder) -> dict[str, float] | None:
 
 
 # Pickles name this function, so it keeps its name and its place.
-def _from_bytes(content: bytes) -> Model:
-    return Model(Predictor(storage.read(io.BytesIO(content), "the pickled model")))
+def _from_bytes(content: bytes, is_private: bool = False) -> Model:
+    contents = storage.read(io.BytesIO(content), "the pickled model")
+    return Model(Predictor(contents.changed(access=PRIVATE if is_private else OPEN)))
 
 
 def ready_predictor(path: str | os.PathLike[str], options: Mapping[str, Any]) -> Predictor:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.file_access import Access
 from tonari._utils.notices import Notices, Remarks
 from tonari._utils.workers import spans
 from tonari.data.options import ReadOptions
@@ -26,6 +27,10 @@ class Extras(NamedTuple):
     explain: bool = False
     where: Mapping[str, Any] | None = None
     coverage: float | None = None  # in place of the model's own
+
+    def access(self, model: str, data: str) -> Access:
+        """That of the files whose rows the output holds."""
+        return Access.of(*([model, data] if self.explain else [data] if self.keep else []))
 
 
 def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:

@@ -14,6 +14,7 @@ import scipy.sparse
 
 from tonari import __version__
 from tonari._utils.arrays import Array
+from tonari._utils.file_access import Access
 from tonari._utils.notices import Notice
 from tonari._utils.option_fields import options_of
 from tonari._utils.spliced_rows import Spliced
@@ -234,4 +235,4 @@ def read(file: IO[bytes], name: object) -> Contents:
 
 def read_file(path: str | os.PathLike[str]) -> Contents:
     with reading(path), Path(path).open("rb") as file:
-        return read(file, path)
+        return read(file, path).changed(access=Access.of(path))

@@ -45,5 +45,5 @@ def write_report(
         audit=audit,
         suspects=suspect_cases(evidence.training, audit),
     )
-    with replacing(path) as draft:
+    with replacing(path, evidence.training.rows.access & evidence.rows.access) as draft:
         draft.write_text(page, "utf-8", "backslashreplace")

@@ -132,6 +132,7 @@ def fit(
             warnings=[],
         ),
         calibration=calibration,
+        access=rows.access,
     )
     predictor = Predictor(contents, tuned.features[some])
     return Training(predictor=predictor, rows=rows, values=values, tuned=tuned, kept=kept)

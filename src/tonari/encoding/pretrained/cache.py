@@ -44,6 +44,11 @@ class VectorCache:
 
     def _connect(self) -> contextlib.closing[sqlite3.Connection]:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # It holds rows of any source, so it is its owner's alone. SQLite's journal takes this mode.
+        if not self._path.exists():
+            self._path.touch(0o600)
+        elif self._path.stat().st_mode & 0o077:
+            self._path.chmod(0o600)
         connection = sqlite3.connect(self._path)
         connection.execute(_TABLE)
         return contextlib.closing(connection)
