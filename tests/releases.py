@@ -166,7 +166,11 @@ def evaluations():
     yield "groups", patients(), given | {"group": "patient"}
     yield "folds-of-groups", patients(), given | {"group": "patient", "cv": 4}
     yield "duplicates", passengers(400), given
-    yield "text", messages(), {"k": 3, "weights": "distance", "unknown_label": "music"}
+    yield (
+        "text",
+        messages(),
+        {"k": 3, "weights": "distance", "distance": "plain", "unknown_label": "music"},
+    )
     given = given | {"task": "regress"}
     yield "number", homes, given | {"coverage": 0.8}
     yield "folds-of-number", homes, given | {"cv": 3, "reject_rate": 0.1}

@@ -41,7 +41,7 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
         notices.say("unused-test-rows", text)
     training = fit(trainable(rows, chosen, notices), chosen, notices, wants_trial=True)
     model = Model(training.predictor)
-    model.warnings.extend([*doubts.of_columns(training), *doubts.of_tuning(training)])
+    model.warnings.extend([*doubts.of_rows(training, notices), *doubts.of_tuning(training)])
     model.notices.extend(notices)
     return model
 
@@ -83,5 +83,5 @@ def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) 
         notices.say("unused-test-rows", text)
     evidence = gather(rows, own_test, test, chosen, notices)
     model = Model(evidence.training.predictor)
-    model.warnings.extend(doubts.of_columns(evidence.training))
+    model.warnings.extend(doubts.of_rows(evidence.training, notices))
     return Evaluation(model, evidence, notices)

@@ -17,11 +17,13 @@ SAMPLE_IMAGES, MIN_BACKGROUND = 100, 0.1
 SMALL_TEST_ROWS, SMALL_TEST_GROUPS = 200, 30
 
 
-def of_columns(training: Training) -> list[Notice]:
+def of_rows(training: Training, notices: Notices) -> list[Notice]:
+    """Warn of leaking columns, and of labels that were too absurd to train on."""
     space = training.tuned.space
-    return leaks.of_columns(
+    found = leaks.of_columns(
         space.encoder.schema, training.values, space.plan.strata, space.plan.groups
     )
+    return [*found, *(notice for notice in notices if notice.code == "absurd-label")]
 
 
 def of_tuning(training: Training) -> list[Notice]:

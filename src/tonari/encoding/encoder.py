@@ -60,6 +60,15 @@ class Encoder:
         return np.concatenate([np.empty(0, np.int64), *(each.owners for each in self.columns)])
 
     @property
+    def aspects(self) -> Array:
+        """As `owners`, but a date's hour, weekday and season, say, have a number each."""
+        found, start = [], self.owners.max() + 1
+        for each in self.columns:
+            found.append(each.owners if each.aspects is None else start + each.aspects)
+            start = max(start, found[-1].max() + 1)
+        return np.concatenate(found)
+
+    @property
     def is_numeric(self) -> Array:
         return np.concatenate([each.is_numeric for each in self.columns])
 

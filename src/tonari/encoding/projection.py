@@ -26,7 +26,8 @@ def canonical_keys(encoder: Encoder, cleaned: Values, n_jobs: int | None = None)
 
 def with_scale(encoder: Encoder, cleaned: Values, scale: str, pca: int | None = None) -> Encoder:
     """Fit a scaling of the numbers, and any projection, which takes in the categories too."""
-    columns = tuple(each.scaled(cleaned, scale) for each in encoder.columns)
+    superseded = [position for each in encoder.columns for position in each.superseded]
+    columns = tuple(each.scaled(cleaned, scale).muted(superseded) for each in encoder.columns)
     encoder = dataclasses.replace(encoder, columns=columns, scale=scale)
     if pca is not None or scale == "whiten":
         encoder = _with_axes(encoder, cleaned, pca, whiten=scale == "whiten")

@@ -10,6 +10,7 @@ import scipy.sparse
 
 from tonari._utils.arrays import Array, Table, dense, stacked
 from tonari.data import photos
+from tonari.data.cells import as_text
 
 # What a column holds. These words are in model files.
 NUMBER, DATE, CATEGORICAL, TEXT, PHOTO = "number", "date", "categorical", "free text", "photo"
@@ -130,7 +131,10 @@ class Schema:
 def _cells(frame: Any, columns: list[Column]) -> Array:
     cells = np.empty((len(frame), len(columns)), object)
     for at, column in enumerate(columns):
-        cells[:, at] = frame[column.name].to_numpy(object)
+        own = frame[column.name]
+        if own.dtype.kind == "f":  # codes that were read as numbers
+            own = own.map({code: as_text(code) for code in own.dropna().unique()})
+        cells[:, at] = own.to_numpy(object)
     cells[pd.isna(cells)] = None
     return cells
 

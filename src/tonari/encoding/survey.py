@@ -1,7 +1,7 @@
 """Finds which of a table's columns are of use, and what each one holds."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,24 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^unnamed: \d+$|^(index|row|no|nr)\.?$)|[a-z]I[dD]$"
 )
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(number|no|nr|key|code)\.?$")
+_REMEDIES = {
+    TEXT: "To match it word for word, name it with --text.",
+    "ID-like": "If new rows will have other values in it, name it with --group or --drop.",
+}
 
 
 def survey(
-    frame: Any, forced: Collection[str], notices: Notices, texts: Collection[str] = ()
+    frame: Any,
+    forced: Collection[str],
+    notices: Notices,
+    texts: Collection[str] = (),
+    categories: Collection[str] = (),
+    is_telling: Callable[[str], bool] = lambda _name: False,
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to use, and why each other one is dropped.
 
-    The `forced` columns are always used, and so are `texts`, as free text.
+    The `forced` columns are always used, and so are `texts`, as free text, and `categories`. One
+    that looks like an ID or like free text is taken as categories if it `is_telling`.
     """
     used, dropped = [], {}
     for name, cells in frame.items():
@@ -41,10 +51,21 @@ def survey(
             raise ValueError(f"--text names {quoted(name)}, but that column holds {kind}s.")
         elif name in texts:
             used.append(Column(name, TEXT))
-        elif name not in forced and (reason := _why_useless(name, cells)):
-            dropped[name] = reason
-        else:
+        elif name in categories and kind == DATE:
+            raise ValueError(f"--category names {quoted(name)}, but that column holds dates.")
+        elif name in categories:
+            used.append(Column(name, CATEGORICAL))
+        elif name in forced or not (reason := _why_useless(name, cells)):
             used.append(Column(name, kind))
+        elif reason != "constant" and is_telling(name):
+            used.append(Column(name, CATEGORICAL))
+            remedy = _REMEDIES[reason]
+            notices.say(
+                "telling-column",
+                f"Kept column {quoted(name)} ({reason}), since it goes with the label. {remedy}",
+            )
+        else:
+            dropped[name] = reason
     reasons = joined((f"{quoted(name)} ({reason})" for name, reason in dropped.items()), 20)
     remedy = "To keep one, name it with --use"
     if any(frame[name].dtype == object and dropped[name] != "constant" for name in dropped):

@@ -53,10 +53,7 @@ def learning_curve_of(training: Training) -> LearningCurve | None:
         _smaller_space(space, share, k) for share in (LEARNED_SHARES if space.folds else SHARES)
     )
     for each in filter(None, [*smaller, space]):
-        is_asked = each.is_testable()
-        is_asked[np.random.default_rng(0).permutation(np.flatnonzero(is_asked))[MAX_QUERIES:]] = (
-            False
-        )
+        is_asked = each.few_queries(MAX_QUERIES)
         sizes.append(len(each))
         errors.append(_errors(each, is_asked, np.array([min(k, each.largest_k(is_asked))]), rule))
     trained, tested, deviation = np.hstack(errors)

@@ -54,6 +54,16 @@ def _tags(rows: Rows, given: Any) -> dict[str, Array]:
     return {kept.name: as_tags(kept.values) for name in given if (kept := rows.kept.get(name))}
 
 
+def _with_codes(rows: Rows, names: tuple[str, ...]) -> Any:
+    """The features, with these columns as they were typed: 02134 is a code, and not 2134."""
+    features = rows.features
+    for name, cells in filter(None, map(rows.kept.get, names)):
+        if name in rows.layout.kinds and features[name].dtype == np.float64:
+            codes = np.where(features[name].isna(), np.array(None), as_tags(cells))
+            features = features.assign(**{name: pd.Series(codes, features.index, object)})
+    return features
+
+
 def last_number(rows_read: int, ids: Array) -> int:
     """The number after which further rows can be numbered, with no clash among these IDs."""
     return max(rows_read, int(ids.max())) if ids.dtype.kind in "iu" else rows_read
@@ -90,7 +100,7 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
         number = rows.row_numbers[lacks_group.argmax()]
         raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
     examples = Examples(
-        features=rows.features,
+        features=_with_codes(rows, options.category),
         labels=labels,
         ids=plain(ids),
         groups=groups,
@@ -124,12 +134,12 @@ def read_examples(
         )
     aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
     tags = () if isinstance(options.tag, Mapping) else options.tag
-    unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text)))
+    unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text, *options.category)))
     request = Request(
         options.reading,
         is_labelled=label is None or _is_name(label),
         label=str(label) if _is_name(label) else None,
-        keep=(*aside, *tags),
+        keep=(*aside, *tags, *options.category),
         drop=() if like else (*options.drop, *aside, *(t for t in tags if fold(t) in unused)),
         like=like,
         is_test=is_test,

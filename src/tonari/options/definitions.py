@@ -58,6 +58,13 @@ class Options:
         default=(),
         check=check.column_names,
     )
+    category: tuple[str, ...] = option(
+        COLUMNS,
+        "COLUMN",
+        "A column of codes, such as postcodes, that are no quantities. Repeat it for more.",
+        default=(),
+        check=check.column_names,
+    )
     unknown_label: Any = option(
         COLUMNS,
         "NAME",
@@ -77,7 +84,7 @@ class Options:
     distance: str = option(
         TRAINING,
         None,
-        "Learn the distance from the labels. auto tries that on tables, and keeps the better.",
+        "Learn the distance from the labels. auto tries that, and keeps the better.",
         default="auto",
         choices=DISTANCES,
     )

@@ -17,6 +17,9 @@ from tonari.training.spaces import TrainingSpace, learned_space
 UNSCALED_METRICS = ("haversine", "hamming", "jaccard", INNER_PRODUCT)
 TEXT_BALANCES = (2, 4, 1, 8, 32, 0.25)  # a text's length, over the spread of the other columns
 LEARNED_TEXT_WEIGHT = 10.0  # brings a word's feature to the size of a standardised column
+MIN_EMBEDDING_WIDTH = 64
+MAX_LEARNED_VALUES = 1 << 27  # rows × width
+MAX_LEARNED_TERMS, MAX_LEARNED_TEXTS = 1 << 19, 200_000  # the map has a row for each term
 
 
 def _scales(schema: Schema, options: Options) -> tuple[str, ...]:
@@ -58,21 +61,33 @@ def plain_spaces(unscaled: TrainingSpace, derived: TrainingSpace) -> Iterator[Tr
         ]
     if len(derived.encoder.columns) > len(encoder.columns):
         documents = choices[0][0].documents
-        choices.append(
-            (derived.encoder.with_documents(weight=documents and documents.weight), choices[0][1])
+        choices.insert(
+            0,
+            (derived.encoder.with_documents(weight=documents and documents.weight), choices[0][1]),
         )
     for each, scale in choices:
         yield unscaled.changed(encoder=with_scale(each, cleaned, scale, options.pca))
 
 
+def _is_worth_learning(space: TrainingSpace) -> bool:
+    """Whether to learn unasked. Beyond tables, the budget is one of size, so that runs repeat."""
+    schema, width = space.encoder.schema, len(space.encoder.owners)
+    if schema.image_shape or schema.is_sparse:
+        return False
+    if schema.is_all_documents and space.encoder.is_sparse:
+        return width <= MAX_LEARNED_TERMS and len(space) <= MAX_LEARNED_TEXTS
+    if schema.width or schema.is_all_documents:
+        return width >= MIN_EMBEDDING_WIDTH and len(space) * width <= MAX_LEARNED_VALUES
+    return True
+
+
 def learned_if_wanted(unscaled: TrainingSpace, notices: Notices) -> TrainingSpace | None:
-    """The learned space, where it is asked for or the rows are a table."""
-    encoder, schema, distance = unscaled.encoder, unscaled.encoder.schema, unscaled.options.distance
-    is_table = bool(schema.columns) and not (schema.image_shape or schema.is_all_documents)
-    if distance == "plain" or (distance == "auto" and not is_table):
+    """The learned space, where it is asked for or worth trying."""
+    encoder, distance = unscaled.encoder, unscaled.options.distance
+    if distance == "plain" or (distance == "auto" and not _is_worth_learning(unscaled)):
         return None
     encoder = encoder.extended(unscaled.cleaned, Use.LEARNED)
-    if encoder.documents and encoder.is_sparse and is_table:
+    if encoder.documents and encoder.is_sparse and not encoder.schema.is_all_documents:
         # Sparse rows are not centred in learning, so a table beside words is standardised first.
         weighted = encoder.with_documents(weight=LEARNED_TEXT_WEIGHT)
         encoder = with_scale(weighted, unscaled.cleaned, "standard")

@@ -1,6 +1,7 @@
 """Chooses the columns of training rows, and fits the steps of an encoder that need no tuning."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -15,9 +16,11 @@ from tonari.encoding.columns.column_encoder import Batch
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.pretrained.embedder import Embedder
-from tonari.encoding.schema import PHOTO, Column, Schema, Values
+from tonari.encoding.schema import CATEGORICAL, PHOTO, Column, Schema, Values
 from tonari.encoding.survey import free_text_columns, survey
 from tonari.options.definitions import Options
+from tonari.targets import TARGETS
+from tonari.training.telling_columns import is_telling
 
 MAX_DENSIFIED = 1 << 22  # values. Few sparse rows are made dense, which every option can take.
 
@@ -68,10 +71,16 @@ def _of_table(
     asked = (find_column(names, name, "--use") for name in options.use)
     forced = set(names if layout.image_shape else asked)
     whole = rows.features if rows.whole is None else rows.whole  # so that every fold agrees
-    columns, dropped = survey(
-        whole, forced, notices, _text_columns(whole, options, forced, notices)
-    )
-    kinds = {column.name: layout.kinds[column.name] for column in columns}
+    categories = [find_column(names, name, "--category") for name in options.category]
+    texts = _text_columns(whole, options, {*forced, *categories}, notices)
+    strata = functools.cache(lambda: TARGETS[options.task].of(rows.labels).strata())
+
+    def may_tell(name: str) -> bool:
+        return options.distance != "plain" and is_telling(rows.features[name], strata())
+
+    columns, dropped = survey(whole, forced, notices, texts, categories, may_tell)
+    # Later files are read for the model's kinds, so that a code may then be any text.
+    kinds = {name: "text" if kind == CATEGORICAL else layout.kinds[name] for name, kind in columns}
     wanted = *kinds, layout.label or "label"
     units = {name: unit for name, unit in layout.units.items() if name in wanted}
     roles: dict[str | None, str] = dict.fromkeys(rows.tags, "a tag")
@@ -88,8 +97,9 @@ def choose_columns(
     """Return the columns to use, the layout that they want, and why others are dropped."""
     layout = rows.layout
     wants_images = options.image_shape or options.deskew or options.denoise
-    if options.text and (layout.is_of_photos or not layout.kinds):
-        raise ValueError("--text names a table's column, but these rows are no table.")
+    if (options.text or options.category) and (layout.is_of_photos or not layout.kinds):
+        flag = "--text" if options.text else "--category"
+        raise ValueError(f"{flag} names a table's column, but these rows are no table.")
     if layout.is_of_photos:
         return Schema((Column(photos.COLUMN, PHOTO),)), layout, {}
     if options.image_shape or (wants_images and not layout.image_shape):

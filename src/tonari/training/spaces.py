@@ -73,6 +73,12 @@ class TrainingSpace:
             return self.plan.tuning_queries(self.encoder.unprojected(self.cleaned).nnz)
         return self.plan.tuning_queries(len(self) * (self.options.pca or len(self.encoder.owners)))
 
+    def few_queries(self, most: int) -> Array:
+        """Whether each row is among a sample of those that can be held out."""
+        is_asked = self.is_testable()
+        is_asked[np.random.default_rng(0).permutation(np.flatnonzero(is_asked))[most:]] = False
+        return is_asked
+
     def _splits(self, is_asked: Array) -> Iterator[tuple[Fold | None, list[Split]]]:
         if not self.folds:
             yield None, among(self.plan.tuning_splits(), is_asked)
@@ -115,7 +121,7 @@ class TrainingSpace:
             seen.features(),
             seen.target.loss(self.options),
             seen.plan,
-            owners=seen.encoder.owners,
+            owners=seen.encoder.aspects,
             is_numeric=seen.encoder.is_numeric,
             n_jobs=self.options.jobs,
         )

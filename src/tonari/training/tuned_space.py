@@ -20,6 +20,9 @@ LEARNED_TEMPERATURE = 1.0  # that of the soft vote which a learned map is traine
 TEMPERATURE_STEPS = 2.0 ** np.arange(-4, 3)  # in typical gaps between near and further neighbors
 FINER_STEPS = (1, 0.7, 1.4)
 GAP_NEIGHBORS = 20
+LARGER_KS = 151, 201, 301  # noisy labels may want more, and softmax weights keep the vote readable
+ROWS_PER_LARGER_K = 20
+SCREENING_QUERIES = 1000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,18 +68,22 @@ def _rules(space: TrainingSpace, found: Searched | None = None) -> list[Rule]:
     return [rule.without_rejects() for rule in rules]
 
 
-def _trial(space: TrainingSpace, is_asked: Array) -> Trial | None:
-    """The best vote in a space, or None if the rows are too few for any k."""
-    ks, tuner = _ks(space), space.tuner()
-    if not len(ks := ks[ks <= space.largest_k(is_asked)]):
-        return None
-    found = space.held_out(is_asked, int(ks[-1]))
+def _best_vote(space: TrainingSpace, is_asked: Array, ks: Array) -> Trial:
+    tuner, found = space.tuner(), space.held_out(is_asked, int(ks[-1]))
     trial = tuner.best_vote(found, ks, rules := _rules(space, found))
     if trial.rule.weights != "softmax" or sum(rule.weights == "softmax" for rule in rules) <= 2:
         return trial
     finer = (float(f"{trial.rule.temperature * step:.2g}") for step in FINER_STEPS)
     rules = [dataclasses.replace(trial.rule, temperature=each, prior=0.0) for each in finer]
     return tuner.best_vote(found, ks, rules)
+
+
+def _trial(space: TrainingSpace, is_asked: Array) -> Trial | None:
+    """The best vote in a space, or None if the rows are too few for any k."""
+    ks, largest = _ks(space), space.largest_k(is_asked)
+    if space.folds and not space.options.k:
+        ks = np.append(ks, [k for k in LARGER_KS if k * ROWS_PER_LARGER_K <= largest]).astype(int)
+    return _best_vote(space, is_asked, ks) if len(ks := ks[ks <= largest]) else None
 
 
 def _settled(space: TrainingSpace, trial: Trial | None) -> Options:
@@ -100,7 +107,9 @@ def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tun
     learned = learned_if_wanted(derived := with_derived_features(unscaled), notices)
     is_asked = (unscaled if learned is None else learned).tuning_queries()
 
-    def best_of(spaces: list[TrainingSpace]) -> tuple[TrainingSpace, Trial | None]:
+    def best_of(
+        spaces: list[TrainingSpace], is_asked: Array = is_asked
+    ) -> tuple[TrainingSpace, Trial | None]:
         settings = len(spaces) * len(_ks(spaces[0])) * len(_rules(spaces[0]))
         if settings == 1 and not (wants_trial or learned):
             return spaces[0], None
@@ -112,11 +121,15 @@ def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tun
     if learned and options.distance == "learned":
         plain, (space, trial) = next(plain_spaces(unscaled, derived)), best_of([learned])
     else:
-        space, trial = best_of(list(plain_spaces(unscaled, derived)))
+        spaces = list(plain_spaces(unscaled, derived))
+        if learned and len(spaces) > 1 and is_asked.sum() > 2 * SCREENING_QUERIES:
+            # The learned distance nearly always wins, so few rows pick the one that it must beat.
+            spaces = [best_of(spaces, learned.few_queries(SCREENING_QUERIES))[0]]
+        space, trial = best_of(spaces)
         plain = space
         if learned and trial and (rival := _trial(learned, is_asked)):
             distance_trial = _compared(trial, rival, options.scoring)
-            if rival.score > trial.score and tuner.best_trial([trial, rival]):
+            if tuner.best_trial([trial, rival]):
                 space, trial = learned, rival
     return Tuned(
         space=space,

@@ -77,6 +77,14 @@ class ColumnEncoder(abc.ABC):
         return np.ones(len(self.owners), bool)
 
     @property
+    def aspects(self) -> Array | None:
+        """For each feature, a number that it shares with those that matter or not together.
+
+        With None, a feature matters as its column does.
+        """
+        return None
+
+    @property
     def is_sparse(self) -> bool:
         return False
 
@@ -89,6 +97,15 @@ class ColumnEncoder(abc.ABC):
 
     def scaled(self, values: Values, scale: str) -> Self:
         """The encoder under a scaling that is fitted to these rows."""
+        return self
+
+    @property
+    def superseded(self) -> list[int]:
+        """The columns whose own features would only mislead a plain distance, beside these."""
+        return []
+
+    def muted(self, positions: list[int]) -> Self:
+        """The scaled encoder, with the features of these columns at 0."""
         return self
 
     def with_rows(self, added: Values) -> Self:

@@ -82,6 +82,12 @@ class NumberColumns(ColumnEncoder):
             spread=np.where(spread > 0, spread, 1.0),
         )
 
+    def muted(self, positions: list[int]) -> Self:
+        if self.spread is None or not positions:
+            return self
+        is_muted = np.isin(np.arange(len(self.spread)), positions)
+        return dataclasses.replace(self, spread=np.where(is_muted, np.inf, self.spread))
+
     def as_given(self, values: Values) -> Table | None:
         is_unchanged = self.fill is None and self.spread is None and not self.is_sparse
         return values.numbers if is_unchanged else None

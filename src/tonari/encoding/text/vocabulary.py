@@ -76,6 +76,15 @@ class Vocabulary(NamedTuple):
     def width(self) -> int:
         return self.trained_terms + SPARE_FEATURES
 
+    def take(self, terms: Array) -> "Vocabulary":
+        return self._replace(**{name: getattr(self, name)[terms] for name in self._fields[:4]})
+
+    def commonest(self, most: int) -> "Vocabulary":
+        """A vocabulary of up to so many of the terms, each of which several texts have."""
+        ranked = np.argsort(-self.rows, kind="stable")[: min(most, np.sum(self.rows > 1))]
+        features = np.arange(len(ranked), dtype=np.int32)
+        return self.take(np.sort(ranked))._replace(features=features, trained_terms=len(ranked))
+
     def _look_up(self, hashes: Array) -> tuple[Array, Array, Array]:
         """For each hash: whether it is known, its feature, and its IDF."""
         places = self.hashes.searchsorted(hashes)

@@ -1,5 +1,6 @@
 """What counts as a word, in any script."""
 
+import itertools
 import re
 from collections.abc import Collection
 
@@ -13,6 +14,7 @@ _INDIC = "\u0900-\u0963\u0966-\u0dff"  # to `re`, their vowel signs are no lette
 WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_INDIC}])+")
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 CHARACTERS_PER_UNSPACED_WORD = 2
+SAMPLE_TEXTS, SAMPLE_CHARACTERS, MIN_LETTERS = 500, 200, 5
 
 
 def folded(text: str) -> str:
@@ -24,6 +26,14 @@ def word_count(text: str) -> float:
     """About how many words a reader would count."""
     spaced, unspaced = _UNSPACED_CHARACTER.subn(" ", text)
     return len(spaced.split()) + unspaced / CHARACTERS_PER_UNSPACED_WORD
+
+
+def are_words(texts: Collection[str]) -> bool:
+    """Whether texts are mostly letters, and long enough for their spelling to say something."""
+    sample = list(itertools.islice(texts, 0, None, 1 + len(texts) // SAMPLE_TEXTS))
+    joined = _UNSPACED_CHARACTER.sub("aa", "".join(text[:SAMPLE_CHARACTERS] for text in sample))
+    letters, digits = (sum(map(test, joined)) for test in (str.isalpha, str.isdigit))
+    return letters >= MIN_LETTERS * len(sample) and letters > 2 * digits
 
 
 def shared_words(text: str, other: str) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, counted, listed
+from tonari._utils.notices import Notices, counted, joined, listed
 from tonari.data.examples import Examples
 from tonari.data.formats import frames
 from tonari.data.options import ReadOptions
@@ -14,6 +14,8 @@ from tonari.data.rows import Layout, Request
 from tonari.data.tables import table_rows
 from tonari.encoding.columns.number_columns import MAX_VALUE
 from tonari.options.definitions import Options
+
+ABSURD_GAP, MAX_ABSURD_SHARE, MIN_VARYING_ROWS = 20, 0.02, 30
 
 
 def _read_column(
@@ -38,6 +40,19 @@ def _read_column(
     return cells.to_numpy(), found.layout
 
 
+def are_absurd(numbers: Array) -> Array:
+    """Whether each number is one of a few that lie many times as far out as any other.
+
+    Skewed labels thin out by degrees. A gap so wide means a slip, or a code for "unknown".
+    """
+    deviations = np.abs(numbers - np.nanmedian(numbers))
+    ranked = np.sort(deviations[deviations > 0])[::-1]
+    if len(ranked) < MIN_VARYING_ROWS:
+        return np.zeros(len(numbers), bool)
+    top = ranked[: 2 + int(MAX_ABSURD_SHARE * len(ranked))]
+    return np.asarray(deviations >= top[:-1][top[:-1] > ABSURD_GAP * top[1:]].min(initial=np.inf))
+
+
 def read_numbers(
     rows: Examples, options: Options, notices: Notices, like: Layout | None = None
 ) -> Examples:
@@ -55,6 +70,19 @@ def read_numbers(
         raise ValueError(
             f"Row {rows.ids[at]} has the label {targets[at]:g}, whose square could overflow. "
             f"Correct it, or rescale to within ±{MAX_VALUE:g}."
+        )
+    # Labels that come with no rows are a change to a model, and are judged beside its own.
+    if rows.features is not None and (is_absurd := are_absurd(targets)).any():
+        rest, is_missing = targets[~is_absurd & ~is_missing], is_missing | is_absurd
+        shown = (
+            f"row {id} ({y:.10g})"
+            for id, y in zip(rows.ids[is_absurd], targets[is_absurd], strict=True)
+        )
+        notices.say(
+            "absurd-label",
+            f"Left out {joined(shown, 5)}, since every other label lies between {rest.min():.6g} "
+            f"and {rest.max():.6g}, and one so far out would spread to all the rows near it. "
+            "Correct it or, if it is true, predict the label's logarithm.",
         )
     layout = dataclasses.replace(
         rows.layout,

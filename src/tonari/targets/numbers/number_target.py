@@ -13,7 +13,7 @@ from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.rows import Layout
 from tonari.options.definitions import Options
-from tonari.targets.numbers.number_labels import read_numbers
+from tonari.targets.numbers.number_labels import are_absurd, read_numbers
 from tonari.targets.numbers.number_summary import NumberSummary
 from tonari.targets.numbers.number_vote import NumberVote
 from tonari.targets.score_text import ERRORS
@@ -110,7 +110,15 @@ class NumberTarget:
         return self
 
     def appended(self, labels: Array, notices: Notices) -> Self:
-        return type(self)(np.append(self.y, labels))
+        y = np.append(self.y, labels)
+        # Few changes go beyond the range, and the others need not pay for a sort.
+        is_beyond = labels.min() < self.y.min() or labels.max() > self.y.max()
+        if is_beyond and len(absurd := labels[are_absurd(y)[len(self) :]]):
+            raise ValueError(
+                f"The new label {absurd[0]:.10g} would spread to all the rows near it, since the "
+                f"model's lie between {self.y.min():.6g} and {self.y.max():.6g}. Correct it."
+            )
+        return type(self)(y)
 
     @functools.cached_property
     def _averager(self) -> Averager:

@@ -1,0 +1,63 @@
+"""A few dense features of a text: the principal axes of its column's TF-IDF vectors."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tonari._utils.arrays import Array, sample_of
+from tonari._utils.blas_threads import one_blas_thread
+from tonari.encoding.text.vocabulary import Vocabulary, term_counts
+
+MIN_AXES, MAX_AXES, TEXTS_PER_AXIS = 16, 96, 24
+MAX_TERMS = 8192
+MAX_FITTED_TEXTS = 10_000
+
+
+def _distinct(texts: Array) -> Array:
+    return np.sort(pd.unique(texts[pd.notna(texts)]))
+
+
+class Topics(NamedTuple):
+    """Texts that share words or runs of characters get like features."""
+
+    vocabulary: Vocabulary  # of the commonest terms alone
+    axes: Array  # (terms, features) float32
+
+    @classmethod
+    def of(cls, texts: Array) -> "Topics | None":
+        """Fit to some texts, unless no two of them share a term."""
+        from sklearn.utils.extmath import randomized_svd
+
+        distinct = _distinct(texts)
+        counts = term_counts(distinct[np.sort(sample_of(len(distinct), MAX_FITTED_TEXTS))])
+        vocabulary = Vocabulary.of(counts).commonest(MAX_TERMS)
+        if not (terms := vocabulary.trained_terms):
+            return None
+        width = min(np.clip(len(distinct) // TEXTS_PER_AXIS, MIN_AXES, MAX_AXES), terms)
+        vectors = vocabulary.vectors(counts)[0][:, :terms].astype(np.float32)
+        with one_blas_thread():
+            axes = randomized_svd(vectors, int(width), n_iter=2, random_state=0)[2]
+        return cls(vocabulary, np.ascontiguousarray(axes.T))
+
+    def features(self, texts: Array) -> Array:
+        """Unit vectors, or zeros for a text that is like none of training's."""
+        vectors = self.vocabulary.vectors(term_counts(texts))[0][:, : len(self.axes)]
+        found = np.asarray(vectors.astype(np.float32) @ self.axes)  # SciPy goes row by row
+        lengths = np.sqrt(np.square(found, dtype=np.float64).cumsum(axis=1)[:, -1:])
+        return np.asarray(found / np.where(lengths > 0, lengths, 1), np.float32)
+
+    def without(self, removed: Array, remaining: Iterator[Array]) -> "Topics":
+        """With no trace of the terms that only the `removed` texts have.
+
+        `remaining` yields the other rows' texts, in batches.
+        """
+        unused = np.intersect1d(term_counts(_distinct(removed)).indices, self.vocabulary.hashes)
+        while len(unused) and (texts := next(remaining, None)) is not None:
+            unused = np.setdiff1d(unused, term_counts(_distinct(texts)).indices)
+        if not len(unused):
+            return self
+        is_kept, axes = ~np.isin(self.vocabulary.hashes, unused), self.axes.copy()
+        axes[self.vocabulary.features[~is_kept]] = 0
+        return Topics(self.vocabulary.take(is_kept), axes)
