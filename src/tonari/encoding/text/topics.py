@@ -11,6 +11,7 @@ from tonari._utils.blas_threads import one_blas_thread
 from tonari.encoding.text.vocabulary import Vocabulary, term_counts
 
 MIN_AXES, MAX_AXES, TEXTS_PER_AXIS = 16, 96, 24
+MIN_LENGTH = 0.1  # a shorter vector is mostly chance, and is not stretched to 1
 MAX_TERMS = 8192
 MAX_FITTED_TEXTS = 10_000
 
@@ -36,17 +37,17 @@ class Topics(NamedTuple):
         if not (terms := vocabulary.trained_terms):
             return None
         width = min(np.clip(len(distinct) // TEXTS_PER_AXIS, MIN_AXES, MAX_AXES), terms)
-        vectors = vocabulary.vectors(counts)[0][:, :terms].astype(np.float32)
+        vectors = vocabulary.vectors(counts, 0)[0][:, :terms].astype(np.float32)
         with one_blas_thread():
             axes = randomized_svd(vectors, int(width), n_iter=2, random_state=0)[2]
         return cls(vocabulary, np.ascontiguousarray(axes.T))
 
     def features(self, texts: Array) -> Array:
-        """Unit vectors, or zeros for a text that is like none of training's."""
-        vectors = self.vocabulary.vectors(term_counts(texts))[0][:, : len(self.axes)]
+        """Unit vectors, or short ones for a text that is like none of training's."""
+        vectors = self.vocabulary.vectors(term_counts(texts), 0)[0][:, : len(self.axes)]
         found = np.asarray(vectors.astype(np.float32) @ self.axes)  # SciPy goes row by row
         lengths = np.sqrt(np.square(found, dtype=np.float64).cumsum(axis=1)[:, -1:])
-        return np.asarray(found / np.where(lengths > 0, lengths, 1), np.float32)
+        return np.asarray(found / lengths.clip(min=MIN_LENGTH), np.float32)
 
     def without(self, removed: Array, remaining: Iterator[Array]) -> "Topics":
         """With no trace of the terms that only the `removed` texts have.

@@ -95,7 +95,9 @@ class Vocabulary(NamedTuple):
         features[is_known], idf[is_known] = self.features[known], self.idf[known]
         return is_known, features, idf
 
-    def vectors(self, counts: Table) -> tuple[Table, Array]:
+    def vectors(
+        self, counts: Table, least_known: float = MIN_KNOWN_SPELLING
+    ) -> tuple[Table, Array]:
         """Unit vectors of some `term_counts`, and whether each text has a known word.
 
         Words and runs weigh half each. Unknown terms count too, so a strange text lies far from
@@ -109,7 +111,7 @@ class Vocabulary(NamedTuple):
             np.bincount(halves, np.square(weights) * counted, 2 * size) for counted in (1, is_known)
         )
         has_word = known[::2] > 0
-        is_familiar = has_word | (known[1::2] > MIN_KNOWN_SPELLING * squares[1::2])
+        is_familiar = has_word | (known[1::2] > least_known * squares[1::2])
         filled_halves = 1 + (squares[::2] > 0)
         weights *= is_familiar[texts] / np.sqrt(squares[halves] * filled_halves[texts])
         vectors = scipy.sparse.csr_matrix(
