@@ -3,49 +3,71 @@
 import contextlib
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 import tonari
 from tonari._utils.atomic_files import check_output, locked
 from tonari._utils.file_access import Access
-from tonari._utils.notices import counted
+from tonari._utils.notices import Notices, counted, listed
 from tonari.cli import flags, terminal
 from tonari.options.definitions import FOR_TRAINING
 
 
-def _updated(
-    path: str, data: str | None, remove: str | None, relabel: str | None, options: dict[str, Any]
-) -> "tonari.Model":
-    """Remove first and add last, so that a row can be replaced under its own ID."""
+class _Update(NamedTuple):
+    """What `--update` is to do, in this order. So a row can be replaced under its own ID."""
+
+    remove: str | None
+    relabel: str | None
+    data: str | None
+    correct: str | None
+
+
+def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Model":
+    import numpy as np
+
     from tonari.data.options import ReadOptions
-    from tonari.model import change_files, storage
+    from tonari.model import change_files, changes, row_ids, storage
     from tonari.model.predictor import Predictor
 
     reading = flags.split_off_reading(options)
     adding = flags.split_off(options, ("label", "id"))
     running = flags.split_off(options, ("jobs", "device", "embed"))
     flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
-    if data is None:
+    if update.data is None and update.correct is None:
         flags.refuse(adding, "needs DATA to apply to.")
-        if remove is None and relabel is None:
-            raise ValueError("--update has nothing to change; give DATA, --remove or --relabel.")
-    contents = storage.read_file(path)
-    contents = contents.changed(access=contents.access & Access.of(relabel))
-    versions = [tonari.Model(Predictor(contents).with_options(running))]
-    if remove is not None:
-        ids = change_files.read_ids(remove, ReadOptions(**reading), contents)
-        versions.append(versions[-1].without_rows(ids))
-        terminal.notify(f"Removed {counted(len(contents.rows) - len(versions[-1].ids), 'row')}.")
-    if relabel is not None:
-        ids, labels = change_files.read_labels(relabel, ReadOptions(**reading), contents)
-        versions.append(versions[-1].with_labels(ids, labels))
+    if not any(update):
+        raise ValueError(
+            "--update has nothing to change; give DATA, --remove, --relabel or --correct."
+        )
+    contents, notices, taught = storage.read_file(path), Notices(), []
+    contents = contents.changed(access=contents.access & Access.of(update.relabel))
+    predictor = Predictor(contents).with_options(running)
+    if update.remove is not None:
+        ids = change_files.read_ids(update.remove, ReadOptions(**reading), contents)
+        predictor = changes.without_rows(predictor, ids, notices)
+        terminal.notify(f"Removed {counted(len(contents.rows) - predictor.size, 'row')}.")
+    if update.relabel is not None:
+        ids, labels = change_files.read_labels(update.relabel, ReadOptions(**reading), contents)
+        predictor = changes.with_labels(predictor, ids, labels, notices)
+        taught += row_ids.rows_of(predictor.contents, ids)
         terminal.notify(f"Relabelled {counted(len(set(ids)), 'row')}.")
-    if data is not None:
-        versions.append(versions[-1].with_rows(data, **adding, **reading))
-    versions[-1].notices[:] = dict.fromkeys(each for model in versions for each in model.notices)
-    return versions[-1]
+    label, given = adding.pop("label", None), adding | reading
+    if update.data is not None:
+        new = changes.read_rows(predictor.contents, update.data, label, given, notices)
+        taught.append(predictor.size + np.arange(len(new)))
+        predictor = changes.with_rows(predictor, new, notices)
+    if update.correct is not None:
+        new = changes.read_rows(predictor.contents, update.correct, label, given, notices)
+        predictor = changes.with_corrections(predictor, new, notices)
+        ids = predictor.contents.ids[predictor.contents.corrections[: len(new)][::-1]]
+        terminal.notify(f"Made {counted(len(new), 'correction')}, with the ID {listed(ids)}.")
+    if taught:
+        changes.remark_on_answers(predictor, np.unique(np.concatenate(taught)), notices)
+    model = tonari.Model(predictor)
+    model.notices.extend(notices)
+    return model
 
 
 @flags.with_flags(*FOR_TRAINING)
@@ -70,6 +92,10 @@ def train(
     relabel: Annotated[
         str | None, typer.Option(metavar="FILE", help="With --update: a table of id and label.")
     ] = None,
+    correct: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="With --update: rows that must get their own label."),
+    ] = None,
     as_json: flags.Json = False,
     **options: Any,
 ) -> None:
@@ -78,13 +104,15 @@ def train(
         if (output := output or update) is None:
             raise ValueError("Name the model file to write with -o, or a model to --update.")
         is_in_place = update is not None and Path(update).resolve() == Path(output).resolve()
-        check_output(output, [data, remove, relabel, None if is_in_place else update])
+        check_output(output, [data, remove, relabel, correct, None if is_in_place else update])
         takes_turns = is_in_place and Path(output).is_file()
         with terminal.activity(), locked(output) if takes_turns else contextlib.nullcontext():
             if update is not None:
-                model = _updated(update, data, remove, relabel, options)
-            elif remove is not None or relabel is not None:
-                raise ValueError("--remove and --relabel change a model; name it with --update.")
+                model = _updated(update, _Update(remove, relabel, data, correct), options)
+            elif remove or relabel or correct:
+                raise ValueError(
+                    "--remove, --relabel and --correct change a model; name it with --update."
+                )
             elif data is None:
                 raise ValueError("Name the DATA to train on, or a model to --update.")
             else:

@@ -18,6 +18,7 @@ from tonari.data.names import find_column
 from tonari.data.tables import table_rows
 from tonari.model import storage, table_writers
 from tonari.model.contents import Contents
+from tonari.model.empty_columns import EmptyColumns
 from tonari.model.predictions import Extras, answered, beside
 from tonari.model.predictor import Predictor
 
@@ -50,18 +51,19 @@ def _predict_part(
     request = predictor.intake.request(is_streamed=True)
     part, counts = file.subset(row_group_ids=groups), [0, 0]
     notices: list[Notice] = []
-    remarks = Remarks()
+    remarks, empty = Remarks(), EmptyColumns(predictor.contents)
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
         kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
         for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
             notices.extend(rows.notices)
-            for _, answers in answered(predictor, rows, extras, remarks):
+            for _, answers in answered(predictor, rows, extras, remarks, empty):
                 done, count = counts[0], len(answers["rejected"])
                 counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
                 own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
                 yield beside(own, answers)
+        empty.check()
 
     if not path.parent.is_dir():
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")

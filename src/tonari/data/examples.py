@@ -30,6 +30,7 @@ class Examples:
     rows_read: int = 0  # with those that were left out
     whole: Any = None  # if rows were held out, the features of all that `train` would use
     spellings: Spellings | None = None
+    folder: Any = None  # if the IDs are the names of the files in one
     access: Access = OPEN  # to their source
 
     def __len__(self) -> int:

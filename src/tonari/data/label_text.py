@@ -68,13 +68,17 @@ def indices_among(classes: Array, labels: Array) -> Array:
     """Each label's class index, or UNSEEN.
 
     A class that no label spells alike goes by its value or its letters, if no other has those.
+    Among texts only whole numbers go by value, since "3.10" and "3.1" may be two sections.
     """
     numbers, distinct = pd.factorize(labels)
     known, texts = {text: at for at, text in enumerate(texts_of(classes))}, texts_of(distinct)
     indices = np.array([known.get(text, UNSEEN) for text in texts], np.int32)
     if (indices == UNSEEN).any():
         values, taken = list(map(value_of, known)), set(indices.tolist())
-        counts = Counter(values)
+        counts, has_numbers = (
+            Counter(values),
+            "f" in (classes.dtype.kind, plain(distinct).dtype.kind),
+        )
         by_value = {
             value: at
             for at, value in enumerate(values)
@@ -82,7 +86,8 @@ def indices_among(classes: Array, labels: Array) -> Array:
         }
         for at in np.flatnonzero(indices == UNSEEN):
             value = value_of(texts[at])
-            indices[at] = UNSEEN if value is None else by_value.get(value, UNSEEN)
+            if value is not None and (value.is_integer() or has_numbers):
+                indices[at] = by_value.get(value, UNSEEN)
     if (indices == UNSEEN).any():
         _match_typography(list(known), texts, indices)
     return np.asarray(indices[numbers])

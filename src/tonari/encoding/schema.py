@@ -47,6 +47,25 @@ class Values(NamedTuple):
     def size(self) -> int:
         return len(self.categories)
 
+    def are_missing(self) -> Array:
+        """Whether each cell is, with the columns by position. Sparse rows have none."""
+        numbers = [np.isnan(self.numbers)] if isinstance(self.numbers, np.ndarray) else []
+        texts = (pd.isna(each) for each in (self.categories, self.documents) if each is not None)
+        return np.hstack([*numbers, *texts])
+
+    def are_blank(self) -> Array:
+        """Whether each row has nothing but missing values."""
+        if self.numbers.shape[1]:  # the first number nearly always settles it
+            is_open = np.isnan(dense(self.numbers[:, :1])[:, 0])
+            if not is_open.any():
+                return np.asarray(is_open)
+        return np.asarray(self.are_missing().all(axis=1))
+
+    def equals(self, other: "Values") -> bool:
+        """Whether the rows were given alike, missing values too."""
+        numbers = np.array_equal(dense(self.numbers), dense(other.numbers), equal_nan=True)
+        return numbers and all(map(np.array_equal, self[1:3], other[1:3]))  # type: ignore[arg-type]
+
     def take(self, rows: Any) -> "Values":
         fields: Any = (None if field is None else field[rows] for field in self)
         return Values(*fields)

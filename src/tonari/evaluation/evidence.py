@@ -16,6 +16,7 @@ from tonari.encoding.schema import Values
 from tonari.evaluation import cases, folds
 from tonari.evaluation.cases import Case
 from tonari.evaluation.rivals import Contender, rivals_of
+from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
 from tonari.options.definitions import Options
 from tonari.targets.target import Answers, Scorer
@@ -68,7 +69,7 @@ def _test(
     features, start = predictor.encode(values), time.perf_counter()
     predictor.reference_set()
     indexed = time.perf_counter()
-    predictor.vote.predict(neighbors := predictor.search(features))
+    predictor.vote.predict(neighbors := predictor.neighbors(values, features))
     finished = time.perf_counter()
     answers = scorer.answers(predictor.vote, truth, features, neighbors, predictor.asked_coverage())
     # Each fold's model has its own space, so only the ranks of distances can be pooled.
@@ -115,6 +116,8 @@ def gather(
     whole, test, each_fold = folds.plan_folds(rows, own_test, given_test, options, notices)
     scorer, tested = whole.target.scorer(options), []
     truth, values = scorer.truth(test), _values(whole, test, notices)
+    if given_test is not None:
+        EmptyColumns(whole.predictor.contents).check(values)
     for fold in each_fold:
         own = test.take(fold.is_test)
         # A fold's notices would repeat those of all rows, with other counts.

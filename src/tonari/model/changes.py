@@ -6,33 +6,36 @@ row, are copied whole.
 
 import dataclasses
 import functools
+import itertools
 import os
-from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tonari._utils.arrays import Array, dense
-from tonari._utils.notices import Notices, Remarks, listed, quoted
+from tonari._utils.arrays import Array
+from tonari._utils.checks import check_true_distance
+from tonari._utils.notices import Notices, Remarks, counted, listed, quoted
 from tonari._utils.spliced_rows import Spliced
-from tonari._utils.torch_input import on_host
+from tonari._utils.workers import spans
 from tonari.data import label_text
 from tonari.data.examples import Examples
+from tonari.data.options import READING, ReadOptions
 from tonari.encoding.schema import Values
-from tonari.model import example_reader
+from tonari.model import example_reader, row_ids
 from tonari.model.contents import Contents
+from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
 from tonari.model.predictor import Predictor
 from tonari.model.stored_rows import NO_ROWS, StoredRows, find
-from tonari.options.definitions import Options
+from tonari.options.definitions import Options, given_options
 from tonari.search import spliced
 from tonari.search.searcher import Searcher
 from tonari.targets.target import Target
 
 FIRST_BATCH_ROWS = 64  # most of a removed row's categories are found again in so few
+ROWS_AT_ONCE = 4096
 
 
 def _changed(contents: Contents, searcher: Searcher, notices: Notices) -> Predictor:
@@ -77,74 +80,21 @@ def _in_growing_batches(rows: Spliced[StoredRows]) -> Iterator[Values]:
         start, stop = stop, 4 * stop
 
 
-def _as_column(given: Any, what: str) -> Array:
-    given = on_host(given)
-    if not isinstance(given, np.ndarray):
-        given = list(given) if pd.api.types.is_list_like(given) else [given]
-    column = np.asarray(given, None if isinstance(given, np.ndarray) else object)
-    if column.ndim != 1:
-        raise ValueError(f"{what} has shape {column.shape}; give a flat list.")
-    return column
-
-
-def _rows_of(contents: Contents, ids: Array) -> list[Array]:
-    """The rows of each ID. One that is spelt otherwise, as 7 for 007, goes by its value."""
-    found = find(contents.rows, ids)
-    if lost := [at for at, rows in enumerate(found) if not len(rows)]:
-        known, texts = pd.unique(contents.ids), np.array(label_text.texts_of(ids[lost]), object)
-        places = label_text.indices_among(known, texts)
-        if len(unknown := pd.unique(texts[places < 0])):
-            raise ValueError(
-                f"The model has no row with the ID {listed(unknown)}, so nothing was changed. "
-                f"Its IDs are like {listed(known[:3])}."
-            )
-        for at, rows in zip(lost, find(contents.rows, known[places]), strict=True):
-            found[at] = rows
-    return found
-
-
-def _has_equal_row(old: Contents, new: StoredRows, found: list[Array]) -> bool:
-    at = next(at for at, rows in enumerate(found) if len(rows))
-    known, added = old.rows.take(found[at][:1]).values, new.take([at]).values
-    fields = zip(known[:3], added[:3], strict=True)
-    return all(np.array_equal(dense(a), dense(b)) for a, b in fields if a is not None)
-
-
-def _with_unused_ids(old: Contents, new: StoredRows, source: Any, notices: Notices) -> StoredRows:
-    """Refuse IDs that are taken. Different images with one name are told apart by their folder."""
-    if repeated := [id for id, count in Counter(new.ids.tolist()).items() if count > 1]:
-        raise ValueError(f"Several new rows have the ID {listed(repeated)}.")
-    found = find(old.rows, new.ids)
-    if not len(taken := new.ids[[len(rows) > 0 for rows in found]]):
-        return new
-    if source is not None and not _has_equal_row(old, new, found):
-        folder = Path(source).resolve().name
-        notices.say(
-            "renamed-images",
-            f"The model has images of these names, so the new IDs start with {folder}/.",
-        )
-        renamed = dataclasses.replace(new, ids=f"{folder}/" + new.ids)
-        return _with_unused_ids(old, renamed, None, notices)
-    raise ValueError(
-        f"The model already has a row with the ID {listed(taken)}. Give the new rows other IDs, "
-        "or remove or relabel the old ones."
+def read_rows(
+    old: Contents, data: Any, label: Any, given: Mapping[str, Any], notices: Notices
+) -> Examples:
+    """Labelled rows for a model. `given` may hold `id`, `tag` and the options of files."""
+    reading, names = dict(given), old.tag_names
+    id, tag = reading.pop("id", None), reading.pop("tag", None)
+    if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
+        wanted = f"a dict with values for {listed(names)}" if names else "None"
+        raise ValueError(f"tag must be {wanted}, to match the model's tags.")
+    tags: Any = names if tag is None else {name: tag[name] for name in names}
+    options = Options(
+        reading=ReadOptions(**given_options(reading, READING)),
+        id=old.id_column if id is None else id,
+        tag=tags,
     )
-
-
-def _with_ids_like(rows: Spliced[StoredRows], ids: Array) -> tuple[Spliced[StoredRows], Array]:
-    """Bring old and new IDs to one type. If that is not the old one, all rows are copied."""
-    own = rows.pieces[0].source.ids
-    if (joined := label_text.joined_labels(own[:0], ids)).dtype == own.dtype:
-        return rows, joined
-    old, new = np.split(label_text.joined_labels(rows.whole.ids, ids), [len(rows)])
-    return Spliced.of(dataclasses.replace(rows.whole, ids=old)), new
-
-
-def with_rows(
-    predictor: Predictor, data: Any, label: Any, options: Options, notices: Notices
-) -> Predictor:
-    """Add labelled rows. `options` say how to read them, and where their IDs and tags are."""
-    old = predictor.contents
     embedder = Intake(old, is_cached=True).embedder
     new, _ = example_reader.read_examples(
         data, label, options, notices, like=old.layout, embedder=embedder
@@ -152,21 +102,28 @@ def with_rows(
     new = example_reader.with_text(new, old.encoder.schema, notices)
     new = old.target.read(new, options, notices, old.layout)
     new = example_reader.in_scope(new, old.options, notices)
+    if options.id is None and new.ids.dtype.kind == "i":
+        return dataclasses.replace(new, ids=new.ids + old.rows_read)
+    is_folder = options.id is None and isinstance(data, str | os.PathLike)
+    return dataclasses.replace(new, folder=data if is_folder else None)
+
+
+def with_rows(predictor: Predictor, new: Examples, notices: Notices) -> Predictor:
+    """Add rows that `read_rows` gave."""
+    old = predictor.contents
     if old.history.reduce:
         notices.say(
             "unreduced-rows", "The model was reduced, and the new rows are all kept beside the old."
         )
-    is_unnamed = options.id is None
-    is_numbered = is_unnamed and new.ids.dtype.kind == "i"
-    rows, ids = _with_ids_like(old.rows, new.ids + old.rows_read if is_numbered else new.ids)
+    rows, ids = row_ids.with_ids_like(old.rows, new.ids)
     values, remarks = old.encoder.schema.values(new.features), Remarks()
+    EmptyColumns(old).check(values)
     old = old.changed(encoder=old.encoder.with_each(lambda each: each.with_rows(values)))
     values = Intake(old, is_cached=True).completed(values, new.ids, remarks)
     notices.add(*remarks.values())
-    are_file_names = is_unnamed and not is_numbered and isinstance(data, str | os.PathLike)
     added = StoredRows(values, ids, dict(zip(old.tag_names, new.tags.values(), strict=True)))
     old = old.changed(rows=rows)
-    added = _with_unused_ids(old, added, data if are_file_names else None, notices)
+    added = row_ids.with_unused_ids(old, added, new.folder, notices)
     contents = old.changed(
         rows=rows.followed_by(added),
         target=_appended(old, new.labels, notices),
@@ -177,10 +134,62 @@ def with_rows(
     return _changed(contents, searcher, notices)
 
 
+def with_corrections(predictor: Predictor, new: Examples, notices: Notices) -> Predictor:
+    """Add rows as corrections. One that the model has already, under its ID, becomes one."""
+    old, found = predictor.contents, find(predictor.contents.rows, new.ids)
+    check_true_distance(old.options.metric, "A correction")
+    values = old.encoder.schema.values(new.features)
+    is_own = np.array(
+        [row_ids.is_same_row(old, own, values.take([at])) for at, own in enumerate(found)]
+    )
+    rows = len(old.rows) - 1 + (~is_own).cumsum()
+    rows[is_own] = [own[0] for own in itertools.compress(found, is_own)]
+    if not is_own.all():
+        predictor = with_rows(predictor, new.take(~is_own), notices)
+    predictor = with_labels(predictor, new.ids[is_own], new.labels[is_own], notices)
+    contents = predictor.contents.changed(
+        corrections=pd.unique(np.append(rows[::-1], old.corrections)),
+        access=old.access & new.access,
+    )
+    predictor = Predictor(contents, searcher=predictor.reference_set().searcher)
+    if len(failed := answered_otherwise(predictor, rows)):
+        raise ValueError(
+            f"Data row {np.asarray(new.row_numbers)[failed[0]]} cannot be a correction: it is "
+            "blank, or a later one has another label and nothing that tells the two apart."
+        )
+    return predictor
+
+
+def answered_otherwise(predictor: Predictor, rows: Array) -> Array:
+    """The places in `rows` of those that the model does not answer with their own label."""
+    found, contents = [NO_ROWS], predictor.contents
+    for span in spans(len(rows), ROWS_AT_ONCE):
+        own = contents.target.take(rows[span]).labels
+        answers = predictor.decide(contents.rows.take(rows[span]).values).label
+        is_same = (
+            np.isclose(answers, own, 1e-12, 0) if answers.dtype.kind == "f" else answers == own
+        )
+        found.append(span.start + np.flatnonzero(~is_same))
+    return np.concatenate(found)
+
+
+def remark_on_answers(predictor: Predictor, rows: Array, notices: Notices) -> None:
+    """Say how many of these added or relabelled rows the model does not yet follow."""
+    if len(others := rows[answered_otherwise(predictor, rows)]):
+        notices.say(
+            "answered-otherwise",
+            f"Of {counted(len(rows), 'added or relabelled row')}, the vote still answers "
+            f"{len(others):,} otherwise: {listed(predictor.contents.ids[others], 5)}. A row that "
+            "must get its label belongs in --correct.",
+        )
+
+
 def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
     """Remove the rows of these IDs, and all that names them."""
     old = predictor.contents
-    rows = np.unique(np.concatenate([NO_ROWS, *_rows_of(old, _as_column(ids, "ids"))]))
+    rows = np.unique(
+        np.concatenate([NO_ROWS, *row_ids.rows_of(old, row_ids.as_column(ids, "ids"))])
+    )
     if not len(rows):
         return predictor
     if (left := len(old.rows) - len(rows)) < predictor.k:
@@ -192,7 +201,10 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
     batches = functools.partial(_in_growing_batches, remaining)
     encoder = old.encoder.with_each(lambda each: each.without_rows(removed, batches))
     target = old.target.take(np.delete(np.arange(len(old.rows)), rows))
-    contents = _with_target(old.changed(rows=remaining, encoder=encoder), target, notices)
+    corrections = old.corrections[~np.isin(old.corrections, rows)]
+    corrections = corrections - rows.searchsorted(corrections)
+    contents = old.changed(rows=remaining, encoder=encoder, corrections=corrections)
+    contents = _with_target(contents, target, notices)
     searcher = spliced.without_rows(predictor.reference_set().searcher, rows)
     return _changed(contents, searcher, notices)
 
@@ -216,13 +228,13 @@ def _checked_labels(old: Contents, ids: Array, labels: Array) -> Array:
 
 def with_labels(predictor: Predictor, ids: Any, labels: Any, notices: Notices) -> Predictor:
     """Give the rows of each ID a new label. One label alone is for all of them."""
-    old, ids = predictor.contents, _as_column(ids, "ids")
-    labels = _as_column(
+    old, ids = predictor.contents, row_ids.as_column(ids, "ids")
+    labels = row_ids.as_column(
         labels if pd.api.types.is_list_like(labels) else [labels] * len(ids), "labels"
     )
     if not len(ids) + len(labels):
         return predictor
-    found = _rows_of(old, ids)
+    found = row_ids.rows_of(old, ids)
     both, count = _appended(old, _checked_labels(old, ids, labels), notices), len(old.rows)
     rows, owners = np.concatenate(found), np.arange(len(ids)).repeat(list(map(len, found)))
     sources = np.arange(count)  # of each row's label, among the old labels and then the new

@@ -1,7 +1,7 @@
 """Everything that a model knows. It is all plain, and the index is rebuilt from it."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tonari._utils.arrays import Array
@@ -11,7 +11,7 @@ from tonari._utils.spliced_rows import Spliced
 from tonari.data.rows import Layout
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
-from tonari.model.stored_rows import StoredRows
+from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets.target import Target
 from tonari.voting.prediction_sets import Calibration
@@ -42,6 +42,7 @@ class Contents:
     rows_read: int  # further rows are numbered on from this
     history: History
     calibration: Calibration | None
+    corrections: Array = field(default_factory=NO_ROWS.copy)  # their row numbers, the newest first
     access: Access = OPEN  # to the files that the rows came from; it is not stored
 
     def changed(self, **changes: Any) -> "Contents":

@@ -20,7 +20,8 @@ from tonari.voting.neighbors import Neighbors
 
 DIFFERENCES = 3
 MAX_SHOWN_VALUES, MAX_SHOWN_CHARACTERS = 30, 400
-BLANK = "Rejected: there is no text to go by, or none with a known word."
+BLANK = "Rejected as blank: every value is missing."
+NO_TEXT = "Rejected: there is no text to go by, or none with a known word."
 MIN_LISTED, UNLISTED_VOTE = 5, 0.01
 
 
@@ -69,9 +70,12 @@ class Neighbor:
         shared = (self.shared_words or {}).get(column, ())
         return "*".join(words.marked(shortened(shown(self.values[column])), shared))
 
+    @property
+    def label_in_words(self) -> str:
+        return shown(self.label) if isinstance(self.label, float) else quoted(self.label)
+
     def __str__(self) -> str:
-        label = shown(self.label) if isinstance(self.label, float) else quoted(self.label)
-        text = f"{self.id}: {label} at distance {self.distance:.4g}"
+        text = f"{self.id}: {self.label_in_words} at distance {self.distance:.4g}"
         text += f", with {self.vote:.1%} of the vote."
         if self.differences:
             gaps = (
@@ -169,11 +173,17 @@ def explanations(
     contents: Contents, vote: Vote, values: Values, neighbors: Neighbors, most: int | None
 ) -> list[Explanation]:
     found, decided, (parts, tied) = [], vote.decide(neighbors), vote.parts(neighbors)
+    blank = NO_TEXT if contents.encoder.schema.is_all_text else BLANK
     for at, (rows, distances) in enumerate(
         zip(neighbors.indices, neighbors.distances, strict=True)
     ):
-        summary, nearest, confidence = BLANK, [], float(decided.confidence[at])
-        if neighbors.is_blank is None or not neighbors.is_blank[at]:
+        summary, nearest, confidence = blank, [], float(decided.confidence[at])
+        if neighbors.is_corrected is not None and neighbors.is_corrected[at]:
+            (one,) = nearest = _neighbors(
+                contents, values.take([at]), rows[:1], distances, np.ones(1)
+            )
+            summary = f"Row {one.id} is a correction to {one.label_in_words}, and decides alone."
+        elif neighbors.is_blank is None or not neighbors.is_blank[at]:
             summary = vote.in_words(neighbors.take([at]), beyond := round(tied[at]))
             summary += _of_ties(distances, beyond)
             summary += (

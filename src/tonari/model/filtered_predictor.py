@@ -3,23 +3,21 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted
 from tonari.model import tags
 from tonari.model.predictor import Predictor, reference_rows
 from tonari.model.tags import Conditions
 from tonari.search.filtering import Filter
 from tonari.targets.target import Coverage
-from tonari.voting.neighbors import Neighbors
 
 
 def _mask(whole: Predictor, conditions: Conditions) -> Array:
     mask = np.ones(len(whole.contents.rows), bool)
     for name, values in conditions:
         cells = whole.contents.rows.column(lambda rows, name=name: rows.tags[name])  # type: ignore[misc]
-        mask &= pd.Series(cells, dtype=object).isin(values).to_numpy()
+        mask &= tags.is_among(cells, values)
     return mask
 
 
@@ -44,12 +42,10 @@ class FilteredPredictor(Predictor):
         options = options.changed(k=min(count, whole.k), coverage=None)
         super().__init__(whole.contents.changed(options=options))
         allowed = Filter(whole.reference_set().searcher, mask)
-        self._allowed, self.size = allowed.allowed, count
-        self._among = reference_rows(allowed.searcher, self.contents.target, options, self._allowed)
-
-    def _nearest(self, features: Table) -> Neighbors:
-        found = self._among.neighbors(self._among.searcher.checked_queries(features, "X"), self.k)
-        return found._replace(indices=self._allowed[found.indices])
+        self.allowed, self.size = allowed.allowed, count
+        self._reference = reference_rows(
+            allowed.searcher, self.contents.target, options, self.allowed
+        )
 
     def coverage(self, rate: float) -> Coverage:
         raise ValueError(

@@ -16,6 +16,7 @@ from tonari.encoding.columns.column_encoder import Batch
 from tonari.encoding.pretrained.embedder import Embedder
 from tonari.encoding.schema import NUMBER, Values
 from tonari.model.contents import Contents
+from tonari.model.empty_columns import MANY_ROWS, EmptyColumns
 from tonari.model.record_reader import RecordReader
 
 
@@ -53,7 +54,14 @@ class Intake:
         return Request(is_labelled=False, like=layout, embed=embed, **fields)
 
     def values(self, rows: Any, *, is_strict: bool = False) -> Values:
-        """Read a user's rows. Numbers in the right order skip the reader, to save time."""
+        """Read a user's rows. Those of a list stand each alone, and need no column filled."""
+        values = self._values(rows, is_strict)
+        if values.size >= MANY_ROWS and not isinstance(rows, list):
+            EmptyColumns(self._contents).check(values)
+        return values
+
+    def _values(self, rows: Any, is_strict: bool) -> Values:
+        """Numbers in the right order skip the reader, to save time."""
         if plain := self.plain_values(rows):
             return plain
         schema, numbers = self._schema, None

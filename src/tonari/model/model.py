@@ -12,16 +12,15 @@ from tonari._utils.arrays import Array
 from tonari._utils.atomic_files import replacing
 from tonari._utils.checks import check_fraction
 from tonari._utils.file_access import OPEN, PRIVATE
-from tonari._utils.notices import Notice, Notices, codes_of, listed
+from tonari._utils.notices import Notice, Notices, codes_of
 from tonari._utils.option_fields import options_of
-from tonari.data.options import READING, ReadOptions
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import TEXT
 from tonari.model import changes, storage
 from tonari.model.explanations import Explanation
 from tonari.model.filtered_predictor import among
 from tonari.model.predictor import Predictor
-from tonari.options.definitions import Options, given_options
+from tonari.options.definitions import Options
 from tonari.options.keywords import for_python
 from tonari.targets.target import Coverage
 from tonari.voting.decider import Decisions
@@ -108,8 +107,8 @@ class Model:
         [0]
         """
         predictor, asked = self._predictor, self._coverage(coverage)
-        features = predictor.encode(predictor.intake.values(rows))
-        sets = predictor.vote.sets(features, predictor.search(features), asked)
+        features = predictor.encode(values := predictor.intake.values(rows))
+        sets = predictor.vote.sets(features, predictor.neighbors(values, features), asked)
         return [self.classes[members].tolist() for members in sets]
 
     @for_python
@@ -139,7 +138,7 @@ class Model:
 
         For numbers, the neighbors' `spread` takes the place of the confidence, which is NaN.
         """
-        return self._predictor.vote.decide(self._neighbors(rows, where))
+        return among(self._predictor, where).decide(self._predictor.intake.values(rows))
 
     @for_python
     def explain(self, rows: Any, *, where: Where = None) -> list[Explanation]:
@@ -157,17 +156,26 @@ class Model:
         of training, and rows with no IDs are numbered on. An ID that the model has is refused.
         `reading` takes the options of files, such as `encoding`.
         """
-        names = self._contents.tag_names
-        if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
-            wanted = f"a dict with values for {listed(names)}" if names else "None"
-            raise ValueError(f"tag must be {wanted}, to match the model's tags.")
-        tags: Any = names if tag is None else {name: tag[name] for name in names}
-        options = Options(
-            reading=ReadOptions(**given_options(reading, READING)),
-            id=self._contents.id_column if id is None else id,
-            tag=tags,
-        )
-        return self._changed(changes.with_rows, rows, label, options)
+        return self._added(changes.with_rows, rows, label, {"id": id, "tag": tag, **reading})
+
+    @for_python
+    def with_corrections(
+        self, rows: Any, labels: Any = None, *, id: Any = None, tag: Any = None, **reading: Any
+    ) -> "Model":
+        """A new model that gives these rows these labels, whatever the rows around them say.
+
+        Each becomes a training row that decides alone within half its distance to the nearest row
+        with another label. `without_rows` takes it back. The parameters are those of `with_rows`.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> model = tonari.train([[0], [2], [4], [9]], ["a", "a", "a", "b"], k=3)
+        >>> model.with_corrections([[3]], ["b"]).predict([[3], [3.4], [3.6]]).tolist()
+        ['b', 'b', 'a']
+        """
+        given = {"id": id, "tag": tag, **reading}
+        return self._added(changes.with_corrections, rows, labels, given)
 
     @for_python
     def without_rows(self, ids: Any) -> "Model":
@@ -198,6 +206,15 @@ class Model:
         """
         return self._changed(changes.with_labels, ids, labels)
 
+    def _added(
+        self, change: Callable[..., Predictor], rows: Any, label: Any, given: Any
+    ) -> "Model":
+        def read_and_add(predictor: Predictor, notices: Notices) -> Predictor:
+            new = changes.read_rows(self._contents, rows, label, given, notices)
+            return change(predictor, new, notices)
+
+        return self._changed(read_and_add)
+
     def _changed(self, change: Callable[..., Predictor], *arguments: Any) -> "Model":
         notices = Notices()
         model = Model(change(self._predictor, *arguments, notices))
@@ -223,6 +240,7 @@ class Model:
             "label": contents.layout.label,
             "id": contents.id_column,
             "tags": contents.tag_names,
+            "corrections": contents.rows.take(np.sort(contents.corrections)).ids.tolist(),
             "columns": [column.name for column in contents.encoder.schema.columns],
             **_of_documents(contents.encoder),
             "column_importance": _important_columns(contents.encoder),

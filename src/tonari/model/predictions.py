@@ -13,6 +13,7 @@ from tonari.data.options import ReadOptions
 from tonari.data.reading import read_batches
 from tonari.data.rows import Rows
 from tonari.encoding.schema import Values
+from tonari.model.empty_columns import EmptyColumns
 from tonari.model.filtered_predictor import among
 from tonari.model.predictor import Predictor
 
@@ -34,7 +35,7 @@ class Extras(NamedTuple):
 
 
 def _answers(predictor: Predictor, values: Values, extras: Extras) -> dict[str, Array]:
-    neighbors = predictor.search(features := predictor.encode(values))
+    neighbors = predictor.neighbors(values, features := predictor.encode(values))
     columns = predictor.vote.columns(features, neighbors, predictor.asked_coverage(extras.coverage))
     if extras.proba:
         names = (f"proba_{label}" for label in predictor.contents.target.classes.tolist())
@@ -74,22 +75,24 @@ def answers_in_steps(
 
 
 def answered(
-    predictor: Predictor, rows: Rows, extras: Extras, remarks: Remarks
+    predictor: Predictor, rows: Rows, extras: Extras, remarks: Remarks, empty: EmptyColumns
 ) -> Iterator[tuple[slice, dict[str, Array]]]:
     """Answer a batch in steps."""
     values = predictor.intake.checked_values(rows.features, rows.row_numbers, remarks)
+    empty.add(values)
     return answers_in_steps(predictor, values, extras)
 
 
 def predictions(
     predictor: Predictor, source: Any, reading: ReadOptions, extras: Extras
 ) -> Iterator[dict[str, Array]]:
-    notices, remarks = Notices(), Remarks()
+    notices, remarks, empty = Notices(), Remarks(), EmptyColumns(predictor.contents)
     request = predictor.intake.request(options=reading, keep=tuple(extras.keep), is_streamed=True)
     for rows in read_batches(source, request):
         notices.add(*rows.notices)
         kept = {} if rows.file_names is None else {"file": rows.file_names}
         kept |= dict(rows.kept.values())
-        for span, answers in answered(predictor, rows, extras, remarks):
+        for span, answers in answered(predictor, rows, extras, remarks, empty):
             notices.add(*remarks.values())
             yield beside({name: cells[span] for name, cells in kept.items()}, answers)
+    empty.check()

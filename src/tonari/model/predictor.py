@@ -1,9 +1,9 @@
 """A model at work: encodes rows, searches and decides. `Model` is its public face."""
 
 import dataclasses
+import functools
 import threading
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from tonari._utils.recent import Recent
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
 from tonari.model.contents import Contents
+from tonari.model.corrections import Corrections
 from tonari.model.explanations import Explanation, explanations
 from tonari.model.intake import Intake
 from tonari.options.definitions import DECIDING, SEARCHING, Options, given_options
@@ -21,6 +22,7 @@ from tonari.search.filtering import recent_filters
 from tonari.search.searcher import Searcher
 from tonari.targets.classes.class_checks import check_class_weights
 from tonari.targets.target import Coverage, Target
+from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.prediction_sets import least_score
 from tonari.voting.reference_set import ReferenceRows
@@ -28,6 +30,7 @@ from tonari.voting.rule import Rule
 from tonari.voting.tied_rows import TiedRows
 
 WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
+EMBEDDING_NOISE = 1e-4  # a pretrained encoder's last digits depend on the batch
 # Held-out scores say nothing of a vote in which one of these options has changed.
 _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
 
@@ -37,11 +40,12 @@ def reference_rows(
 ) -> ReferenceRows:
     """What finds the neighbors that `options` ask for. `searcher` holds these `rows`, or all."""
     is_shared = options.tied_neighbors == "share"
+    summarize = functools.partial(target.tie_summaries, rows)
     return ReferenceRows(
         searcher,
         eps=options.eps,
         seed=options.seed if options.ties == "random" else None,
-        tied_rows=TiedRows(searcher, partial(target.tie_summaries, rows)) if is_shared else None,
+        tied_rows=TiedRows(searcher, summarize) if is_shared else None,
     )
 
 
@@ -55,6 +59,8 @@ def _with_encoder_at(contents: Contents, name: str) -> Contents:
 
 class Predictor:
     """Answers by a model's `contents`. It takes its rows' `features` or `searcher`, if at hand."""
+
+    allowed: Array | None = None  # the rows that may vote, if not all
 
     def __init__(
         self, contents: Contents, features: Table | None = None, *, searcher: Searcher | None = None
@@ -101,24 +107,59 @@ class Predictor:
     def encode(self, values: Values) -> Table:
         return self.contents.encoder.encode(values, self.contents.options.jobs)
 
-    def search(self, features: Table) -> Neighbors:
-        """Each row's neighbors. Every row is equally far from a blank one, so that gets none."""
-        if not (
-            self.contents.encoder.schema.is_all_text and (is_blank := is_zero_row(features)).any()
-        ):
+    def neighbors(self, values: Values, features: Table | None = None) -> Neighbors:
+        """Each row's neighbors. A blank row says nothing of where it lies, so it gets none."""
+        features = self.encode(values) if features is None else features
+        is_text = self.contents.encoder.schema.is_all_text
+        is_blank = is_zero_row(features) if is_text else values.are_blank()
+        if not is_blank.any() or (not is_text and self._can_answer_blanks):
             return self._nearest(features)
         is_asked = ~is_blank
         is_asked[0] = True  # so that there is a result to stand in for the blank rows'
         found = self._nearest(features[is_asked]).take(is_asked.cumsum() - 1)
         found.distances[is_blank], found.indices[is_blank] = np.nan, -1
+        if found.is_corrected is not None:
+            found.is_corrected[is_blank] = False
         return found._replace(queries=np.arange(len(is_blank)), is_blank=is_blank)
+
+    @functools.cached_property
+    def _can_answer_blanks(self) -> bool:
+        """Whether blank training rows could fill the vote, as where an only column has gaps."""
+        is_blank = self.contents.values.are_blank()
+        count = (is_blank if self.allowed is None else is_blank[self.allowed]).sum()
+        return bool(count >= max(self.k, 2))
 
     def _nearest(self, features: Table) -> Neighbors:
         reference = self.reference_set()
-        return reference.neighbors(reference.searcher.checked_queries(features, "X"), self.k)
+        queries = reference.searcher.checked_queries(features, "X")
+        found = reference.neighbors(queries, self.k)
+        if self.allowed is not None:
+            found = found._replace(indices=self.allowed[found.indices])
+        return self._corrections.applied(queries, found) if self._corrections else found
 
-    def neighbors(self, values: Values) -> Neighbors:
-        return self.search(self.encode(values))
+    @functools.cached_property
+    def _corrections(self) -> Corrections | None:
+        contents, rows, y = self.contents, self.contents.corrections, self.contents.target.y
+        if self.allowed is not None:
+            rows = rows[np.isin(rows, self.allowed)]
+        if not len(rows):
+            return None
+        return Corrections(
+            self.reference_set().searcher,
+            y if self.allowed is None else y[self.allowed],
+            rows=rows,
+            own=self.encode(contents.rows.take(rows).values),
+            labels=y[rows],
+            noise=EMBEDDING_NOISE if contents.encoder.checkpoint else 0,
+        )
+
+    def decide(self, values: Values) -> Decisions:
+        found = self.vote.decide(neighbors := self.neighbors(values))
+        if neighbors.is_blank is None or self.contents.encoder.schema.is_all_text:
+            return found
+        return dataclasses.replace(
+            found, reason=np.where(neighbors.is_blank, "blank", found.reason)
+        )
 
     def coverage(self, rate: float) -> Coverage:
         """What sets or intervals of this rate need. One that cannot be kept is refused."""
@@ -150,8 +191,8 @@ class Predictor:
         searcher.prepare()
         some = searcher.rows[np.arange(WARM_UP_ROWS) % self.size]
         with handover.compiling():
-            self.search(some[:1])  # one query may have a screen of its own
-            self.vote.decide(neighbors := self.search(some))
+            self._nearest(some[:1])  # one query may have a screen of its own
+            self.vote.decide(neighbors := self._nearest(some))
             if len(self.contents.target.classes):
                 self.vote.probabilities(neighbors)
             searcher.within(some[:1], 0)  # this runs the screen that takes over from a coarser one

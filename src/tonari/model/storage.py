@@ -27,7 +27,7 @@ from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Column, Schema, Values
 from tonari.model import migrations
 from tonari.model.contents import Contents, History
-from tonari.model.stored_rows import StoredRows
+from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets import TARGETS
 from tonari.voting.prediction_sets import Calibration
@@ -131,6 +131,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         **contents.target.stored(),
         "ids": rows.ids,
         **{f"tags.{at}": cells for at, cells in enumerate(rows.tags.values())},
+        "corrections": contents.corrections if len(contents.corrections) else None,
         "held_out_scores": calibration and calibration.scores,
     }
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
@@ -174,7 +175,12 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     options = Options(**_by_attribute(_OPTIONS, description["options"]))
     history, scores = description["history"], arrays.get("held_out_scores")
     history["warnings"] = list(map(Notice, history.pop("warning_codes"), history["warnings"]))
-    check_fit(scores is None or scores.ndim == 1)
+    corrections = arrays.get("corrections", NO_ROWS)
+    check_fit(
+        scores is None or scores.ndim == 1,
+        corrections.ndim == 1 and corrections.dtype.kind == "i",
+        ((corrections >= 0) & (corrections < len(arrays["labels"]))).all(),
+    )
     return Contents(
         layout=layout,
         encoder=encoder,
@@ -184,6 +190,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         id_column=description["id_column"],
         rows_read=int(description["rows_read"]),
         history=History(**history),
+        corrections=corrections,
         calibration=None
         if scores is None
         else Calibration(scores, float(description["least_spread"])),

@@ -1,5 +1,6 @@
 """Tags: columns that are kept as text beside the training rows, so that a filter can name them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -12,7 +13,10 @@ from tonari.data.cells import as_text
 from tonari.data.names import Finder, tidy
 
 # Each tag's name, with the values that it may have.
-Conditions: TypeAlias = tuple[tuple[str, tuple[str | None, ...]], ...]
+Conditions: TypeAlias = tuple[tuple[str, tuple[str | float | None, ...]], ...]
+
+_ZERO_FRACTION = re.compile(r"^([-+]?[0-9]+)\.0+$")
+_LAST_ZEROS = re.compile(r"^([-+]?[0-9]+\.[0-9]*[1-9])0+$")
 
 
 def _as_tag(value: Any) -> str | None:
@@ -24,6 +28,36 @@ def as_tags(cells: Array) -> Array:
     """A column as text, with None for an empty cell."""
     numbers, distinct = pd.factorize(cells)
     return np.asarray(np.array([*map(_as_tag, distinct), None], object)[numbers])
+
+
+def _key(tag: str | None) -> str | None:
+    """1.0 is 1, as any program may write it. But 007 is not 7, and 3.10 is not 3.1."""
+    return tag and _ZERO_FRACTION.sub(r"\1", tag)
+
+
+def _spelling(value: float, known: set[str | None]) -> str:
+    """The key of a filter's value. A number has no spelling, so 1.5 finds the tag 1.50."""
+    alike = {key for key in known if key and _LAST_ZEROS.sub(r"\1", key) == str(value)}
+    if len(alike) > 1:
+        raise ValueError(
+            f"The number {value} may mean the tags {listed(sorted(alike))}; give text."
+        )
+    return min(alike, default=None) or str(value)
+
+
+def is_among(cells: Array, values: Iterable[str | float | None]) -> Array:
+    """Whether each cell of a tag has one of a condition's values."""
+    numbers, distinct = pd.factorize(cells)
+    keys = [*map(_key, distinct), None]
+    wanted = {
+        _spelling(value, set(keys)) if isinstance(value, float) else value for value in values
+    }
+    return np.asarray(np.array([key in wanted for key in keys])[numbers])
+
+
+def _as_wanted(value: Any) -> str | float | None:
+    is_fraction = isinstance(value, float | np.floating) and value % 1 > 0
+    return float(str(value)) if is_fraction else _key(_as_tag(value))
 
 
 def from_flags(given: Iterable[str]) -> dict[str, list[str]]:
@@ -49,7 +83,7 @@ def conditions_of(where: Any, names: list[str]) -> Conditions:
                 f"The model has no tag {quoted(name)}. {has}; keep a column with --tag in training."
             )
         values = given if pd.api.types.is_list_like(given) else [given]
-        conditions.append((names[at], tuple(dict.fromkeys(map(_as_tag, values)))))
+        conditions.append((names[at], tuple(dict.fromkeys(map(_as_wanted, values)))))
     return tuple(conditions)
 
 

@@ -143,6 +143,9 @@ class Averager:
         reasons = np.where(np.isnan(means), tally.NO_VOTES, tally.ACCEPTED)
         if rule.reject_distance is not None:
             reasons[~(neighbors.distances[:, 0] < rule.reject_distance)] = tally.TOO_FAR
+        if (is_corrected := neighbors.is_corrected) is not None:  # a mean would round
+            means[is_corrected] = self.targets[neighbors.indices[is_corrected, 0], 0]
+            spreads[is_corrected], reasons[is_corrected] = 0, tally.ACCEPTED
         is_rejected, nothing = reasons != tally.ACCEPTED, np.full(len(means), np.nan)
         return Estimates(
             np.where(is_rejected, nothing, means),

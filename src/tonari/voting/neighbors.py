@@ -24,6 +24,7 @@ class Neighbors(NamedTuple):
     tie_keys: Array | None = None  # (queries,) int64; only random ties need them
     tied: Table | None = None  # CSR (queries, training rows)
     is_blank: Array | None = None  # (queries,): it has no neighbors, so NaN and -1 stand for them
+    is_corrected: Array | None = None  # (queries,): one row takes all k places, and decides
 
     def take(self, places: Any) -> "Neighbors":
         """The neighbors of the queries at `places`, a slice or an array."""

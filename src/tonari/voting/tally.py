@@ -140,9 +140,10 @@ def _checked_votes(counted: kernels.Outputs, rule: Rule, neighbors: Neighbors) -
         reasons[counted.leaders > 1] = TIED
     if not counted.confidence.all():
         reasons[counted.confidence == 0] = NO_VOTES
-        if not rule.can_reject:
+        is_blank = False if neighbors.is_blank is None else neighbors.is_blank
+        if not rule.can_reject and (is_silent := reasons.any(axis=1) > is_blank).any():
             remedy = ", or turn on a reject rule, such as reject_confidence=0"
-            raise no_votes(neighbors.queries[reasons.any(axis=1).argmax()], remedy)
+            raise no_votes(neighbors.queries[is_silent.argmax()], remedy)
     return Votes(counted.winners, counted.confidence, reasons)
 
 
@@ -167,6 +168,8 @@ def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbor
         reasons[(confidence < rule.reject_confidence) & (reasons == ACCEPTED)] = UNSURE
     if rule.reject_distance is not None:
         reasons[~(neighbors.distances[:, 0] < rule.reject_distance)] = TOO_FAR
+    if neighbors.is_corrected is not None:
+        reasons[neighbors.is_corrected[:, None] & (reasons != NO_VOTES)] = ACCEPTED
     return Votes(winners, confidence, reasons)
 
 

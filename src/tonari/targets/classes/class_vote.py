@@ -46,17 +46,21 @@ def with_reject(classes: Array, reject_label: Any) -> Array:
 class ClassVote:
     def __init__(self, classes: Array, voters: Voters, options: Options, rule: Rule) -> None:
         self.classes, self.voters, self.rule = classes, voters, rule
-        answers = with_reject(classes, options.reject_label)
-        self.reject_label = answers.tolist()[-1]
-        self._decider = Decider(
-            rule, [Output(classes, answers if rule.can_reject else classes, voters)]
-        )
+        self._answers = with_reject(classes, options.reject_label)
+        self.reject_label = self._answers.tolist()[-1]
+
+    def _decider(self, neighbors: Neighbors) -> Decider:
+        """Labels keep the classes' own type, unless there may be a reject among them."""
+        may_reject = self.rule.can_reject or neighbors.is_blank is not None
+        answers = self._answers if may_reject else self.classes
+        return Decider(self.rule, [Output(self.classes, answers, self.voters)])
 
     def predict(self, neighbors: Neighbors) -> Array:
-        return self._decider.labels(self._decider.vote(neighbors).choices())
+        decider = self._decider(neighbors)
+        return decider.labels(decider.vote(neighbors).choices())
 
     def decide(self, neighbors: Neighbors) -> Decisions:
-        return self._decider.decide(neighbors)
+        return self._decider(neighbors).decide(neighbors)
 
     def probabilities(self, neighbors: Neighbors) -> Array:
         """Each class's probability, (queries, classes), even for a query with no votes."""
@@ -70,6 +74,9 @@ class ClassVote:
             scores = prediction_sets.conformity_scores(probabilities, features[span])
             if neighbors.is_blank is not None:  # nothing rules any class out
                 scores[neighbors.is_blank[span]] = np.inf
+            if neighbors.is_corrected is not None:
+                at = np.flatnonzero(neighbors.is_corrected[span])
+                scores[at, probabilities[at].argmax(axis=1)] = np.inf
             queries, members = np.nonzero(scores >= least)
             order = np.lexsort((-scores[queries, members], queries))
             ends = np.bincount(queries, minlength=len(scores)).cumsum()
@@ -82,16 +89,16 @@ class ClassVote:
     def columns(
         self, features: Table, neighbors: Neighbors, coverage: Coverage | None
     ) -> dict[str, Array]:
-        votes = self._decider.vote(neighbors)
-        columns = {
-            "prediction": self._decider.labels(votes.choices()),
-            "confidence": votes.confidence,
-            "rejected": votes.reasons != tally.ACCEPTED,
-        }
+        votes = (decider := self._decider(neighbors)).vote(neighbors)
+        labels, is_rejected = decider.labels(votes.choices()), votes.reasons != tally.ACCEPTED
+        if labels.dtype != self.classes.dtype and not self.rule.can_reject:
+            # A column has one type in every batch, so a blank row's cell is left empty.
+            labels = np.ma.array(self.classes[votes.winners], mask=is_rejected)
+        columns = {"prediction": labels, "confidence": votes.confidence, "rejected": is_rejected}
         if coverage:
             sets = self.sets(features, neighbors, coverage)
-            labels = (tuple(self.classes[members].tolist()) for members in sets)
-            columns["prediction_set"] = np.fromiter(labels, object)
+            each = (tuple(self.classes[members].tolist()) for members in sets)
+            columns["prediction_set"] = np.fromiter(each, object)
         return columns
 
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:

@@ -68,7 +68,7 @@ class Evaluated:
         training, evidence = self._training, self._evidence
         if row >= self._trained:
             itself = cases.ShownRow.of(evidence.rows, evidence.values, row - self._trained)
-            return itself, self._predictor.search(self._features[[row]])
+            return itself, self._predictor.neighbors(itself.values, self._features[[row]])
         reference, k = self._predictor.reference_set(), min(self._predictor.k, self._trained - 1)
         split = leave_one_out(reference.size)._replace(test=np.array([row]))
         itself = cases.ShownRow.of(training.rows, training.values, training.kept[row])
