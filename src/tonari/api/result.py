@@ -27,6 +27,7 @@ class Evaluation:
     baseline_label: Any
     scores: dict[str, float | None]
     coverage: dict[str, Any] | None
+    time: str | None
     cv: list[dict[str, Any]] | None
     n_train: int
     n_kept: int

@@ -103,6 +103,11 @@ class Encoder:
             lambda each: dataclasses.replace(each, **fields) if each is self.documents else each
         )
 
+    def without_column(self, name: str) -> "Encoder":
+        """The encoder with a numeric column's own feature at 0. What is derived from it stays."""
+        positions = [at for at, column in enumerate(self.schema.numeric) if column.name == name]
+        return self.with_each(lambda each: each.muted(positions))
+
     def accept(self, batch: Batch) -> Values:
         """Check new rows, and give their values with any documents' vectors."""
         for each in self.columns:

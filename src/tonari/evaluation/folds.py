@@ -26,7 +26,7 @@ class TrainedFold(NamedTuple):
 def _plan(rows: Examples, known: Examples, options: Options) -> SplitPlan:
     strata = np.full(len(rows), TEST_ONLY)
     strata[~rows.has_label(options.unknown_label)] = TARGETS[options.task].of(known.labels).strata()
-    return split_plan(strata, rows.group_indices(), options.seed)
+    return split_plan(strata, rows.group_indices(), options.seed, rows.times)
 
 
 def _part(rows: Examples, is_train: Array, known: Examples) -> Examples:
@@ -36,12 +36,13 @@ def _part(rows: Examples, is_train: Array, known: Examples) -> Examples:
 def _cross_validated(
     rows: Examples, known: Examples, folds: list[tuple[Array, Array]], options: Options
 ) -> Iterator[TrainedFold]:
+    is_tested = np.any([is_test for _, is_test in folds], axis=0)
     for number, (is_train, is_test) in enumerate(folds, 1):
         try:
             training = fit(_part(rows, is_train, known), options, Notices(is_logged=False))
         except ValueError as error:
             raise ValueError(f"In fold {number} of --cv: {error}") from error
-        yield TrainedFold(training, is_test)
+        yield TrainedFold(training, is_test[is_tested])
 
 
 def _read_test(given: Any, training: Training, options: Options, notices: Notices) -> Examples:
@@ -70,7 +71,8 @@ def plan_folds(
                     f"--cv would leave a fold with only {quoted(labels[0])} to train on. Two "
                     f"labels need at least 2 {plan.unit}s each."
                 )
-        return fit(known, options, notices), rows, _cross_validated(rows, known, folds, options)
+        tested = rows.take(np.any([is_test for _, is_test in folds], axis=0))
+        return fit(known, options, notices), tested, _cross_validated(rows, known, folds, options)
     if given_test is None and not test:
         is_train, is_test = _plan(rows, known, options).hold_out(options.test_size)
         train, test = _part(rows, is_train, known), rows.take(is_test)

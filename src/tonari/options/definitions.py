@@ -44,6 +44,13 @@ class Options:
     )
     id: Any = option(COLUMNS, "COLUMN", "Names each row in explanations. It is not a feature.")
     group: Any = option(COLUMNS, "COLUMN", "Keeps each group on one side of every split.")
+    time: str | None = option(
+        COLUMNS,
+        "COLUMN|none",
+        "Judge each row by earlier rows alone. By default, that is done where it matters.",
+        check=check.column_name,
+        stored_as="time",
+    )
     tag: tuple[str, ...] = option(
         COLUMNS,
         "COLUMN",
@@ -292,6 +299,12 @@ class Options:
     def is_vote_open(self) -> bool:
         """Whether training may shape the vote freely: neither k nor the weights are given."""
         return self.k is None and self.weights is None
+
+    @property
+    def names_space(self) -> bool:
+        """Whether the user has said how columns become a distance, so that nothing is added."""
+        is_named = self.scale != "auto" or self.names_metric or self.pca
+        return bool(is_named) or self.reject_distance is not None
 
     def changed(self, **changes: Any) -> "Options":
         return dataclasses.replace(self, **changes)

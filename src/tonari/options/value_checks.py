@@ -31,6 +31,10 @@ _METRICS_WITH_PARAMETERS = {
 _CLASS_WEIGHT = re.compile(r"\s*(.+?)\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 
 
+def column_name(_flag: str, given: Any) -> str:
+    return str(given)
+
+
 def column_names(_flag: str, given: Any) -> tuple[str, ...]:
     return tuple(map(str, [given] if isinstance(given, str | int) else given))
 

@@ -49,6 +49,7 @@ class Charts:
 
     def error_against_k(self) -> Chart:
         held_out = "a row" if self._training.rows.groups is None else "whole groups"
+        held_out = "later rows" if self._facts["time"] else held_out
         curve = error_curves.error_curve_of(self._training)
         return Chart(
             "Error against k",

@@ -63,6 +63,8 @@ def model_lines(facts: Facts) -> Iterator[Line]:
         yield "Rejects", f"if {', or if '.join(rules)}"
     kind = summary_of(facts).label(facts)
     yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
+    if facts["time"]:
+        yield "Time", f"{quoted(facts['time'])}; each row is judged by earlier rows alone"
     if facts["columns"]:
         yield "Columns", joined(facts["columns"], 20)
     if facts["text"] or facts["embed"]:

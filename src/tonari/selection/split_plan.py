@@ -1,10 +1,11 @@
 """Which rows train and which are held out, for every step that judges a model.
 
-Each way of splitting is one class here, and `split_plan` picks it.
+Each way of splitting is one class here, and `split_plan` picks it: at random, by group or by time.
 """
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ QUERY_WORK = 5e11  # queries × rows × columns
 LEARNER_PARTS = 10
 MAX_COVERED_ROWS = 10_000  # of more rows, the learner holds out only a few parts
 LARGE_PARTS, LARGE_PART_ROWS = 4, 1000
+TUNING_STARTS = 0.4, 0.6, 0.8  # of the stretches of time that tuning predicts from those before
+PERIODS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +103,19 @@ class SplitPlan:
         """The split that tests these rising rows, which are whole units."""
         return leave_one_out(len(self))._replace(test=test)
 
+    def trainers_for(self, test: Array) -> Array:
+        """The rows whose labels may shape a map that these rows are to judge."""
+        return np.delete(np.arange(len(self)), test)
+
+    def is_testable(self) -> Array:
+        """Whether each row is tested by one of the `tuning_splits`."""
+        return np.ones(len(self), bool)
+
     def tuning_queries(self, values: int) -> Array:
         """Whether each row serves as a query in tuning. `values` counts all rows' features."""
-        count = query_count(len(self), max(1, values))
-        return np.asarray(np.random.default_rng(self.seed).permutation(len(self)) < count)
+        is_asked, count = self.is_testable(), query_count(len(self), max(1, values))
+        is_asked[is_asked] = np.random.default_rng(self.seed).permutation(is_asked.sum()) < count
+        return is_asked
 
     def learner_parts(self, random: np.random.Generator) -> list[Array]:
         """An even number of disjoint parts, as rising row numbers. No label is looked at.
@@ -182,14 +194,105 @@ class GroupPlan(SplitPlan):
         return [held_out(len(self), train, test) for train, test in pairs]
 
     def split_testing(self, test: Array) -> Split:
-        return held_out(len(self), np.delete(np.arange(len(self)), test), test)
+        return held_out(len(self), self.trainers_for(test), test)
 
 
-def split_plan(strata: Array, groups: Array | None = None, seed: int = 0) -> SplitPlan:
-    """The plan for some rows. `groups` holds any whole numbers."""
-    if groups is None:
-        return SplitPlan(strata, seed)
-    return GroupPlan(strata, seed, np.unique(groups, return_inverse=True)[1])
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TimePlan(SplitPlan):
+    """Tests each stretch of time on the rows before it. Rows of one moment stay together.
+
+    Rows that are close in time are alike for reasons that will not last, so its units are periods.
+    With groups they are the groups, and no row is judged by its own group either.
+    """
+
+    times: Array
+
+    unit: ClassVar[str] = "period"
+
+    @functools.cached_property
+    def _progress(self) -> Array:
+        """For each row, the share of the rows that came before it."""
+        return np.sort(self.times).searchsorted(self.times) / len(self)
+
+    @property
+    def units(self) -> Array:
+        if self.groups is not None:
+            return self.groups
+        return np.unique((self._progress * PERIODS).astype(int), return_inverse=True)[1]
+
+    def take(self, rows: Array) -> Self:
+        groups = self.groups
+        groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        return dataclasses.replace(super().take(rows), times=self.times[rows], groups=groups)
+
+    def _stretches(self, starts: Iterable[float]) -> list[tuple[Array, Array]]:
+        """Whether each row trains for, and whether it is in, each stretch that has both."""
+        found = []
+        for start, end in itertools.pairwise([*starts, 1]):
+            is_test = (start <= self._progress) & (self._progress < end)
+            is_train = (self._progress < start) & (self.strata != TEST_ONLY)
+            if self.groups is not None:
+                is_train &= ~np.isin(self.groups, self.groups[is_test])
+            found += [(is_train, is_test)] * bool(is_train.any() and is_test.any())
+        if not found:
+            raise ValueError(
+                "By --time, no rows come after others"
+                + " of other groups" * (self.groups is not None)
+                + ", so none can be tested. Name a finer column, or give --time none."
+            )
+        return found
+
+    def _last_start(self, share: float) -> float:
+        """Where the latest `share` starts, or else the latest moment, if that holds more."""
+        return min(1 - share, float(self._progress.max()))
+
+    def hold_out(self, share: float) -> tuple[Array, Array]:
+        return self._stretches([self._last_start(share)])[0]
+
+    def folds(self, count: int) -> list[tuple[Array, Array]]:
+        """The first stretch only trains."""
+        if len(found := self._stretches(np.arange(1, count + 1) / (count + 1))) < count:
+            raise ValueError(
+                f"--cv is {count:,}, but --time leaves {len(found):,} stretches to test."
+            )
+        return found
+
+    @functools.cached_property
+    def _for_tuning(self) -> list[tuple[Array, Array]]:
+        last = self._last_start(1 - TUNING_STARTS[-1])
+        return self._stretches([*(start for start in TUNING_STARTS[:-1] if start < last), last])
+
+    def tuning_splits(self) -> list[Split]:
+        return [held_out(len(self), *map(np.flatnonzero, pair)) for pair in self._for_tuning]
+
+    def is_testable(self) -> Array:
+        return np.asarray(np.any([is_test for _, is_test in self._for_tuning], axis=0))
+
+    def trainers_for(self, test: Array) -> Array:
+        return np.flatnonzero(next(train for train, own in self._for_tuning if own[test].any()))
+
+    def split_testing(self, test: Array) -> Split:
+        return held_out(len(self), self.trainers_for(test), test)
+
+    def learner_parts(self, random: np.random.Generator) -> list[Array]:
+        """Parts of the latest stretch."""
+        latest = random.permutation(np.flatnonzero(self._for_tuning[-1][1]))
+        count = min(LARGE_PARTS, len(latest)) // 2 * 2
+        return [np.sort(latest[at::count][:LARGE_PART_ROWS]) for at in range(count)]
+
+    def subset(self, share: float) -> Array:
+        """The latest rows."""
+        return np.flatnonzero(self._progress >= 1 - share)
+
+
+def split_plan(
+    strata: Array, groups: Array | None = None, seed: int = 0, times: Array | None = None
+) -> SplitPlan:
+    """The plan for some rows. `groups` holds any whole numbers, and `times` any numbers."""
+    groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    if times is not None:
+        return TimePlan(strata, seed, groups, times=times)
+    return (SplitPlan if groups is None else GroupPlan)(strata, seed, groups)
 
 
 def query_count(rows: int, values: int) -> int:

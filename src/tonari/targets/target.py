@@ -230,6 +230,9 @@ class Target(Protocol):
     def strata(self) -> Array:
         """What splits keep in proportion."""
 
+    def as_numbers(self) -> Array:
+        """The labels for a model of squared errors: (rows, a few columns)."""
+
     def check(self, rows: Examples, options: Options, notices: Notices) -> None:
         """Refuse labels that cannot be predicted, and remark on doubtful ones."""
 

@@ -37,9 +37,7 @@ def _scales(schema: Schema, options: Options) -> tuple[str, ...]:
 
 def with_derived_features(unscaled: TrainingSpace) -> TrainingSpace:
     """The rows with all that their columns imply, unless the user has named a space."""
-    options = unscaled.options
-    is_named = options.scale != "auto" or options.names_metric or options.pca
-    if is_named or options.reject_distance is not None:
+    if unscaled.options.names_space:
         return unscaled
     return unscaled.changed(encoder=unscaled.encoder.extended(unscaled.cleaned, Use.DERIVED))
 
@@ -50,8 +48,7 @@ def plain_spaces(unscaled: TrainingSpace, derived: TrainingSpace) -> Iterator[Tr
     choices = [(encoder, scale) for scale in _scales(encoder.schema, options)]
     if encoder.schema.is_all_documents and not options.names_metric:
         unscaled = unscaled.changed(options=options.changed(metric="cosine", distance="plain"))
-        is_named = options.pca or options.reject_distance is not None or options.scale != "auto"
-        choices += [(encoder, CENTRED)] * bool(encoder.checkpoint and not is_named)
+        choices += [(encoder, CENTRED)] * bool(encoder.checkpoint and not options.names_space)
     elif encoder.documents and not encoder.schema.is_all_documents:
         scale = choices[0][1]
         table = with_scale(encoder.table_part, cleaned, scale).unprojected(cleaned)

@@ -21,6 +21,7 @@ from tonari.targets.target import Target
 from tonari.training import features, thresholds
 from tonari.training.kept_rows import kept_rows
 from tonari.training.spaces import TrainingSpace
+from tonari.training.time_order import with_times
 from tonari.training.tuned_space import Tuned, tune
 from tonari.voting.rule import Rule
 
@@ -50,7 +51,9 @@ def load_examples(
     kind = choose_target(rows, options, notices, is_named=is_named)
     options = kind.settled(options)
     rows = kind.read(rows, options, notices)
-    return rows, own_test and kind.read(own_test, options, notices, rows.layout), options
+    own_test = own_test and kind.read(own_test, options, notices, rows.layout)
+    rows = with_times(rows, options, notices)
+    return rows, own_test, options.changed(time=rows.time_column)
 
 
 def trainable(rows: Examples, options: Options, notices: Notices) -> Examples:
@@ -93,11 +96,13 @@ def fit(
     options = _with_checked_k(options, len(rows), notices)
 
     encoder, values = features.fit_encoder(rows, schema, options, notices)
+    if rows.time_column and not options.names_space:  # every new row is later than all of these
+        encoder = encoder.without_column(rows.time_column)
     unscaled = TrainingSpace(
         encoder=encoder,
         cleaned=encoder.cleaned(values, options.jobs),
         target=target,
-        plan=split_plan(target.strata(), rows.group_indices(), options.seed),
+        plan=split_plan(target.strata(), rows.group_indices(), options.seed, rows.times),
         options=options,
     )
     tuned = tune(unscaled, notices, wants_trial=wants_trial or bool(options.coverage))

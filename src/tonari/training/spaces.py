@@ -62,7 +62,7 @@ class TrainingSpace:
     def is_testable(self) -> Array:
         """Whether each row can be held out. The folds of very many rows hold only some."""
         if not self.folds:
-            return np.ones(len(self), bool)
+            return self.plan.is_testable()
         return np.isin(np.arange(len(self)), np.concatenate([fold.test for fold in self.folds]))
 
     def tuning_queries(self) -> Array:

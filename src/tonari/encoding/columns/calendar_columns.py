@@ -10,7 +10,8 @@ from tonari._utils.arrays import Array
 from tonari.encoding.columns.column_encoder import Batch, ColumnEncoder, Stored, Use, check_fit
 from tonari.encoding.schema import DATE, Schema, Values
 
-CYCLES = ("day", "week", "year")
+CYCLES = {"day": 1, "week": 7, "year": 365}  # with their days
+MIN_TURNS = 1.5  # in fewer, a cycle says nothing that the date itself does not
 _DAYS_SINCE_MONDAY = 3  # of 1 January 1970
 _FEATURES = 3  # of each cycle
 
@@ -28,6 +29,11 @@ def _phases(days: Array, cycle: str) -> Array:
     )
 
 
+def _comes_round(days: Array, cycle: str) -> bool:
+    days = days[~np.isnan(days)]
+    return len(np.unique(_phases(days, cycle))) > 1 and np.ptp(days) > MIN_TURNS * CYCLES[cycle]
+
+
 @dataclass(frozen=True, eq=False)
 class CalendarColumns(ColumnEncoder):
     """Each cycle gives a point on a circle, so that 23:00 is next to 0:00, and the phase itself.
@@ -35,19 +41,16 @@ class CalendarColumns(ColumnEncoder):
     A missing date is at the circle's centre.
     """
 
-    cycles: tuple[tuple[int, str], ...]  # a column's position, and a cycle in which it varies
+    cycles: tuple[tuple[int, str], ...]  # a column's position, and a cycle that it goes through
 
     use: ClassVar[Use] = Use.DERIVED
 
     @classmethod
     def fit(cls, schema: Schema, batch: Batch) -> Self | None:
         dates = (at for at, column in enumerate(schema.numeric) if column.kind == DATE)
+        numbers = batch.values.numbers
         cycles = tuple(
-            (at, cycle)
-            for at in dates
-            for cycle in CYCLES
-            if len(np.unique(_phases((days := batch.values.numbers[:, at])[days == days], cycle)))
-            > 1
+            (at, cycle) for at in dates for cycle in CYCLES if _comes_round(numbers[:, at], cycle)
         )
         return cls(schema, cycles) if cycles else None
 

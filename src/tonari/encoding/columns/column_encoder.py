@@ -105,7 +105,7 @@ class ColumnEncoder(abc.ABC):
         return []
 
     def muted(self, positions: list[int]) -> Self:
-        """The scaled encoder, with the features of these columns at 0."""
+        """The encoder with the features of these columns at 0."""
         return self
 
     def with_rows(self, added: Values) -> Self:

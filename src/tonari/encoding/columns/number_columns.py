@@ -36,7 +36,7 @@ class NumberColumns(ColumnEncoder):
     indicated: Array | None = None  # the columns that have a missing indicator
     indicator_sizes: Array | None = None  # before scaling
     centre: Array | None = None
-    spread: Array | None = None
+    spread: Array | None = None  # infinite for a muted column
 
     @classmethod
     def fit(cls, schema: Schema, batch: Batch) -> Self | None:
@@ -76,17 +76,19 @@ class NumberColumns(ColumnEncoder):
         if scale == "none" or (scale == "whiten" and self.schema.image_shape):
             return self
         centre, spread = (scales.by_range if scale == "range" else scales.standard)(values.numbers)
-        return dataclasses.replace(
+        found = dataclasses.replace(
             self,
             centre=None if self.is_sparse else np.nan_to_num(centre),
             spread=np.where(spread > 0, spread, 1.0),
         )
+        return (
+            found if self.spread is None else found.muted([*np.flatnonzero(self.spread == np.inf)])
+        )
 
     def muted(self, positions: list[int]) -> Self:
-        if self.spread is None or not positions:
-            return self
-        is_muted = np.isin(np.arange(len(self.spread)), positions)
-        return dataclasses.replace(self, spread=np.where(is_muted, np.inf, self.spread))
+        is_muted = np.isin(np.arange(self.schema.number_count), positions)
+        spread = np.where(is_muted, np.inf, 1.0 if self.spread is None else self.spread)
+        return dataclasses.replace(self, spread=spread) if positions else self
 
     def as_given(self, values: Values) -> Table | None:
         is_unchanged = self.fill is None and self.spread is None and not self.is_sparse

@@ -27,6 +27,8 @@ from tonari.voting.tied_rows import by_stand_in
 if TYPE_CHECKING:
     from tonari.encoding.learned import Loss
 
+MAX_ONE_HOT_CLASSES = 20
+
 
 @dataclass(frozen=True, eq=False)
 class ClassTarget:
@@ -82,6 +84,10 @@ class ClassTarget:
 
     def strata(self) -> Array:
         return self.y
+
+    def as_numbers(self) -> Array:
+        commonest = np.argsort(-self.sizes, kind="stable")[:MAX_ONE_HOT_CLASSES]
+        return np.asarray(self.y[:, None] == commonest, np.float64)
 
     def check(self, rows: Examples, options: Options, notices: Notices) -> None:
         class_checks.check_labels(self, rows, options, notices)

@@ -93,6 +93,9 @@ class NumberTarget:
         ranks = np.sort(self.y).searchsorted(self.y)
         return np.unique(ranks * bands // len(self), return_inverse=True)[1]
 
+    def as_numbers(self) -> Array:
+        return self.y[:, None]
+
     def check(self, rows: Examples, options: Options, notices: Notices) -> None:
         self.check_varied(rows)
 
