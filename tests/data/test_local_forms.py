@@ -111,6 +111,8 @@ def test_each_country_s_dates_and_times(column, locale):
     [
         "%Y%m%dT%H%M%S",
         "%Y%m%dT%H%M%SZ",
+        "%Y%m%d_%H%M%S",
+        "%d%b%Y:%H:%M:%S",
         "%Y-%m-%d %H.%M.%S",
         "%Y-%m-%d-%H.%M.%S.000000",
         "%d.%m.%Y %H.%M.%S",
@@ -134,6 +136,20 @@ def test_dates_as_people_write_them(column, cell):
     assert column([cell] * 2).features["x"].tolist() == [pd.Timestamp(2023, 8, 1)] * 2
 
 
+def test_any_jumble_of_numerals_is_read_or_refused_with_a_message():
+    rng = random.Random(0)
+    pieces = [*"0 1 12 31 2023 500 . , : - / ( ) $ % T h 年 月 août CHF PM kg ٣ ² e".split(), " "]  # noqa: SIM905
+    layouts = [read({"x": [cell], "y": ["a"]}).layout for cell in ("5 kg", "5%", "2023-01-13")]
+    for _ in range(100):
+        cells = ["".join(rng.choices(pieces, k=rng.randrange(1, 8))) for _ in range(3)]
+        try:
+            found = read({"x": cells, "y": ["a"] * 3}, Request(like=rng.choice([None, *layouts])))
+        except ValueError as error:
+            assert str(error).startswith("Column 'x' of the input, row ")  # noqa: PT017
+        else:
+            assert len(found) == 3
+
+
 def test_a_month_cut_short_follows_the_language_of_the_others(column):
     found = column(["1. Mrz 2023", "1. Mai 2023", "1. Okt 2023", "1. Dez 2023"])
     assert found.features["x"].dt.month.tolist() == [3, 5, 10, 12]
@@ -146,6 +162,12 @@ def test_a_name_that_is_another_month_elsewhere_is_never_guessed(column):
         like = column([other, "5 listopada 2023"]).layout
         found = read({"x": "5 listopada 2023"}, Request(is_labelled=False, like=like))
         assert found.features["x"].dt.month.tolist() == [month]
+
+
+def test_only_a_column_of_times_takes_dotted_ones_later(column):
+    for trained, expected in ((["9:30", "14:00"], 43_520), (["9.5", "14"], np.nan)):
+        found = column(["12.05.20"], like=column(trained).layout)
+        np.testing.assert_array_equal(found.features["x"], [expected])
 
 
 def test_dotted_cells_that_can_all_be_dates_are(column):

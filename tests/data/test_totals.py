@@ -69,6 +69,11 @@ def test_a_total_of_the_label_alone_with_its_name_among_numbers(write):
     assert_same(write, lines, rows, ["year", "region", "sold"])
 
 
+def test_a_total_of_one_column_of_small_numbers(write):
+    rows = [[f"S{at}", 1 + at * 7 % 19] for at in range(24)]
+    assert_same(write, [*rows, ["Yhteensä", sum(row[1] for row in rows)]], rows, ["shop", "sold"])
+
+
 def test_a_total_that_was_summed_before_rounding(write):
     exact = np.random.default_rng(0).uniform(0, 5000, (40, 3))
     rows = [[f"S{at}", *row] for at, row in enumerate(exact.round(1))]

@@ -144,6 +144,12 @@ def test_a_header_of_two_rows_that_was_saved_as_text(write):
     assert list(read(write(text_of([*rows, *BODY]))).layout.columns) == names
 
 
+def test_a_header_of_two_rows_as_pandas_writes_it(write):
+    names = pd.MultiIndex.from_product([["North", "South"], ["day", "night"]])
+    text = pd.DataFrame([row[:4] for row in BODY], columns=names).to_csv(index=False)
+    assert read(write(text)).layout.columns == tuple(map(" ".join, names))
+
+
 def test_columns_may_be_asked_for_by_their_lower_names(tmp_path):
     rows = [["Sizes", None, None, "Other"], list("vwxyz"), *BODY]
     found = read(save(tmp_path / "a.xlsx", rows, ["A1:C1", "D1:E1"]), Request(label="z"))

@@ -30,7 +30,10 @@ def opened(open_file: Callable[[], IO[bytes]], name: str) -> Iterator[Picture]:
         try:
             picture = Image.open(file, formats=_FORMATS)
         except UnidentifiedImageError:
-            raise ValueError("it is damaged, or is not an image") from None
+            cause = "it is damaged, or is not an image"
+            if ".tif" in name.lower():
+                cause += ", or has floats that are not grey of 32 bits. Save those in 16 bits"
+            raise ValueError(cause) from None
         limits.check("it", picture.width * picture.height, limits.IMAGE_PIXELS, "pixels")
         yield picture
 

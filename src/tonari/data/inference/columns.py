@@ -45,9 +45,9 @@ def _is_clearly_text(texts: Texts) -> bool:
     ]
     if len(sample) <= _SAMPLE_CELLS // 4 or not all(map(is_word, sample)):
         return False
-    return not any(
-        is_local(text) for text in sample[:_LOCAL_SAMPLE_CELLS] for is_local in _LOCAL_FORMS
-    )
+    some = sample[:_LOCAL_SAMPLE_CELLS]
+    # Money has marks in only some of its cells.
+    return not any(3 * sum(map(is_local, some)) >= len(some) for is_local in _LOCAL_FORMS)
 
 
 def category_of(text: str, not_missing: Sequence[str]) -> str | None:

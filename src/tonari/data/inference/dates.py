@@ -29,7 +29,7 @@ _TIME = (
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 # ISO 8601 with no separators. A day alone, such as 20141013, is a number.
-_COMPACT = re.compile(r"([12][0-9]{3})([0-9]{2})([0-9]{2})T([0-9]{2})([0-9]{2})([0-9]{2})?(.*)")
+_COMPACT = re.compile(r"([12][0-9]{3})([0-9]{2})([0-9]{2})[T _]([0-9]{2})([0-9]{2})([0-9]{2})?(.*)")
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
     for form in (

@@ -15,6 +15,7 @@ MAX_JOINING_LETTERS = 3  # of a word, such as "le" or "um", that need not be kno
 MIN_MONTHS = (
     3  # that show a column's language, so that its other months may be cut short in any way
 )
+_SAMPLE_TEXTS = 50
 
 # CLDR's eras of other calendars are not in Babel. Each has the year before its first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
@@ -24,6 +25,7 @@ _THAI = re.compile("[\u0e00-\u0e7f]")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|er|º|°|\.º)(?!\w)")
 _SHORT_YEAR = re.compile(r"\d\d?\.?([-/ ])[^\W\d]\S{2,}\1\d\d|\d\d ?[年년].*")
 _EITHER_ORDER = re.compile(r"(?<!\d)\d\d?([-/])\d\d?\1(?:\d{4}|\d\d)(?!\d)")
+_AFTER_YEAR = re.compile(r"(?<=\d{4}):(?=\d\d:)")  # as SAS and web servers write
 _DOTTED = re.compile(r"\d\d\. ?\d\d\. ?\d\d(?!\d)")
 
 
@@ -45,6 +47,7 @@ def _parts(text: str) -> _Parts | None:
         return None
     text = _ORDINAL.sub("", plain_digits(text).strip())
     text = _ERA.sub(lambda era: str(_ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
+    text = _AFTER_YEAR.sub(" ", text)
     text, time = clock.split_time(text)
     numbers, words = re.findall("[0-9]+", text), locales.words_of(text.removesuffix("T"))
     sizes = "".join("y" if len(each) == 4 else "n" if len(each) < 3 else "?" for each in numbers)
@@ -117,9 +120,11 @@ def respelt(
     Where a name is another month in another language, as listopad is, the languages of training
     settle it, or the other months of the same file.
     """
-    parts = list(map(_parts, texts))
+    some = texts[:: 1 + len(texts) // _SAMPLE_TEXTS]
+    is_likely = is_expected or 2 * sum(map(looks_like_date, some)) >= len(some)
+    parts = [_parts(text) if is_likely else None for text in texts]
     words = {word for each in parts if each for word in each.words}
-    if not is_expected and (len(words) > MAX_WORDS or 2 * parts.count(None) > len(parts)):
+    if not is_expected and len(words) > MAX_WORDS:
         parts = [None] * len(parts)
     wordings = {each.words for each in parts if each and "{}" in each.form}
     own, shown = _languages(wordings) if is_one_file else (set(), 0)

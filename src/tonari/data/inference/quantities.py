@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from itertools import repeat
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +18,11 @@ from tonari.data.inference.dates import parse_date
 from tonari.data.inference.marks import DecimalMark
 from tonari.data.inference.messages import Messages
 from tonari.data.inference.numerals import MAX_STRAY_SHARE, Numeral
-from tonari.data.inference.units import PERCENT
+from tonari.data.inference.units import CLOCK, PERCENT
 from tonari.data.rows import UNTRAINED, Layout, Request
 
 MAX_FRACTION = 10  # a column of bare numbers that goes past this holds no fractions
+_SAMPLE_SHAPES = 50
 
 
 class Parsed(NamedTuple):
@@ -110,7 +111,9 @@ class Quantities:
     def parsed(self, texts: Texts, *, is_expected: bool) -> Parsed:
         """Parse numerals of any form. They are expected if the column is known to hold them."""
         parsed = Parsed.of(texts)
-        if any(map(self._may_be_local, parsed.shapes.texts, parsed.found, repeat(is_expected))):
+        pairs = zip(parsed.shapes.texts, parsed.found, strict=True)
+        looked_at = pairs if is_expected else islice(pairs, _SAMPLE_SHAPES)
+        if any(self._may_be_local(*pair, is_expected) for pair in looked_at):
             parsed = self._respelt(parsed, is_expected=is_expected)
         parsed = self._with_zeros(parsed)
         if self.is_mixed:
@@ -122,17 +125,21 @@ class Quantities:
 
     def _may_be_local(self, shape: str, numeral: Numeral | None, is_expected: bool) -> bool:
         if numeral:  # as 2.30 PM is
-            return bool(numeral.unit and not self.unit) and clock.looks_like_time(shape)
+            return (
+                bool(numeral.unit)
+                and (self.unit == CLOCK or not is_expected)
+                and clock.looks_like_time(shape)
+            )
         if is_expected:
             return any(character.isdecimal() or character == "-" for character in shape)
         return clock.looks_like_time(shape) or money.looks_like_money(shape)
 
-    @staticmethod
-    def _respelt(parsed: Parsed, *, is_expected: bool) -> Parsed:
+    def _respelt(self, parsed: Parsed, *, is_expected: bool) -> Parsed:
         """Parse again, with local forms of times and money in the forms that `numerals` takes."""
         distinct = Distinct.of(parsed.texts)
         texts = money.with_currency_last(distinct.texts, is_expected=is_expected)
-        if is_expected or _are_times([text for text in texts if any(map(str.isdecimal, text))]):
+        with_digits = [text for text in texts if any(map(str.isdecimal, text))]
+        if self.unit == CLOCK if is_expected else _are_times(with_digits):
             texts = clock.with_colons(texts)
         if texts == distinct.texts:
             return parsed
@@ -207,7 +214,11 @@ class Quantities:
                     f" mixes the units {listed(present)}. Each cell's number and unit are used."
                 )
                 self._messages.say("mixed-units", None, remark)
-            return values
+            return np.where(parsed.has_unit(PERCENT), _moved_point(values, -2), values)
+        if not (self._like or self.unit) and 2 * sum(":" in each for each in shapes.texts) > sum(
+            map(bool, found)
+        ):
+            self.unit = CLOCK
         if present:
             self._say_unit(self.unit or present[0])
         return self._on_one_scale(values, parsed.has_unit(PERCENT) if PERCENT in present else None)

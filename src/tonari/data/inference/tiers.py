@@ -1,7 +1,7 @@
 """Headers of several rows, in which a cell such as North spans the columns day and night."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from tonari.data.inference.body import Line
@@ -30,11 +30,15 @@ def _filled(row: Sequence[str]) -> list[int]:
 
 
 def _implied_spans(upper: Line, lower: Line) -> list[Span]:
-    """The merges that two rows had before they were saved as text, which empties merged cells."""
+    """The merges that two rows had before they were saved as text."""
     (number, names), (_, below) = upper, lower
     starts, words = _filled(names), [cell for cell in below if cell]
     if len(names) != len(below) or len(starts) < 2 or (names[0] and len(words) < 2):
         return []
+    # pandas repeats a name where a sheet would merge it.
+    runs = [list(run) for name, run in groupby(range(len(names)), names.__getitem__) if name]
+    if repeats := [Span(number, number, run[0], run[-1]) for run in runs if len(run) > 1]:
+        return [span for span in repeats if below[span.left] != below[span.right]]
     # Otherwise the lower row is a whole header by itself, or else a row of units.
     if len(set(words)) == len(words) and all(below[at] for at in starts):
         return []

@@ -94,6 +94,14 @@ def _oddness(columns: Sequence[Array], rows: Array) -> Array:
     return np.where(is_odd, ODD_BITS, ORDINARY_BITS * has_categories)
 
 
+def _size_bits(values: Sequence[Array], row: int, grouped: int) -> float:
+    """Bits for a row that is the largest in most columns, and more the further it stands out."""
+    sizes = (np.abs(np.nan_to_num(column)) for column in values)
+    ratios = np.sort(np.nan_to_num([each[row] / np.delete(each, row).max() for each in sizes]))
+    ratio = min(ratios[len(ratios) // 2], grouped)
+    return math.log2(grouped * ratio) if ratio > 1 else 0
+
+
 def _one_level(
     values: Sequence[Array], sizes: Array, steps: tuple[Array, Array], columns: Sequence[Array]
 ) -> Array:
@@ -109,9 +117,7 @@ def _one_level(
     is_odd, is_most = (oddness > 0).all(), 2 * grouped >= sizes.sum()
     is_chain = carried > 1 or sum(each.bits > 0 for each in found) > 2
     is_structure = is_odd or is_chain or (is_most and grouped > 2)
-    # A total stands out by its size too, which an ordinary row does once in so many rows.
-    is_largest = np.array([np.abs(np.nan_to_num(each)).argmax() == rows[-1] for each in values])
-    bits = chain.bits + oddness.sum() + math.log2(grouped) * bool(is_largest.mean() >= 0.5)
+    bits = chain.bits + oddness.sum() + _size_bits(values, rows[-1], grouped)
     if not is_structure or bits < SURE_BITS:
         return rows[:0]
     # Where totals look unlike other rows, one that does not must be beyond doubt by itself.

@@ -9,6 +9,7 @@ from tonari.data.inference.numerals import MANY_VALUES, is_currency_sign
 from tonari.data.names import fold
 
 PERCENT = "%"
+CLOCK = "hh:mm:ss"  # only in a column of times is 12.05.20 one
 MAX_UNITS = 30  # more kinds of letters after numbers make codes
 
 
