@@ -63,7 +63,9 @@ def _cells(column: Any) -> Cells:
         return column.cast(pa.string()).fill_null("")
     if pa.types.is_decimal(kind) and kind.scale:
         column = column.cast(pa.float64())
-    if pa.types.is_integer(kind) and column.null_count:
+    if pa.types.is_floating(column.type) or (pa.types.is_integer(kind) and not column.null_count):
+        return column.to_numpy(zero_copy_only=False)
+    if pa.types.is_integer(kind):
         return frames.cells_of(pd.Series(column.to_pylist(), dtype=object))  # floats lose digits
     return frames.cells_of(column.to_pandas(date_as_object=False))
 

@@ -26,12 +26,8 @@ _SAMPLE_CELLS, _LOCAL_SAMPLE_CELLS = 200, 10
 _LOCAL_FORMS = local_dates.looks_like_date, clock.looks_like_time, money.looks_like_money
 
 
-def _words_alone(texts: Texts) -> Distinct | None:
-    """A column's different texts, if none has a digit, as in most columns of categories."""
-    if _DIGIT.search("".join(texts[:TOP_CELLS].to_pylist())):
-        return None
-    distinct = Distinct.of(texts)
-    return None if _DIGIT.search("".join(distinct.texts)) else distinct
+def _has_digits(texts: Sequence[str]) -> bool:
+    return _DIGIT.search("".join(texts)) is not None
 
 
 def _is_clearly_text(texts: Texts) -> bool:
@@ -106,12 +102,15 @@ class ColumnReader:
             self.kind = "number"
             return values
         texts = as_texts(cells)
-        words = None if self.kind else _words_alone(texts)
         if may_be_number and (values := self.quantities.plain(texts)) is not None:
             self.kind = "number"
             return values
         self.was_plain = False
-        if self.kind or not (words or _is_clearly_text(texts)):
+        # Most columns of categories have no digit, and so no number or date.
+        words = (
+            None if self.kind or _has_digits(texts[:TOP_CELLS].to_pylist()) else Distinct.of(texts)
+        )
+        if self.kind or ((not words or _has_digits(words.texts)) and not _is_clearly_text(texts)):
             if may_be_number:
                 parsed = self.quantities.parsed(texts, is_expected=self.kind is not None)
                 if self._accepts("number", texts, parsed.shapes, parsed.found):

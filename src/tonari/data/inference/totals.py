@@ -20,6 +20,7 @@ MAX_DEAD_ENDS = 10
 MAX_SKIPPED_ROWS = 100
 MAX_ROWS_BELOW = 2000  # of a table in which totals are also sought above their rows
 ODD_BITS, ORDINARY_BITS = 5, -5
+MAX_DOUBT_BITS = 2  # by which one sum may fall short of what chance gives
 RARE_SHARE = 0.2
 
 
@@ -66,7 +67,7 @@ def _best_chain(sums: Sums, count: int, first_starts: int) -> _Chain:
             if not found.bits and chain.bits >= SURE_BITS:
                 bits = MIN_BITS  # where groups have totals, so has a group of one row
             longer = _Chain(found, chain, chain.bits + bits)
-            if longer.bits > -SURE_BITS:
+            if bits > -MAX_DOUBT_BITS and longer.bits > -SURE_BITS:
                 if longer.bits > best.bits:
                     best, dead_ends = longer, 0 if longer.bits >= SURE_BITS else dead_ends
                 stack.append((longer, following(longer)))
