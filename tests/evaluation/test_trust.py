@@ -84,7 +84,7 @@ def test_rows_that_differ_in_a_rare_category_are_no_duplicates(cv):
     assert not any("distance 0" in text for text in found.bayes["warnings"])
     copied = tonari.evaluate(pd.concat([frame] * 3), use="customer", cv=cv, **QUICK)
     assert "duplicate a training row" in leaks_of(copied)[0]
-    assert any("distance 0" in text for text in copied.bayes["warnings"])
+    assert copied.bayes["upper"] > 0.2  # no row's duplicates judge it
 
 
 def test_columns_of_few_values_give_duplicates_by_chance(rng):

@@ -8,7 +8,7 @@ import pandas as pd
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notice, joined, quoted
 from tonari.encoding.schema import Schema, Values
-from tonari.statistics.duplicate_rate import DuplicateRate, duplicates_across
+from tonari.statistics.duplicate_rate import duplicated
 from tonari.statistics.intervals import effective_rows, group_indices
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
@@ -76,13 +76,6 @@ def of_columns(
         "needed, remove it with --drop."
     )
     return [Notice("leaking-column", text)]
-
-
-def duplicated(values: Values, sides: Array, tested: Array | slice = slice(None)) -> DuplicateRate:
-    """How many `tested` rows equal a row of another side. No two documents are equal by chance."""
-    if values.documents is None:
-        return duplicates_across(values[:2], sides, tested)
-    return duplicates_across(values[:3], sides, tested)._replace(by_chance=0.0)
 
 
 def of_duplicates(

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notice
-from tonari.audit import leaks
 from tonari.search.searcher import Searcher
 from tonari.selection.split_plan import query_count
 from tonari.statistics.bayes import bracket_spaces, doubts
 from tonari.statistics.bayes.chain import Chain, measure
 from tonari.statistics.bayes_bounds import BayesBounds, bounds_from
-from tonari.statistics.duplicate_rate import MANY_DUPLICATES
+from tonari.statistics.duplicate_rate import MANY_DUPLICATES, duplicated
 from tonari.statistics.intervals import CONFIDENCE
 from tonari.training.pipeline import Training
 from tonari.voting.tally import Voters
@@ -34,7 +33,7 @@ def _of_duplicates(training: Training, chain: Chain) -> list[Notice]:
     """Rows at distance 0 may still differ, as in rare categories, so compare their values."""
     if chain.duplicated <= MANY_DUPLICATES:
         return []
-    return doubts.of_duplicates(leaks.duplicated(training.values, training.tuned.space.plan.units))
+    return doubts.of_duplicates(duplicated(training.values, training.tuned.space.plan.units))
 
 
 def bounds_of(training: Training, voters: Voters, errors: Mapping[str, float]) -> BayesBounds:

@@ -8,9 +8,11 @@ import pandas as pd
 import scipy.sparse
 
 from tonari._utils.arrays import Array, Table
+from tonari.encoding.schema import Values
 
 MANY_DUPLICATES = 0.1  # a fraction of the rows, beyond those that chance gives
 MANY_VALUES, COARSE_DECIMALS = 20, 2
+MIN_DISTINCT_ROWS = 20  # so few are a table to look up, and no sample
 
 
 class DuplicateRate(NamedTuple):
@@ -79,3 +81,22 @@ def duplicates_across(
         return DuplicateRate(observed, 0.0)
     shuffled = map(np.random.default_rng(0).permutation, columns)
     return DuplicateRate(observed, float(_has_equal_across(shuffled, sides)[counted].mean()))
+
+
+def duplicated(values: Values, sides: Array, tested: Array | slice = slice(None)) -> DuplicateRate:
+    """How many `tested` rows equal a row of another side. No two documents are equal by chance."""
+    if values.documents is None:
+        return duplicates_across(values[:2], sides, tested)
+    return duplicates_across(values[:3], sides, tested)._replace(by_chance=0.0)
+
+
+def duplicate_groups(values: Values) -> Array | None:
+    """A group index for each set of equal rows, if many more rows repeat than chance explains."""
+    groups = np.arange(values.size)
+    if not duplicated(values, groups).are_suspect:
+        return None
+    tables = (table for table in values[:3] if table is not None)
+    rows, codes = _equal_rows((each for table in tables for each in _columns(table)), values.size)
+    groups[rows] = values.size + codes
+    groups = pd.factorize(groups)[0]
+    return groups if groups.max() >= MIN_DISTINCT_ROWS else None

@@ -239,6 +239,9 @@ class Target(Protocol):
     def check_varied(self, rows: Examples) -> None:
         """Refuse training rows that all have one label."""
 
+    def unjudged_share(self, groups: Array | None) -> float:
+        """The share of rows whose label no other row, or no other group, could predict."""
+
     def take(self, rows: Any) -> Self:
         """Some rows, with all the classes still."""
 

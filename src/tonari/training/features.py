@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils.arrays import Table
 from tonari._utils.notices import Notices, listed
 from tonari.data import photos
 from tonari.data.examples import Examples
@@ -16,6 +17,7 @@ from tonari.encoding.columns.column_encoder import Batch
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.pretrained.embedder import Embedder
+from tonari.encoding.projection import with_scale
 from tonari.encoding.schema import CATEGORICAL, PHOTO, Column, Schema, Values
 from tonari.encoding.survey import free_text_columns, survey
 from tonari.options.definitions import Options
@@ -121,3 +123,11 @@ def fit_encoder(
     return dataclasses.replace(
         encoder, deskew=options.deskew, denoise=options.denoise
     ), batch.values
+
+
+def standardised(some: Examples, *, whole: Examples, options: Options) -> Table:
+    """Plain features of some of the `whole` rows. They need neither a label nor a task."""
+    some, quiet = dataclasses.replace(some, whole=whole.features), Notices(is_logged=False)
+    schema = choose_columns(some, options.changed(distance="plain"), quiet)[0]
+    encoder, values = fit_encoder(some, schema, options, quiet)
+    return with_scale(encoder, values, "none" if schema.image_shape else "standard").encode(values)

@@ -1,5 +1,7 @@
 """The steps of training, in order: read, encode, tune, reduce, and set the threshold."""
 
+import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,7 @@ from tonari.model.predictor import Predictor
 from tonari.model.stored_rows import StoredRows
 from tonari.options.definitions import Options
 from tonari.selection.split_plan import split_plan
+from tonari.statistics.duplicate_rate import duplicate_groups
 from tonari.targets import TARGETS, choose_target
 from tonari.targets.target import Target
 from tonari.training import features, thresholds
@@ -24,6 +27,9 @@ from tonari.training.spaces import TrainingSpace
 from tonari.training.time_order import with_times
 from tonari.training.tuned_space import Tuned, tune
 from tonari.voting.rule import Rule
+
+MAX_UNJUDGED = 0.5  # of the rows; past this, tuning has too little to go by
+MIN_AGREEMENT = 0.95
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,8 +54,8 @@ def load_examples(
     embedder = features.embedder_for(options)
     rows, own_test = example_reader.read_examples(data, label, options, notices, embedder=embedder)
     is_named = label is not None or rows.layout.label is None
-    kind = choose_target(rows, options, notices, is_named=is_named)
-    options = kind.settled(options)
+    plain = functools.partial(features.standardised, whole=rows, options=options)
+    kind, options = choose_target(rows, options, notices, is_named=is_named, features_of=plain)
     rows = kind.read(rows, options, notices)
     own_test = own_test and kind.read(own_test, options, notices, rows.layout)
     rows = with_times(rows, options, notices)
@@ -71,6 +77,28 @@ def _with_checked_k(options: Options, rows: int, notices: Notices) -> Options:
     ending = ", not more." if options.k else ", so k is 1."
     notices.say("condensed-k", f"A condensed set is meant for k = 1{ending}")
     return options.changed(k=options.k or 1)
+
+
+def _groups(rows: Examples, values: Values, notices: Notices) -> Array | None:
+    """The group indices that tuning goes by: the user's, or else those of repeated rows."""
+    if rows.groups is not None or rows.times is not None:  # an earlier duplicate is fair to use
+        return rows.group_indices()
+    if (groups := duplicate_groups(values)) is not None:
+        notices.say(
+            "repeated-rows",
+            f"Only {groups.max() + 1:,} of the {len(rows):,} rows are distinct. In tuning, no row "
+            "is judged by its duplicates.",
+        )
+    return groups
+
+
+def _repeated(groups: Array | None, y: Array) -> float:
+    """The share of rows that have a duplicate, or 0 unless duplicates nearly always agree."""
+    if groups is None:
+        return 0.0
+    order = np.lexsort((y, groups))
+    agreement = np.mean(np.diff(y[order])[np.diff(groups[order]) == 0] == 0)
+    return float(np.mean(np.bincount(groups)[groups] > 1)) if agreement >= MIN_AGREEMENT else 0.0
 
 
 def _final_options(tuned: Tuned, kept: Array, notices: Notices) -> Options:
@@ -98,14 +126,25 @@ def fit(
     encoder, values = features.fit_encoder(rows, schema, options, notices)
     if rows.time_column and not options.names_space:  # every new row is later than all of these
         encoder = encoder.without_column(rows.time_column)
+    groups = _groups(rows, values, notices)
+    is_unjudged = target.unjudged_share(groups) > MAX_UNJUDGED
+    if is_unjudged and options.k is None:
+        notices.say(
+            "nothing-to-tune",
+            "Most rows have no other of their class to be judged by, so k is 1.",
+        )
+        options = options.changed(k=1)
     unscaled = TrainingSpace(
         encoder=encoder,
         cleaned=encoder.cleaned(values, options.jobs),
         target=target,
-        plan=split_plan(target.strata(), rows.group_indices(), options.seed, rows.times),
+        plan=split_plan(target.strata(), groups, options.seed, rows.times),
         options=options,
+        repeated=_repeated(groups if rows.groups is None else None, target.y),
     )
     tuned = tune(unscaled, notices, wants_trial=wants_trial or bool(options.coverage))
+    if is_unjudged and not options.coverage:  # such a score would be 0, whatever the model is worth
+        tuned = dataclasses.replace(tuned, trial=None, distance_trial=None)
     kept, trial, encoder = kept_rows(tuned, notices), tuned.trial, tuned.space.encoder
     some = kept if options.reduce else slice(None)
     if options.reduce and (documents := encoder.documents):

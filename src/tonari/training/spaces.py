@@ -41,6 +41,7 @@ class TrainingSpace:
     options: Options
     folds: Sequence[Fold] = ()
     is_unseen: Array | None = None  # for each row, whether the learned map left it out
+    repeated: float = 0.0  # the share of rows that repeat with their label, and are tuned as groups
 
     def __len__(self) -> int:
         return self.cleaned.size

@@ -71,6 +71,13 @@ def _rules(space: TrainingSpace, found: Searched | None = None) -> list[Rule]:
 def _best_vote(space: TrainingSpace, is_asked: Array, ks: Array) -> Trial:
     tuner, found = space.tuner(), space.held_out(is_asked, int(ks[-1]))
     trial = tuner.best_vote(found, ks, rules := _rules(space, found))
+    if space.repeated and (exact := [rule for rule in rules if rule.weights == "distance"]):
+        # Under these weights, rows that equal the query decide alone, which held-out groups cannot
+        # show. Another vote is taken to make half its usual errors on such queries.
+        rival, best = tuner.best_vote(found, ks, exact), float(space.options.scoring not in LOSSES)
+        share = space.repeated
+        if (1 - share) * (best - rival.score) <= (1 - share / 2) * (best - trial.score):
+            return rival
     if trial.rule.weights != "softmax" or sum(rule.weights == "softmax" for rule in rules) <= 2:
         return trial
     finer = (float(f"{trial.rule.temperature * step:.2g}") for step in FINER_STEPS)

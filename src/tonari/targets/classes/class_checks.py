@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, counted, listed, quoted
+from tonari._utils.notices import Notices, codes_of, counted, listed, quoted
 from tonari.data.examples import Examples
 from tonari.data.inference.numerals import MISSING, NO_VALUE
 from tonari.data.label_text import numbers_of, texts_of
@@ -113,7 +113,8 @@ def check_labels(
         problem += " To predict it as a number, add --task regress." * (reason == CONTINUOUS)
     else:
         is_many = len(names) > FEW_WHOLE_NUMBERS
-        if column and is_many and not np.isnan(numbers_of(texts_of(names))).any():
+        is_said = "numbers-as-classes" in codes_of(notices)
+        if column and is_many and not is_said and not np.isnan(numbers_of(texts_of(names))).any():
             notices.say(
                 "numbers-as-classes",
                 f"{what} holds {len(names):,} different numbers. Each is taken as a class.",

@@ -97,6 +97,10 @@ class ClassTarget:
             only = quoted(self.classes[0])
             raise ValueError(f"All the training rows are {only}; it takes two classes.")
 
+    def unjudged_share(self, groups: Array | None) -> float:
+        units = pd.Series(np.arange(len(self)) if groups is None else groups)
+        return float((units.groupby(self.y).transform("nunique") == 1).mean())
+
     def take(self, rows: Any) -> Self:
         return type(self)(self.classes, self.y[rows])
 

@@ -106,6 +106,9 @@ class NumberTarget:
                 "there is nothing to predict."
             )
 
+    def unjudged_share(self, groups: Array | None) -> float:
+        return 0.0
+
     def take(self, rows: Any) -> Self:
         return type(self)(self.y[rows])
 
