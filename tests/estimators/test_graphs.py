@@ -1,5 +1,7 @@
 """Neighbor graphs, and the outlier factor."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +70,24 @@ def test_outlier_factors_are_scikit_learns(contamination, rng):
 def test_outlier_factor_refusals(X, options, message):
     with pytest.raises(ValueError, match=message):
         tonari.LocalOutlierFactor(1, **options).fit(X)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate values are leading to incorrect results. Inc")
+@pytest.mark.parametrize("novelty", [False, True])
+@pytest.mark.parametrize("scale", [1, 1e-6])  # at the second, no factor is large enough to show it
+def test_duplicates_that_mislead_the_outlier_factor_get_a_warning(rng, novelty, scale):
+    X = scale * np.vstack([np.zeros((12, 2)), rng.normal(size=(60, 2))])
+    with pytest.warns(UserWarning, match="Duplicate values"):
+        ours = tonari.LocalOutlierFactor(6, novelty=novelty).fit(X)
+    theirs = neighbors.LocalOutlierFactor(6, novelty=novelty).fit(X)
+    np.testing.assert_allclose(ours.negative_outlier_factor_, theirs.negative_outlier_factor_)
+    with warnings.catch_warnings(action="error"):
+        tonari.LocalOutlierFactor(12, novelty=novelty).fit(X)
+
+
+def test_duplicates_far_from_all_other_rows_mislead_only_about_new_ones(rng):
+    X = np.vstack([np.full((12, 2), 100), rng.normal(size=(60, 2))])
+    with warnings.catch_warnings(action="error"):
+        tonari.LocalOutlierFactor(6).fit(X)
+    with pytest.warns(UserWarning, match="Duplicate values"):
+        tonari.LocalOutlierFactor(6, novelty=True).fit(X)

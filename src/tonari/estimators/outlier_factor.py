@@ -15,7 +15,7 @@ from tonari.estimators.base import NeighborsBase
 from tonari.estimators.inputs import as_table
 from tonari.search.engine import SearchResult
 
-# These three are scikit-learn's, so that the scores and the warning are too.
+# These three are scikit-learn's, so that the scores are too, and we warn wherever it does.
 AUTO_OFFSET = -1.5
 MIN_REACH = 1e-10  # added to each mean reach, which is 0 among duplicates
 MAX_SOUND_FACTOR = 1e7
@@ -109,10 +109,14 @@ class LocalOutlierFactor(OutlierMixin, NeighborsBase):  # type: ignore[misc]
             self._densities = self._densities_of(distances, indices)
             scores = self.negative_outlier_factor_ = self._scores(self._densities, indices)
             self.offset_ = AUTO_OFFSET if share is None else np.percentile(scores, 100 * share)
-        if scores.min() < -MAX_SOUND_FACTOR and not self.novelty:
+        # Such a row's density is all but infinite. New rows may come near it, if no old one does.
+        is_piled = self._kth_distances <= 0
+        misleads = is_piled.any() if self.novelty else is_piled[indices[~is_piled]].any()
+        if misleads or scores.min() < -MAX_SOUND_FACTOR:
             warnings.warn(
                 "Duplicate values are leading to incorrect results: some row has n_neighbors "
-                "duplicates or more, beside which any other is an outlier. Use more neighbors.",
+                "duplicates or more, beside which any other is an outlier. Drop the duplicates, "
+                "or use more neighbors.",
                 stacklevel=2,
             )
         return self
