@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from samples import messages
@@ -25,8 +26,8 @@ def hub(text_encoder, tmp_path, monkeypatch):
 
     def download(name, revision, allow_patterns):
         downloads.append((name, revision))
-        shutil.copytree(text_encoder, repository / "snapshots" / REVISION)
-        (repository / "refs").mkdir()
+        shutil.copytree(text_encoder, repository / "snapshots" / REVISION, dirs_exist_ok=True)
+        (repository / "refs").mkdir(exist_ok=True)
         (repository / "refs/main").write_text(REVISION)
         return repository / "snapshots" / REVISION
 
@@ -51,7 +52,7 @@ def test_only_naming_an_encoder_downloads_it(hub, tmp_path):
 def test_a_moved_folder_is_named_anew_and_a_changed_one_is_refused(own, hub, tmp_path):
     tonari.train(messages(30), embed=own).save(path := tmp_path / "m")
     moved = own.rename(tmp_path / "moved")
-    with pytest.raises(ValueError, match=r"not on this machine.*--embed"):
+    with pytest.raises(ValueError, match=r"not on this machine.*embed="):
         tonari.load(path)
     (moved / "README.md").write_text("This shapes no vector.")
     tonari.load(path, embed=moved).save(path)
@@ -88,3 +89,57 @@ def test_an_encoders_own_code_is_never_run(own, tmp_path, file):
     with pytest.raises(ValueError, match=r"Cannot use .* code"):
         tonari.train(messages(30), embed=own)
     assert not (tmp_path / "ran").exists()
+
+
+def test_half_a_folder_is_refused(text_encoder, tmp_path):
+    lost = "tokenizer.json", "tokenizer_config.json", "modules.json", "1_Pooling/config.json"
+    for at, name in enumerate((*lost, "sentence_bert_config.json")):
+        (shutil.copytree(text_encoder, tmp_path / str(at)) / name).unlink()
+        with pytest.raises(ValueError, match="lacks"):
+            tonari.train(messages(30), embed=tmp_path / str(at))
+
+
+def test_an_encoder_with_no_steps_is_whole_only_with_its_tokenizer(text_encoder, tmp_path):
+    bare = shutil.copytree(text_encoder.with_name("bare"), tmp_path / "bare")
+    assert len(tonari.train(messages(30), embed=bare, k=1).ids) == 30
+    for path in bare.glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(ValueError, match="lacks its tokenizer"):
+        tonari.train(messages(30), embed=bare)
+
+
+def test_a_text_encoder_may_lack_no_weights_but_its_unused_poolers(own):
+    from safetensors.torch import load, save_file
+
+    weights = load((own / "model.safetensors").read_bytes())
+    weights = {key: each for key, each in weights.items() if "pooler" not in key}
+    save_file(weights, own / "model.safetensors")
+    assert len(tonari.train(messages(30), embed=own, k=1).ids) == 30
+    del weights[key := "encoder.layer.0.output.dense.weight"]
+    save_file(weights, own / "model.safetensors")
+    with pytest.raises(ValueError, match=f"lacks the weights of {key}"):
+        tonari.train(messages(30), embed=own)
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+@pytest.mark.parametrize("kept", [["config.json"], ["config.json", "tokenizer.json"]], ids=len)
+def test_half_a_download_is_completed_or_refused(hub, tmp_path, monkeypatch, kept, is_listed):
+    import huggingface_hub
+
+    (model := tonari.train(messages(30), embed=NAME, k=1)).save(path := tmp_path / "m")
+    (folder,) = (tmp_path / "hub").glob("*/snapshots/*")
+    if is_listed:
+        names = [each.relative_to(folder).as_posix() for each in folder.rglob("*.*")]
+        files = [SimpleNamespace(path=name) for name in names]
+        monkeypatch.setattr(huggingface_hub, "get_cached_repo_tree", lambda *_, **__: files)
+    for each in folder.rglob("*.json"):
+        if each.relative_to(folder).as_posix() not in kept:
+            each.unlink()
+    with pytest.raises(ValueError, match=r"not all of it.*hf download"):
+        tonari.load(path)
+    with monkeypatch.context() as offline:  # the client then gives what it has
+        offline.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: folder)
+        with pytest.raises(ValueError, match="only part of an encoder"):
+            tonari.train(messages(30), embed=NAME)
+    assert tonari.train(messages(30), embed=NAME, k=1).describe() == model.describe()
+    assert hub == [(NAME, None), (NAME, REVISION)]

@@ -1,13 +1,17 @@
 """Finds a pretrained encoder's files, and checks them against a model's record."""
 
+import contextlib
+import fnmatch
 import functools
 import hashlib
 import importlib.util
+import json
 import shlex
-from pathlib import Path
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tonari._utils.notices import LOGGER
+from tonari._utils.notices import LOGGER, joined
 
 WEIGHTS = "*.safetensors"
 _FETCHED = (WEIGHTS, "*.json", "*.txt", "*.model")  # neither code nor pickles
@@ -16,6 +20,14 @@ _SETTINGS = (
     *("config_sentence_transformers.json", "preprocessor_config.json"),
 )
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")  # the first that is there
+_ALSO_READ = ("merges.txt", "model.safetensors.index.json")
+_OF_TEXT = ("modules.json", "config_sentence_transformers.json")
+_STEP = "[0-9]_*/"  # sentence-transformers keeps its later steps in folders such as 1_Pooling
+_FILES_OF_STEPS = {
+    "Transformer": ("config.json", "sentence_*_config.json", "tokenizer_config.json"),
+    "Pooling": ("config.json",),
+    "Dense": ("config.json",),
+}
 
 
 class Checkpoint(NamedTuple):
@@ -41,13 +53,30 @@ def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _shaping(names: Collection[str]) -> list[str]:
+    """Those of an encoder's files that shape its vectors. Downloads differ in the others."""
+
+    def matching(*patterns: str) -> list[str]:
+        return [
+            name
+            for name in names
+            for each in patterns
+            if name.count("/") == each.count("/") and fnmatch.fnmatchcase(name, each)
+        ]
+
+    vocabulary = next(filter(None, map(matching, _VOCABULARIES)), [])
+    own = matching(*(place + name for place in ("", _STEP) for name in (WEIGHTS, *_SETTINGS)))
+    return sorted({*vocabulary, *own}, key=PurePosixPath)
+
+
+def _files(folder: Path) -> list[str]:
+    paths = (*folder.glob("*"), *folder.glob(f"{_STEP}*"))
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+
+
 def _fingerprint(folder: Path) -> str:
-    """Covers only the files that shape the vectors, since downloads differ in the others."""
-    vocabulary = next((found for name in _VOCABULARIES if (found := [*folder.glob(name)])), [])
-    # sentence-transformers keeps its later steps in folders such as 1_Pooling.
-    patterns = (place + name for place in ("", "[0-9]_*/") for name in (WEIGHTS, *_SETTINGS))
     whole = hashlib.sha256()
-    for path in sorted({*vocabulary, *(path for each in patterns for path in folder.glob(each))}):
+    for path in (folder / name for name in _shaping(_files(folder))):
         status = path.stat()
         digest = _digest(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         whole.update(f"{path.relative_to(folder).as_posix()} {digest}\n".encode())
@@ -58,22 +87,53 @@ def _has_weights(folder: Path) -> bool:
     return any(folder.glob(WEIGHTS)) or any(folder.glob(f"0_*/{WEIGHTS}"))
 
 
-def _downloaded(name: str, revision: str | None) -> Path | None:
+def _lacking(folder: Path) -> list[str]:
+    """The files that the others speak of, and in whose place the libraries would use defaults."""
+    if not (listing := folder / "modules.json").exists():
+        signs = f"{_STEP}config.json", "sentence_*_config.json", "config_sentence_*.json"
+        return [listing.name] * any(any(folder.glob(each)) for each in signs)
+    wanted = []
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # loading names any damage
+        for step in json.loads(listing.read_bytes()):
+            own = _FILES_OF_STEPS.get(step["type"].rpartition(".")[2], ())
+            wanted += [PurePosixPath(step["path"], name).as_posix() for name in own]
+    return [name for name in wanted if not any(folder.glob(name))]
+
+
+def _not_downloaded(name: str, folder: Path) -> list[str]:
+    """The files that a Hub model's folder in Hugging Face's cache lacks, or may lack."""
+    from huggingface_hub import errors, get_cached_repo_tree, try_to_load_from_cache
+
+    try:
+        listed = [file.path for file in get_cached_repo_tree(name, revision=folder.name)]
+    except errors.CachedRepoTreeNotFoundError:
+        # It was fetched file by file. The cache then notes those that the Hub does not have.
+        is_for_photos = (folder / "preprocessor_config.json").exists()
+        asked = ("config.json", *(() if is_for_photos else _OF_TEXT))
+        lacking = [f for f in asked if not try_to_load_from_cache(name, f, revision=folder.name)]
+        if not (is_for_photos or any(any(folder.rglob(each)) for each in _VOCABULARIES)):
+            lacking.append("a tokenizer")
+        return lacking + _lacking(folder) + ["weights"] * (not _has_weights(folder))
+    wanted = [*_shaping(listed), *(file for file in _ALSO_READ if file in listed)]
+    return [file for file in wanted if not (folder / file).exists()]
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
     """The folder of a Hub model in Hugging Face's cache. This never reaches the network."""
     from huggingface_hub import try_to_load_from_cache
 
     found = (try_to_load_from_cache(name, file, revision=revision) for file in _SETTINGS[:2])
-    folder = next((Path(path).parent for path in found if isinstance(path, str)), None)
-    return folder if folder and _has_weights(folder) else None
+    return next((Path(path).parent for path in found if isinstance(path, str)), None)
 
 
 def _from_the_hub(name: str, revision: str | None) -> Path:
     import huggingface_hub
 
     try:
-        if folder := _downloaded(name, revision):
+        if (folder := _cached(name, revision)) and not _not_downloaded(name, folder):
             return folder
         LOGGER.warning("Fetching %s from the Hugging Face Hub.", name)
+        revision = folder.name if folder else revision  # the rest of what is here
         patterns = list(_FETCHED)
         return Path(
             huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=patterns)
@@ -107,6 +167,11 @@ def named_by_user(name: str, like: Checkpoint | None = None) -> Checkpoint:
         )
     if like:
         _check_same(like, folder)
+    elif lacking := _not_downloaded(name, folder) if revision else _lacking(folder):
+        raise ValueError(
+            f"--embed {name} is only part of an encoder: {folder} lacks {joined(lacking)}. "
+            + ("Run this again when the Hub can be reached." if revision else "Copy all of it.")
+        )
     return Checkpoint(name, revision, _fingerprint(folder))
 
 
@@ -123,13 +188,17 @@ def folder_of(checkpoint: Checkpoint) -> Path:
     """Where a model's encoder is on this machine. Nothing is downloaded."""
     _check_extra()
     name, revision, _ = checkpoint
-    folder = Path(name) if revision is None else _downloaded(name, revision)
-    if folder is None or not folder.is_dir():
+    folder = Path(name) if revision is None else _cached(name, revision)
+    if folder and folder.is_dir() and _fingerprint(folder) == checkpoint.fingerprint:
+        return folder
+    if folder is None or not folder.is_dir() or (revision and _not_downloaded(name, folder)):
         remedy = "Put it back, or name its folder with --embed."
         if revision is not None:
             wanted = (word for pattern in _FETCHED for word in ("--include", pattern))
             command = shlex.join(["hf", "download", name, "--revision", revision, *wanted])
             remedy = f"Name it or its folder with --embed, or fetch it with: {command}"
-        raise ValueError(f"The model's encoder, {name}, is not on this machine. {remedy}")
+        raise ValueError(
+            f"The model's encoder, {name}, is not on this machine, or not all of it. {remedy}"
+        )
     _check_same(checkpoint, folder)
     return folder

@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,8 @@ from tonari.encoding.pretrained.cache import Entry, VectorCache, key_of
 from tonari.encoding.pretrained.checkpoints import Checkpoint, folder_of
 
 TEXTS_AT_ONCE, PHOTOS_AT_ONCE = 512, 16
+# A processor gains nothing from more, and other threads wait for the network meanwhile.
+CHARACTERS_AT_ONCE_ON_CPU = 2000
 _CUT = "cut"
 
 
@@ -26,6 +28,16 @@ def _decoded(cell: str | None, name: str) -> bytes:
         return base64.b64decode("".join((cell or "").rpartition(",")[2].split()), validate=True)
     except (binascii.Error, ValueError):
         raise ValueError(f"Cannot read {name}: send the file's bytes in base64.") from None
+
+
+def _batches(lengths: Sequence[int], most: float) -> Iterator[slice]:
+    """Split texts of rising lengths, so that no batch of several has over so many characters."""
+    start = 0
+    for at, length in enumerate(lengths):
+        if at > start and (at - start == TEXTS_AT_ONCE or (at - start + 1) * length > most):
+            yield slice(start, start := at)
+    if lengths:
+        yield slice(start, len(lengths))
 
 
 class Embedder:
@@ -55,10 +67,13 @@ class Embedder:
         distinct = sorted({text or "" for text in texts} | {""}, key=lambda text: (len(text), text))
         contents = (b"text" + text.encode(errors="replace") for text in distinct)
         keys = [key_of(self.checkpoint.fingerprint, content) for content in contents]
+        # The empty text's entry vouches for the network, which earlier versions did not check.
+        keys[0] = key_of(self.checkpoint.fingerprint, b"checked")
         entries = self._cache.get(keys)
         lacking = [at for at, key in enumerate(keys) if key not in entries]
         advance = progress.reporter(len(lacking), progress.EMBEDDING)
-        for span in spans(len(lacking), TEXTS_AT_ONCE):
+        most = CHARACTERS_AT_ONCE_ON_CPU if self._device == "cpu" else np.inf
+        for span in _batches([len(distinct[at]) for at in lacking], most):
             batch = [distinct[at].encode(errors="replace").decode() for at in lacking[span]]
             vectors, are_cut = self._network("text").embed(batch, self._jobs)
             found = map(Entry, vectors, (_CUT * is_cut for is_cut in are_cut))

@@ -1,6 +1,7 @@
 """Runs a pretrained network from a folder. No code in it is run, and no pickle is opened."""
 
 import contextlib
+import copy
 import functools
 import json
 import threading
@@ -20,6 +21,7 @@ _SAFELY = {"local_files_only": True, "trust_remote_code": False}
 # The steps of sentence-transformers that read no weights but those of their own folder.
 _TEXT_STEPS = ("Transformer", "StaticEmbedding", "Pooling", "Dense", "LayerNorm", "Normalize")
 TEXT_BATCH = 64
+HEAD_CHARACTERS_PER_TOKEN = 20  # far more than any language takes
 USUAL_SIDE = 512  # for a processor that states no size
 _TURN = threading.Lock()  # a tokenizer cannot serve two threads, and PyTorch's count is global
 
@@ -57,28 +59,51 @@ def _unit_vectors(vectors: Any) -> Array:
     return np.asarray(found)
 
 
-def _check_steps(folder: Path) -> None:
+def _whole_model(kind: Any, folder: Path, **settings: Any) -> tuple[Any, bool]:
+    """A network, and whether it has its pooler, which a classifier's checkpoint often lacks."""
+    model, found = kind.from_pretrained(
+        folder, use_safetensors=True, output_loading_info=True, **settings, **_SAFELY
+    )
+    if lacking := [key for key in found["missing_keys"] if "pooler" not in key]:
+        raise ValueError(f"it lacks the weights of {min(lacking)}")  # the library draws at random
+    return model, not found["missing_keys"]
+
+
+def _checked_steps(folder: Path) -> list[Path]:
+    """The folder of each step."""
     listing = folder / "modules.json"
-    for step in json.loads(listing.read_bytes()) if listing.exists() else ():
+    steps = json.loads(listing.read_bytes()) if listing.exists() else []
+    for step in steps:
         package, *_, name = step["type"].split(".")
         if package != "sentence_transformers" or name not in _TEXT_STEPS:
             raise ValueError(f"it needs the code of {step['type']}, which is never run")
         own = folder / step["path"]
         if (own / "pytorch_model.bin").exists() and not any(own.glob(WEIGHTS)):
             raise ValueError(f"the weights in {own} are pickled, and so are never loaded")
+    return [folder / step["path"] for step in steps] or [folder]
 
 
 class TextNetwork:
     def __init__(self, folder: Path, device: str) -> None:
         from sentence_transformers import SentenceTransformer
 
-        _check_steps(folder)
+        folders = _checked_steps(folder)
         weights = {"use_safetensors": True, "dtype": torch.float32}
         self._model = SentenceTransformer(
             str(folder), device=device, model_kwargs=weights, **_SAFELY
         )
         if not self._model.supports("text"):
             raise ValueError("it takes no text")
+        for step, own in zip(self._model, folders, strict=False):
+            if (model := getattr(step, "auto_model", None)) is None:
+                continue
+            # With no vocabulary, the library makes a tokenizer to which every word is unknown.
+            if len(step.tokenizer) <= len(step.tokenizer.added_tokens_decoder) + 1:
+                raise ValueError("it lacks its tokenizer's vocabulary, such as tokenizer.json")
+            # sentence-transformers does not say which weights it lacked, so they are read again.
+            _, has_pooler = _whole_model(type(model), own, config=copy.deepcopy(model.config))
+            if not has_pooler and "pooler_output" in str(step.modality_config):
+                raise ValueError("it lacks the weights of its pooler")
 
     def _is_cut(self, text: str) -> bool:
         most = self._model.max_seq_length
@@ -86,9 +111,16 @@ class TextNetwork:
             return False
         return bool(len(self._model.tokenizer(text, verbose=False)["input_ids"]) > most)
 
+    def _head(self, text: str) -> str:
+        """All of a text that the network would take. The tokenizer is slow on the rest."""
+        most = (self._model.max_seq_length or len(text)) * HEAD_CHARACTERS_PER_TOKEN
+        keeps_start = len(text) > most and self._model.tokenizer.truncation_side == "right"
+        return text[:most] if keeps_start and self._is_cut(text[:most]) else text
+
     def embed(self, texts: list[str], jobs: int | None) -> tuple[Array, list[bool]]:
         """Unit vectors, and whether each text was longer than the network takes."""
         with _running(jobs):
+            texts = list(map(self._head, texts))
             vectors = self._model.encode(
                 texts, batch_size=TEXT_BATCH, show_progress_bar=False, convert_to_tensor=True
             )
@@ -105,13 +137,7 @@ class PhotoNetwork:
         self._processor = transformers.AutoImageProcessor.from_pretrained(
             folder, backend="pil", **_SAFELY
         )
-        model, found = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **_SAFELY
-        )
-        # The library fills in at random. A classifier's checkpoint often lacks just the pooler.
-        if lacking := [key for key in found["missing_keys"] if "pooler" not in key]:
-            raise ValueError(f"it lacks the weights of {min(lacking)}")
-        self._has_pooler = not found["missing_keys"]
+        model, self._has_pooler = _whole_model(transformers.AutoModel, folder, dtype=torch.float32)
         self._model, self._device = model.to(device).eval(), device
         sides = dict(getattr(self._processor, "size", None) or {}).values()
         self.side: int = max(filter(None, sides), default=USUAL_SIDE)
