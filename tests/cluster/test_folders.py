@@ -1,6 +1,7 @@
 import socket
 
 import pandas as pd
+import psutil
 import pytest
 from commands import error_of, result_of, run
 from samples import loans
@@ -37,8 +38,25 @@ def test_a_folder_is_predicted_in_parts_and_in_order(cluster, tmp_path, monkeypa
 
 
 @pytest.mark.slow
-def test_a_local_cluster():
+def test_local_workers_open_no_port_and_end_at_a_fault(monkeypatch, tmp_path):
+    own, ports, as_completed = psutil.Process(), [], folders.as_completed
+    before = set(own.net_connections("all")), set(own.children())
+
+    def watched(futures):
+        for future in as_completed(futures):
+            workers = set(own.children()) - before[1]
+            found = {each for one in (own, *workers) for each in one.net_connections("all")}
+            ports.append([each for each in found - before[0] if each.status == "LISTEN"])
+            yield future
+
+    monkeypatch.setattr(folders, "as_completed", watched)
     assert_as_on_one_machine("local")
+    assert ports == [[]] * 12
+    monkeypatch.setattr(folders, "as_completed", as_completed)
+    NEW[:5].assign(income=1e300).to_parquet("new/part.0.parquet")
+    flags = "-o", "failed", "--scheduler", "local", "--jobs", 1
+    assert "part.0.parquet" in error_of("predict", "model", "new", *flags)
+    assert not [*tmp_path.glob(".*"), *tmp_path.glob("failed")]
 
 
 def test_a_bad_part_is_named_and_leaves_no_output(cluster, tmp_path):

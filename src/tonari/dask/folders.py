@@ -2,10 +2,15 @@
 
 import asyncio
 import contextlib
-import logging
+import multiprocessing
+import multiprocessing.connection
+import os
+import signal
+import threading
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import distributed
 
@@ -26,6 +31,9 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 PART_ROWS = 1 << 20  # a larger file is shared among tasks, by its row groups
 
+_Part: TypeAlias = tuple[Any, list[int], Path]  # a file, some of its row groups, and their output
+_Counts: TypeAlias = tuple[int, int, list[Notice]]
+
 
 class _Job(NamedTuple):
     contents: Contents
@@ -43,9 +51,7 @@ class _Worker:
         return _Worker, (self.job,)
 
 
-def _predict_part(
-    worker: _Worker, file: Any, groups: list[int], path: Path
-) -> tuple[int, int, list[Notice]]:
+def _predict_part(worker: _Worker, file: Any, groups: list[int], path: Path) -> _Counts:
     """Predict one part, and return the numbers of rows and of rejects, and any notices."""
     predictor, (_, schema, extras) = worker.predictor, worker.job
     request = predictor.intake.request(is_streamed=True)
@@ -79,17 +85,6 @@ def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:
         yield from ((file, groups[span]) for span in spans(len(groups), max(1, each)))
 
 
-def _local_cluster(jobs: int | None) -> Any:
-    return distributed.LocalCluster(
-        n_workers=thread_count(jobs),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",  # even with no dashboard, the scheduler serves HTTP
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
-
-
 async def _greet(address: str) -> None:
     """Dask's own time limit does not cover a port that accepts a call, and then says nothing."""
     security = distributed.Security().get_connection_args("client")
@@ -98,10 +93,8 @@ async def _greet(address: str) -> None:
 
 
 @contextlib.contextmanager
-def _connected(address: str, jobs: int | None) -> Iterator[Any]:
+def _connected(address: str) -> Iterator[Any]:
     with contextlib.ExitStack() as stack:
-        if address == "local":
-            address = stack.enter_context(_local_cluster(jobs)).scheduler_address
         try:
             asyncio.run(_greet(address))
             client = stack.enter_context(distributed.Client(address, set_as_default=False))
@@ -118,6 +111,45 @@ def _connected(address: str, jobs: int | None) -> Iterator[Any]:
         yield client
 
 
+def _on_cluster(job: _Job, parts: list[_Part], address: str) -> list[_Counts]:
+    with _connected(address) as client:
+        shared = client.scatter([_Worker(job)], broadcast=True, hash=False)[0]
+        futures = [client.submit(_predict_part, shared, *part, pure=False) for part in parts]
+        return list(client.gather(futures))
+
+
+_LOCAL: list[_Worker] = []  # that of this process, if it is a local worker
+
+
+def _start_local_worker(job: _Job, lifeline: Any) -> None:
+    def end_with_parent() -> None:
+        multiprocessing.connection.wait([lifeline])
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    _LOCAL.append(_Worker(job))
+
+
+def _predict_local_part(part: _Part) -> _Counts:
+    return _predict_part(_LOCAL[0], *part)
+
+
+def _on_this_machine(job: _Job, parts: list[_Part], jobs: int | None) -> list[_Counts]:
+    """Over pipes. A Dask scheduler's port would run the code of any user of the machine."""
+    context, count = multiprocessing.get_context("spawn"), min(thread_count(jobs), len(parts))
+    lifeline, own_end = context.Pipe(duplex=False)
+    with ProcessPoolExecutor(count, context, _start_local_worker, (job, lifeline)) as pool:
+        try:
+            futures = [pool.submit(_predict_local_part, part) for part in parts]
+            for future in as_completed(futures):
+                future.result()
+        except BaseException:
+            own_end.close()  # or the pool would wait for every part
+            raise
+    return [future.result() for future in futures]
+
+
 def predict_folder(
     path: str, data: str, output: str, address: str, extras: Extras, options: dict[str, Any]
 ) -> dict[str, int]:
@@ -130,21 +162,16 @@ def predict_folder(
     if not (parts := list(_parts(files))):
         raise ValueError(f"{data} has no Parquet files with rows in them.")
 
-    with (
-        new_folder(Path(output).resolve(), source, extras.access(path, data)) as draft,
-        _connected(address, jobs) as client,
-    ):
-        shared = client.scatter([_Worker(job)], broadcast=True, hash=False)[0]
+    with new_folder(Path(output).resolve(), source, extras.access(path, data)) as draft:
         digits = max(5, len(str(len(parts))))
-        futures = [
-            client.submit(
-                _predict_part, shared, *part, draft / f"part-{at:0{digits}}.parquet", pure=False
-            )
-            for at, part in enumerate(parts)
-        ]
+        tasks = [(*part, draft / f"part-{at:0{digits}}.parquet") for at, part in enumerate(parts)]
         try:
-            rows, rejected, notices = zip(*client.gather(futures), strict=True)
-        except distributed.KilledWorker as error:
+            if address == "local":
+                done = _on_this_machine(job, tasks, jobs)
+            else:
+                done = _on_cluster(job, tasks, address)
+        except (distributed.KilledWorker, BrokenExecutor) as error:
             raise ValueError(f"Workers keep dying; give them more memory. {error}") from None
+    rows, rejected, notices = zip(*done, strict=True)
     Notices().add(*(notice for some in notices for notice in some))
     return {"rows": sum(rows), "rejected": sum(rejected)}
