@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import error_of, run
@@ -14,8 +15,11 @@ from samples import loans
 
 import tonari
 from tonari._utils.atomic_files import new_folder
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read
 from tonari.data.rows import Request
+from tonari.model import change_files
+from tonari.model.table_writers import writer_for
 
 LOANS, NEW = loans(), loans(50, seed=1)
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -143,3 +147,25 @@ def test_an_empty_folder_is_filled_under_the_rules_of_windows(tmp_path, monkeypa
     with new_folder(output, tmp_path / "input") as draft:
         (draft / "part").write_text("rows")
     assert (output / "part").read_text() == "rows"
+
+
+def test_an_added_apostrophe_is_noticed_once():
+    tonari.train(LOANS.replace({"bad": "-ve", "good": "+ve"}), k=3, scale="none").save("signs")
+    said = run("predict", "signs", "new.csv", "--proba").stderr
+    assert said.count("apostrophe") == 1
+    assert "'+ve'" in said
+    assert "Parquet, Feather and JSON" in said
+    assert "apostrophe" not in run("predict", "signs", "new.csv", "-o", "out.json").stderr
+    assert "apostrophe" not in run("predict", "model", "new.csv").stderr
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "csv.gz", "json", "jsonl", "parquet", "feather"])
+def test_our_own_table_of_labels_is_read_back_cell_for_cell(model, ending):
+    awkward = ["-ve", "'-ve", "''=x", "=a,b", "'q'", "=1'", "Total", "NA", "007", "#1", "-a\nb"]
+    path = Path(f"suspects.{ending}")
+    for cells in ([], awkward, *([each] * 3 for each in awkward)):
+        column = np.array(cells, object)
+        table = dict.fromkeys(change_files.SUSPECTS, column) | {"confidence": np.ones(len(cells))}
+        writer_for(path.name)([table], path)
+        found = change_files.read_labels(path, ReadOptions(), model._contents)
+        assert [each.tolist() for each in found] == [cells, cells]

@@ -108,12 +108,9 @@ class Evaluation:
         person has checked it, `tonari train --update MODEL --relabel FILE` takes it.
         """
         found, rows = audit_labels(self.evidence.training).suspects, self.evidence.training.rows
-        table = {
-            change_files.ID: rows.ids[found.rows],
-            change_files.LABEL: found.suggested,
-            "was": rows.labels[found.rows],
-            "confidence": found.confidence.round(3),
-        }
+        ids, was = rows.ids[found.rows], rows.labels[found.rows]
+        cells = ids, found.suggested, was, found.confidence.round(3)
+        table = dict(zip(change_files.SUSPECTS, cells, strict=True))
         with replacing(path, rows.access) as draft:
             table_writers.writer_for(os.fspath(path))([table], draft)
         return len(found.rows)

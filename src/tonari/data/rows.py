@@ -85,6 +85,11 @@ UNTRAINED = Layout()  # settles nothing
 PHOTO_LAYOUT = Layout({photos.COLUMN: "photo"}, (photos.COLUMN,), edition=EDITION)
 
 
+class NoRowsError(ValueError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} has no rows of data."
+
+
 class Kept(NamedTuple):
     """A column as typed, under the source's own name for it."""
 

@@ -14,7 +14,7 @@ from tonari.data.blocks import Block, Table, Wanted
 from tonari.data.cells import Cells, as_texts
 from tonari.data.conversion import Converter
 from tonari.data.roles import assign_roles
-from tonari.data.rows import Kept, Request, Rows
+from tonari.data.rows import Kept, NoRowsError, Request, Rows
 
 BLOCK_CELLS = 1 << 20
 
@@ -113,4 +113,4 @@ def table_rows(table: Table, request: Request) -> Iterator[Rows]:
         done += count
         yield Rows(features, labels, numbers, layout, kept, notices=notices)
     if not done:
-        raise ValueError(f"{table.name} has no rows of data.")
+        raise NoRowsError(table.name)

@@ -1,8 +1,11 @@
 """Reads the files that people edit to change a model: IDs, or IDs with new labels."""
 
+import contextlib
+import csv
 import dataclasses
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -12,35 +15,49 @@ from tonari.data.cells import as_text
 from tonari.data.names import Finder
 from tonari.data.options import ReadOptions
 from tonari.data.reading import read
-from tonari.data.rows import Request
+from tonari.data.rows import NoRowsError, Request
+from tonari.data.text import text_lines
 from tonari.model.contents import Contents
-from tonari.model.table_writers import spreadsheet_safe
+from tonari.model.table_writers import is_written_as_is, unescaped
 
 ID, LABEL = "id", "label"
+SUSPECTS = ID, LABEL, "was", "confidence"  # the columns that --suspects writes
 
 
-def _unescaped(cell: object) -> str:
-    """A cell as text, without the apostrophe that kept a spreadsheet from running it."""
-    text = as_text(cell)
-    return text[1:] if text[:1] == "'" and spreadsheet_safe(text[1:]) == text else text
+def _cells(path: Path, reading: ReadOptions) -> tuple[Sequence[str] | None, list[list[str]]]:
+    """The names of a file's columns, if its format has any, and their cells as text."""
+    if path.is_file() and not is_written_as_is(path.name):
+        # We know how our own table is written, and a guess could take its apostrophes for quotes.
+        with contextlib.suppress(ValueError, csv.Error):
+            first = next(lines := text_lines(path, reading.encoding), "")
+            for mark in (mark for mark in ",\t" if first.rstrip() == mark.join(SUSPECTS)):
+                rows = [[*row, ""] for row in csv.reader(lines, delimiter=mark, strict=True) if row]
+                return SUSPECTS[:2], [[row[at].strip() for row in rows] for at in range(2)]
+    # With both marks settled, no column that is not wanted can be refused as ambiguous.
+    reading = dataclasses.replace(reading, header=False, decimal=".", date_order="dmy", format=None)
+    try:
+        layout = read(path, Request(reading, is_labelled=False)).layout
+    except NoRowsError:
+        return SUSPECTS[:2], [[], []]
+    kept = read(path, Request(reading, is_labelled=False, keep=layout.columns)).kept.values()
+    names = layout.columns if layout.has_header else None
+    return names, [list(map(as_text, each.values)) for each in kept]
 
 
 def _columns(
     path: str | os.PathLike[str], reading: ReadOptions, wanted: Sequence[Sequence[str | None]]
 ) -> list[Array]:
     """Read a column for each list of the names that it may have, or else by position."""
-    # With both marks settled, no column that is not wanted can be refused as ambiguous.
-    reading = dataclasses.replace(reading, header=False, decimal=".", date_order="dmy", format=None)
-    layout = read(path, Request(reading, is_labelled=False)).layout
-    rows = read(path, Request(reading, is_labelled=False, keep=layout.columns))
-    columns = [[_unescaped(cell) for cell in kept.values] for kept in rows.kept.values()]
-    header = list(layout.columns) if layout.has_header else [cells[0] for cells in columns]
+    own_names, columns = _cells(Path(path), reading)
+    if not is_written_as_is(os.fspath(path)):
+        columns = [list(map(unescaped, cells)) for cells in columns]
+    header = list(own_names or (cells[0] for cells in columns))
     finder = Finder(header)
     found = [
         next((at for name in names if name and (at := finder.index(name)) is not None), None)
         for names in wanted
     ]
-    has_top_row = not layout.has_header and found[0] is not None
+    has_top_row = not own_names and found[0] is not None
     if None in found and len(columns) != len(wanted):
         names = " and ".join(str(names[0]) for names in wanted)
         raise ValueError(f"{path} has the columns {listed(header)}. Give it a header with {names}.")

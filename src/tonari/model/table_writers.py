@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import Notices, quoted
 from tonari.data.cells import as_text
 from tonari.data.formats import REGISTRY
 from tonari.model.explanations import lines_of
@@ -26,8 +27,16 @@ _HARMLESS = re.compile(r"[-+](?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)?|=|@")
 
 
 def spreadsheet_safe(text: str) -> str:
-    """An apostrophe stops a spreadsheet from running a cell. Numbers and lone signs are safe."""
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+    """An apostrophe stops a spreadsheet from running a cell. Numbers and lone signs are safe.
+
+    A cell that only looks escaped gets one too, so that `unescaped` always gives it back.
+    """
+    bare = text.lstrip("'")
+    return f"'{text}" if _FORMULA.match(bare) and not _HARMLESS.fullmatch(bare) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text[:1] == "'" and spreadsheet_safe(text[1:]) == text else text
 
 
 def _text(cell: Any) -> str:
@@ -37,13 +46,19 @@ def _text(cell: Any) -> str:
     return "\n".join(lines_of(cell)) if isinstance(cell, list) else as_text(cell)
 
 
-def _csv_cells(cells: Array) -> list[Any]:
+def _csv_cells(cells: Array, notices: Notices) -> list[Any]:
     if cells.dtype.kind == "f" and np.isnan(cells).any():
         return list(np.where(np.isnan(cells), np.array(None), cells).tolist())
-    if cells.dtype != object:
+    if cells.dtype.kind not in "OU":
         return list(cells.tolist())
-    texts = [cell if type(cell) is str else _text(cell) for cell in cells]
+    texts = [cell if type(cell) is str else _text(cell) for cell in cells.tolist()]
     changed = {text: safe for text in set(texts) if (safe := spreadsheet_safe(text)) is not text}
+    if changed and not notices:
+        notices.say(
+            "apostrophes",
+            f"Put an apostrophe before cells such as {quoted(min(changed))}, which a spreadsheet "
+            "would run as formulas. Parquet, Feather and JSON files need none.",
+        )
     return list(map(changed.get, texts, texts)) if changed else texts
 
 
@@ -59,10 +74,11 @@ def write_csv(
         # csv quotes a carriage return only if its own line end has one, so that is cut afterwards.
         lines = SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n"))
         writer = csv.writer(lines, delimiter=separator, lineterminator="\r\n")
+        cells = partial(_csv_cells, notices=Notices())
         for number, batch in enumerate(batches):
             if not number:
-                writer.writerow(map(spreadsheet_safe, batch))
-            writer.writerows(zip(*map(_csv_cells, batch.values()), strict=True))
+                writer.writerow(cells(np.array(list(batch), object)))
+            writer.writerows(zip(*map(cells, batch.values()), strict=True))
 
 
 def _json_cell(cell: Any) -> Any:
@@ -115,6 +131,12 @@ def write_parquet(batches: Batches, path: Path) -> None:
 
 def write_feather(batches: Batches, path: Path) -> None:
     _write_arrow(batches, partial(pa.ipc.new_file, path))
+
+
+def is_written_as_is(name: str) -> bool:
+    """Whether a file is of a format that no spreadsheet runs, and so has no added apostrophes."""
+    endings = (end for kind in ("parquet", "feather", "json") for end in REGISTRY[kind].extensions)
+    return name.lower().removesuffix(".gz").endswith(tuple(endings))
 
 
 def writer_for(name: str) -> Callable[[Batches, Path], None]:

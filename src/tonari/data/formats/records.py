@@ -18,7 +18,7 @@ from tonari.data.files import reading
 from tonari.data.formats.embeddings import Fields
 from tonari.data.inference.marks import with_sample_mark
 from tonari.data.names import numbered, unique_names
-from tonari.data.rows import Request, Rows
+from tonari.data.rows import NoRowsError, Request, Rows
 from tonari.data.tables import table_rows
 from tonari.data.text import open_text, text_lines
 
@@ -154,7 +154,7 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     rows, name = _source(path, request, notices), str(path)
     types, lengths = _survey(_records(rows(), path), path)
     if not types:
-        raise ValueError(f"{path} has no rows of data.")
+        raise NoRowsError(path)
     fields = Fields(name, types, lengths)
 
     def blocks(wanted: Wanted) -> Iterator[Block]:
