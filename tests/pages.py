@@ -24,7 +24,8 @@ class Explorer:
         self.page, self.address = page, address
 
     def open(self, view):
-        self.page.goto(f"{self.address}#{view}")
+        bare = self.address.partition("?")[0]  # a page that is open has its cookie
+        self.page.goto(f"{bare if self.page.url.startswith(bare) else self.address}#{view}")
         self.page.wait_for_selector(f"#{view.partition('?')[0]}-view:not([hidden]) figure")
         return self.settled()
 

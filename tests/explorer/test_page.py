@@ -78,3 +78,14 @@ def test_the_tab_key_reaches_every_control(explorer):
             page.keyboard.press("Tab")
         assert controls
         assert page.evaluate(UNREACHED) == []
+
+
+def test_a_bookmark_shows_the_data_once_the_printed_address_was_opened(browser, address):
+    with browser.new_context() as context:
+        page, other, bookmark = context.new_page(), context.new_page(), address.partition("?")[0]
+        page.goto(f"{bookmark}#data")
+        page.wait_for_selector("#server:has-text('open the address')")
+        assert page.locator("nav [data-view=data]").is_hidden()
+        other.goto(f"{address}#limits")
+        assert other.url.startswith(f"{bookmark}#limits")
+        page.wait_for_selector("nav [data-view=data]")

@@ -6,16 +6,27 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from commands import error_of
+from starlette.requests import Request
 
 import tonari
 from tonari.explorer import truth
+from tonari.explorer.admission import Admission
 
 SCENE = {"problem": "moons", "overlap": 1, "n": 50, "seed": 0}
 MAP = {"scene": SCENE, "rule": {}, "k": 3, "resolution": 40}
 JSON = {"Content-Type": "application/json"}
 
 
+def cookie_for(address):
+    """What a visit to this address earns, if anything."""
+    connection = http.client.HTTPConnection((parts := urlsplit(address)).netloc)
+    connection.request("GET", f"/?{parts.query}")
+    with connection.getresponse() as reply:
+        return reply.getheader("Set-Cookie", "")
+
+
 def ask(address, path, body=None, headers=JSON):
+    headers = {"Cookie": cookie_for(address).partition(";")[0]} | headers
     connection = http.client.HTTPConnection(urlsplit(address).netloc)
     content = json.dumps(body) if isinstance(body, dict) else body
     connection.request("GET" if body is None else "POST", path, content, headers)
@@ -61,6 +72,32 @@ def test_other_sites_are_refused(address):
     assert ask(address, "/", headers={"Host": "example.org"})[0] == 400
     assert ask(address, "/_api/data/overview", {}, JSON | {"Host": "example.org"})[0] == 400
     assert ask(address, "/_api/data/overview", {}, {"Content-Type": "text/plain"})[0] == 415
+
+
+def test_the_data_needs_the_token_and_the_lessons_do_not(address):
+    assert {"HttpOnly", "SameSite=strict"} < set(cookie_for(address).split("; "))
+    bare, name = address.partition("?")[0], cookie_for(address).partition("=")[0]
+    for other, headers in [
+        (bare, JSON),
+        (f"{bare}?token=", JSON),
+        (f"{address}%C3%A9", JSON),
+        (bare, JSON | {"Cookie": f"{name}=é"}),
+    ]:
+        for route in ("overview", "errors", "scatter", "row", "rows"):
+            assert ask(other, f"/_api/data/{route}", {}, headers)[0] == 403
+    assert ask(address, "/_api/data/overview", {})[0] == 200
+    assert ask(bare, "/_api/classify/regions", MAP)[0] == 200
+
+
+def test_the_address_that_a_browser_is_started_with_works_once():
+    def visit(token):
+        scope = {"type": "http", "path": "/", "query_string": f"token={token}".encode()}
+        return admission.welcome(Request(scope | {"headers": []})).headers.get("set-cookie", "")
+
+    ticket = (admission := Admission()).ticket
+    assert admission.token in visit(ticket)
+    assert not visit(ticket)
+    assert admission.token in visit(admission.token)
 
 
 def test_no_path_in_a_request_is_read(address, table):

@@ -110,11 +110,16 @@ def check_refusals(server):
         (413, "10,000 rows", {"body": {"rows": [{}] * (predict_request.MAX_ROWS + 1)}}),
         (415, "application/json", {"body": b"{}", "Content-Type": "text/plain"}),
         (422, "lacks the column 'debt'", {"body": {"rows": [{"income": 1}]}}),
+        (422, "flat list", {"body": {"rows": ROWS, "where": {"shop": {"Nara": False}}}}),
+        (422, "flat list", {"body": {"rows": ROWS, "where": {"shop": ["Nara", ["Kyoto"]]}}}),
+        (422, "x…: Extra", {"body": {"rows": ROWS, "x" * 100_000: 1}}),
+        (422, "no tag 'xxx", {"body": {"rows": ROWS, "where": {"x" * 100_000: 1}}}),
         (422, "no tag 'town'", {"body": {"rows": ROWS, "where": {"town": 1}}}),
     ]:
         found, reply = server.ask(**request)
         assert found == status
         assert cause in reply["error"]
+        assert len(reply["error"]) < 300
 
 
 def check_replacing_the_file(server):
@@ -143,13 +148,16 @@ def check_replacing_the_file(server):
 def check_stopping(server):
     body, connection = json.dumps({"rows": ROWS}).encode(), server.connect()
     connection.request("POST", "/predict", body[:9], HEADERS | {"Content-Length": len(body)})
-    server.ask("/health")  # by its answer, the other request is in hand
-    server.process.send_signal(signal.SIGTERM)
+    silent = server.connect()
+    silent.request("POST", "/predict", body[:9], HEADERS | {"Content-Length": len(body)})
+    server.ask("/health")  # by its answer, the other requests are in hand
+    server.process.send_signal(signal.SIGHUP)
     time.sleep(0.3)
     connection.send(body[9:])
     assert len(json.load(connection.getresponse())["predictions"]) == len(ROWS)
     assert server.process.wait(60) == 0
     assert "Traceback" not in server.log.read_text()
+    assert "graceful shutdown exceeded" not in server.log.read_text()
 
 
 def test_the_life_of_a_server(server, write):

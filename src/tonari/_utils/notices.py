@@ -51,10 +51,13 @@ def codes_of(notices: Iterable[Notice]) -> list[str]:
     return [notice.code for notice in notices]
 
 
+def shortened(text: str, most: int = MAX_QUOTED) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def quoted(value: Any) -> str:
     """Quote a label, name or cell for a message, shortening a long one."""
-    text = str(value)
-    return repr(text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 1] + "…")
+    return repr(shortened(str(value)))
 
 
 def joined(items: Iterable[str], most: int = MAX_LISTED) -> str:

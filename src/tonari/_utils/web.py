@@ -1,11 +1,21 @@
-"""What the explorer and the server both need: a port, and requests that are checked."""
+"""What the explorer and the server both need: a port, and checks and threads for requests."""
 
+import asyncio
 import errno
 import socket
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
+
+from tonari._utils import progress
+from tonari._utils.notices import shortened
+
+Result = TypeVar("Result")
 
 LOOPBACK = "127.0.0.1"
 # Another name means that some site has pointed its own at this machine, to read the answers.
@@ -53,11 +63,43 @@ async def json_body(request: Request, max_bytes: int) -> bytes:
     return bytes(body)
 
 
+async def unless_abandoned(request: Request, work: Awaitable[Result]) -> Result:
+    """Await the work for a request whose body has been read, and cancel it if the client leaves."""
+    task, hang_up = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    hang_up.add_done_callback(lambda _: task.cancel())
+    try:
+        return await task
+    except asyncio.CancelledError:
+        if hang_up.done():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        hang_up.cancel()
+
+
+async def on_thread(work: Callable[[], Result]) -> Result:
+    """Run work that, once this is cancelled, stops at its next report of progress."""
+    is_cancelled = threading.Event()
+
+    def stop_if_cancelled(_done: int, _total: int, _stage: str) -> None:
+        if is_cancelled.is_set():
+            raise ClientDisconnect
+
+    with progress.watching(stop_if_cancelled):  # the task and its thread copy this context
+        running = asyncio.ensure_future(run_in_threadpool(work))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        is_cancelled.set()
+        await asyncio.gather(running, return_exceptions=True)  # it keeps its turn until it ends
+        raise
+
+
 def faults_in_words(error: ValidationError) -> str:
     """The first few faults of a request, each after the name of its field."""
     reasons = []
     for fault in error.errors(include_input=False)[:SHOWN_FAULTS]:
         names = [part for part in fault["loc"] if isinstance(part, str)] or ["The request"]
         reason = fault["msg"].removeprefix("Value error, ").removesuffix(".")
-        reasons.append(f"{names[-1]}: {reason}.")
+        reasons.append(f"{shortened(names[-1])}: {reason}.")
     return " ".join(reasons)

@@ -1,6 +1,5 @@
 """The `tonari explore` command."""
 
-import contextlib
 import functools
 import threading
 import webbrowser
@@ -33,6 +32,7 @@ def explore(
     from tonari.explorer import server
 
     with terminal.errors_as_messages(), web.listen(port) as listener:
+        from tonari.explorer.admission import Admission
         from tonari.explorer.app import new_app
         from tonari.explorer.views.data import Data
 
@@ -43,10 +43,11 @@ def explore(
             with terminal.activity():
                 evaluate = functools.partial(tonari.evaluate, data, test=test)
                 own = Data(Path(data).name or data, evaluate, options)
-        app, address = new_app(own), web.address(listener)
-        print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
+        app, address = new_app(own, admission := Admission()), web.address(listener)
+        tokens = admission.token, admission.ticket
+        printed, opened = (f"{address}?token={each}" if own else address for each in tokens)
+        print(f"The explorer is at {printed} (Ctrl-C stops it)", flush=True)
         if not no_browser:
             # On a thread, since `open` waits for a text-mode browser to end.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        with contextlib.suppress(KeyboardInterrupt):
-            server.serve(app, listener)
+            threading.Thread(target=webbrowser.open, args=[opened], daemon=True).start()
+        server.serve(app, listener)

@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from tonari._utils.web import OWN_NAMES
 from tonari.explorer import endpoints
+from tonari.explorer.admission import REFUSAL, Admission
 from tonari.explorer.compiler_status import Compiling
 from tonari.explorer.views import classify, digits, distance, limits, search
 from tonari.explorer.views.data import Data
@@ -32,27 +33,36 @@ PAGE_HEADERS = {
 }
 
 
-def _page_routes() -> list[Route]:
+def _page_routes(admission: Admission) -> list[Route]:
     """One route for each file, listed once, so that no request's text ever becomes a path."""
     files = {f"/{path.relative_to(STATIC).as_posix()}": path for path in STATIC.rglob("*.*")}
     files["/"] = files.pop("/index.html")
 
     def serving(path: Path) -> Callable[[Request], Response]:
-        media_type = MEDIA_TYPES[path.suffix]
-        return lambda _request: Response(path.read_bytes(), 200, PAGE_HEADERS, media_type)
+        def reply(request: Request) -> Response:
+            if path == files["/"] and "token" in request.query_params:
+                return admission.welcome(request)
+            return Response(path.read_bytes(), 200, PAGE_HEADERS, MEDIA_TYPES[path.suffix])
+
+        return reply
 
     return [Route(url, serving(path)) for url, path in files.items() if path.suffix in MEDIA_TYPES]
 
 
-def new_app(data: Data | None = None) -> Starlette:
-    """Make the explorer's web app. With `data`, it has the view of a user's evaluation too."""
-    answerers = data.routes() if data else {}
+def new_app(data: Data | None, admission: Admission) -> Starlette:
+    """Make the explorer's web app. With `data`, it has a view of that too, for those admitted."""
+    own = (data.routes() if data else {}).items()
+    routes = [endpoints.route(f"/_api/{name}", answer, admission) for name, answer in own]
     for view in (classify, distance, search, digits, limits):
-        answerers |= view.ROUTES
+        routes += (endpoints.route(f"/_api/{name}", answer) for name, answer in view.ROUTES.items())
     compiler, run = Compiling(), uuid.uuid4().hex  # by `run`, a page notices a restart
 
-    async def status(_request: Request) -> Response:
-        return JSONResponse({**compiler.status(), "has_data": data is not None, "run": run})
+    async def status(request: Request) -> Response:
+        has_data = data is not None and admission.admits(request)
+        refusal = REFUSAL if data and not has_data else None
+        return JSONResponse(
+            compiler.status() | {"has_data": has_data, "refusal": refusal, "run": run}
+        )
 
     @contextlib.asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
@@ -60,11 +70,7 @@ def new_app(data: Data | None = None) -> Starlette:
             yield
 
     return Starlette(
-        routes=[
-            *(endpoints.route(f"/_api/{name}", answer) for name, answer in answerers.items()),
-            Route("/_api/status", status),
-            *_page_routes(),
-        ],
+        routes=[*routes, Route("/_api/status", status), *_page_routes(admission)],
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=OWN_NAMES)],
         lifespan=lifespan,
     )

@@ -1,19 +1,18 @@
 """Turns a function from a question to an answer into a route that checks what it is sent."""
 
-import asyncio
 import inspect
-import threading
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from pydantic import ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tonari._utils import progress, web
+from tonari._utils import web
+from tonari._utils.notices import shortened
+from tonari.explorer.admission import REFUSAL, Admission
 from tonari.explorer.questions import Question
 from tonari.explorer.wire import Answer, plain
 
@@ -40,43 +39,30 @@ def _parsed(kind: type[Question], body: bytes) -> Question:
             raise HTTPException(422, web.faults_in_words(error)) from None
         why = fault["msg"].removeprefix("Value error, ") if fault["type"] == "value_error" else ""
         why = _FAULTS.get(fault["type"], "").format(**fault.get("ctx", {})) or why
-        message = f"The address sets “{names[-1]}” to something that this page cannot use. {why}"
+        name = shortened(names[-1])
+        message = f"The address sets “{name}” to something that this page cannot use. {why}"
         raise HTTPException(422, message.strip()) from None
 
 
-def _reply(answer: Answerer, question: Question, is_abandoned: threading.Event) -> Response:
-    def stop_if_abandoned(_done: int, _total: int, _stage: str) -> None:
-        if is_abandoned.is_set():
-            raise ClientDisconnect
-
+def _reply(answer: Answerer, question: Question) -> Response:
     try:
-        with progress.watching(stop_if_abandoned):
-            return JSONResponse(plain(answer(question)))
+        return JSONResponse(plain(answer(question)))
     except ValueError as error:  # the library's refusals name their cause
         raise HTTPException(422, str(error)) from None
 
 
-async def _reply_unless_abandoned(
-    request: Request, answer: Answerer, question: Question
-) -> Response:
-    """Answer on a thread, and stop the work if the page hangs up."""
-    is_abandoned = threading.Event()
-    hang_up = asyncio.ensure_future(request.receive())  # the body is read, so nothing else comes
-    hang_up.add_done_callback(lambda _: is_abandoned.set())
-    try:
-        return await run_in_threadpool(_reply, answer, question, is_abandoned)
-    finally:
-        hang_up.cancel()
-
-
-def route(path: str, answer: Answerer) -> Route:
+def route(path: str, answer: Answerer, admission: Admission | None = None) -> Route:
     """Make a POST route that parses the `Question` that `answer` takes, and returns JSON."""
     (parameter,) = inspect.signature(answer).parameters.values()
 
     async def endpoint(request: Request) -> Response:
+        if admission and not admission.admits(request):
+            raise HTTPException(403, REFUSAL)
         try:
             question = _parsed(parameter.annotation, await web.json_body(request, MAX_BODY_BYTES))
-            return await _reply_unless_abandoned(request, answer, question)
+            return await web.unless_abandoned(
+                request, web.on_thread(lambda: _reply(answer, question))
+            )
         except ClientDisconnect:
             return Response(status_code=NOBODY_WAITS)
 

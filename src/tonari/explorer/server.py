@@ -3,8 +3,9 @@
 import socket
 import warnings
 
-import uvicorn
 from starlette.applications import Starlette
+
+from tonari._utils import connections
 
 GRACE_SECONDS = 1  # for answers that are under way at Ctrl-C
 
@@ -13,7 +14,4 @@ def serve(app: Starlette, listener: socket.socket) -> None:
     """Serve the app until Ctrl-C."""
     # The samplers warn of a lost class, which the page shows by itself.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"tonari\.explorer\.")
-    config = uvicorn.Config(
-        app, ws="none", log_level="error", timeout_graceful_shutdown=GRACE_SECONDS
-    )
-    uvicorn.Server(config).run([listener])
+    connections.Server(app, GRACE_SECONDS).run_until_stopped(listener)

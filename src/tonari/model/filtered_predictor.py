@@ -1,5 +1,6 @@
 """A model in which only the training rows with certain tags may vote."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -58,4 +59,5 @@ def among(predictor: Predictor, where: Any) -> Predictor:
     """The predictor under a user's filter, or under none. The latest few keep their indexes."""
     if where is None or not (conditions := tags.conditions_of(where, predictor.contents.tag_names)):
         return predictor
-    return predictor.filters.get(conditions, lambda: FilteredPredictor(predictor, conditions))
+    key = hashlib.sha256(repr(conditions).encode()).digest()  # the values may be megabytes
+    return predictor.filters.get(key, lambda: FilteredPredictor(predictor, conditions))

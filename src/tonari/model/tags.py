@@ -82,7 +82,11 @@ def conditions_of(where: Any, names: list[str]) -> Conditions:
             raise ValueError(
                 f"The model has no tag {quoted(name)}. {has}; keep a column with --tag in training."
             )
-        values = given if pd.api.types.is_list_like(given) else [given]
+        values = list(given) if pd.api.types.is_list_like(given) else [given]
+        if isinstance(given, Mapping) or any(map(pd.api.types.is_list_like, values)):
+            raise ValueError(
+                f"The filter on {quoted(name)} takes a value, or a flat list of values."
+            )
         conditions.append((names[at], tuple(dict.fromkeys(map(_as_wanted, values)))))
     return tuple(conditions)
 

@@ -1,20 +1,28 @@
-"""Answers questions. Small ones that wait together share a search, which changes no answer."""
+"""Answers questions, each in a queue with others of like work, so that none waits for a larger one.
+
+Small ones that wait together share a search, which changes no answer.
+"""
 
 import asyncio
+import bisect
 import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
+from tonari._utils import progress, web
+from tonari._utils.workers import available_cores
 from tonari.encoding.schema import Values
 from tonari.model.predictions import Extras, answers_in_steps
 from tonari.model.predictor import Predictor
 from tonari.model.table_writers import json_records
 from tonari.server.predict_request import PredictRequest
 from tonari.server.request_rows import values_of
+from tonari.server.work import MAX_REPLY_BYTES, Work
 
-MAX_SHARING_ROWS = 32  # a question with more has a thread of its own, and so holds up no other
+MAX_SHARING_ROWS, MAX_SHARING_WORK = 32, 4000
+QUEUE_BOUNDS = 20_000, 250_000  # the work that parts the queues of the other questions
 
 Answer: TypeAlias = list[str] | Exception  # each row's JSON, or else why there is none
 
@@ -22,7 +30,15 @@ Answer: TypeAlias = list[str] | Exception  # each row's JSON, or else why there 
 def _records(predictor: Predictor, question: PredictRequest, values: Values) -> list[str]:
     extras = Extras((), question.proba, question.explain, question.where, question.coverage)
     steps = answers_in_steps(predictor, values, extras)
-    return list(json_records(answers for _, answers in steps))
+    records: list[str] = []
+    size, advance = 0, progress.reporter(values.size)
+    for record in json_records(answers for _, answers in steps):
+        if (size := size + len(record)) > MAX_REPLY_BYTES:
+            fitting = f"Send at most {len(records):,} such rows at a time, or ask for less."
+            raise HTTPException(413, f"A reply may hold {MAX_REPLY_BYTES:,} bytes. {fitting}")
+        records.append(record)
+        advance(1)  # an abandoned request stops here
+    return records
 
 
 def answer(predictor: Predictor, question: PredictRequest) -> list[str]:
@@ -46,25 +62,34 @@ class Answerer:
     """Gathers the small questions that come while one search runs, for the next."""
 
     def __init__(self) -> None:
+        self._searches: set[asyncio.Task[None]] = set()  # the loop alone would not keep them
         self._waiting: dict[object, list[tuple[PredictRequest, asyncio.Future[Answer]]]] = {}
-        self._turn = asyncio.Lock()
+        self._turns = asyncio.Lock(), asyncio.Lock()  # a new filter may have an index to build
+        # Much of the work holds the GIL, so more threads would only slow the small questions.
+        threads = max(1, available_cores() // 4)
+        self._queues = [asyncio.Semaphore(threads) for _ in range(len(QUEUE_BOUNDS) + 1)]
 
-    async def ask(self, predictor: Predictor, question: PredictRequest) -> list[str]:
-        if len(question.rows) > MAX_SHARING_ROWS or question.explain:
-            return await run_in_threadpool(answer, predictor, question)
+    async def ask(self, predictor: Predictor, question: PredictRequest, work: Work) -> list[str]:
+        """Each row's answer. If this is cancelled, the work stops."""
+        if len(question.rows) > MAX_SHARING_ROWS or question.explain or work.own > MAX_SHARING_WORK:
+            async with self._queues[bisect.bisect(QUEUE_BOUNDS, sum(work))]:
+                return await web.on_thread(lambda: answer(predictor, question))
         kind = predictor, question.proba, question.coverage, repr(question.where)
         reply: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        is_first = kind not in self._waiting
+        if kind not in self._waiting:
+            turn = self._turns[bool(question.where)]
+            self._searches.add(task := asyncio.create_task(self._answer(predictor, kind, turn)))
+            task.add_done_callback(self._searches.remove)
         self._waiting.setdefault(kind, []).append((question, reply))
-        if is_first:
-            await asyncio.shield(self._answer_waiting(predictor, kind))
         if isinstance(found := await reply, Exception):
             raise found
         return found
 
-    async def _answer_waiting(self, predictor: Predictor, kind: object) -> None:
-        async with self._turn:
-            questions, replies = zip(*self._waiting.pop(kind), strict=True)
+    async def _answer(self, predictor: Predictor, kind: object, turn: asyncio.Lock) -> None:
+        async with turn:
+            if not (wanted := [each for each in self._waiting.pop(kind) if not each[1].done()]):
+                return
+            questions, replies = zip(*wanted, strict=True)
             answers = await asyncio.to_thread(answer_alike, predictor, questions)
         for reply, found in zip(replies, answers, strict=True):
             if not reply.cancelled():

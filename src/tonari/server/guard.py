@@ -8,10 +8,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tonari._utils.notices import shortened
 from tonari._utils.web import LOOPBACK, OWN_NAMES
 from tonari.server.responses import Refusal
 
 TOKEN_VARIABLE = "TONARI_TOKEN"
+MAX_MESSAGE = 2000  # characters, whatever part of a request it repeats
 
 
 def token_for(host: str) -> str | None:
@@ -26,7 +28,7 @@ def token_for(host: str) -> str | None:
 
 
 def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    printable = message.encode(errors="backslashreplace").decode()
+    printable = shortened(message, MAX_MESSAGE).encode(errors="backslashreplace").decode()
     return JSONResponse(Refusal(error=printable).model_dump(), status, headers)
 
 

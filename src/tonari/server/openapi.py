@@ -10,6 +10,7 @@ from tonari.encoding.schema import DATE, NUMBER, PHOTO, Schema
 from tonari.model.contents import Contents
 from tonari.server.predict_request import MAX_BODY_BYTES, MAX_DEPTH, MAX_ROWS, PredictRequest
 from tonari.server.responses import Health, Refusal, predictions_model
+from tonari.server.work import MAX_WORK
 
 Json: TypeAlias = dict[str, Any]
 
@@ -21,9 +22,10 @@ _CELLS = {
 _REFUSALS = {
     400: "The body is not JSON, or the Host header is not this machine's.",
     403: "Explanations are not allowed.",
-    413: f"The body has over {MAX_BODY_BYTES:,} bytes or {MAX_ROWS:,} rows.",
+    413: f"Over {MAX_BODY_BYTES:,} bytes, {MAX_ROWS:,} rows or {MAX_WORK:,} units of work.",
     415: "The Content-Type is not application/json.",
     422: f"A field, column or value is wrong, or the body is over {MAX_DEPTH} levels deep.",
+    503: "Too many requests are in hand. Try again.",
 }
 
 

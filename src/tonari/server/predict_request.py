@@ -1,8 +1,8 @@
 """What a request to /predict may hold, and the limits on it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 from starlette.exceptions import HTTPException
 
 from tonari._utils.web import faults_in_words
@@ -11,6 +11,8 @@ MAX_BODY_BYTES = 1 << 23
 MAX_ROWS, MAX_EXPLAINED_ROWS = 10_000, 100
 MAX_DEPTH = 8  # of objects and lists, counting the body itself
 _CONTAINERS = {dict, list}
+
+Tag: TypeAlias = str | float | bool | None
 
 
 class PredictRequest(BaseModel):
@@ -28,7 +30,8 @@ class PredictRequest(BaseModel):
     coverage: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         None, description="Add a set of labels, or an interval, that holds the truth this often."
     )
-    where: dict[str, Any] | None = Field(
+    # The model checks the values, for Python's callers too.
+    where: dict[str, SkipValidation[Tag | list[Tag]]] | None = Field(
         None, description="Only training rows with these tags vote. A list means any of its values."
     )
 

@@ -3,30 +3,31 @@
 import asyncio
 import contextlib
 import socket
+import sys
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Any
 
-import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from tonari._utils import web
+from tonari._utils import connections, web
 from tonari.model.model import Model
+from tonari.model.predictor import Predictor
 from tonari.options.keywords import with_keywords
 from tonari.server import openapi, predict_request
 from tonari.server.answerer import Answerer
 from tonari.server.guard import Guard, refusal
 from tonari.server.responses import Health
 from tonari.server.watched_model import WatchedModel
+from tonari.server.work import Work, checked_work
 
 MAX_BRIEF_BYTES = 1 << 16  # a longer body is parsed on a thread
 GRACE_SECONDS = 60  # for the requests in hand at SIGTERM
+SWITCH_SECONDS = 0.0005  # a small request takes the GIL many times, and waits this long for each
 
 
 async def _refused(_request: Request, error: Any) -> Response:
@@ -37,15 +38,23 @@ def new_app(
     model: WatchedModel, host: str, token: str | None, *, allows_explanations: bool
 ) -> Starlette:
     """Make the web app, which watches the model's file while it runs."""
-    answerer = Answerer()
-    parse = partial(predict_request.parse, allows_explanations=allows_explanations)
+    answerer, parsing = Answerer(), asyncio.Lock()
+
+    def judged(predictor: Predictor, body: bytes) -> tuple[predict_request.PredictRequest, Work]:
+        question = predict_request.parse(body, allows_explanations=allows_explanations)
+        return question, checked_work(predictor, question, len(body))
+
+    async def records_for(predictor: Predictor, body: bytes) -> list[str]:
+        if len(body) <= MAX_BRIEF_BYTES:
+            return await answerer.ask(predictor, *judged(predictor, body))
+        async with parsing:  # it holds the GIL, so more at once would only stall the loop
+            question, work = await web.on_thread(lambda: judged(predictor, body))
+        return await answerer.ask(predictor, question, work)
 
     async def predict(request: Request) -> Response:
         try:
             body = await web.json_body(request, predict_request.MAX_BODY_BYTES)
-            is_brief = len(body) <= MAX_BRIEF_BYTES
-            question = parse(body) if is_brief else await run_in_threadpool(parse, body)
-            records = await answerer.ask(model.served.predictor, question)
+            records = await web.unless_abandoned(request, records_for(model.served.predictor, body))
         except ValueError as error:  # the library's refusals name their cause
             return refusal(422, with_keywords(str(error)))
         except ClientDisconnect:
@@ -87,18 +96,6 @@ def new_app(
 
 
 def run(app: Starlette, listener: socket.socket) -> None:
-    """Serve until SIGTERM or Ctrl-C, and then finish the requests in hand."""
-    config = uvicorn.Config(
-        app,
-        ws="none",
-        log_level="error",
-        access_log=False,
-        proxy_headers=False,
-        timeout_graceful_shutdown=GRACE_SECONDS,
-    )
-    server = uvicorn.Server(config)
-    try:
-        server.run([listener])
-    except (KeyboardInterrupt, SystemExit):  # it raises the signal again, once it has finished
-        if not server.should_exit:
-            raise
+    """Serve until a signal comes, and then finish the requests in hand."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    connections.Server(app, GRACE_SECONDS).run_until_stopped(listener)

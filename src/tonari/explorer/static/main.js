@@ -58,6 +58,6 @@ addEventListener("hashchange", () => whileBusy(followAddress).catch(showFailure)
 whileBusy(async () => {
   const status = await serverStatus();
   tabs.get("data").hidden = !status.has_data;
-  watchServer(status.run);
+  watchServer(status);
   await followAddress();
 }).catch(showFailure);

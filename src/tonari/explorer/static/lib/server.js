@@ -13,8 +13,8 @@ function say(text) {
   banner.hidden = !text;
 }
 
-/** `run` names the run of the server that this page came from. */
-export function watchServer(run) {
+/** It takes the status that this page started with. */
+export function watchServer({ run, has_data }) {
   const news = sessionStorage.getItem(RELOADED) && "The server was restarted, so this page was loaded anew.";
   sessionStorage.removeItem(RELOADED);
   const start = performance.now();
@@ -25,8 +25,9 @@ export function watchServer(run) {
       sessionStorage.setItem(RELOADED, "yes");
       return location.reload();
     }
+    if (status?.has_data && !has_data) return location.reload(); // another tab has got the cookie
     if (!status) say("The server has stopped, so this page is out of date. Run “tonari explore” again.");
-    else say((performance.now() - start < NEWS_MILLISECONDS && news) || "");
+    else say(status.refusal || (performance.now() - start < NEWS_MILLISECONDS && news) || "");
     setTimeout(check, POLL_MILLISECONDS);
   }
   check();
