@@ -113,6 +113,7 @@ def test_a_bare_number_far_past_the_percentages_of_training_is_refused(later):
     ("content", "expected"),
     [
         ("w,x\n,\n1,2\n,\n\n3,4\n,\n\n\n", [np.nan, 2, np.nan, 4, np.nan]),
+        ("w,x\n1,2\n,\n3,4\n,\n,\n,\n", [2, np.nan, 4]),
         (",\n1,2\n3,4\n", [np.nan, 2, 4]),
         ("w,x\n1,2\n3,4\n,\nSource: the lab\n,\n", [2, 4]),
         ("w,x\n" + ("1,2\n" * 40 + '"",""\n') * 2, ([2] * 40 + [np.nan]) * 2),

@@ -153,7 +153,7 @@ class Body:
                 yield number, row
 
     def _last(self, held: list[Line]) -> Iterator[Line]:
-        """Skip the footer. Rows of empty cells are data, unless they set it off."""
+        """Skip the footer, and the empty rows that set it off or that a spreadsheet left over."""
         footer = [(number, row) for number, row in held if "".join(row).strip()]
         for number, row in footer:
             if "".join(row[self.first : self.first + 1]).strip() in _TOTALS:
@@ -162,7 +162,10 @@ class Body:
                 self._skip("skipped-notes", number, "a note below the table")
         while held and not held[-1][1]:  # blank lines end many files
             held.pop()
-        yield from () if footer else self._released(held)
+        if len(held) == 1 and not footer:
+            yield from self._released(held)
+        elif held and not footer:
+            self._skip("skipped-empty-rows", held[0][0], "one of the empty rows that end the file")
 
     def data(self, parts: Iterable[Line | Block]) -> Iterator[Line | Block]:
         """Leave out the lines that are not data. Blocks hold rows that `is_plain` passed."""
