@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 import reference
+import scipy.sparse
 from cases import CASES, HARD_DATA, MAIN_CASES, METRICS, TILE_CASES, Case
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tonari import Index
+from tonari.search.algorithms import sparse
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 main_cases = pytest.mark.parametrize("case", MAIN_CASES, ids=str)
@@ -220,3 +224,16 @@ def test_whole_numbers_are_stored_as_bytes_only_if_none_changes(case, last, rng,
     rows[-1, -1] = last
     assert (case.index(rows)._searcher.rows.dtype == np.uint8) == (last == 255)
     case.check(rows, rows[-9:] + np.float32(0.25), 4)
+
+
+@pytest.mark.parametrize("density", [0, 0.03, 0.4, 1])
+@pytest.mark.parametrize("name", HARD_DATA)
+def test_sparse_cosine_that_skips_columns(name, density, monkeypatch, rng):
+    monkeypatch.setattr(sparse, "MIN_SKIPPING_ROWS", 0)
+    monkeypatch.setattr(sparse, "ROW_PASS_COST", 1000)
+    rows = HARD_DATA[name](rng, (150, 27)) * (rng.random((150, 27)) < density)
+    X, Q = rows[:130], rows[125:]
+    index = Index(scipy.sparse.csr_matrix(X), "cosine")
+    for k in (1, 40):
+        reference.assert_same(index.query(Q, k), reference.nearest(X, Q, k, "cosine"))
+    reference.assert_same(index.query(None, 3), reference.nearest(X, None, 3, "cosine"))

@@ -31,6 +31,35 @@ def test_same_as_dense(metric, density, row_pass_cost, monkeypatch, rng):
         reference.assert_same(index.query(None, 3), reference.nearest(X, None, 3, metric))
 
 
+def texts(rng, count, columns=3000):
+    """Rows like TF-IDF: a few columns are common and light, and most are rare and heavy."""
+    odds = 1 / np.arange(1, columns + 1)
+    used = rng.choice(columns, (count, 12), p=odds / odds.sum()).ravel()
+    starts = np.arange(count + 1) * 12
+    return scipy.sparse.csr_matrix((np.log(2.0 + used), used, starts), (count, columns))
+
+
+@pytest.mark.parametrize("signs", [[1], [1, -1], [1, 1e-30, -1e-50]], ids=str)
+def test_skipping_common_columns_loses_no_row(signs, monkeypatch, rng):
+    monkeypatch.setattr(sparse, "MIN_SKIPPING_ROWS", 0)
+    rows = texts(rng, 500, 300).toarray() * rng.choice(signs, (500, 300))
+    rows[::50], rows[1::7] = 0, rows[1] * rng.integers(1, 9, (72, 1))
+    X, Q = rows[:450], rows[420:]
+    index, queries = Index(scipy.sparse.csr_matrix(X), "cosine"), scipy.sparse.csr_matrix(Q)
+    distances, indices = reference.nearest(X, Q, 450, "cosine")
+    for k in (1, 5, 40, 450):
+        reference.assert_same(index.query(queries, k), (distances[:, :k], indices[:, :k]))
+    for radius in (0, distances[2, 3], 1):
+        found = Searcher(scipy.sparse.csr_matrix(X), "cosine").within(queries, radius)
+        assert found.indices.tolist() == indices[distances <= radius].tolist()
+
+
+def test_most_pairs_of_short_texts_are_skipped(rng):
+    searcher = Searcher(texts(rng, 5000), "cosine")
+    examined, verified = searcher.nearest(searcher.checked_queries(texts(rng, 100)), 5).work
+    assert examined + verified < 0.02 * 5000 * 100
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr"])
 def test_any_format_against_dense_or_sparse(form, rng):
     X = rng.integers(-1, 2, (60, 9)).astype(np.int8)

@@ -1,7 +1,8 @@
 """Screens sparse rows by their overlap with a query: a sum over the columns that both use.
 
 Where queries use rare columns, each column's list of rows gives the overlaps. Where they share
-common ones, as text does, one pass over the rows serves a whole vector of queries.
+common ones, as text does, one pass over the rows serves a whole vector of queries. Under cosine,
+`rare_columns.py` can skip the common ones.
 """
 
 import math
@@ -15,7 +16,9 @@ from tonari._numba.jit import inline, kernel
 from tonari._numba.scalars import is_set, lowest_bit
 from tonari._numba.vectors import DISTANCE_LANES, absolute, bits, load, splat
 from tonari._utils.arrays import Array, Table, aligned_empty
+from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
+from tonari.search import rare_columns
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
 from tonari.search.metrics.metric import Metric
@@ -25,6 +28,7 @@ from tonari.search.metrics.sparse import (
     MANHATTAN,
     METRICS,
     Compressed,
+    SparseRows,
     compressed,
     sparse_distance,
 )
@@ -32,15 +36,9 @@ from tonari.search.rows import Rows
 
 QUERY_LANES = 32
 ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column's list
+MIN_SKIPPING_ROWS = 2000
+TYPICAL_SKIPPED_NORM = 0.2
 UNDERFLOW = 1e-300
-
-
-class SparseRows(NamedTuple):
-    """The training rows, or a block of queries, with what the screen needs of them."""
-
-    matrix: Compressed
-    indices: Array  # uint32: for each stored value, its column's index among the used ones
-    sizes: Array  # per row: the 1-norm, the squared 2-norm, or for cosine 1 / the 2-norm
 
 
 class Screen(NamedTuple):
@@ -167,8 +165,10 @@ class Sparse(Algorithm):
         self._used = np.append(used, rows.columns)  # the last index is for all other columns
         shape = rows.count, len(self._used)
         narrowed = scipy.sparse.csr_matrix((matrix.data, indices, matrix.indptr), shape)
-        self._rows = self._sparse_rows(matrix, indices)
-        self._columns = compressed(narrowed.tocsc())
+        self._rows = own = self._sparse_rows(matrix, indices)
+        self._lengths = np.bincount(indices, minlength=shape[1])  # of each column's list
+        self._columns = Lazy(lambda _: compressed(narrowed.tocsc()), workers)
+        self._lists = Lazy(lambda _: rare_columns.lists_of(own, shape[1]), workers)
         self._longest = int(np.diff(matrix.indptr).max())
 
     @staticmethod
@@ -192,12 +192,18 @@ class Sparse(Algorithm):
         asked, lanes = self._sparse_rows(queries, indices), np.empty((3, DISTANCE_LANES))
         terms = self._longest + int(lengths.max())
         screen = Screen(self._kind, 4 * (terms + 16) * sys.float_info.epsilon)
+        listed, row_pass = self._lengths[indices], ROW_PASS_COST * len(rows.indices)
+        if self._kind == COSINE and len(rows.sizes) >= MIN_SKIPPING_ROWS:
+            by_rarity = rare_columns.terms_of(asked, listed)
+            rare = by_rarity.columns[by_rarity.rests > TYPICAL_SKIPPED_NORM]
+            if self._lengths[rare].sum() <= row_pass:
+                lists = self._lists.get()
+                rare_columns.search_rare_columns(rows, lists, asked, by_rarity, terms, collector)
+                return
         collector.work[EXAMINED] += count * len(rows.sizes)
-
-        listed = (self._columns.starts[indices + 1] - self._columns.starts[indices]).sum()
-        if listed <= ROW_PASS_COST * len(rows.indices):
+        if listed.sum() <= row_pass:
             overlaps = np.empty(len(rows.sizes))
-            _search_by_column(screen, rows, self._columns, asked, collector, overlaps, lanes)
+            _search_by_column(screen, rows, self._columns.get(), asked, collector, overlaps, lanes)
             return
         distinct, line_of_value = np.unique(indices, return_inverse=True)
         lines = np.full(len(self._used), len(distinct), np.uint32)  # the last line stays zero

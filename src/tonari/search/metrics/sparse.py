@@ -24,7 +24,15 @@ class Compressed(NamedTuple):
 
     starts: Array  # int64
     positions: Array  # uint32
-    values: Array  # float64
+    values: Array  # float64, but for a screen's own
+
+
+class SparseRows(NamedTuple):
+    """The training rows, or a block of queries, with what the screen needs of them."""
+
+    matrix: Compressed
+    indices: Array  # uint32: for each stored value, its column's index among the used ones
+    sizes: Array  # per row: the 1-norm, the squared 2-norm, or for cosine 1 / the 2-norm
 
 
 def compressed(matrix: Table) -> Compressed:
