@@ -41,7 +41,7 @@ TRAINING = f"""{DECIDING} {READING}
     --text --time --category --image-shape"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --json",
-    "train": f"{TRAINING} -o --output --update --remove --relabel --correct --json",
+    "train": f"{TRAINING} -o --output --update --remove --relabel --correct --retrain --json",
     "predict": f"""{DECIDING} {READING}
         -o --output --keep --proba --explain --where --scheduler --json""",
     "serve": f"{DECIDING} --port --host --allow-explanations",

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tonari import plot as plot
     from tonari.api.auto import AutoClassifier, AutoRegressor
     from tonari.api.functions import evaluate, train
+    from tonari.api.model import Model, load
     from tonari.api.result import Evaluation
     from tonari.estimators.classifier import KNeighborsClassifier
     from tonari.estimators.classifier_cv import KNeighborsClassifierCV
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from tonari.estimators.radius_classifier import RadiusNeighborsClassifier
     from tonari.estimators.radius_regressor import RadiusNeighborsRegressor
     from tonari.estimators.regressor import KNeighborsRegressor
-    from tonari.model.model import Model, load
     from tonari.reduction.condensing import CondensedNearestNeighbors
     from tonari.reduction.editing import EditedNearestNeighbors
     from tonari.search.index import Index
@@ -88,7 +88,7 @@ _HOMES = {
     "KNeighborsTransformer": "tonari.estimators.graphs",
     "LearnedDistance": "tonari.estimators.learned_distance",
     "LocalOutlierFactor": "tonari.estimators.outlier_factor",
-    "Model": "tonari.model.model",
+    "Model": "tonari.api.model",
     "NearestNeighbors": "tonari.estimators.nearest_neighbors",
     "RadiusNeighborsClassifier": "tonari.estimators.radius_classifier",
     "RadiusNeighborsRegressor": "tonari.estimators.radius_regressor",
@@ -99,7 +99,7 @@ _HOMES = {
     "evaluate": "tonari.api.functions",
     "kneighbors_graph": "tonari.estimators.graphs",
     "learning_curve": "tonari.statistics.learning_curve",
-    "load": "tonari.model.model",
+    "load": "tonari.api.model",
     "radius_neighbors_graph": "tonari.estimators.graphs",
     "reject_curve": "tonari.statistics.reject_curve",
     "train": "tonari.api.functions",

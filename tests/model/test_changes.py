@@ -1,5 +1,6 @@
 """Changing a model by ID, and filtering it by tags."""
 
+import json
 import pickle
 import zipfile
 
@@ -188,7 +189,9 @@ def test_the_command_filters_as_python_does(model, saved, write):
     expected = model.decide(QUERIES, where={"shop": ["Uji", "Nara"]})
     assert [float(row["confidence"]) for row in found] == expected.confidence.tolist()
     assert "COLUMN=VALUE" in error_of("predict", saved, data, "--where", "Uji")
-    assert "under a filter" in error_of("predict", saved, data, "--where=shop=Uji", "--coverage=.9")
+    sets = table_of("predict", saved, data, "--where=shop=Uji", "--coverage=.9")
+    expected = model.predict_set(QUERIES, where={"shop": "Uji"})
+    assert [json.loads(row["prediction_set"]) for row in sets] == expected
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Confidences and prediction sets hold as often as they claim."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -129,18 +128,6 @@ def test_the_commands_write_and_report_sets(tmp_path):
     printed = run("evaluate", table, "--distance", "plain", *flags).stdout
     assert "hold the true label (95% asked)" in printed
     assert "recall  coverage" in printed
-    assert "leave -k" in error_of("predict", model, table, *flags, "-k", 2)
+    assert "prediction_set" in table_of("predict", model, table, *flags, "-k", 2)[0]
     assert "at least 999 held-out rows" in error_of("predict", model, table, "--coverage", 0.999)
     assert "--reduce" in error_of("evaluate", table, *flags, "--reduce", "edit")
-
-
-def test_a_model_of_format_1_says_to_train_again():
-    model = tonari.load(Path(__file__).parents[1] / "stored/images-v1.tonari")
-    with pytest.raises(ValueError, match="Train it again"):
-        model.predict_set(np.zeros((1, 16)))
-
-
-def test_new_rows_keep_the_scores_and_say_so():
-    grown = tonari.train(*blobs(), coverage=0.9).with_rows(*blobs(9, seed=1))
-    assert any("coverage still rests" in notice for notice in grown.notices)
-    assert grown.predict_set(blobs()[0][:1]) == [[0]]

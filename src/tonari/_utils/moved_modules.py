@@ -10,6 +10,7 @@ _RESULTS = ("bayes_bounds", "decision_map", "error_curve", "learning_curve", "re
 MOVED = {
     "tonari.workflow": "tonari.api",
     "tonari.workflow.auto": "tonari.api.auto",
+    "tonari.model.model": "tonari.api.model",
     "tonari.model.explaining": "tonari.model.explanations",
     "tonari.voting.averaging": "tonari.voting.averager",
     **{f"tonari.evaluation.{name}": f"tonari.statistics.{name}" for name in _RESULTS},

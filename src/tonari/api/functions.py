@@ -1,15 +1,17 @@
 """`tonari.train` and `tonari.evaluate`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from tonari._utils.notices import Notices
+from tonari.api.model import Model
 from tonari.api.result import Evaluation
 from tonari.audit import doubts
 from tonari.evaluation.evidence import gather
-from tonari.model.model import Model
+from tonari.model.predictor import Predictor
 from tonari.options.definitions import FOR_TRAINING, TESTING, parse_options
 from tonari.options.keywords import for_python
-from tonari.training.pipeline import fit, load_examples, trainable
+from tonari.training.pipeline import Training, fit, fit_again, load_examples, trainable
 
 
 @for_python
@@ -39,11 +41,19 @@ def train(data: Any, label: Any = None, **options: Any) -> Model:
     if own_test:
         text = f"Did not train on the {len(own_test):,} test rows that come with the data."
         notices.say("unused-test-rows", text)
-    training = fit(trainable(rows, chosen, notices), chosen, notices, wants_trial=True)
-    model = Model(training.predictor)
-    model.warnings.extend([*doubts.of_rows(training, notices), *doubts.of_tuning(training)])
-    model.notices.extend(notices)
-    return model
+    rows = trainable(rows, chosen, notices)
+    return Model(_with_warnings(fit(rows, chosen, notices, wants_trial=True), notices), notices)
+
+
+def retrained(predictor: Predictor, given: Mapping[str, Any], notices: Notices) -> Predictor:
+    """Train anew from a model's own rows, with these options in place of its first ones."""
+    return _with_warnings(fit_again(predictor.contents, given, notices), notices)
+
+
+def _with_warnings(training: Training, notices: Notices) -> Predictor:
+    warnings = [*doubts.of_rows(training, notices), *doubts.of_tuning(training)]
+    training.predictor.contents.history.warnings.extend(warnings)
+    return training.predictor
 
 
 @for_python

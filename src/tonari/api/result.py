@@ -5,11 +5,11 @@ from typing import Any
 
 from tonari._utils.atomic_files import replacing
 from tonari._utils.notices import Notice, Notices
+from tonari.api.model import Model
 from tonari.audit.suspect_labels import audit_labels
 from tonari.evaluation.evidence import Evidence
 from tonari.evaluation.figures import figures_of
 from tonari.model import change_files, table_writers
-from tonari.model.model import Model
 from tonari.targets.score_text import score
 
 

@@ -22,6 +22,7 @@ class _Update(NamedTuple):
     relabel: str | None
     data: str | None
     correct: str | None
+    retrain: bool
 
 
 def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Model":
@@ -34,14 +35,16 @@ def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Mod
     reading = flags.split_off_reading(options)
     adding = flags.split_off(options, ("label", "id"))
     running = flags.split_off(options, ("jobs", "device", "embed"))
-    flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
+    if not update.retrain:
+        flags.refuse(options, "cannot change with --update, which keeps the model's settings.")
     if update.data is None and update.correct is None:
         flags.refuse(adding, "needs DATA to apply to.")
     if not any(update):
         raise ValueError(
-            "--update has nothing to change; give DATA, --remove, --relabel or --correct."
+            "--update has nothing to change; give DATA, --remove, --relabel, --correct or "
+            "--retrain."
         )
-    contents, notices, taught = storage.read_file(path), Notices(), []
+    contents, notices, taught = storage.read_file(path), Notices(is_logged=not update.retrain), []
     contents = contents.changed(access=contents.access & Access.of(update.relabel))
     predictor = Predictor(contents).with_options(running)
     if update.remove is not None:
@@ -63,11 +66,15 @@ def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Mod
         predictor = changes.with_corrections(predictor, new, notices)
         ids = predictor.contents.ids[predictor.contents.corrections[: len(new)][::-1]]
         terminal.notify(f"Made {counted(len(new), 'correction')}, with the ID {listed(ids)}.")
+    if update.retrain:
+        from tonari.api.functions import retrained
+
+        earlier, notices = notices, Notices()
+        notices.add(*(each for each in earlier if not each.code.startswith("stale-")))
+        predictor = retrained(predictor, options, notices)
     if taught:
         changes.remark_on_answers(predictor, np.unique(np.concatenate(taught)), notices)
-    model = tonari.Model(predictor)
-    model.notices.extend(notices)
-    return model
+    return tonari.Model(predictor, notices)
 
 
 @flags.with_flags(*FOR_TRAINING)
@@ -96,6 +103,10 @@ def train(
         str | None,
         typer.Option(metavar="FILE", help="With --update: rows that must get their own label."),
     ] = None,
+    retrain: Annotated[
+        bool,
+        typer.Option("--retrain", help="With --update: then train anew from the model's rows."),
+    ] = False,
     as_json: flags.Json = False,
     **options: Any,
 ) -> None:
@@ -108,10 +119,11 @@ def train(
         takes_turns = is_in_place and Path(output).is_file()
         with terminal.activity(), locked(output) if takes_turns else contextlib.nullcontext():
             if update is not None:
-                model = _updated(update, _Update(remove, relabel, data, correct), options)
-            elif remove or relabel or correct:
+                model = _updated(update, _Update(remove, relabel, data, correct, retrain), options)
+            elif remove or relabel or correct or retrain:
                 raise ValueError(
-                    "--remove, --relabel and --correct change a model; name it with --update."
+                    "--remove, --relabel, --correct and --retrain change a model; name it with "
+                    "--update."
                 )
             elif data is None:
                 raise ValueError("Name the DATA to train on, or a model to --update.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tonari._utils.arrays import Array
 from tonari._utils.file_access import OPEN, Access
@@ -55,6 +56,13 @@ class Examples:
         if label is None:
             return np.zeros(len(self), bool)
         return np.asarray(label_text.indices_among(np.array([as_text(label)]), self.labels) == 0)
+
+    def group_hashes(self) -> Array | None:
+        """A number for each row's group, which a model can keep in place of its name."""
+        if self.groups is None:
+            return None
+        texts = np.array(label_text.texts_of(label_text.plain(self.groups)), object)
+        return np.asarray(pd.util.hash_array(texts).view(np.int64))
 
     def group_indices(self) -> Array | None:
         return None if self.groups is None else label_text.encode(label_text.plain(self.groups))[1]

@@ -38,17 +38,28 @@ FIRST_BATCH_ROWS = 64  # most of a removed row's categories are found again in s
 ROWS_AT_ONCE = 4096
 
 
-def _changed(contents: Contents, searcher: Searcher, notices: Notices) -> Predictor:
-    if contents.options.coverage is not None:
-        notices.say(
-            "stale-coverage",
-            "The coverage still rests on the rows of training. If the new rows are unlike "
-            "those, or the changes many, train again.",
-        )
+def _changed(
+    old: Contents, contents: Contents, count: int, searcher: Searcher | None, notices: Notices
+) -> Predictor:
+    """The predictor of `contents`, in which `count` rows differ from the `old`."""
+    has_new_class = len(contents.target.classes) > len(old.target.classes)  # no score is of it
+    calibrator = contents.calibrator.after_change(
+        len(old.rows) if has_new_class else count, len(old.rows)
+    )
     history = dataclasses.replace(
         contents.history, validation=None, warnings=[*contents.history.warnings]
     )
-    return Predictor(contents.changed(history=history), searcher=searcher)
+    contents = contents.changed(history=history, calibrator=calibrator)
+    predictor = Predictor(contents, searcher=searcher)
+    try:
+        if coverage := predictor.asked_coverage():
+            contents = contents.changed(
+                calibrator=calibrator.replaced(calibration=coverage.calibration)
+            )
+    except ValueError as error:
+        notices.say("stale-coverage", f"The model no longer gives a coverage. {error}")
+        contents = contents.changed(options=contents.options.changed(coverage=None))
+    return predictor if contents is predictor.contents else Predictor(contents, searcher=searcher)
 
 
 def _appended(old: Contents, labels: Array, notices: Notices) -> Target:
@@ -96,9 +107,20 @@ def read_rows(
         tag=tags,
     )
     embedder = Intake(old, is_cached=True).embedder
-    new, _ = example_reader.read_examples(
-        data, label, options, notices, like=old.layout, embedder=embedder
+    read = functools.partial(
+        example_reader.read_examples,
+        data,
+        label,
+        notices=notices,
+        like=old.layout,
+        embedder=embedder,
     )
+    try:
+        new, _ = read(options.changed(group=old.group_column))
+    except ValueError:
+        if old.group_column is None:
+            raise
+        new, _ = read(options)  # new rows need no group
     new = example_reader.with_text(new, old.encoder.schema, notices)
     new = old.target.read(new, options, notices, old.layout)
     new = example_reader.in_scope(new, old.options, notices)
@@ -124,14 +146,20 @@ def with_rows(predictor: Predictor, new: Examples, notices: Notices) -> Predicto
     added = StoredRows(values, ids, dict(zip(old.tag_names, new.tags.values(), strict=True)))
     old = old.changed(rows=rows)
     added = row_ids.with_unused_ids(old, added, new.folder, notices)
+    groups = old.groups
+    if groups is not None:
+        own = new.group_hashes()  # with none, each row is a group of its own
+        groups = np.append(groups, old.rows_read + np.arange(len(new)) if own is None else own)
     contents = old.changed(
         rows=rows.followed_by(added),
+        groups=groups,
+        calibrator=old.calibrator.with_rows(len(new), groups),
         target=_appended(old, new.labels, notices),
         rows_read=example_reader.last_number(old.rows_read + new.rows_read, ids),
         access=old.access & new.access,
     )
     searcher = spliced.with_rows(predictor.reference_set().searcher, predictor.encode(values))
-    return _changed(contents, searcher, notices)
+    return _changed(old, contents, len(new), searcher, notices)
 
 
 def with_corrections(predictor: Predictor, new: Examples, notices: Notices) -> Predictor:
@@ -203,10 +231,20 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
     target = old.target.take(np.delete(np.arange(len(old.rows)), rows))
     corrections = old.corrections[~np.isin(old.corrections, rows)]
     corrections = corrections - rows.searchsorted(corrections)
-    contents = old.changed(rows=remaining, encoder=encoder, corrections=corrections)
+    groups, fold_of = (
+        None if each is None else np.delete(each, rows)
+        for each in (old.groups, old.calibrator.fold_of)
+    )
+    contents = old.changed(
+        rows=remaining,
+        encoder=encoder,
+        corrections=corrections,
+        groups=groups,
+        calibrator=old.calibrator.replaced(fold_of=fold_of),
+    )
     contents = _with_target(contents, target, notices)
     searcher = spliced.without_rows(predictor.reference_set().searcher, rows)
-    return _changed(contents, searcher, notices)
+    return _changed(old, contents, len(rows), searcher, notices)
 
 
 def _checked_labels(old: Contents, ids: Array, labels: Array) -> Array:
@@ -242,4 +280,4 @@ def with_labels(predictor: Predictor, ids: Any, labels: Any, notices: Notices) -
     if len(clashing := owners[both.y[sources[rows]] != both.y[count + owners]]):
         raise ValueError(f"Row {quoted(ids[clashing[0]])} is given two different labels.")
     contents = _with_target(old, both.take(sources), notices)
-    return _changed(contents, predictor.reference_set().searcher, notices)
+    return _changed(old, contents, len(rows), predictor.reference_set().searcher, notices)

@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from tonari._utils.arrays import Array
 from tonari._utils.file_access import OPEN, Access
 from tonari._utils.notices import Notice, codes_of
@@ -11,10 +13,12 @@ from tonari._utils.spliced_rows import Spliced
 from tonari.data.rows import Layout
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
+from tonari.model.calibrator import Calibrator
 from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets.target import Target
-from tonari.voting.prediction_sets import Calibration
+
+GROUP_ROLE = "the group"  # why its column is among the dropped ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +45,9 @@ class Contents:
     id_column: str | None
     rows_read: int  # further rows are numbered on from this
     history: History
-    calibration: Calibration | None
+    asked: dict[str, Any]  # the user's own values of the options that training settles
+    calibrator: Calibrator
+    groups: Array | None  # a hash of each row's
     corrections: Array = field(default_factory=NO_ROWS.copy)  # their row numbers, the newest first
     access: Access = OPEN  # to the files that the rows came from; it is not stored
 
@@ -56,6 +62,25 @@ class Contents:
     @property
     def ids(self) -> Array:
         return self.rows.column(lambda rows: rows.ids)
+
+    @property
+    def group_column(self) -> str | None:
+        dropped = self.history.dropped_columns
+        return next((name for name in dropped if dropped[name] == GROUP_ROLE), None)
+
+    @property
+    def lacks_groups(self) -> bool:
+        """Whether training went by groups that the model did not keep, as before format 3."""
+        return self.groups is None and self.group_column is not None
+
+    @property
+    def times(self) -> Array | None:
+        """Each row's, if training went by time. An added row with none counts as the latest."""
+        names = [column.name for column in self.encoder.schema.numeric]
+        if self.options.time not in names:
+            return None
+        times = self.values.numbers[:, names.index(self.options.time)]
+        return np.asarray(np.nan_to_num(times, nan=np.nanmax(times)))
 
     @property
     def tag_names(self) -> list[str]:

@@ -35,13 +35,12 @@ class FilteredPredictor(Predictor):
                 "smaller-k",
                 f"k is {count}, not {whole.k}: {wanted} allows {counted(count, 'row')}.",
             )
-        if options.coverage:
-            notices.say(
-                "no-coverage",
-                "The model's coverage does not hold under a filter, so it is left out.",
-            )
-        options = options.changed(k=min(count, whole.k), coverage=None)
-        super().__init__(whole.contents.changed(options=options))
+        options = options.changed(k=min(count, whole.k))
+        calibrator = whole.contents.calibrator
+        if count < whole.size:  # the stored scores came from the vote of all rows
+            calibrator = calibrator.replaced(calibration=None)
+        super().__init__(whole.contents.changed(options=options, calibrator=calibrator))
+        self._wanted, self._notices = wanted, notices
         allowed = Filter(whole.reference_set().searcher, mask)
         self.allowed, self.size = allowed.allowed, count
         self._reference = reference_rows(
@@ -49,10 +48,20 @@ class FilteredPredictor(Predictor):
         )
 
     def coverage(self, rate: float) -> Coverage:
-        raise ValueError(
-            "A coverage cannot be promised under a filter, since it was measured with every row "
-            "voting. Ask for only one of them, or train a model on those rows."
-        )
+        try:
+            return super().coverage(rate)
+        except ValueError as error:
+            raise ValueError(f"Under the filter {self._wanted}: {error}") from None
+
+    def asked_coverage(self, rate: float | None = None) -> Coverage | None:
+        """A model's own coverage must not keep a small filter from being answered."""
+        try:
+            return super().asked_coverage(rate)
+        except ValueError as error:
+            if rate:
+                raise
+            self._notices.say("no-coverage", f"The coverage is left out. {error}")
+            return None
 
 
 def among(predictor: Predictor, where: Any) -> Predictor:

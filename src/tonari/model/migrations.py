@@ -17,6 +17,24 @@ def _from_1(description: dict[str, Any], _arrays: dict[str, Array]) -> None:
     description["history"]["distance_trial"] = None
 
 
+def _asked(description: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
+    """Format 2 did not say which options were given, so all are kept that may have been."""
+    options, scale = description["options"], description["encoder"]["scale"]
+    validation = description["history"]["validation"] or {}
+    asked = {"coverage": options["coverage"], "scoring": validation.get("scoring")}
+    if not options["prior"]:  # only a vote that was left open has one
+        asked |= {name: options[name] for name in ("k", "weights")}
+    if description["history"]["distance_trial"] and options["reject_distance"] is None:
+        return asked
+    if "encoder.learned.linear" in arrays:
+        return asked | {"distance": "learned"}
+    if scale == "centred":
+        return asked | {"distance": "plain"}
+    asked |= {name: options[name] for name in ("metric", "temperature", "reject_distance")}
+    axes = arrays.get("encoder.axes")
+    return asked | {"scale": scale, "pca": None if axes is None else axes.shape[1]}
+
+
 def _from_2(description: dict[str, Any], arrays: dict[str, Array]) -> None:
     old = [(each["name"], each["kind"], each["categories"]) for each in description["columns"]]
     columns, encoder = from_format_2(old)
@@ -38,6 +56,7 @@ def _from_2(description: dict[str, Any], arrays: dict[str, Array]) -> None:
     if description["options"]["task"] == "regress":  # the distinct numbers were kept as classes
         arrays["labels"] = arrays.pop("classes")[arrays["labels"]]
     description["options"]["time"] = None
+    description |= {"rows_changed": 0, "asked": _asked(description, arrays)}
     history = description["history"]
     topics = (text.partition(":")[0] for text in history["warnings"])
     history["warning_codes"] = [_CODES.get(topic, "near-baseline") for topic in topics]

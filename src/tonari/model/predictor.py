@@ -13,18 +13,19 @@ from tonari._utils.arrays import Array, Table, is_zero_row
 from tonari._utils.recent import Recent
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
+from tonari.model import calibrator
 from tonari.model.contents import Contents
 from tonari.model.corrections import Corrections
 from tonari.model.explanations import Explanation, explanations
 from tonari.model.intake import Intake
-from tonari.options.definitions import DECIDING, SEARCHING, Options, given_options
+from tonari.options.definitions import DECIDING, SEARCHING, SETTLED, Options, given_options
 from tonari.search.filtering import recent_filters
 from tonari.search.searcher import Searcher
 from tonari.targets.classes.class_checks import check_class_weights
 from tonari.targets.target import Coverage, Target
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
-from tonari.voting.prediction_sets import least_score
+from tonari.voting.prediction_sets import Calibration, least_score
 from tonari.voting.reference_set import ReferenceRows
 from tonari.voting.rule import Rule
 from tonari.voting.tied_rows import TiedRows
@@ -72,7 +73,6 @@ class Predictor:
         if contents.encoder.schema.is_all_text and not rule.can_reject:
             rule = dataclasses.replace(rule, reject_confidence=0)  # it rejects only blank rows
         self.vote, self.intake = contents.target.vote(options, rule), Intake(contents)
-        self.asked_coverage()  # refused now, before any row is read
         self._features, self._lock = features, threading.Lock()
         self._reference = reference_rows(searcher, contents.target, options) if searcher else None
         self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
@@ -88,9 +88,14 @@ class Predictor:
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
             options = options.changed(prior=0.0)
         if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
-            contents = contents.changed(calibration=None)
+            contents = contents.changed(calibrator=contents.calibrator.replaced(calibration=None))
             options = options.changed(coverage=changes.get("coverage"))
-        return Predictor(contents.changed(options=options))
+        asked = contents.asked | {n: getattr(options, n) for n in SETTLED if n in changes}
+        if "reject_distance" in changes:
+            asked["reject_rate"] = None
+        predictor = Predictor(contents.changed(options=options, asked=asked))
+        predictor.asked_coverage()  # refused now, before any row is read
+        return predictor
 
     def reference_set(self) -> ReferenceRows:
         """The training rows with their index, which the first call builds."""
@@ -161,13 +166,30 @@ class Predictor:
             found, reason=np.where(neighbors.is_blank, "blank", found.reason)
         )
 
+    @functools.cached_property
+    def calibration(self) -> Calibration | None:
+        """The stored scores if they still hold, or else new ones, if any can be measured."""
+        contents, options = self.contents, self.contents.options
+        if contents.calibrator.calibration or not calibrator.can_measure(contents):
+            return contents.calibrator.calibration
+
+        def reference_of(features: Table) -> ReferenceRows:
+            searcher = Searcher(features, copy=False, **options.searching())
+            return reference_rows(searcher, contents.target, options, self.allowed)
+
+        rows = np.arange(self.size) if self.allowed is None else self.allowed
+        return calibrator.measured(contents, self.vote, rows, reference_of)
+
     def coverage(self, rate: float) -> Coverage:
         """What sets or intervals of this rate need. One that cannot be kept is refused."""
-        if (calibration := self.contents.calibration) is None:
+        if (calibration := self.calibration) is None:
+            remedy = "Run tonari train --update MODEL --retrain, or model.retrained()"
+            if self.contents.history.reduce or self.contents.lacks_groups:
+                remedy = "Train it again from its first file, without --reduce"
             raise ValueError(
-                "A coverage needs held-out scores, and this model has none for its vote. Train "
-                "it again with --coverage and without --reduce, and then leave -k, --weights, "
-                "--temperature, --class-weight and --tied-neighbors as they are."
+                "A coverage needs held-out scores, and this model has none for the rows that now "
+                f"vote. {remedy}, and then leave -k, --weights, --temperature, --class-weight and "
+                "--tied-neighbors as they are."
             )
         least_score(calibration.scores, rate)
         return Coverage(rate, calibration)

@@ -26,11 +26,11 @@ from tonari.encoding.columns.column_encoder import Batch, check_fit
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Column, Schema, Values
 from tonari.model import migrations
+from tonari.model.calibrator import Calibrator
 from tonari.model.contents import Contents, History
 from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets import TARGETS
-from tonari.voting.prediction_sets import Calibration
 
 FORMAT, VERSION = "tonari-model", 3
 DESCRIPTION = "model.json"
@@ -101,7 +101,8 @@ def _unpacked(members: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def write(contents: Contents, file: IO[bytes]) -> None:
-    encoder, rows, calibration = contents.encoder, contents.rows.whole, contents.calibration
+    encoder, rows = contents.encoder, contents.rows.whole
+    calibration = contents.calibrator.calibration
     steps, numbers = encoder.stored(), rows.values.numbers
     description = {
         "format": FORMAT,
@@ -115,6 +116,8 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "tags": contents.tag_names,
         "rows_read": contents.rows_read,
         "least_spread": calibration.least_spread if calibration else 0.0,
+        "rows_changed": contents.calibrator.changed,
+        "asked": contents.asked,
         "history": contents.history.to_dict(),
     }
     arrays = {
@@ -132,7 +135,8 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         "ids": rows.ids,
         **{f"tags.{at}": cells for at, cells in enumerate(rows.tags.values())},
         "corrections": contents.corrections if len(contents.corrections) else None,
-        "held_out_scores": calibration and calibration.scores,
+        "groups": contents.groups,
+        **contents.calibrator.stored(),
     }
     # A ZipInfo carries no time of day, so one model always gives the same bytes.
     with zipfile.ZipFile(file, "w") as archive:
@@ -173,13 +177,13 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     steps = {key.removeprefix(_ENCODER): arrays[key] for key in arrays if key.startswith(_ENCODER)}
     encoder = Encoder.restored(schema, description["encoder"] | steps)
     options = Options(**_by_attribute(_OPTIONS, description["options"]))
-    history, scores = description["history"], arrays.get("held_out_scores")
+    history, groups, count = description["history"], arrays.get("groups"), len(arrays["labels"])
     history["warnings"] = list(map(Notice, history.pop("warning_codes"), history["warnings"]))
     corrections = arrays.get("corrections", NO_ROWS)
     check_fit(
-        scores is None or scores.ndim == 1,
+        groups is None or groups.shape == (count,),
         corrections.ndim == 1 and corrections.dtype.kind == "i",
-        ((corrections >= 0) & (corrections < len(arrays["labels"]))).all(),
+        ((corrections >= 0) & (corrections < count)).all(),
     )
     return Contents(
         layout=layout,
@@ -191,9 +195,9 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         rows_read=int(description["rows_read"]),
         history=History(**history),
         corrections=corrections,
-        calibration=None
-        if scores is None
-        else Calibration(scores, float(description["least_spread"])),
+        asked=dict(description["asked"]),
+        calibrator=Calibrator.restored(description | arrays, count, len(encoder.owners)),
+        groups=groups,
     )
 
 

@@ -22,6 +22,17 @@ SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
 OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
+# Training settles or uses up these, so a model notes which were given, to be trained again alike.
+SETTLED = (
+    *OF_PLAIN_DISTANCE,
+    "distance",
+    "scoring",
+    "reject_rate",
+    "k",
+    "weights",
+    "temperature",
+    "coverage",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -305,6 +316,11 @@ class Options:
         """Whether the user has said how columns become a distance, so that nothing is added."""
         is_named = self.scale != "auto" or self.names_metric or self.pca
         return bool(is_named) or self.reject_distance is not None
+
+    def asked(self) -> dict[str, Any]:
+        """Those of the `SETTLED` options that were given."""
+        given = {n: own for n in SETTLED if (own := getattr(self, n)) != getattr(Options, n)}
+        return given | ({"metric": self.metric} if self.names_metric else {})
 
     def changed(self, **changes: Any) -> "Options":
         return dataclasses.replace(self, **changes)

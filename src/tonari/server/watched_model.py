@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tonari._utils.notices import LOGGER
-from tonari.model.model import ready_predictor
+from tonari.api.model import ready_predictor
 from tonari.model.predictor import Predictor
 
 POLL_SECONDS = 0.2

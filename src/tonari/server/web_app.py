@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from tonari._utils import connections, web
-from tonari.model.model import Model
+from tonari.api.model import Model
 from tonari.model.predictor import Predictor
 from tonari.options.keywords import with_keywords
 from tonari.server import openapi, predict_request

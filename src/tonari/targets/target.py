@@ -113,6 +113,9 @@ class Vote(Protocol):
     ) -> dict[str, Array]:
         """The columns that `tonari predict` writes, from `prediction` on."""
 
+    def calibration(self, found: Sequence[Neighbors], features: Table) -> Calibration:
+        """What sets or intervals rest on, from held-out training rows with these `features`."""
+
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         """Each neighbor's part of the vote, and how many more rows are tied with each k-th."""
 

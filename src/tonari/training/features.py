@@ -20,6 +20,7 @@ from tonari.encoding.pretrained.embedder import Embedder
 from tonari.encoding.projection import with_scale
 from tonari.encoding.schema import CATEGORICAL, PHOTO, Column, Schema, Values
 from tonari.encoding.survey import free_text_columns, survey
+from tonari.model.contents import GROUP_ROLE
 from tonari.options.definitions import Options
 from tonari.targets import TARGETS
 from tonari.training.telling_columns import is_telling
@@ -86,7 +87,7 @@ def _of_table(
     wanted = *kinds, layout.label or "label"
     units = {name: unit for name, unit in layout.units.items() if name in wanted}
     roles: dict[str | None, str] = dict.fromkeys(rows.tags, "a tag")
-    roles |= {rows.id_column: "the ID", rows.group_column: "the group"}
+    roles |= {rows.id_column: "the ID", rows.group_column: GROUP_ROLE}
     aside = (name for name in layout.columns if name not in names and name != layout.label)
     dropped |= {name: roles.get(name, "named by --drop") for name in aside}
     schema = Schema(tuple(columns), image_shape=layout.image_shape)
@@ -113,11 +114,14 @@ def choose_columns(
     return Schema((), layout.width, is_sparse, layout.image_shape), layout, {}
 
 
+def batch_of(rows: Examples, schema: Schema, options: Options) -> Batch:
+    return Batch(schema.values(rows.features), rows.ids, embedder=embedder_for(options))
+
+
 def fit_encoder(
-    rows: Examples, schema: Schema, options: Options, notices: Notices
+    batch: Batch, schema: Schema, options: Options, notices: Notices
 ) -> tuple[Encoder, Values]:
     """An encoder that does not scale yet, and the rows' values. No label is used."""
-    batch = Batch(schema.values(rows.features), rows.ids, embedder=embedder_for(options))
     encoder = Encoder.fit(schema, batch)
     notices.add(*batch.remarks.values())
     return dataclasses.replace(
@@ -129,5 +133,5 @@ def standardised(some: Examples, *, whole: Examples, options: Options) -> Table:
     """Plain features of some of the `whole` rows. They need neither a label nor a task."""
     some, quiet = dataclasses.replace(some, whole=whole.features), Notices(is_logged=False)
     schema = choose_columns(some, options.changed(distance="plain"), quiet)[0]
-    encoder, values = fit_encoder(some, schema, options, quiet)
+    encoder, values = fit_encoder(batch_of(some, schema, options), schema, options, quiet)
     return with_scale(encoder, values, "none" if schema.image_shape else "standard").encode(values)

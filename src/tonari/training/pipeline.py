@@ -2,21 +2,27 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
+from tonari._utils.option_fields import flag
 from tonari._utils.spliced_rows import Spliced
 from tonari.data.examples import Examples
-from tonari.encoding.schema import Values
+from tonari.data.rows import Layout
+from tonari.encoding.columns.column_encoder import Batch
+from tonari.encoding.schema import Schema, Values
 from tonari.model import example_reader
+from tonari.model.calibrator import Calibrator
 from tonari.model.contents import Contents, History
+from tonari.model.intake import Intake
 from tonari.model.predictor import Predictor
 from tonari.model.stored_rows import StoredRows
-from tonari.options.definitions import Options
+from tonari.options.definitions import FOR_TRAINING, SETTLED, Options, parse_options
 from tonari.selection.split_plan import split_plan
 from tonari.statistics.duplicate_rate import duplicate_groups
 from tonari.targets import TARGETS, choose_target
@@ -45,6 +51,15 @@ class Training:
     @property
     def target(self) -> Target:
         return self.tuned.space.target
+
+
+class _Columns(NamedTuple):
+    """The columns that were chosen, and the rows' values in them."""
+
+    schema: Schema
+    layout: Layout
+    dropped: dict[str, str]
+    batch: Batch
 
 
 def load_examples(
@@ -118,12 +133,66 @@ def fit(
     """Train a model. With `wants_trial`, its vote is scored even where nothing is tuned."""
     schema, layout, dropped = features.choose_columns(rows, options, notices)
     rows = example_reader.with_text(rows, schema, notices)
-    target = TARGETS[options.task].of(rows.labels)
+    columns = _Columns(schema, layout, dropped, features.batch_of(rows, schema, options))
+    return _fit(rows, columns, options, notices, wants_trial)
+
+
+def _options_again(old: Contents, given: Mapping[str, Any]) -> Options:
+    if other := given.keys() - set(SETTLED):
+        raise ValueError(f"{flag(min(other))} cannot change in training from a model's own rows.")
+    asked, thresholds = dict(old.asked), {"reject_rate", "reject_distance"}
+    if given.keys() & thresholds:
+        asked |= dict.fromkeys(thresholds)
+    fresh = parse_options(asked | dict(given), *FOR_TRAINING)
+    is_lost = fresh.reject_rate is None and fresh.reject_distance is None
+    if is_lost and old.options.reject_distance is not None:
+        raise ValueError(
+            "The model's reject distance means nothing under a new distance, and its file does not "
+            "say how it was found. Give --reject-rate."
+        )
+    options = old.options.changed(
+        **{name: getattr(fresh, name) for name in (*SETTLED, "names_metric")},
+        prior=0.0,
+        deskew=old.encoder.deskew,
+        denoise=old.encoder.denoise,
+    )
+    return old.target.settled(options)
+
+
+def fit_again(old: Contents, given: Mapping[str, Any], notices: Notices) -> Training:
+    """Train on a model's own rows and columns, with its first options but for those `given`."""
+    if old.history.reduce or old.lacks_groups:
+        lacked = "the rows that --reduce dropped" if old.history.reduce else "its rows' groups"
+        raise ValueError(f"The model does not keep {lacked}. Train again from its first file.")
+    options, own, times = _options_again(old, given), old.rows.whole, old.times
+    rows = Examples(
+        labels=old.target.labels,
+        ids=own.ids,
+        layout=old.layout,
+        groups=old.groups,
+        times=times,
+        tags=own.tags,
+        id_column=old.id_column,
+        time_column=None if times is None else options.time,
+        rows_read=old.rows_read,
+        access=old.access,
+    )
+    batch = Batch(own.values, own.ids, embedder=Intake(old).embedder)
+    columns = _Columns(old.encoder.schema, old.layout, old.history.dropped_columns, batch)
+    training = _fit(rows, columns, options, notices, True)
+    contents = training.predictor.contents.changed(corrections=old.corrections, groups=old.groups)
+    return dataclasses.replace(training, predictor=Predictor(contents, training.tuned.features))
+
+
+def _fit(
+    rows: Examples, columns: _Columns, options: Options, notices: Notices, wants_trial: bool
+) -> Training:
+    target, asked = TARGETS[options.task].of(rows.labels), options.asked()
     target.check_varied(rows)
     target.vote(options, Rule())  # a reject label that is a class is refused before the long work
     options = _with_checked_k(options, len(rows), notices)
 
-    encoder, values = features.fit_encoder(rows, schema, options, notices)
+    encoder, values = features.fit_encoder(columns.batch, columns.schema, options, notices)
     if rows.time_column and not options.names_space:  # every new row is later than all of these
         encoder = encoder.without_column(rows.time_column)
     groups = _groups(rows, values, notices)
@@ -160,8 +229,12 @@ def fit(
         }
     if trial and not options.reduce:  # the trial says nothing of a reduced model's vote
         calibration = unscaled.tuner().calibration(trial, tuned.features)
+    calibrator = Calibrator(calibration=calibration)
+    if calibration and (rows.tags or options.coverage):
+        calibrator = calibrator.with_folds(tuned.space.folds, len(rows))
+    hashes = rows.group_hashes()
     contents = Contents(
-        layout=layout,
+        layout=columns.layout,
         encoder=encoder,
         options=_final_options(tuned, kept, notices),
         rows=Spliced.of(StoredRows(values, rows.ids, rows.tags).take(some)),
@@ -169,14 +242,17 @@ def fit(
         id_column=rows.id_column,
         rows_read=example_reader.last_number(rows.rows_read, rows.ids),
         history=History(
-            dropped_columns=dropped,
+            dropped_columns=columns.dropped,
             reduce=options.reduce,
             validation=validation,
             distance_trial=tuned.distance_trial,
             warnings=[],
         ),
-        calibration=calibration,
+        asked=asked,
+        calibrator=calibrator,
+        groups=None if hashes is None else hashes[some],
         access=rows.access,
     )
     predictor = Predictor(contents, tuned.features[some])
+    predictor.asked_coverage()
     return Training(predictor=predictor, rows=rows, values=values, tuned=tuned, kept=kept)

@@ -26,6 +26,15 @@ class Calibration(NamedTuple):
     scores: Array  # of the true labels of held-out rows, rising
     least_spread: float = 0.0  # for numbers: added to the neighbors' spread
 
+    @classmethod
+    def of_classes(cls, true_probabilities: Array, features: Table) -> "Calibration":
+        return cls(np.sort(conformity_scores(true_probabilities[:, None], features)[:, 0]))
+
+    @classmethod
+    def of_numbers(cls, errors: Array, spreads: Array) -> "Calibration":
+        least = least_spread(errors, spreads)
+        return cls(np.sort(-np.abs(errors) / (spreads + least)), least)
+
 
 def conformity_scores(probabilities: Array, features: Table) -> Array:
     """Probabilities, (rows, any), with ties between rows broken by each row's own values.
@@ -56,8 +65,9 @@ def least_score(held_out_scores: Array, coverage: float) -> float:
     rank = min(count, math.floor(risk * (count + 1)))
     if rank < 1:
         highest = math.floor(1e4 * count / (count + 1)) / 1e4
+        lower = f"Ask for {highest:g} or less, or train" if count else "Train"
         raise ValueError(
             f"A coverage of {coverage:g} takes at least {math.ceil(1 / risk) - 1:,} held-out rows, "
-            f"and this model had {count:,}. Ask for {highest:g} or less, or train on more rows."
+            f"and this model had {count:,}. {lower} on more rows."
         )
     return float(held_out_scores[rank - 1])

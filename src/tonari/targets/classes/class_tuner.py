@@ -20,7 +20,7 @@ from tonari.targets.classes import class_scores
 from tonari.targets.classes.class_answers import ClassAnswers
 from tonari.targets.target import Searched, Suspects, Trial
 from tonari.voting import tally
-from tonari.voting.prediction_sets import Calibration, conformity_scores
+from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 from tonari.voting.tally import Voters
 
@@ -159,8 +159,7 @@ class ClassTuner:
         return int(level[_is_lowest(np.array([trials[at].log_loss for at in level])).argmax()])
 
     def calibration(self, trial: Trial, features: Table) -> Calibration:
-        true = trial.answers.true_probabilities[:, None]
-        return Calibration(np.sort(conformity_scores(true, features[trial.rows])[:, 0]))
+        return Calibration.of_classes(trial.answers.true_probabilities, features[trial.rows])
 
     def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
         held_out = _held_out(found, self._voters)

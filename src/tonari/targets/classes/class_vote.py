@@ -1,5 +1,6 @@
 """A model's vote among classes: labels, probabilities, prediction sets, and the vote in words."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from tonari.voting import prediction_sets, tally
 from tonari.voting.decider import Decider, Decisions, Output
 from tonari.voting.labels import with_reject_label
 from tonari.voting.neighbors import Neighbors
+from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 from tonari.voting.tally import Voters
 
@@ -100,6 +102,11 @@ class ClassVote:
             each = (tuple(self.classes[members].tolist()) for members in sets)
             columns["prediction_set"] = np.fromiter(each, object)
         return columns
+
+    def calibration(self, found: Sequence[Neighbors], features: Table) -> Calibration:
+        rule, y = self.rule.without_thresholds(), self.voters.class_indices
+        true = [tally.true_probabilities(rule, self.voters, n, y[n.queries]) for n in found]
+        return Calibration.of_classes(np.concatenate(true), features)
 
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         tied = neighbors.tied

@@ -9,7 +9,7 @@ from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
 from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
 from tonari.targets.target import Searched, Suspects, Trial
 from tonari.voting.averager import Averager
-from tonari.voting.prediction_sets import Calibration, least_spread
+from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 
 LEVEL_ERROR = 0.001  # errors are level within this fraction
@@ -61,9 +61,7 @@ class NumberTuner:
         return int(_is_lowest(np.array([-trial.score for trial in trials])).argmax())
 
     def calibration(self, trial: Trial, features: Table) -> Calibration:
-        errors, spreads = trial.answers.errors, trial.answers.spread
-        least = least_spread(errors, spreads)
-        return Calibration(np.sort(-np.abs(errors) / (spreads + least)), least)
+        return Calibration.of_numbers(trial.answers.errors, trial.answers.spread)
 
     def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
         squares = np.square(np.nan_to_num(self._misses(found, ks, rule)) / (self._y.std() or 1))

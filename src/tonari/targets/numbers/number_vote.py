@@ -1,5 +1,6 @@
 """A model's mean of its neighbors' numbers: estimates, intervals, and the mean in words."""
 
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,6 +10,7 @@ from tonari.targets.target import Coverage
 from tonari.voting import prediction_sets, tally
 from tonari.voting.averager import Averager, Estimates, rows_beyond
 from tonari.voting.neighbors import Neighbors
+from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 
 
@@ -52,6 +54,12 @@ class NumberVote:
         if coverage:
             columns["lower"], columns["upper"] = intervals_around(found, coverage).T
         return columns
+
+    def calibration(self, found: Sequence[Neighbors], features: Table) -> Calibration:
+        each = [self.averager.average(self.rule, neighbors) for neighbors in found]
+        means, spreads = (np.concatenate(field)[:, 0] for field in zip(*each, strict=True))
+        truth = self.averager.targets[np.concatenate([n.queries for n in found]), 0]
+        return Calibration.of_numbers(means - truth, spreads)
 
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         beyond = rows_beyond(neighbors)

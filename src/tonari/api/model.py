@@ -3,7 +3,7 @@
 import functools
 import io
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,13 +56,13 @@ class Model:
     "The most similar row is 'apple'."
     """
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor, notices: Iterable[Notice] = ()) -> None:
         if not isinstance(predictor, Predictor):
             raise ValueError("Get a Model from tonari.train(data) or tonari.load(path).")
         self._predictor, self._contents = predictor, predictor.contents
         self.classes = self._contents.target.classes
         self.warnings: list[Notice] = self._contents.history.warnings
-        self.notices: list[Notice] = []
+        self.notices = list(notices)
 
     @functools.cached_property
     def ids(self) -> Array:
@@ -83,14 +83,16 @@ class Model:
         return self._predictor.vote.probabilities(self._neighbors(rows, where))
 
     @for_python
-    def predict_set(self, rows: Any, coverage: float | None = None) -> list[list[Any]]:
+    def predict_set(
+        self, rows: Any, coverage: float | None = None, *, where: Where = None
+    ) -> list[list[Any]]:
         """For each row, a set of labels that holds the true one with probability `coverage`.
 
         The rate holds over new rows that are like the training rows, not for each class or row.
 
         Parameters
         ----------
-        rows : as for `predict`
+        rows, where : as for `predict`
         coverage : float, optional
             Between 0 and 1. By default that of training, or else 0.9.
 
@@ -106,13 +108,15 @@ class Model:
         >>> tonari.train(X, y).predict_set([[-3], [0]], coverage=0.95)[0]
         [0]
         """
-        predictor, asked = self._predictor, self._coverage(coverage)
+        predictor, asked = among(self._predictor, where), self._coverage(coverage, where)
         features = predictor.encode(values := predictor.intake.values(rows))
         sets = predictor.vote.sets(features, predictor.neighbors(values, features), asked)
         return [self.classes[members].tolist() for members in sets]
 
     @for_python
-    def predict_interval(self, rows: Any, coverage: float | None = None) -> Array:
+    def predict_interval(
+        self, rows: Any, coverage: float | None = None, *, where: Where = None
+    ) -> Array:
         """For each row, an interval that holds the true number with probability `coverage`.
 
         It is wider where the neighbors disagree. The parameters are those of `predict_set`.
@@ -129,8 +133,8 @@ class Model:
         >>> model.predict_interval([[0.5]], coverage=0.95).round().tolist()
         [[5.0, 6.0]]
         """
-        asked = self._coverage(coverage)
-        return self._predictor.vote.intervals(self._neighbors(rows), asked)
+        asked = self._coverage(coverage, where)
+        return self._predictor.vote.intervals(self._neighbors(rows, where), asked)
 
     @for_python
     def decide(self, rows: Any, *, where: Where = None) -> Decisions:
@@ -206,6 +210,23 @@ class Model:
         """
         return self._changed(changes.with_labels, ids, labels)
 
+    @for_python
+    def retrained(self, **options: Any) -> "Model":
+        """A model that is trained anew from this one's rows, and so owes nothing to removed ones.
+
+        It keeps the columns, IDs, tags and corrections, and the options that training was given.
+        `options` replace those of the distance, the vote, `reject_rate` and `coverage`.
+
+        Examples
+        --------
+        >>> import tonari
+        >>> tonari.train("digits", k=3).without_rows([1, 2]).retrained()
+        <Model: k = 3, 1,795 rows, 10 classes>
+        """
+        from tonari.api.functions import retrained  # predicting has no need of training
+
+        return self._changed(retrained, options)
+
     def _added(
         self, change: Callable[..., Predictor], rows: Any, label: Any, given: Any
     ) -> "Model":
@@ -217,9 +238,7 @@ class Model:
 
     def _changed(self, change: Callable[..., Predictor], *arguments: Any) -> "Model":
         notices = Notices()
-        model = Model(change(self._predictor, *arguments, notices))
-        model.notices.extend(notices)
-        return model
+        return Model(change(self._predictor, *arguments, notices), notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, completely or not at all. It is as private as its rows' files."""
@@ -259,10 +278,10 @@ class Model:
         storage.write(self._contents, file)
         return _from_bytes, (file.getvalue(), bool(self._contents.access.to_read))
 
-    def _coverage(self, rate: float | None) -> Coverage:
+    def _coverage(self, rate: float | None, where: Where) -> Coverage:
         rate = (self._contents.options.coverage or DEFAULT_COVERAGE) if rate is None else rate
         check_fraction("coverage", rate, allow_0=False, allow_1=False)
-        return self._predictor.coverage(rate)
+        return among(self._predictor, where).coverage(rate)
 
     def _neighbors(self, rows: Any, where: Where = None) -> Neighbors:
         return among(self._predictor, where).neighbors(self._predictor.intake.values(rows))
@@ -284,7 +303,7 @@ def _important_columns(encoder: Encoder) -> dict[str, float] | None:
     return {encoder.schema.name_of(place): float(parts[place]) for place in places}
 
 
-# Pickles name this function, so it keeps its name and its place.
+# Pickles name this function, so it keeps its name.
 def _from_bytes(content: bytes, is_private: bool = False) -> Model:
     contents = storage.read(io.BytesIO(content), "the pickled model")
     return Model(Predictor(contents.changed(access=PRIVATE if is_private else OPEN)))
