@@ -1,5 +1,6 @@
 """The vote that training differentiates: each candidate weighs about exp(-distance).
 
+Weights are measured against the nearest candidate's, so a query far from all others still has a vote.
 Matrices are (candidates, queries), so that a vector holds one candidate's values for 16 queries.
 The last coordinate of a mapped row is a constant 1. It changes no distance, and makes a product
 with the mapped rows yield the plain sums too.
@@ -9,12 +10,15 @@ import numpy as np
 
 from tonari._numba.inexact import inverse_sqrt, multiply_add
 from tonari._numba.jit import inline, kernel
-from tonari._numba.vectors import lane_sum, load, maximum, splat, store, where
+from tonari._numba.vectors import lane_sum, load, maximum, minimum, splat, store, where
 from tonari._utils.arrays import Array
 from tonari.encoding.learned.matmul import LANES, multiply, zeros
 
 MIN_SQUARE = 1e-3  # the slope of a distance is undefined at 0
-MAX_DISTANCE = 36.0  # weights stay far above float32's subnormal numbers, which are slow
+# A candidate this much further than the nearest has no weight, and so no gradient. Were its weight
+# only held at a floor, the gradient would push it away for ever with no change in the loss.
+MAX_GAP = 30.0
+FAR = 1e30
 
 
 @inline
@@ -35,31 +39,37 @@ def _weigh(
     factors: Array,
     state: tuple[Array, ...],
 ) -> None:
-    weights, inverses, totals, transposed, query_squares, query_groups = state
+    weights, inverses, totals, nearest, transposed, query_squares, query_groups = state
     count = len(totals)
     for query in range(count):
         for axis in range(len(transposed)):
             transposed[axis, query] = np.float32(-2) * mapped_queries[query, axis]
         query_squares[query] = _squared_length(mapped_queries, query)
-        query_groups[query], totals[query] = groups[queries[query]], 1e-25
+        query_groups[query], totals[query], nearest[query] = groups[queries[query]], 1e-25, FAR / 2
     multiply(mapped, transposed, weights)
-    one = splat(np.float32(1), LANES)
     for row in range(len(weights)):
-        square = _squared_length(mapped, row)
-        group, factor = groups[candidates[row]], factors[candidates[row]]
+        square, group = _squared_length(mapped, row), groups[candidates[row]]
         for query in range(0, count, LANES):
             at = row * count + query
             squared = load(weights, at, LANES) + load(query_squares, query, LANES) + square
             squared = maximum(squared, MIN_SQUARE)
             inverse = inverse_sqrt(squared)
-            # (1 - d / 128) ** 128 is close to exp(-d), and far quicker.
-            weight = multiply_add(squared * inverse, np.float32(-1 / 128), one)
-            weight = maximum(weight, 1 - MAX_DISTANCE / 128)
+            distance = where(load(query_groups, query, LANES) != group, squared * inverse, FAR)
+            store(weights, at, distance)
+            store(inverses, at, inverse)
+            store(nearest, query, minimum(load(nearest, query, LANES), distance))
+    one = splat(np.float32(1), LANES)
+    for row in range(len(weights)):
+        factor = factors[candidates[row]]
+        for query in range(0, count, LANES):
+            at = row * count + query
+            gap = load(weights, at, LANES) - load(nearest, query, LANES)
+            # (1 - gap / 128) ** 128 is close to exp(-gap), and far quicker.
+            weight = where(gap < MAX_GAP, multiply_add(gap, np.float32(-1 / 128), one), 0)
             for _ in range(7):
                 weight *= weight
-            weight = where(load(query_groups, query, LANES) != group, weight * factor, 0)
+            weight *= factor
             store(weights, at, weight)
-            store(inverses, at, inverse)
             store(totals, query, load(totals, query, LANES) + weight)
 
 
@@ -89,7 +99,7 @@ class SoftVote:
         self.weights, self.inverse_distances = (zeros(candidates, queries) for _ in range(2))
         self.totals = zeros(queries)  # the sums of the weights
         self._groups, self._factors = groups, factors
-        scratch = zeros(width, queries), zeros(queries), zeros(queries).view(np.int32)
+        scratch = zeros(queries), zeros(width, queries), zeros(queries), zeros(queries).view(np.int32)
         self._state = self.weights, self.inverse_distances, self.totals, *scratch
         self._query_sums, self._gradient = zeros(queries, width), zeros(candidates, width)
 
