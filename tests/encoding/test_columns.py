@@ -19,6 +19,7 @@ from tonari.encoding.survey import survey
 
 TABLE = loans(120).drop(columns=["customer", "outcome"])
 TABLE = TABLE.assign(note=messages(120).text, title=np.tile(messages(40, seed=1).text, 3))
+TABLE = TABLE.assign(postcode=10_000 + np.arange(120) % 40)
 TABLE = TABLE.assign(lat=np.linspace(34, 36, 120), lon=np.linspace(135, 140, 120)[::-1])
 KINDS = [kind for kind in REGISTRY if kind is not EmbeddedColumns]  # tests/embed has that one
 

@@ -12,6 +12,7 @@ from tonari.encoding.learned.number_loss import NumberLoss
 from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.soft_vote import SoftVote
 from tonari.encoding.learned.sparse_network import SparseNetwork
+from tonari.encoding.learned.views import View
 
 ROWS, BATCH, QUERIES, INPUTS = 70, 48, 32, 7
 FACTORS = np.array([1, 0.5, 0.25])
@@ -19,9 +20,7 @@ FACTORS = np.array([1, 0.5, 0.25])
 
 def plain_weights(mapped, groups, factors):
     distances = np.linalg.norm(mapped[:, None] - mapped[:QUERIES], axis=2)
-    weights = (
-        (1 - distances / 128) ** 128 * (groups[:, None] != groups[:QUERIES]) * factors[:, None]
-    )
+    weights = np.exp(-distances) * (groups[:, None] != groups[:QUERIES]) * factors[:, None]
     return weights / weights.sum(axis=0)
 
 
@@ -56,12 +55,26 @@ def test_the_votes_loss_and_its_gradient(is_regression, width, rng):
     assert gradient.ravel()[:: width + 1] == pytest.approx(expected, abs=tolerance)
 
 
+@pytest.mark.parametrize("is_regression", [False, True])
+def test_rows_that_are_far_apart_keep_their_vote_and_are_pushed_no_further(is_regression):
+    """Weights that were held at a floor once had a gradient, which blew the space up."""
+    y, batch = np.arange(BATCH) // 2 % 3, np.arange(BATCH)
+    loss = NumberLoss(y) if is_regression else ClassLoss(y, 3)
+    mapped = padded_copy(np.zeros((BATCH, 16)))
+    mapped[:, 0], mapped[:, 1], mapped[:, -1] = 100 * (batch // 2), 50 * (batch % 2), 1
+    vote = SoftVote(BATCH, BATCH, 16, batch.astype(np.int32), loss.factors)
+    vote.weigh(mapped, batch, mapped, batch)
+    assert loss.losses(vote, batch, batch) == pytest.approx(0, abs=0.01)
+    assert vote.by_position(loss.gradient(vote, batch), mapped) == pytest.approx(0, abs=1e-6)
+
+
 @pytest.mark.parametrize("hidden", [0, 48])
 def test_the_networks_gradients(hidden, rng):
     """The loss is the sum of the mapped rows times `by_mapped`. Dropout is read off the batch."""
     recipe = Recipe(hidden=hidden, batch=BATCH, dropout=0.25)
     X, owners = rng.normal(size=(ROWS, INPUTS)), np.array([0, 1, 2, 3, 3, 3, 1])
-    net, batch = Network(recipe, padded_copy(X), owners, INPUTS, rng), np.arange(BATCH)[::-1].copy()
+    view = View(tuple(map(np.float32, np.hsplit(X, [3]))), owners, np.arange(INPUTS))
+    net, batch = Network(recipe, view, INPUTS, rng), np.arange(BATCH)[::-1].copy()
     net._scales[:INPUTS] = (scales := rng.uniform(0.5, 2, 4))[owners]
     mapped, by_mapped = net.forward(batch), padded_copy(rng.normal(size=(BATCH, 15)))
     masks = (net._state[3] > 0) / 0.75

@@ -1,5 +1,6 @@
 """What `learn` learns, and what its folds may and may not know."""
 
+import itertools
 import signal
 import threading
 
@@ -9,7 +10,10 @@ import scipy.sparse
 
 from tonari import Index
 from tonari._utils import progress
-from tonari.encoding.learned import ClassLoss, NumberLoss, learn, learner, network, why_too_small
+from tonari.encoding.learned import ClassLoss, NumberLoss, learn, network, why_too_small
+from tonari.encoding.learned.batches import local_batches
+from tonari.encoding.learned.ensemble import Member, joined, sound
+from tonari.encoding.learned.layers import Layers
 from tonari.selection.split_plan import MAX_COVERED_ROWS, split_plan
 
 
@@ -70,6 +74,48 @@ def test_numbers_are_learned_whatever_their_unit(rng):
     assert np.mean((guesses - y[300:]) ** 2) < 0.05 * y.var()
 
 
+def test_one_absurd_number_does_not_spoil_the_space(rng):
+    X = rng.normal(size=(600, 12))
+    y = np.abs(X[:, 0]) + X[:, 1]
+    found = learned(X[:300], np.append(1e9, y[1:300]), class_count=None, wants_folds=False).map
+    guesses = y[nearest(found, X[:300], X[300:], 3)].mean(axis=1)
+    assert np.mean((guesses - y[300:]) ** 2) < 0.05 * y.var()
+
+
+def test_a_few_telling_columns_are_found_among_a_thousand_and_alone_are_kept(rng):
+    X = rng.normal(size=(900, 1100))
+    y = (X[:, [3, 500, 1099]].sum(axis=1) > 0).astype(int)
+    found = learned(X[:600], y[:600], wants_folds=False).map
+    assert (y[nearest(found, X[:600], X[600:])[:, 0]] == y[600:]).mean() > 0.93
+    assert len(found.inputs.used) < 10
+
+
+def member(linear, losses=(0.0,)):
+    return Member(Layers.of_matrix(np.float32(linear)), np.arange(len(linear)), np.array(losses))
+
+
+def test_no_network_outweighs_the_rest(rng):
+    members = [member(size * np.eye(3)[:, [at]]) for at, size in enumerate((1, 1, 3000))]
+    layers = joined(members, np.arange(3), rng.standard_normal((500, 3), np.float32))
+    reach = np.linalg.norm(layers.linear, axis=1)
+    assert reach.max() < 2 * reach.min()
+
+
+def test_a_network_is_left_out_only_if_it_is_clearly_far_worse(rng):
+    losses = rng.exponential(size=200)
+    unlucky = losses + 100 * (np.arange(200) == 0)
+    rivals = [member([[1]], each) for each in (2 * losses, losses, 1.1 * losses, unlucky)]
+    assert list(map(id, sound(rivals))) == list(map(id, rivals[1:]))
+
+
+def test_local_batches_hold_near_rows_and_repeat_none(rng):
+    places, rows = rng.standard_normal((2100, 2), np.float32), np.arange(50, 2100)
+    batches = local_batches(rows, 64, NumberLoss(places[:, 0]), rng, places)
+    at_random, local = np.split(np.array(list(itertools.islice(batches, 64))), 2)
+    assert len(np.intersect1d(local, rows)) == local.size
+    assert places[local].var(axis=1).mean() < places[at_random].var(axis=1).mean() / 4
+
+
 def test_the_seed_decides_and_the_threads_do_not(rng):
     X, y = circle(rng, 80, 4)
     alone, shared, other = (learned(X, y, n_jobs=n, seed=s) for n, s in ((1, 0), (3, 0), (1, 1)))
@@ -127,8 +173,6 @@ def test_parts_hold_whole_groups_and_cover_all_rows_unless_there_are_many(seed):
     held = np.concatenate(parts)
     assert len(set(held)) == len(held)
     assert len(held) == rows or rows > MAX_COVERED_ROWS
-    for turn in range(4):
-        assert sorted(np.ravel(learner._pairing(len(parts), turn))) == list(range(len(parts)))
 
 
 def test_groups_keep_it_from_learning_who_a_row_belongs_to(rng):

@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse
 
 from tonari.encoding.learned import LearnedMap
+from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.matmul import padded_copy, portable_product
-from tonari.encoding.learned.network import Layers
 from tonari.encoding.learned.network_inputs import fit_inputs
 
 

@@ -11,7 +11,14 @@ import numpy as np
 from tonari._utils.arrays import Array, Table, dense, is_zero_row, side_by_side
 from tonari._utils.workers import Workers, thread_count
 from tonari.encoding.columns import REGISTRY
-from tonari.encoding.columns.column_encoder import Batch, ColumnEncoder, Stored, Use, check_fit
+from tonari.encoding.columns.column_encoder import (
+    Batch,
+    ColumnEncoder,
+    Remaining,
+    Stored,
+    Use,
+    check_fit,
+)
 from tonari.encoding.columns.document_columns import DocumentColumns
 from tonari.encoding.learned.map import LearnedMap
 from tonari.encoding.pretrained.checkpoints import Checkpoint
@@ -72,6 +79,10 @@ class Encoder:
     def is_numeric(self) -> Array:
         return np.concatenate([each.is_numeric for each in self.columns])
 
+    @property
+    def is_level(self) -> Array:
+        return np.concatenate([each.is_level for each in self.columns])
+
     @functools.cached_property
     def is_sparse(self) -> bool:
         """Whether the features are, before any projection."""
@@ -89,8 +100,8 @@ class Encoder:
     @functools.cached_property
     def table_part(self) -> "Encoder":
         """The encoder of the columns that hold no documents, with no projection or map."""
-        columns = tuple(each for each in self.columns if each is not self.documents)
-        return Encoder(self.schema, columns)
+        plain = (each for each in self.columns if each.use != Use.LEARNED)
+        return Encoder(self.schema, tuple(each for each in plain if each is not self.documents))
 
     def with_each(self, change: Callable[[ColumnEncoder], ColumnEncoder]) -> "Encoder":
         """The same steps, after changed encoders of the columns."""
@@ -107,6 +118,16 @@ class Encoder:
         """The encoder with a numeric column's own feature at 0. What is derived from it stays."""
         positions = [at for at, column in enumerate(self.schema.numeric) if column.name == name]
         return self.with_each(lambda each: each.muted(positions))
+
+    def without_rows(self, removed: Values, remaining: Remaining) -> "Encoder":
+        """The encoder with no word, category or level that only the removed rows had."""
+        found = self.with_each(lambda each: each.without_rows(removed, remaining))
+        if self.learned is None or self.learned.levels is None:
+            return found
+        levels = self.learned.levels.without_levels(
+            self.unprojected(removed), map(self.unprojected, remaining())
+        )
+        return dataclasses.replace(found, learned=dataclasses.replace(self.learned, levels=levels))
 
     def accept(self, batch: Batch) -> Values:
         """Check new rows, and give their values with any documents' vectors."""

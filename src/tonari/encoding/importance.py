@@ -34,7 +34,8 @@ def _squared_moves(encoder: Encoder, features: Table, swaps: Array) -> Array:
     for span in spans(len(moves), 1 + PIECE_VALUES // width):
         rows, donors, positions = swaps[:, span]
         swapped = _swapped(features[rows], features[donors], encoder.owners, positions)
-        moves[span] = np.square(encoder.learned.transform(swapped) - mapped[rows]).sum(axis=1)
+        moved = encoder.learned.transform(swapped, like=features[rows])
+        moves[span] = np.square(moved - mapped[rows]).sum(axis=1)
     return moves
 
 

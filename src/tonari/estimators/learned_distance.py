@@ -15,7 +15,7 @@ from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notices
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request
-from tonari.encoding.columns.column_encoder import Batch
+from tonari.encoding.columns.column_encoder import Batch, Use
 from tonari.encoding.encoder import Encoder, from_format_2
 from tonari.encoding.learned import ClassLoss, learn, plain_map, why_too_small
 from tonari.encoding.schema import Column, Schema, Values
@@ -94,19 +94,20 @@ class LearnedDistance(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
             loss = ClassLoss(class_indices, len(sizes), voters.vote_factors())
             groups = None if groups is None else group_numbers(groups, values.size)
             plan = split_plan(class_indices, groups, seed)
-            features = encoder.features(values, self.n_jobs)
             if reason := why_too_small(loss, plan):
                 warnings.warn(
                     f"Only scaled the columns. No distance can be learned: {reason}.", stacklevel=2
                 )
-                learned = plain_map(features, encoder.is_numeric)
+                learned = plain_map(encoder.features(values, self.n_jobs), encoder.is_numeric)
             else:
+                encoder = encoder.extended(values, Use.LEARNED)
                 learned = learn(
-                    features,
+                    encoder.features(values, self.n_jobs),
                     loss,
                     plan,
                     owners=encoder.owners,
                     is_numeric=encoder.is_numeric,
+                    is_level=encoder.is_level,
                     n_jobs=self.n_jobs,
                     wants_folds=False,
                 ).map

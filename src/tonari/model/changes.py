@@ -88,7 +88,7 @@ def _in_growing_batches(rows: Spliced[StoredRows]) -> Iterator[Values]:
     start, stop = 0, FIRST_BATCH_ROWS
     while start < len(rows):
         yield rows.take(np.arange(start, min(stop, len(rows)))).values
-        start, stop = stop, 4 * stop
+        start, stop = stop, min(4 * stop, stop + ROWS_AT_ONCE)
 
 
 def read_rows(
@@ -227,7 +227,7 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
         )
     removed, remaining = old.rows.take(rows).values, old.rows.without(rows)
     batches = functools.partial(_in_growing_batches, remaining)
-    encoder = old.encoder.with_each(lambda each: each.without_rows(removed, batches))
+    encoder = old.encoder.without_rows(removed, batches)
     target = old.target.take(np.delete(np.arange(len(old.rows)), rows))
     corrections = old.corrections[~np.isin(old.corrections, rows)]
     corrections = corrections - rows.searchsorted(corrections)

@@ -124,6 +124,7 @@ class TrainingSpace:
             seen.plan,
             owners=seen.encoder.aspects,
             is_numeric=seen.encoder.is_numeric,
+            is_level=seen.encoder.is_level,
             n_jobs=self.options.jobs,
         )
         encoder = dataclasses.replace(seen.encoder, learned=learned.map)

@@ -58,8 +58,8 @@ def _commonest(name: str, cells: Array, batch: Batch) -> tuple[str | None, ...]:
         batch.remarks.add(
             name,
             "many-categories",
-            f"Column {quoted(name)} has {len(sizes):,} categories. The {MAX_CATEGORIES} commonest "
-            "are told apart, and the rest count as one.",
+            f"Column {quoted(name)} has {len(sizes):,} categories. A plain distance tells the "
+            f"{MAX_CATEGORIES} commonest apart, and counts the rest as one.",
         )
     commonest = sizes.sort_index().sort_values(ascending=False, kind="stable")[:MAX_CATEGORIES]
     return (*sorted(commonest.index), *[None] * bool(sizes.sum() < len(cells)))

@@ -77,6 +77,11 @@ class ColumnEncoder(abc.ABC):
         return np.ones(len(self.owners), bool)
 
     @property
+    def is_level(self) -> Array:
+        """For each feature, whether it only names a level, for a learned map to look up."""
+        return np.zeros(len(self.owners), bool)
+
+    @property
     def aspects(self) -> Array | None:
         """For each feature, a number that it shares with those that matter or not together.
 

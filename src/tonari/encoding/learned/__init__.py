@@ -1,7 +1,7 @@
 """A learned distance: small networks, trained so that a soft vote of near rows predicts well.
 
-`learn` is the way in. It fits the `network_inputs`, has a `trainer` fit each `network` to a `loss`
-through the `soft_vote`, and joins the `ensemble` into one `map`.
+`learn` is the way in. It fits the `network_inputs` and any `level_statistics`, has a `trainer` fit
+each `network` to a `loss` through the `soft_vote`, and joins the `ensemble` into one `map`.
 """
 
 from tonari.encoding.learned.class_loss import ClassLoss

@@ -10,6 +10,7 @@ from tonari.encoding.learned.soft_vote import SoftVote
 
 FLOOR = 0.002  # added to a probability, so that one hopeless row cannot outweigh the rest
 MIN_PROBABILITY = 1e-5
+MAX_SIGNALS = 8  # more classes than this are told apart by random directions
 RUN = 4  # with many classes, batches are made of runs of this many rows of one class
 MIN_BATCH_ROWS_PER_CLASS = 8
 MIN_PAIRED_ROWS = 25
@@ -78,6 +79,13 @@ class ClassLoss:
 
     def fitted_to(self, rows: Array) -> "ClassLoss":
         return self
+
+    def signals(self, rows: Array) -> Array:
+        if self.outcomes <= MAX_SIGNALS:
+            by_class = np.eye(self.outcomes)[:, int(self.outcomes == 2) :]
+        else:
+            by_class = np.random.default_rng(0).normal(size=(self.outcomes, MAX_SIGNALS))
+        return np.asarray(by_class[self.class_indices[rows]])
 
     def shuffled(self, rows: Array, batch_size: int, random: np.random.Generator) -> Array:
         rows = random.permutation(rows)

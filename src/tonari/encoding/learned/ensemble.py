@@ -1,33 +1,73 @@
 """Joins several networks into one, whose squared distances are the mean of theirs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from tonari._utils.arrays import Table
-from tonari.encoding.learned.network import Layers
+from tonari._utils.arrays import Array, Table
+from tonari.encoding.learned.layers import Layers
 
 MAX_WIDTH = 64  # unless one network alone is wider
 LOST_VARIANCE = 1e-3
+MAX_SPREAD = 1.5  # of one network's space, over the median network's
+# A network is far worse than another by this part of its loss, and this many standard errors.
+MAX_EXCESS_LOSS, MAX_EXCESS_ERRORS = 0.2, 3.0
 
 
-def joined(networks: Sequence[Layers], sample: Table) -> Layers:
-    """Lay the spaces side by side, and keep the principal axes of the `sample` of inputs.
+class Member(NamedTuple):
+    """A trained network."""
+
+    layers: Layers
+    positions: Array  # of its inputs, among all inputs
+    losses: Array  # of the held-out rows that chose these weights
+
+
+def sound(rivals: Sequence[Member]) -> list[Member]:
+    """Leave out each network that is far worse than the best, on the same held-out rows."""
+    best = min(rivals, key=lambda member: member.losses.mean())
+
+    def is_far_worse(member: Member) -> bool:
+        excess = member.losses - best.losses
+        noise = MAX_EXCESS_ERRORS * excess.std() / np.sqrt(len(excess))
+        return bool(excess.mean() > max(noise, MAX_EXCESS_LOSS * best.losses.mean()))
+
+    return [member for member in rivals if not is_far_worse(member)]
+
+
+def _side_by_side(members: Sequence[Member], positions: Array) -> Layers:
+    def widened(matrix: Array, member: Member) -> Array:
+        whole = np.zeros((len(positions), matrix.shape[1]), np.float32)
+        whole[np.searchsorted(positions, member.positions)] = matrix
+        return whole
+
+    return Layers(
+        np.hstack([widened(member.layers.linear, member) for member in members]),
+        np.hstack([widened(member.layers.first, member) for member in members]),
+        np.concatenate([member.layers.bias for member in members]),
+        scipy.linalg.block_diag(*(member.layers.second for member in members)),
+    )
+
+
+def joined(members: Sequence[Member], positions: Array, sample: Table) -> Layers:
+    """Lay the spaces side by side, and keep the principal axes of a `sample` of rows.
 
     Networks largely agree, so few axes hold nearly all of the distances, and searches stay fast.
+    A space that is much larger than the others is shrunk, so that it cannot outweigh them.
+    The sample and the result have the inputs at the rising `positions`.
     """
-    count = sample.shape[1]
-    linear, first = (
-        np.hstack([np.pad(each, ((0, count - len(each)), (0, 0))) for each in matrices])
-        for matrices in ([net.linear for net in networks], [net.first for net in networks])
-    )
-    bias = np.concatenate([net.bias for net in networks])
-    second = scipy.linalg.block_diag(*(net.second for net in networks))
-    mapped = Layers(linear, first, bias, second).apply(sample).astype(np.float64)
+    linear, first, bias, second = whole = _side_by_side(members, positions)
+    mapped = whole.apply(sample).astype(np.float64)
     mapped -= mapped.mean(axis=0)
+    widths = [member.layers.linear.shape[1] for member in members]
+    owners = np.arange(len(members)).repeat(widths)
+    spreads = np.sqrt(np.bincount(owners, mapped.var(axis=0))) + 1e-30
+    typical = np.sort(spreads)[(len(spreads) - 1) // 2]
+    gains = np.minimum(1, MAX_SPREAD * typical / spreads)[owners] / np.sqrt(len(members))
+    mapped *= gains
     variances, axes = np.linalg.eigh(mapped.T @ mapped)
     needed = int((np.cumsum(variances) > LOST_VARIANCE * variances.sum()).sum())
-    width = np.clip(needed, 1, max(MAX_WIDTH, networks[0].linear.shape[1]))
-    axes = (axes[:, ::-1][:, :width] / np.sqrt(len(networks))).astype(np.float32)
+    width = np.clip(needed, 1, max(MAX_WIDTH, *widths))
+    axes = (gains[:, None] * axes[:, ::-1][:, :width]).astype(np.float32)
     return Layers(linear @ axes, first, bias, second @ axes)

@@ -1,29 +1,31 @@
 """Learns a map from labelled rows, and cross-fitted maps by which to judge it.
 
-Every network holds out two parts of the rows. The final map joins all networks. A part's fold
-joins those that held it out, each stopped by its other part, so no network is trained twice.
+Every network holds out two parts of the rows. The final map joins all that did well on them.
+A part's fold joins those that held it out, each stopped and judged by its other part, so no network
+is trained twice.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from tonari._utils import progress
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, Table
 from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import Workers, thread_count
-from tonari.encoding.learned.ensemble import joined
+from tonari.encoding.learned.ensemble import sound
+from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.map import LearnedMap
-from tonari.encoding.learned.network import Layers
-from tonari.encoding.learned.network_inputs import Inputs, fit_inputs
-from tonari.encoding.learned.recipes import Recipe, recipes_for
+from tonari.encoding.learned.network_inputs import fit_inputs
+from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.trainer import Rows, Trained, train_network
-from tonari.encoding.learned.views import binned_view, scaled_view, whitened_view
+from tonari.encoding.learned.training_inputs import TrainingInputs
+from tonari.encoding.learned.views import View
 from tonari.selection.split_plan import SplitPlan
 
 MIN_ROWS, MIN_GROUPS = 50, 4
-AXES_SAMPLE_ROWS = 1000
 MAX_PLAIN_WIDTH = 256
 
 
@@ -40,39 +42,45 @@ class Learned(NamedTuple):
     history: dict[int, LearnedMap]  # what `map` would have been, had training ended at each step
 
 
+class _Team(NamedTuple):
+    """The networks that held out the same two parts: at most one for each recipe."""
+
+    held_out: tuple[Array, Array]  # row numbers
+    networks: list[Trained]
+
+
 class _Task(NamedTuple):
+    team: _Team
     recipe: Recipe
-    held_out: tuple[int, int]  # positions among the parts
+    view: View
     random: np.random.Generator
 
 
 class _Ensemble(NamedTuple):
     """Trained networks, and the maps that they join into."""
 
-    feature_count: int
-    inputs: Inputs
-    sample: Table  # of the inputs
-    parts: list[Array]
-    tasks: list[_Task]
-    networks: list[Trained]
-
-    def _map(self, members: list[Layers]) -> LearnedMap:
-        return LearnedMap(self.feature_count, self.inputs, *joined(members, self.sample))
+    inputs: TrainingInputs
+    rows: Array  # the numbers of all rows
+    teams: list[_Team]
 
     def final(self) -> LearnedMap:
-        return self._map([network.final for network in self.networks])
+        members = [sound([network.final for network in team.networks]) for team in self.teams]
+        return self.inputs.map_of(list(itertools.chain(*members)), self.rows)
 
     def folds(self) -> list[Fold]:
-        def blind_to(part: int) -> list[Layers]:
-            pairs = zip(self.tasks, self.networks, strict=True)
-            return [net.blind_to[t.held_out.index(part)] for t, net in pairs if part in t.held_out]
+        def fold(team: _Team, side: int) -> Fold:
+            part = team.held_out[side]
+            members = sound([network.blind_to[side] for network in team.networks])
+            return Fold(part, self.inputs.map_of(members, np.delete(self.rows, part)))
 
-        return [Fold(part, self._map(blind_to(at))) for at, part in enumerate(self.parts)]
+        return [fold(team, side) for team in self.teams for side in range(2)]
 
     def history(self) -> dict[int, LearnedMap]:
-        histories = [network.history for network in self.networks]
+        histories = [network.history for team in self.teams for network in team.networks]
         return {
-            step: self._map([own[max(s for s in own if s <= step)] for own in histories])
+            step: self.inputs.map_of(
+                [own[max(s for s in own if s <= step)] for own in histories], self.rows
+            )
             for step in sorted(set().union(*histories))
         }
 
@@ -86,11 +94,6 @@ def why_too_small(loss: Loss, plan: SplitPlan) -> str | None:
     return loss.why_nothing_to_learn(plan.units, plan.unit)
 
 
-def _pairing(part_count: int, turn: int) -> list[tuple[int, int]]:
-    """Pair up the parts, in a different way on each turn."""
-    return [(at, (at + 1 + 2 * turn) % part_count) for at in range(0, part_count, 2)]
-
-
 def learn(
     features: Table,
     loss: Loss,
@@ -98,6 +101,7 @@ def learn(
     *,
     owners: Array,
     is_numeric: Array,
+    is_level: Array | None = None,
     n_jobs: int | None = None,
     wants_folds: bool = True,
     wants_history: bool = False,
@@ -116,6 +120,9 @@ def learn(
         The original column of each feature.
     is_numeric : bool array of shape (features,)
         False for missing indicators and one-hot categories.
+    is_level : bool array of shape (features,), optional
+        True for a feature that names a level by a whole number below 2 ** 25, or is -1 for none.
+        The map describes its levels by their labels. Beside wide sparse features it is ignored.
     n_jobs : int, optional
         The result does not depend on it.
     wants_folds, wants_history : bool
@@ -126,9 +133,9 @@ def learn(
     # BLAS rounds differently on more threads, and the networks already fill the cores.
     with one_blas_thread():
         workers = Workers(thread_count(n_jobs))
-        random = np.random.default_rng(plan.seed)
-        rows = features, owners, is_numeric, loss, plan
-        ensemble = _train(*rows, random, workers, keeps_history=wants_history)
+        is_level = np.zeros(len(owners), bool) if is_level is None else is_level
+        inputs = TrainingInputs(features, owners, is_numeric, is_level, plan.units, loss, workers)
+        ensemble = _train(inputs, loss, plan, workers, keeps_history=wants_history)
         folds = ensemble.folds() if wants_folds else []
         return Learned(ensemble.final(), folds, ensemble.history())
 
@@ -145,39 +152,27 @@ def plain_map(features: Table, is_numeric: Array) -> LearnedMap:
 
 
 def _train(
-    features: Table,
-    owners: Array,
-    is_numeric: Array,
-    target: Loss,
-    plan: SplitPlan,
-    random: np.random.Generator,
-    workers: Workers,
-    *,
-    keeps_history: bool,
+    inputs: TrainingInputs, loss: Loss, plan: SplitPlan, workers: Workers, *, keeps_history: bool
 ) -> _Ensemble:
-    (row_count, feature_count), groups = features.shape, plan.units.astype(np.int32)
-    inputs, shares_scale = fit_inputs(features, is_numeric)
-    recipes = recipes_for(row_count, inputs, target.outcomes, shares_scale=shares_scale)
-    binned = binned_view(inputs, features, owners, workers)
-    views = {"binned": binned, "scaled": scaled_view(binned, inputs)}
-    if any(recipe.view == "whitened" for recipe in recipes):
-        views["whitened"] = whitened_view(views["scaled"], workers)
-
-    parts = plan.learner_parts(random)
+    random, rows = np.random.default_rng(plan.seed), np.arange(len(plan))
+    parts, units = plan.learner_parts(random), plan.units.astype(np.int32)
+    teams = [_Team(held_out, []) for held_out in zip(parts[::2], parts[1::2], strict=True)]
+    views = workers.run(inputs.views, [np.delete(rows, np.append(*t.held_out)) for t in teams])
     tasks = [
-        _Task(recipe, pair, random.spawn(1)[0])
-        for turn, recipe in enumerate(recipes)
-        for pair in _pairing(len(parts), turn)
+        _Task(team, recipe, view, random.spawn(1)[0])
+        for team, own in zip(teams, views, strict=True)
+        for recipe, view in zip(inputs.recipes, own, strict=True)
+        if view
     ]
 
     def work(task: _Task) -> Trained:
-        held_out = parts[task.held_out[0]], parts[task.held_out[1]]
-        rows = Rows(views[task.recipe.view], groups, target)
+        rows, parts = Rows(task.view, units, loss), task.team.held_out
         return train_network(
-            rows, task.recipe, held_out, task.random, workers.stop, keeps_history=keeps_history
+            rows, task.recipe, parts, task.random, workers.stop, keeps_history=keeps_history
         )
 
     advance = progress.reporter(len(tasks))
     networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
-    sample = binned.rows(sample_of(row_count, AXES_SAMPLE_ROWS))
-    return _Ensemble(feature_count, inputs, sample, parts, tasks, networks)
+    for task, network in zip(tasks, networks, strict=True):
+        task.team.networks.append(network)
+    return _Ensemble(inputs, rows, teams)

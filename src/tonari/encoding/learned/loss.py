@@ -25,6 +25,9 @@ class Loss(Protocol):
     def fitted_to(self, rows: Array) -> "Loss":
         """The same labels, in a unit that depends on those of `rows` alone."""
 
+    def signals(self, rows: Array) -> Array:
+        """The labels of `rows` as a few columns of numbers, whose means say what is typical."""
+
     def shuffled(self, rows: Array, batch_size: int, random: np.random.Generator) -> Array:
         """`rows` in a random order, of which any stretch makes a useful batch."""
 

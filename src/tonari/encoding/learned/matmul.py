@@ -46,10 +46,18 @@ def _in_two_roundings(vector: Vector, factor: np.float32, total: Vector) -> Vect
     return vector * factor + total
 
 
-def _strip_product(lanes: int, add: Callable[..., Vector]) -> Callable[..., None]:
+def _helper_named(function: Callable[..., None], name: str) -> Callable[..., None]:
+    """Numba tells closures of one name apart only by a counter, which differs between processes.
+
+    Kernels that were cached by different processes would then call each other's helpers.
+    """
+    function.__qualname__ = name
+    return helper(function)
+
+
+def _strip_product(lanes: int, add: Callable[..., Vector], name: str) -> Callable[..., None]:
     """Compile the product for `lanes` columns."""
 
-    @helper
     def strip(left: Array, right: Array, sums: Array, column: int) -> None:
         width = sums.shape[1]
         for row in range(0, len(sums), TILE_ROWS):
@@ -63,13 +71,12 @@ def _strip_product(lanes: int, add: Callable[..., Vector]) -> Callable[..., None
             for offset, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
                 store(sums, (row + offset) * width + column, total)
 
-    return strip
+    return _helper_named(strip, f"strip_{lanes}_{name}")
 
 
-def _whole_product(add: Callable[..., Vector]) -> Callable[[Array, Array, Array], None]:
-    wide, narrow = _strip_product(WIDE, add), _strip_product(NARROW, add)
+def _whole_product(add: Callable[..., Vector], name: str) -> Callable[[Array, Array, Array], None]:
+    wide, narrow = _strip_product(WIDE, add, name), _strip_product(NARROW, add, name)
 
-    @helper
     def whole(left: Array, right: Array, sums: Array) -> None:
         width = sums.shape[1]
         for column in range(0, width - WIDE + 1, WIDE):
@@ -77,11 +84,11 @@ def _whole_product(add: Callable[..., Vector]) -> Callable[[Array, Array, Array]
         if width % WIDE:
             narrow(left, right, sums, width - NARROW)
 
-    return whole
+    return _helper_named(whole, f"whole_{name}")
 
 
-multiply = _whole_product(multiply_add)  # `sums = left @ right`; `left` may be transposed
-_portable = _whole_product(_in_two_roundings)
+multiply = _whole_product(multiply_add, "fused")  # `sums = left @ right`; `left` may be transposed
+_portable = _whole_product(_in_two_roundings, "portable")
 
 
 @kernel

@@ -1,13 +1,11 @@
 """One small network in training: a linear map plus one hidden layer, over dense inputs."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import int64, kernel
 from tonari._numba.vectors import load, store, where
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array
 from tonari.encoding.learned.adam import (
     AVERAGE,
     GRADIENT,
@@ -16,34 +14,13 @@ from tonari.encoding.learned.adam import (
     trainable,
     update_row,
 )
+from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.matmul import LANES, multiply, padded, zeros
 from tonari.encoding.learned.recipes import Recipe
+from tonari.encoding.learned.views import View
 
 POOL = 1 << 14  # places at which a step's window on the random numbers can start
 STRIDE = 7919
-
-
-class Layers(NamedTuple):
-    """A network's weights, as in `LearnedMap`."""
-
-    linear: Array
-    first: Array
-    bias: Array
-    second: Array
-
-    @classmethod
-    def of_matrix(cls, linear: Array) -> "Layers":
-        """A linear map, with no hidden units."""
-        return cls(linear, zeros(len(linear), 0), zeros(0), zeros(0, linear.shape[1]))
-
-    def apply(self, inputs: Table) -> Array:
-        """Map rows through BLAS, whose rounding depends on the batch."""
-        mapped = inputs @ self.linear
-        if self.bias.size:
-            hidden = inputs @ self.first
-            hidden += self.bias
-            mapped += np.maximum(hidden, 0, out=hidden) @ self.second
-        return np.asarray(mapped)
 
 
 def dropout_masks(size: int, dropout: float, random: np.random.Generator) -> Array:
@@ -53,8 +30,7 @@ def dropout_masks(size: int, dropout: float, random: np.random.Generator) -> Arr
 
 @kernel
 def _forward(
-    table: Array,
-    batch: Array,
+    rows: Array,
     start: int,
     weights: tuple[Array, ...],
     pools: tuple[Array, ...],
@@ -64,18 +40,17 @@ def _forward(
     input_masks, noise, masks = pools
     scales, inputs, scaled, hidden, _, direct, mapped, _ = state
     count, units = inputs.shape[1], hidden.shape[1]
-    for row in range(len(batch)):
+    for row in range(len(rows)):
         for column in range(0, count, LANES):
             at, drawn = row * count + column, (start + row * STRIDE) % POOL + column
-            values = load(table, batch[row] * table.shape[1] + column, LANES)
             values = multiply_add(
-                values, load(input_masks, drawn, LANES), load(noise, drawn, LANES)
+                load(rows, at, LANES), load(input_masks, drawn, LANES), load(noise, drawn, LANES)
             )
             store(inputs, at, values)
             store(scaled, at, values * load(scales, column, LANES))
     multiply(scaled, linear[VALUES], direct)
     multiply(scaled, first[VALUES], hidden)
-    for row in range(len(batch)):
+    for row in range(len(rows)):
         for unit in range(0, units, LANES):
             at, drawn = row * units + unit, (start + row * STRIDE) % POOL + unit
             values = load(hidden, at, LANES) + load(bias, unit, LANES)
@@ -83,7 +58,7 @@ def _forward(
     multiply(hidden, second[VALUES], mapped)
     for at in range(0, mapped.size, LANES):
         store(mapped, at, load(mapped, at, LANES) + load(direct, at, LANES))
-    for row in range(len(batch)):
+    for row in range(len(rows)):
         mapped[row, -1] = 1
 
 
@@ -147,18 +122,14 @@ class Network:
     def __init__(
         self,
         recipe: Recipe,
-        table: Array,
-        owners: Array,
+        view: View,
         energy: float,
         random: np.random.Generator,
     ) -> None:
-        """The inputs are the first columns of the padded `table`, one for each of `owners`.
-
-        `energy` is the mean squared length of a row of them.
-        """
-        self._table, self._owners = table, np.unique(owners, return_inverse=True)[1]
+        """`energy` is the mean squared length of a row of the view."""
+        self._view, self._owners = view, np.unique(view.owners, return_inverse=True)[1]
         self._steps = 0
-        count, units, width, batch = len(owners), recipe.hidden, recipe.width, recipe.batch
+        count, units, width, batch = len(view.owners), recipe.hidden, recipe.width, recipe.batch
 
         def drawn(rows: int, columns: int, size: float) -> Array:
             return trainable(random.standard_normal((rows, columns), np.float32) * size)
@@ -187,6 +158,7 @@ class Network:
         )
         self._boost = np.float32(1 / (1 - recipe.dropout))
         self._scales, self._mapped = zeros(inputs), zeros(batch, width)
+        self._rows = zeros(batch, inputs)
         self._scales[:count] = 1
         self._state = (
             self._scales,
@@ -204,7 +176,8 @@ class Network:
 
     def forward(self, batch: Array) -> Array:
         """Map the rows numbered `batch`, with noise and dropout."""
-        _forward(self._table, batch, self._steps * 104_729, self._weights, self._pools, self._state)
+        self._view.copy_rows(batch, self._rows)
+        _forward(self._rows, self._steps * 104_729, self._weights, self._pools, self._state)
         return self._mapped
 
     def backward(self, by_mapped: Array, pace: float, share: float) -> None:

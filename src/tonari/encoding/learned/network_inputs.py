@@ -42,6 +42,22 @@ class Inputs(NamedTuple):
         """The feature behind each input."""
         return np.concatenate([self.used, self.used[self.binned]])
 
+    @property
+    def width(self) -> int:
+        return len(self.used) + len(self.binned)
+
+    def take(self, positions: Array) -> "Inputs":
+        """The inputs at the rising `positions`, which must include the feature of each bin."""
+        own, bins = np.split(positions, [np.searchsorted(positions, len(self.used))])
+        bins = bins - len(self.used)
+        return Inputs(
+            self.used[own],
+            self.centre if self.is_sparse else self.centre[own],
+            self.spread[own],
+            np.searchsorted(own, self.binned[bins]),
+            *(each[bins] for each in (self.bin_start, self.bin_width, self.bin_mean)),
+        )
+
     def without_bins(self) -> "Inputs":
         return _unbinned(self.used, self.centre, self.spread)
 
@@ -76,18 +92,24 @@ def _clipped(values: Array, centre: Array | float, spread: Array) -> Array:
     return np.asarray(inner + excess / (1 + np.abs(excess) / np.float32(HEADROOM)))
 
 
-def fit_inputs(features: Table, is_numeric: Array) -> tuple[Inputs, bool]:
+def stays_sparse(features: Table) -> bool:
+    return bool(scipy.sparse.issparse(features) and features.shape[1] > MAX_DENSE_FEATURES)
+
+
+def fit_inputs(
+    features: Table, is_numeric: Array, is_skipped: Array | bool = False
+) -> tuple[Inputs, bool]:
     """Choose the scales and bins. Also returns whether the features share one scale."""
     rows, width = features.shape
-    if scipy.sparse.issparse(features) and width > MAX_DENSE_FEATURES:
-        return _sparse_inputs(_canonical(features)), True
+    if stays_sparse(features):
+        return _sparse_inputs(_canonical(features.multiply(~np.asarray(is_skipped)))), True
     lowest, highest = (
         dense(end).ravel().astype(np.float64).clip(-MAX_VALUE, MAX_VALUE)
         for end in (features.min(axis=0), features.max(axis=0))
     )
-    used = np.flatnonzero(lowest < highest)
+    used = np.flatnonzero((lowest < highest) & ~np.asarray(is_skipped))
     if not len(used):
-        return _unbinned(np.zeros(1, np.int64), lowest[:1], np.ones(1)), False
+        return _unbinned(np.zeros(1, np.int64), lowest[:1], np.full(1, MAX_VALUE)), False
     size = min(MAX_SAMPLE_ROWS, max(MAX_SAMPLE_VALUES // width, 256))
     sample = dense(features[np.sort(sample_of(rows, size))])[:, used].astype(np.float64)
     sample = np.sort(sample.clip(-MAX_VALUE, MAX_VALUE), axis=0)

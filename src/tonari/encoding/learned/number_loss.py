@@ -9,7 +9,10 @@ from tonari._utils.arrays import Array
 from tonari.encoding.learned.matmul import LANES
 from tonari.encoding.learned.soft_vote import SoftVote
 
-MAX_DEVIATIONS = 10.0  # so that a wild value cannot outweigh all other rows
+# In usual distances from the median: values count in full up to about KNEE, and then as their
+# logarithm up to MAX_SIZE. So neither a long tail nor one absurd value outweighs the other rows.
+KNEE, MAX_SIZE = 3.0, 30.0
+MAX_DEVIATIONS = 10.0
 
 
 @kernel
@@ -49,11 +52,17 @@ class NumberLoss:
         return "all rows have the same value" if (self._given == self._given[0]).all() else None
 
     def fitted_to(self, rows: Array) -> "NumberLoss":
-        """In standard deviations from the mean."""
-        values = self._given.astype(np.float64)
+        """In standard deviations from the mean, once far values have been drawn in."""
+        values = self._given.astype(np.float64) / 2  # differences of raw values could overflow
         with np.errstate(over="ignore"):
-            values /= np.abs(values[rows]).max() or 1  # squares of raw values could overflow
-            return NumberLoss((values - values[rows].mean()) / (values[rows].std() or 1))
+            values -= np.quantile(values[rows], 0.5, method="lower")
+            sizes = np.abs(values[rows])
+            usual = np.quantile(sizes[sizes > 0], 0.75, method="lower") if sizes.any() else 1
+            values = np.arcsinh((values / usual).clip(-MAX_SIZE, MAX_SIZE) / KNEE)
+        return NumberLoss((values - values[rows].mean()) / (values[rows].std() or 1))
+
+    def signals(self, rows: Array) -> Array:
+        return self._values[rows, None].astype(np.float64)
 
     def shuffled(self, rows: Array, batch_size: int, random: np.random.Generator) -> Array:
         return random.permutation(rows)

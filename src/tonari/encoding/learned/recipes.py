@@ -6,13 +6,16 @@ from tonari.encoding.learned.matmul import padded
 from tonari.encoding.learned.network_inputs import Inputs
 
 MAX_WHITENED_INPUTS = 1024
+MIN_SCREENED_INPUTS = 100
 MANY_ROWS = 10_000  # they bear a larger network, trained faster and with less dropout
 
 
 class Recipe(NamedTuple):
     """One kind of network, and its training. Sizes of matrices are `padded`."""
 
-    view: Literal["scaled", "binned", "whitened"] = "scaled"
+    view: Literal["scaled", "whitened", "screened"] = "scaled"
+    has_bins: bool = False
+    is_local: bool = False  # whether each batch comes from one region of the space
     hidden: int = 96  # units
     width: int = 16  # of its space, with the constant coordinate
     linear_size: float = 4.0  # the typical length of a mapped row before training
@@ -44,7 +47,7 @@ def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool)
         batch=padded(_within(rows / 16, 128, 512)),
         steps=_within(rows / 10, 800, 10_000),
         first_check=_within(rows / 100, 10, 500),
-        voters=_within(max(8 * outcomes, rows / 8), 1024, 4096),
+        voters=_within(max(8 * outcomes, rows / 4), 1024, 4096),
     )
     if inputs.is_sparse:
         return [base._replace(hidden=0, width=max(base.width, 64), input_dropout=0.3)]
@@ -58,12 +61,16 @@ def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool)
             dropout=0.1,
             patience=3,
         )
-    scaled, whitened = base, base._replace(view="whitened")
+    screened = [base._replace(view="screened")] * (len(inputs.used) >= MIN_SCREENED_INPUTS)
     if shares_scale:
         # Each pixel or coordinate repeats what others say, so none should be relied on alone.
         if rows > MANY_ROWS:
             base = base._replace(linear_size=2, scale_rate=0.01)
-        scaled = base._replace(input_dropout=0.15)
-        whitened = base._replace(view="whitened", noise=0.15)
-    recipes = [scaled, whitened] if len(inputs.used) <= MAX_WHITENED_INPUTS else [scaled]
-    return recipes if shares_scale else [*recipes, base._replace(view="binned", hidden=0)]
+        recipes = [base._replace(input_dropout=0.15), base._replace(view="whitened", noise=0.15)]
+    else:
+        binned = base._replace(has_bins=True, decay=0.1)
+        local = base._replace(view="whitened", is_local=True, sharpness=1, decay=0.1)
+        recipes = [binned, local, binned._replace(hidden=0)]
+    if len(inputs.used) > MAX_WHITENED_INPUTS:
+        recipes = [recipe for recipe in recipes if recipe.view != "whitened"]
+    return recipes + screened

@@ -1,6 +1,6 @@
 """The vote that training differentiates: each candidate weighs about exp(-distance).
 
-Weights are measured against the nearest candidate's, so a query far from all others still has a vote.
+Weights are relative to the nearest candidate's, so a query far from all others still has a vote.
 Matrices are (candidates, queries), so that a vector holds one candidate's values for 16 queries.
 The last coordinate of a mapped row is a constant 1. It changes no distance, and makes a product
 with the mapped rows yield the plain sums too.
@@ -18,7 +18,7 @@ MIN_SQUARE = 1e-3  # the slope of a distance is undefined at 0
 # A candidate this much further than the nearest has no weight, and so no gradient. Were its weight
 # only held at a floor, the gradient would push it away for ever with no change in the loss.
 MAX_GAP = 30.0
-FAR = 1e30
+FAR = 1e30  # the distance of a candidate that may not vote
 
 
 @inline
@@ -99,7 +99,12 @@ class SoftVote:
         self.weights, self.inverse_distances = (zeros(candidates, queries) for _ in range(2))
         self.totals = zeros(queries)  # the sums of the weights
         self._groups, self._factors = groups, factors
-        scratch = zeros(queries), zeros(width, queries), zeros(queries), zeros(queries).view(np.int32)
+        scratch = (
+            zeros(queries),
+            zeros(width, queries),
+            zeros(queries),
+            zeros(queries).view(np.int32),
+        )
         self._state = self.weights, self.inverse_distances, self.totals, *scratch
         self._query_sums, self._gradient = zeros(queries, width), zeros(candidates, width)
 

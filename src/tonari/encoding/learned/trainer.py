@@ -8,9 +8,12 @@ import scipy.sparse
 
 from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.workers import spans
+from tonari.encoding.learned.batches import local_batches, random_batches
+from tonari.encoding.learned.ensemble import Member
+from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.matmul import LANES, zeros
-from tonari.encoding.learned.network import Layers, Network
+from tonari.encoding.learned.network import Network
 from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.soft_vote import SoftVote
 from tonari.encoding.learned.sparse_network import SparseNetwork
@@ -29,40 +32,36 @@ class Rows(NamedTuple):
 
     view: View
     groups: Array  # (rows,), int32; without groups, every row has its own
-    target: Loss
+    loss: Loss
 
 
 class Best:
     """The weights with the least loss so far. Once out of patience, it never changes again."""
 
     def __init__(self, layers: Layers, patience: int) -> None:
-        self.layers, self.loss = layers, np.inf
+        self._layers, self._losses = layers, np.full(1, np.inf)
         self._patience, self._checks, self._best_check = patience, 0, 0
 
     @property
     def is_settled(self) -> bool:
         return self._checks - self._best_check >= self._patience
 
-    def offer(self, layers: Layers, loss: float) -> None:
+    def offer(self, layers: Layers, losses: Array) -> None:
         if not self.is_settled:
             self._checks += 1
-            if loss < self.loss - MIN_GAIN:
-                self.layers, self.loss, self._best_check = layers, loss, self._checks
+            if losses.mean() < self._losses.mean() - MIN_GAIN:
+                self._layers, self._losses, self._best_check = layers, losses, self._checks
+
+    def member(self, view: View) -> Member:
+        return Member(view.over_inputs(self._layers), view.positions, self._losses)
 
 
 class Trained(NamedTuple):
     """One network, at the moments that suit different uses."""
 
-    final: Layers  # stopped by both of its held-out parts
-    blind_to: tuple[Layers, Layers]  # for each part, stopped by the other part alone
-    history: dict[int, Layers]  # if asked for: what `final` would have been, by step
-
-
-def _batches(rows: Array, size: int, target: Loss, random: np.random.Generator) -> Iterator[Array]:
-    while True:
-        order = target.shuffled(rows, size, random)
-        for start in range(0, len(order) - size + 1, size):
-            yield order[start : start + size]
+    final: Member  # stopped by both of its held-out parts
+    blind_to: tuple[Member, Member]  # for each part, stopped by the other part alone
+    history: dict[int, Member]  # if asked for: what `final` would have been, by step
 
 
 def _energy(inputs: Table) -> float:
@@ -81,39 +80,39 @@ class _Check:
         parts: tuple[Array, Array],
         random: np.random.Generator,
     ) -> None:
-        view, groups, self._target = rows
+        view, groups, self._loss = rows
         count = min(recipe.voters, len(training)) // LANES * LANES
-        self._voters = self._target.shuffled(training, count, random)[:count]
+        self._voters = self._loss.shuffled(training, count, random)[:count]
         self._judges = [random.permutation(part)[:MAX_CHECK_QUERIES] for part in parts]
         asked = np.concatenate(self._judges)
         self._asked = np.resize(asked, -(-len(asked) // CHECK_BLOCK) * CHECK_BLOCK)
         self._inputs = view.rows(np.concatenate([self._voters, self._asked]))
         self._mapped = zeros(count + len(self._asked), recipe.width)
-        self._vote = SoftVote(count, CHECK_BLOCK, recipe.width, groups, self._target.factors)
+        self._vote = SoftVote(count, CHECK_BLOCK, recipe.width, groups, self._loss.factors)
         self._sharpness = np.float32(recipe.sharpness)
 
-    def losses(self, layers: Layers) -> Iterator[float]:
-        """Yield each part's mean loss."""
+    def losses(self, layers: Layers) -> Iterator[Array]:
+        """Yield the losses of each part's rows, weighted so that their mean is the part's."""
         self._mapped[:, :-1] = layers.apply(self._inputs) * self._sharpness
         voters, asked = np.split(self._mapped, [len(self._voters)])
         losses = np.empty(len(asked))
         for span in spans(len(asked), CHECK_BLOCK):
             self._vote.weigh(voters, self._voters, asked[span], self._asked[span])
-            losses[span] = self._target.losses(self._vote, self._voters, self._asked[span])
+            losses[span] = self._loss.losses(self._vote, self._voters, self._asked[span])
         for queries, own in zip(
             self._judges, np.split(losses, [len(self._judges[0])]), strict=True
         ):
-            factors = self._target.factors[queries]
-            yield float(own[: len(queries)] @ factors / (factors.sum() + 1e-30))
+            factors = self._loss.factors[queries]
+            yield own[: len(queries)] * factors / (factors.mean() + 1e-30)
 
 
 def _new_network(
     view: View, recipe: Recipe, random: np.random.Generator
 ) -> Network | SparseNetwork:
-    sample = view.rows(sample_of(view.table.shape[0], ENERGY_SAMPLE_ROWS))
+    sample = view.rows(sample_of(view.tables[0].shape[0], ENERGY_SAMPLE_ROWS))
     if scipy.sparse.issparse(sample):
-        return SparseNetwork(recipe, view.table, _energy(sample), random)
-    return Network(recipe, view.table, view.owners, _energy(sample), random)
+        return SparseNetwork(recipe, view.tables[0], _energy(sample), random)
+    return Network(recipe, view, _energy(sample), random)
 
 
 def train_network(
@@ -127,7 +126,7 @@ def train_network(
 ) -> Trained:
     """Train on all rows but those of the two `parts`, which only choose the weights to keep."""
     training = np.delete(np.arange(len(rows.groups)), np.concatenate(parts))
-    view, groups, target = rows = rows._replace(target=rows.target.fitted_to(training))
+    view, groups, loss = rows = rows._replace(loss=rows.loss.fitted_to(training))
     training = np.resize(training, max(len(training), LANES))  # a row never votes on its repeats
     size = min(recipe.batch, len(training) // LANES * LANES)
     recipe = recipe._replace(batch=size, queries=min(size, recipe.queries))
@@ -135,29 +134,34 @@ def train_network(
         _new_network(view, recipe, random),
         _Check(rows, recipe, training, parts, random),
     )
-    vote = SoftVote(size, recipe.queries, recipe.width, groups, target.factors)
+    vote = SoftVote(size, recipe.queries, recipe.width, groups, loss.factors)
     bests = [Best(network.layers(), recipe.patience) for _ in range(3)]
-    batches, next_check = _batches(training, size, target, random), float(recipe.first_check)
-    history = {0: view.over_inputs(bests[-1].layers)} if keeps_history else {}
+    batches, next_check = random_batches(training, size, loss, random), float(recipe.first_check)
+    if recipe.is_local:
+        places = zeros(len(groups), recipe.width)
+        batches = local_batches(training, size, loss, random, places)
+    history = {0: bests[-1].member(view)} if keeps_history else {}
     for step in range(1, recipe.steps + 1):
         if stop[0]:
             break
         batch = next(batches)
         mapped = network.forward(batch)
+        if recipe.is_local:
+            places[batch] = mapped
         vote.weigh(mapped, batch, mapped, batch)
         pace = min(1, (1 - step / (recipe.steps + 1)) / recipe.cooling)
         share = min(1, AVERAGING / (step + 8))
-        network.backward(vote.by_position(target.gradient(vote, batch), mapped), pace, share)
+        network.backward(vote.by_position(loss.gradient(vote, batch), mapped), pace, share)
         if keeps_history and step < recipe.first_check:
-            history[step] = view.over_inputs(network.layers())
+            history[step] = Best(network.layers(), 0).member(view)
         if step >= next_check or step == recipe.steps:
             next_check, layers = step * CHECK_GROWTH, network.layers()
             first, second = check.losses(layers)
-            for best, loss in zip(bests, (first, second, (first + second) / 2), strict=True):
-                best.offer(layers, loss)
+            for best, losses in zip(bests, (first, second, np.append(first, second)), strict=True):
+                best.offer(layers, losses)
             if keeps_history:
-                history[step] = view.over_inputs(bests[-1].layers)
+                history[step] = bests[-1].member(view)
             if all(best.is_settled for best in bests):
                 break
-    by_first, by_second, by_both = (view.over_inputs(best.layers) for best in bests)
+    by_first, by_second, by_both = (best.member(view) for best in bests)
     return Trained(by_both, (by_second, by_first), history)
