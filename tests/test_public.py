@@ -32,7 +32,7 @@ PUBLIC = {
 MADE_BY_TONARI = ("Evaluation", "Model")
 DECIDING = """-k --weights --temperature --class-weight --ties --reject-distance --reject-confidence
     --reject-label --seed --algorithm --eps --jobs --device --tied-neighbors --coverage
-    --embed"""
+    --embed --costs --positive"""
 READING = """--format --encoding --separator --decimal --date-order --header --no-header --skip-rows
     --na-label --sheet --image-size"""
 TRAINING = f"""{DECIDING} {READING}
@@ -40,10 +40,11 @@ TRAINING = f"""{DECIDING} {READING}
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag
     --text --time --category --image-shape"""
 FLAGS = {
-    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --json",
+    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --model --json",
     "train": f"{TRAINING} -o --output --update --remove --relabel --correct --retrain --json",
     "predict": f"""{DECIDING} {READING}
-        -o --output --keep --proba --explain --where --scheduler --json""",
+        -o --output --keep --proba --explain --where --same --top --neighbors --scheduler --json""",
+    "info": "--json",
     "serve": f"{DECIDING} --port --host --allow-explanations",
     "explore": f"{TRAINING} --port --no-browser --test",
 }

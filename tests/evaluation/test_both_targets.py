@@ -71,7 +71,7 @@ def test_every_key_of_a_result_is_a_typed_attribute_and_each_notice_has_a_code()
     of_number = tonari.evaluate(HOUSES, "price", **PLAIN)
     assert {*of_classes.to_dict(), *of_number.to_dict()} == set(tonari.Evaluation.__annotations__)
     assert (hasattr(of_classes, "rmse"), hasattr(of_number, "classes")) == (False, False)
-    assert of_classes.notice_codes[1:] == ["small-test", "dropped-columns"]
+    assert of_classes.notice_codes[1:] == ["unused-date", "small-test", "dropped-columns"]
     assert of_number.notice_codes == ["continuous-label", "small-test"]
 
 

@@ -36,7 +36,10 @@ def test_the_figures_are_scikit_learns_for_the_models_predictions():
             "roc-auc": metrics.roc_auc_score(truth, shares[:, 1]),
             "log-loss": metrics.log_loss(truth, shares),
         }
-        assert found.scores == pytest.approx({name: expected[name] for name in found.scores})
+        expected["average-precision"] = metrics.average_precision_score(
+            truth == found.positive, shares[:, found.classes.index(found.positive)]
+        )
+        assert {name: found.scores[name] for name in expected} == pytest.approx(expected)
         assert scoring in found.scores
     assert found.confusion == metrics.confusion_matrix(truth, predicted).tolist()
     precision, recall, *_ = metrics.precision_recall_fscore_support(truth, predicted)
@@ -123,7 +126,9 @@ def test_a_rare_class_gets_advice_that_helps():
     X, y = tonari.datasets.problem("imbalanced", overlap=1.5).sample(2000, 0)
     plain = tonari.evaluate(X, y)
     assert "Poor recall" in said(plain)
-    assert "Try --class-weight balanced." in said(plain)
+    assert "Try --costs to say what a miss costs, as in '1:0=5,0:1=1'." in said(plain)
+    advised = tonari.evaluate(X, y, costs="1:0=5,0:1=1")
+    assert advised.per_class[1]["recall"] > plain.per_class[1]["recall"] + 0.2
     weighted = tonari.evaluate(X, y, class_weight="balanced")
     assert weighted.scores["balanced-accuracy"] > plain.scores["balanced-accuracy"] + 0.08
     assert weighted.warnings == []

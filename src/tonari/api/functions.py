@@ -1,12 +1,14 @@
 """`tonari.train` and `tonari.evaluate`."""
 
 from collections.abc import Mapping
+import os
 from typing import Any
 
 from tonari._utils.notices import Notices
-from tonari.api.model import Model
+from tonari.api.model import Model, predictor_of
 from tonari.api.result import Evaluation
 from tonari.audit import doubts
+from tonari.evaluation import folds, saved_model
 from tonari.evaluation.evidence import gather
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import FOR_TRAINING, TESTING, parse_options
@@ -57,7 +59,14 @@ def _with_warnings(training: Training, notices: Notices) -> Predictor:
 
 
 @for_python
-def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) -> Evaluation:
+def evaluate(
+    data: Any,
+    label: Any = None,
+    *,
+    test: Any = None,
+    model: Model | str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Evaluation:
     """Hold out test rows, train on the rest as `train` does, and say how far to trust the model.
 
     Parameters
@@ -66,6 +75,8 @@ def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) 
         As for `tonari.train`.
     test : DataFrame, path, or the pair (X, y), optional
         By default, the data's own test split, or else a stratified quarter of its rows.
+    model : Model or path, optional
+        Train nothing, and score this model on all of `data`.
     **options
         The flags of `tonari evaluate`, with "_" for "-": `group="patient"`, `seed=1`.
         With `cv=5`, all of training is repeated for each of 5 folds, and every row is tested once.
@@ -84,6 +95,12 @@ def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) 
     True
     """
     chosen, notices = parse_options(options, *FOR_TRAINING, TESTING), Notices()
+    if model is not None:
+        if test is not None:
+            raise ValueError("With --model, all of the data is tested, so it takes no --test.")
+        training = saved_model.training_of(predictor_of(model), chosen, options)
+        evidence = gather(folds.tested_on(data, label, training, notices), notices)
+        return Evaluation(Model(training.predictor), evidence, notices)
     for name, given in (("--test", test), ("--test-size", options.get("test_size"))):
         if chosen.cv and given is not None:
             raise ValueError(f"--cv tests every row, so it takes no {name}. Give only one of them.")
@@ -91,7 +108,7 @@ def evaluate(data: Any, label: Any = None, *, test: Any = None, **options: Any) 
     if chosen.cv and own_test:
         text = f"--cv leaves out the {len(own_test):,} test rows that come with the data."
         notices.say("unused-test-rows", text)
-    evidence = gather(rows, own_test, test, chosen, notices)
+    evidence = gather(folds.plan_folds(rows, own_test, test, chosen, notices), notices)
     model = Model(evidence.training.predictor)
     model.warnings.extend(doubts.of_rows(evidence.training, notices))
     return Evaluation(model, evidence, notices)

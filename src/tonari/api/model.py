@@ -3,7 +3,7 @@
 import functools
 import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,9 +16,9 @@ from tonari._utils.notices import Notice, Notices, codes_of
 from tonari._utils.option_fields import options_of
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import TEXT
-from tonari.model import changes, storage
+from tonari.model import changes, drift, storage
 from tonari.model.explanations import Explanation
-from tonari.model.filtered_predictor import among
+from tonari.model.matching_predictor import restricted
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import Options
 from tonari.options.keywords import for_python
@@ -30,6 +30,7 @@ from tonari.voting.prediction_sets import DEFAULT_COVERAGE
 MAX_IMPORTANT_COLUMNS = 20
 
 Where: TypeAlias = Mapping[str, Any] | None
+Same: TypeAlias = str | Sequence[str] | None
 
 
 class Model:
@@ -37,8 +38,8 @@ class Model:
 
     Its methods take a DataFrame, whose columns match by name; one row as a dict; an array; the path
     of a file; or a list of texts, if that is the only column. With `where={"shop": "Kyoto"}`, only
-    training rows with that tag vote; a list allows any of its values. A change gives a new model,
-    and leaves this one as it is.
+    training rows with that tag vote; a list allows any of its values. With `same="shop"`, only
+    those vote that have each row's own. A change gives a new model, and leaves this one as it is.
 
     Attributes
     ----------
@@ -70,17 +71,17 @@ class Model:
         return self._contents.ids
 
     @for_python
-    def predict(self, rows: Any, *, where: Where = None) -> Array:
+    def predict(self, rows: Any, *, where: Where = None, same: Same = None) -> Array:
         """Each row's label, as it was typed in training, or the reject label: (rows,).
 
         A model of numbers gives floats, with NaN for a reject.
         """
-        return self._predictor.vote.predict(self._neighbors(rows, where))
+        return self._predictor.vote.predict(self._neighbors(rows, where, same))
 
     @for_python
-    def predict_proba(self, rows: Any, *, where: Where = None) -> Array:
+    def predict_proba(self, rows: Any, *, where: Where = None, same: Same = None) -> Array:
         """Each class's probability: (rows, classes)."""
-        return self._predictor.vote.probabilities(self._neighbors(rows, where))
+        return self._predictor.vote.probabilities(self._neighbors(rows, where, same))
 
     @for_python
     def predict_set(
@@ -137,18 +138,18 @@ class Model:
         return self._predictor.vote.intervals(self._neighbors(rows, where), asked)
 
     @for_python
-    def decide(self, rows: Any, *, where: Where = None) -> Decisions:
+    def decide(self, rows: Any, *, where: Where = None, same: Same = None) -> Decisions:
         """Each row's label, confidence and neighbours, as from `KNeighborsClassifier.decide`.
 
         For numbers, the neighbors' `spread` takes the place of the confidence, which is NaN.
         """
-        return among(self._predictor, where).decide(self._predictor.intake.values(rows))
+        return self._restricted(rows, where, same).decide(self._predictor.intake.values(rows))
 
     @for_python
-    def explain(self, rows: Any, *, where: Where = None) -> list[Explanation]:
+    def explain(self, rows: Any, *, where: Where = None, same: Same = None) -> list[Explanation]:
         """For each row: the vote in words, and each neighbour with its original values."""
-        values = self._predictor.intake.values(rows)
-        return self._predictor.explain(values, among(self._predictor, where).neighbors(values))
+        values, predictor = self._predictor.intake.values(rows), self._restricted(rows, where, same)
+        return predictor.explain(values, predictor.neighbors(values))
 
     @for_python
     def with_rows(
@@ -283,8 +284,17 @@ class Model:
         check_fraction("coverage", rate, allow_0=False, allow_1=False)
         return among(self._predictor, where).coverage(rate)
 
-    def _neighbors(self, rows: Any, where: Where = None) -> Neighbors:
-        return among(self._predictor, where).neighbors(self._predictor.intake.values(rows))
+    def _restricted(self, rows: Any, where: Where, same: Same) -> Predictor:
+        return restricted(self._predictor, where, self._predictor.intake.tags(rows, same))
+
+    def _neighbors(self, rows: Any, where: Where = None, same: Same = None) -> Neighbors:
+        values, predictor = self._predictor.intake.values(rows), self._restricted(rows, where, same)
+        found = predictor.neighbors(values)
+        if values.size >= drift.MIN_ROWS:
+            nearest = found.distances[:, 0] if predictor is self._predictor else None
+            if drifted := self._predictor.usual_rows.drift(values, nearest):
+                Notices().add(drifted.notice())
+        return found
 
 
 def _of_documents(encoder: Encoder) -> dict[str, Any]:
@@ -307,6 +317,11 @@ def _important_columns(encoder: Encoder) -> dict[str, float] | None:
 def _from_bytes(content: bytes, is_private: bool = False) -> Model:
     contents = storage.read(io.BytesIO(content), "the pickled model")
     return Model(Predictor(contents.changed(access=PRIVATE if is_private else OPEN)))
+
+
+def predictor_of(model: Model | str | os.PathLike[str]) -> Predictor:
+    """The workings of a model, or of the one in a file."""
+    return model._predictor if isinstance(model, Model) else Predictor(storage.read_file(model))  # noqa: SLF001
 
 
 def ready_predictor(path: str | os.PathLike[str], options: Mapping[str, Any]) -> Predictor:

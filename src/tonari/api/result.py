@@ -28,6 +28,8 @@ class Evaluation:
     scores: dict[str, float | None]
     coverage: dict[str, Any] | None
     time: str | None
+    drift: dict[str, Any] | None
+    expected: dict[str, Any] | None
     cv: list[dict[str, Any]] | None
     n_train: int
     n_kept: int
@@ -63,6 +65,10 @@ class Evaluation:
     accuracy: float
     accuracy_interval: list[float]
     error: float
+    positive: Any
+    cost: float | None
+    baseline_cost: float | None
+    baseline_cost_label: Any
     calibration: dict[str, Any]
     n_correct: int
     n_correct_without_rejecting: int

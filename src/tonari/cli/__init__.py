@@ -9,6 +9,7 @@ import typer
 import tonari
 from tonari.cli.evaluate import evaluate
 from tonari.cli.explore import explore
+from tonari.cli.info import info
 from tonari.cli.predict import predict
 from tonari.cli.serve import serve
 from tonari.cli.train import train
@@ -31,7 +32,7 @@ def _commands(
     """Fast, exact k-nearest-neighbour classification."""
 
 
-for command in (evaluate, train, predict, serve, explore):
+for command in (evaluate, train, predict, info, serve, explore):
     app.command()(command)
 
 

@@ -22,6 +22,12 @@ def evaluate(
             metavar="DATA", help="Rows to test on. By default, DATA's own, or some of it."
         ),
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="Train nothing, and score this model on DATA."
+        ),
+    ] = None,
     report: Annotated[
         str | None, typer.Option(metavar="FILE.html", help="Write a page of charts and examples.")
     ] = None,
@@ -36,9 +42,9 @@ def evaluate(
     with terminal.errors_as_messages():
         for output in (report, suspects):
             if output is not None:
-                check_output(output, [data, test])
+                check_output(output, [data, test, model])
         with terminal.activity():
-            found = tonari.evaluate(data, test=test, **options)
+            found = tonari.evaluate(data, test=test, model=model, **options)
             if suspects is not None:
                 count = counted(found.save_suspects(suspects), "suspect label")
                 terminal.notify(f"Wrote {count} to {suspects}.")

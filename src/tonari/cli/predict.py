@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,32 +17,25 @@ def _predict_here(
 ) -> dict[str, int]:
     from tonari.data.options import ReadOptions
     from tonari.model import storage, table_writers
-    from tonari.model.predictions import predictions
+    from tonari.model.predictions import Answering
     from tonari.model.predictor import Predictor
 
     write = table_writers.writer_for(output or (".json" if as_json else ".csv"))
     reading = ReadOptions(**flags.split_off_reading(options))
     predictor = Predictor(storage.read_file(path)).with_options(options)
-    counts = {"rows": 0, "rejected": 0}
-
-    def batches() -> Iterator[dict[str, Any]]:
-        for batch in predictions(predictor, data, reading, extras):
-            counts["rows"] += len(batch["rejected"])
-            counts["rejected"] += int(batch["rejected"].sum())
-            yield batch
-
+    answering = Answering(predictor, extras)
     if output is not None:
         with replacing(output, extras.access(path, data)) as draft:
-            write(batches(), draft)
-        return counts
+            write(answering.predictions(data, reading), draft)
+        return answering.counts
     # By way of a file, so that a fault in a late row prints no partial table.
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "draft")
         with writing_to(f"the temporary file {draft}"):
-            write(batches(), draft)
+            write(answering.predictions(data, reading), draft)
         with writing_to("to standard output"):
             terminal.print_file(draft)
-    return counts
+    return answering.counts
 
 
 @flags.with_flags(DECIDING, SEARCHING)
@@ -75,6 +67,18 @@ def predict(
             help="Only training rows with this tag vote. Repeat it for more.",
         ),
     ] = None,
+    same: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Only training rows with each row's own tag vote."),
+    ] = None,
+    neighbors: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Write a line for each of the N nearest rows."),
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Write only the N likeliest rows, or the highest."),
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(
@@ -94,7 +98,14 @@ def predict(
             from tonari.model.predictions import Extras
 
             extras = Extras(
-                keep or (), proba, explain, tags.from_flags(where or ()), options.get("coverage")
+                keep=keep or (),
+                proba=proba,
+                explain=explain,
+                where=tags.from_flags(where or ()),
+                coverage=options.get("coverage"),
+                same=same or (),
+                neighbors=neighbors,
+                top=top,
             )
             if scheduler is None:
                 counts = _predict_here(model, data, output, as_json, extras, options)
@@ -105,7 +116,8 @@ def predict(
                     raise ValueError(
                         "--scheduler writes a folder of Parquet files; name it with -o."
                     )
-                flags.refuse(flags.split_off_reading(options), "is not for --scheduler.")
+                refused = {"top": top} if top else flags.split_off_reading(options)
+                flags.refuse(refused, "is not for --scheduler.")
                 counts = predict_folder(model, data, output, scheduler, extras, options)
         if output is not None and as_json:
             print(json.dumps(counts | {"output": output}))

@@ -1,4 +1,4 @@
-"""The results of `tonari evaluate` and `tonari train`, for people."""
+"""The results of `tonari evaluate`, `train` and `info`, for people."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,9 +7,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tonari._utils.notices import listed
+from tonari._utils.option_fields import flag
 from tonari.cli.terminal import printable
 from tonari.report import summary_lines
-from tonari.targets.score_text import Facts, Line, score
+from tonari.targets.score_text import Facts, Line, share
 
 MAX_FOLDED_COLUMNS = 6  # a table of more is left out where it is too wide
 UNBOUNDED_WIDTH = 10_000
@@ -68,7 +70,13 @@ class _Page:
 def print_evaluation(facts: Facts) -> None:
     page, summary = _Page(), summary_lines.summary_of(facts)
     timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
-    page.lines([*summary.lines(facts), *summary_lines.model_lines(facts), ("Algorithm", timing)])
+    page.lines(
+        [
+            *summary_lines.result_lines(facts),
+            *summary_lines.model_lines(facts),
+            ("Algorithm", timing),
+        ]
+    )
     for alternatives in summary.tables(facts):
         any(page.table(*table) for table in alternatives)
     if facts["comparison"]:
@@ -83,9 +91,23 @@ def print_evaluation(facts: Facts) -> None:
 def print_training(facts: Facts, output: str) -> None:
     page, lines = _Page(), list(summary_lines.model_lines(facts))
     if trial := facts["validation"]:
-        found = score(trial["scoring"], trial["score"])
-        lines.append(
-            ("Tuning", f"{found} on {trial['rows']:,} held-out rows; evaluate gives a fair test")
-        )
+        found = summary_lines.held_out_score(trial)
+        lines.append(("Tuning", f"{found}; evaluate gives a fair test"))
     page.lines([*lines, ("Saved", f"{output}, which contains the training rows")])
+    page.warnings(facts["warnings"])
+
+
+def print_info(facts: Facts) -> None:
+    page, lines = _Page(), list(summary_lines.model_lines(facts))
+    if facts["classes"]:
+        lines.append(("Classes", listed(facts["classes"], 20)))
+    for heading, names in (("ID", [facts["id"]]), ("Tags", facts["tags"])):
+        lines += [(heading, listed(names))] if any(names) else []
+    if trial := facts["validation"]:
+        lines.append(("Held out", summary_lines.held_out_score(trial)))
+    settings = (f"{flag(name)} {text}" for name, text in facts["settings"].items())
+    lines += [("Settings", " ".join(settings)), ("Written by", f"Tonari {facts['written_by']}")]
+    page.lines(line for line in lines if line[0] != "Columns")
+    cells = [(c["name"], c["kind"], share(c["missing"]), c["values"]) for c in facts["expects"]]
+    page.table("It expects", ("column", "kind", "missing", "values"), cells)
     page.warnings(facts["warnings"])

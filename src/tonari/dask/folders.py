@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import distributed
 
 from tonari._utils.atomic_files import new_folder
-from tonari._utils.notices import Notice, Notices, Remarks
+from tonari._utils.notices import Notice, Notices
 from tonari._utils.workers import spans, thread_count
 from tonari.dask.graph import naming
 from tonari.data.formats import parquet
@@ -23,8 +23,7 @@ from tonari.data.names import find_column
 from tonari.data.tables import table_rows
 from tonari.model import storage, table_writers
 from tonari.model.contents import Contents
-from tonari.model.empty_columns import EmptyColumns
-from tonari.model.predictions import Extras, answered, beside
+from tonari.model.predictions import Answering, Extras
 from tonari.model.predictor import Predictor
 
 CONNECT_SECONDS = 10
@@ -53,29 +52,27 @@ class _Worker:
 
 def _predict_part(worker: _Worker, file: Any, groups: list[int], path: Path) -> _Counts:
     """Predict one part, and return the numbers of rows and of rejects, and any notices."""
-    predictor, (_, schema, extras) = worker.predictor, worker.job
-    request = predictor.intake.request(is_streamed=True)
-    part, counts = file.subset(row_group_ids=groups), [0, 0]
+    (_, schema, extras), part = worker.job, file.subset(row_group_ids=groups)
+    answering = Answering(worker.predictor, extras)
+    request, counts = answering.request(), answering.counts
     notices: list[Notice] = []
-    remarks, empty = Remarks(), EmptyColumns(predictor.contents)
 
     def batches() -> Iterator[dict[str, Any]]:
         # Straight from Arrow, so that every part's kept columns have the input's own types.
         kept = part.to_table(schema, list(extras.keep)) if extras.keep else None
         for rows in table_rows(parquet.table_of(part.path, schema, [part]), request):
             notices.extend(rows.notices)
-            for _, answers in answered(predictor, rows, extras, remarks, empty):
-                done, count = counts[0], len(answers["rejected"])
-                counts[:] = done + count, counts[1] + int(answers["rejected"].sum())
-                own = {name: kept[name].slice(done, count) for name in extras.keep if kept}
-                yield beside(own, answers)
-        empty.check()
+            for step in answering.watched_steps(answering.queries(rows)):
+                count = len(step.columns["rejected"])
+                own = kept and kept.slice(counts["rows"] - count, count)
+                yield step.table({name: own[name] for name in extras.keep if own})
+        notices.extend(answering.finish())
 
     if not path.parent.is_dir():
         raise ValueError(f"A worker cannot see {path.parent}. Use a folder that all of them share.")
     with naming(part.path):
         table_writers.write_parquet(batches(), path)
-    return counts[0], counts[1], [*notices, *remarks.values()]
+    return counts["rows"], counts["rejected"], notices
 
 
 def _parts(files: list[Any]) -> Iterator[tuple[Any, list[int]]]:
@@ -157,6 +154,8 @@ def predict_folder(
     jobs, source = options.pop("jobs", None), Path(data).resolve()
     predictor = Predictor(storage.read_file(path)).with_options(options | {"jobs": 1})
     schema, files = parquet.open_files(source)
+    if extras.neighbors and not extras.keep:
+        raise ValueError("With --scheduler, --neighbors needs --keep to tell each line's query.")
     keep = dict.fromkeys(find_column(schema.names, name, "--keep", data) for name in extras.keep)
     job = _Job(predictor.contents, schema, extras._replace(keep=tuple(keep)))
     if not (parts := list(_parts(files))):
@@ -173,5 +172,7 @@ def predict_folder(
         except (distributed.KilledWorker, BrokenExecutor) as error:
             raise ValueError(f"Workers keep dying; give them more memory. {error}") from None
     rows, rejected, notices = zip(*done, strict=True)
-    Notices().add(*(notice for some in notices for notice in some))
+    # Each part has its own figures of drift, and one part's stand for all.
+    each = (notice for some in notices for notice in some)
+    Notices().add(*{"drift" if n.code == "drift" else n: n for n in each}.values())
     return {"rows": sum(rows), "rejected": sum(rejected)}

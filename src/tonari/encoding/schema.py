@@ -14,6 +14,7 @@ from tonari.data.cells import as_text
 
 # What a column holds. These words are in model files.
 NUMBER, DATE, CATEGORICAL, TEXT, PHOTO = "number", "date", "categorical", "free text", "photo"
+MAX_READABLE_WIDTH = 100
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64(0, "us")
 
@@ -112,6 +113,11 @@ class Schema:
     def is_all_text(self) -> bool:
         """Whether a row may have nothing to go by: no text, or none that is known."""
         return self.is_all_documents and self.columns[0].kind == TEXT
+
+    @property
+    def has_readable_columns(self) -> bool:
+        """Whether one column means anything to a person, as a pixel or an embedding's does not."""
+        return not (self.is_sparse or self.image_shape) and (self.width or 0) <= MAX_READABLE_WIDTH
 
     @property
     def number_count(self) -> int:

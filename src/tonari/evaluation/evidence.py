@@ -16,9 +16,9 @@ from tonari.encoding.schema import Values
 from tonari.evaluation import cases, folds
 from tonari.evaluation.cases import Case
 from tonari.evaluation.rivals import Contender, rivals_of
+from tonari.model.drift import Drift
 from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
-from tonari.options.definitions import Options
 from tonari.targets.target import Answers, Scorer
 from tonari.training.pipeline import Training
 
@@ -33,6 +33,7 @@ class _Tested:
     mistakes: dict[int, Case]  # the worst, by those positions
     seconds: float
     figures: dict[str, Any]
+    drift: Drift | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,6 +49,7 @@ class Evidence:
     seconds: float
     fold_of: Array  # each test row's
     folds: list[dict[str, Any]]  # as `--json` prints them
+    drift: Drift | None
 
 
 def _values(training: Training, rows: Examples, notices: Notices) -> Values:
@@ -91,11 +93,12 @@ def _test(
             for at in answers.worst_rows()[: cases.MAX_CASES]
         },
         seconds=finished - start,
+        drift=predictor.usual_rows.drift(values, neighbors.distances[:, 0]),
         figures={
             "n_train": len(training.rows),
             **scorer.fold_figures(answers),
             "k": training.tuned.options.k,
-            "distance": "learned" if training.tuned.space.folds else "plain",
+            "distance": "learned" if predictor.contents.encoder.learned else "plain",
         },
     )
 
@@ -109,14 +112,12 @@ def _pooled(each_fold: Sequence[Contender], order: Array) -> Contender:
     )
 
 
-def gather(
-    rows: Examples, own_test: Examples | None, given_test: Any, options: Options, notices: Notices
-) -> Evidence:
-    """Split the rows, train and test on each fold, and pool the answers in the rows' order."""
-    whole, test, each_fold = folds.plan_folds(rows, own_test, given_test, options, notices)
-    scorer, tested = whole.target.scorer(options), []
+def gather(planned: folds.Folds, notices: Notices) -> Evidence:
+    """Train and test on each fold, and pool the answers in the rows' order."""
+    whole, test, each_fold, is_given = planned
+    scorer, tested = whole.target.scorer(whole.tuned.options), []
     truth, values = scorer.truth(test), _values(whole, test, notices)
-    if given_test is not None:
+    if is_given:
         EmptyColumns(whole.predictor.contents).check(values)
     for fold in each_fold:
         own = test.take(fold.is_test)
@@ -142,4 +143,5 @@ def gather(
         seconds=sum(each.seconds for each in tested),
         fold_of=np.repeat(np.arange(len(tested)), [len(each.rows) for each in tested])[order],
         folds=[each.figures for each in tested],
+        drift=tested[0].drift if len(tested) == 1 else None,
     )

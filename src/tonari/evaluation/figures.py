@@ -57,12 +57,15 @@ def figures_of(evidence: Evidence, notices: Notices) -> tuple[dict[str, Any], Ba
     warnings = [
         *training.predictor.contents.history.warnings,
         *doubts.of_overlap(training, test, evidence.values, evidence.fold_of if is_cv else None),
+        *([evidence.drift.notice()] if evidence.drift else []),
         *doubts.of_answers(training, scored, test.groups),
     ]
     figures = {
         **own,
         "reject_rate": own["n_rejected"] / own["n_test"],
         "cv": evidence.folds if is_cv else None,
+        "drift": evidence.drift and evidence.drift._asdict(),
+        "expected": training.predictor.contents.history.validation,
         "n_train": len(training.rows),
         "n_kept": len(training.kept),
         "seconds": evidence.seconds,

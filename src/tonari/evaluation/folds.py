@@ -45,18 +45,28 @@ def _cross_validated(
         yield TrainedFold(training, is_test[is_tested])
 
 
-def _read_test(given: Any, training: Training, options: Options, notices: Notices) -> Examples:
+class Folds(NamedTuple):
+    whole: Training  # the model to report
+    test: Examples  # all the test rows
+    each: Iterable[TrainedFold]  # they are trained as they are taken
+    is_given: bool = False  # whether the user gave the test rows
+
+
+def tested_on(given: Any, label: Any, training: Training, notices: Notices) -> Folds:
+    """One fold, whose test rows are read as the training rows were."""
+    options = training.tuned.options
     like, embedder = training.predictor.contents.layout, embedder_for(options)
     test, _ = example_reader.read_examples(
-        given, None, options, notices, like=like, is_test=True, embedder=embedder
+        given, label, options, notices, like=like, is_test=True, embedder=embedder
     )
-    return training.target.read(test, options, notices, like)
+    test = training.target.read(test, options, notices, like)
+    return Folds(training, test, [TrainedFold(training, np.ones(len(test), bool))], is_given=True)
 
 
 def plan_folds(
     rows: Examples, test: Examples | None, given_test: Any, options: Options, notices: Notices
-) -> tuple[Training, Examples, Iterable[TrainedFold]]:
-    """The model to report, all the test rows, and the folds, which are trained as they are taken.
+) -> Folds:
+    """Split the rows, and train the model to report.
 
     Without `--cv`, the test rows are those that the user gave, or the data's own `test` rows, or
     else a share of `rows`.
@@ -72,12 +82,13 @@ def plan_folds(
                     f"labels need at least 2 {plan.unit}s each."
                 )
         tested = rows.take(np.any([is_test for _, is_test in folds], axis=0))
-        return fit(known, options, notices), tested, _cross_validated(rows, known, folds, options)
+        whole = fit(known, options, notices)
+        return Folds(whole, tested, _cross_validated(rows, known, folds, options))
     if given_test is None and not test:
         is_train, is_test = _plan(rows, known, options).hold_out(options.test_size)
         train, test = _part(rows, is_train, known), rows.take(is_test)
         doubts.remark_on_size(test.take(~test.has_label(options.unknown_label)), notices)
     training = fit(train, options, notices)
     if given_test is not None or not test:
-        test = _read_test(given_test, training, options, notices)
-    return training, test, [TrainedFold(training, np.ones(len(test), bool))]
+        return tested_on(given_test, None, training, notices)
+    return Folds(training, test, [TrainedFold(training, np.ones(len(test), bool))])

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,12 +10,11 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import listed
-from tonari.data.cells import as_text
 from tonari.data.names import Finder
 from tonari.data.options import ReadOptions
-from tonari.data.reading import read
-from tonari.data.rows import NoRowsError, Request
+from tonari.data.rows import NoRowsError
 from tonari.data.text import text_lines
+from tonari.data.text_grid import read_columns
 from tonari.model.contents import Contents
 from tonari.model.table_writers import is_written_as_is, unescaped
 
@@ -33,15 +31,10 @@ def _cells(path: Path, reading: ReadOptions) -> tuple[Sequence[str] | None, list
             for mark in (mark for mark in ",\t" if first.rstrip() == mark.join(SUSPECTS)):
                 rows = [[*row, ""] for row in csv.reader(lines, delimiter=mark, strict=True) if row]
                 return SUSPECTS[:2], [[row[at].strip() for row in rows] for at in range(2)]
-    # With both marks settled, no column that is not wanted can be refused as ambiguous.
-    reading = dataclasses.replace(reading, header=False, decimal=".", date_order="dmy", format=None)
     try:
-        layout = read(path, Request(reading, is_labelled=False)).layout
+        return read_columns(path, reading)
     except NoRowsError:
         return SUSPECTS[:2], [[], []]
-    kept = read(path, Request(reading, is_labelled=False, keep=layout.columns)).kept.values()
-    names = layout.columns if layout.has_header else None
-    return names, [list(map(as_text, each.values)) for each in kept]
 
 
 def _columns(

@@ -29,6 +29,7 @@ class History:
     reduce: str | None
     validation: dict[str, Any] | None
     distance_trial: dict[str, Any] | None
+    held_out_distance: float | None  # few held-out rows lay farther from their nearest row
     warnings: list[Notice]
 
     def to_dict(self) -> dict[str, Any]:
@@ -49,6 +50,7 @@ class Contents:
     calibrator: Calibrator
     groups: Array | None  # a hash of each row's
     corrections: Array = field(default_factory=NO_ROWS.copy)  # their row numbers, the newest first
+    written_by: str | None = None  # the version of Tonari, if this was read from a file
     access: Access = OPEN  # to the files that the rows came from; it is not stored
 
     def changed(self, **changes: Any) -> "Contents":
@@ -62,6 +64,9 @@ class Contents:
     @property
     def ids(self) -> Array:
         return self.rows.column(lambda rows: rows.ids)
+
+    def tag(self, name: str) -> Array:
+        return self.rows.column(lambda rows: rows.tags[name])
 
     @property
     def group_column(self) -> str | None:

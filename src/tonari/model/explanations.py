@@ -20,9 +20,13 @@ from tonari.voting.neighbors import Neighbors
 
 DIFFERENCES = 3
 MAX_SHOWN_VALUES, MAX_SHOWN_CHARACTERS = 30, 400
-BLANK = "Rejected as blank: every value is missing."
-NO_TEXT = "Rejected: there is no text to go by, or none with a known word."
 MIN_LISTED, UNLISTED_VOTE = 5, 0.01
+_WHY_REJECTED = {
+    "": "",
+    "tie": "the vote is tied",
+    "no votes": "no vote has any weight",
+    "cost": "that is expected to cost less than any answer",
+}
 
 
 def shown(value: Any) -> str:
@@ -133,7 +137,7 @@ def _of_rejection(reason: str, nearest: float, confidence: float, options: Optio
     elif reason == "confidence":
         why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
     else:
-        why = {"tie": "the vote is tied", "no votes": "no vote has any weight", "": ""}[reason]
+        why = _WHY_REJECTED[reason]
     return why and f". Rejected: {why}"
 
 
@@ -170,21 +174,25 @@ def _neighbors(
 
 
 def explanations(
-    contents: Contents, vote: Vote, values: Values, neighbors: Neighbors, most: int | None
+    contents: Contents,
+    vote: Vote,
+    values: Values,
+    neighbors: Neighbors,
+    most: int | None,
+    unanswered: Array,
 ) -> list[Explanation]:
+    """`unanswered` has the summary of each query, in case it has no neighbors."""
     found, decided, (parts, tied) = [], vote.decide(neighbors), vote.parts(neighbors)
-    blank = NO_TEXT if contents.encoder.schema.is_all_text else BLANK
-    for at, (rows, distances) in enumerate(
-        zip(neighbors.indices, neighbors.distances, strict=True)
-    ):
-        summary, nearest, confidence = blank, [], float(decided.confidence[at])
+    for at, count in enumerate((neighbors.indices >= 0).sum(axis=1)):  # --same may allow under k
+        rows, distances = neighbors.indices[at, :count], neighbors.distances[at, :count]
+        summary, nearest, confidence = unanswered[at], [], float(decided.confidence[at])
         if neighbors.is_corrected is not None and neighbors.is_corrected[at]:
             (one,) = nearest = _neighbors(
                 contents, values.take([at]), rows[:1], distances, np.ones(1)
             )
             summary = f"Row {one.id} is a correction to {one.label_in_words}, and decides alone."
         elif neighbors.is_blank is None or not neighbors.is_blank[at]:
-            summary = vote.in_words(neighbors.take([at]), beyond := round(tied[at]))
+            summary = vote.in_words(neighbors.take([at]).first(count), beyond := round(tied[at]))
             summary += _of_ties(distances, beyond)
             summary += (
                 _of_rejection(decided.reason[at], distances[0], confidence, contents.options) + "."

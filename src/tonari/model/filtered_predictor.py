@@ -17,30 +17,20 @@ from tonari.targets.target import Coverage
 def _mask(whole: Predictor, conditions: Conditions) -> Array:
     mask = np.ones(len(whole.contents.rows), bool)
     for name, values in conditions:
-        cells = whole.contents.rows.column(lambda rows, name=name: rows.tags[name])  # type: ignore[misc]
-        mask &= tags.is_among(cells, values)
+        mask &= tags.is_among(whole.contents.tag(name), values)
     return mask
 
 
 class FilteredPredictor(Predictor):
     """Answers from the allowed rows, which keep their numbers. If they are under k, all vote."""
 
-    def __init__(self, whole: Predictor, conditions: Conditions) -> None:
-        mask, options, notices = _mask(whole, conditions), whole.contents.options, Notices()
-        count, wanted = int(mask.sum()), tags.in_words(conditions)
-        if not count:
-            raise ValueError(f"No training row has {wanted}, so there is nobody to vote.")
-        if count < whole.k:
-            notices.say(
-                "smaller-k",
-                f"k is {count}, not {whole.k}: {wanted} allows {counted(count, 'row')}.",
-            )
-        options = options.changed(k=min(count, whole.k))
-        calibrator = whole.contents.calibrator
+    def __init__(self, whole: Predictor, mask: Array, wanted: str = "") -> None:
+        count, calibrator = int(mask.sum()), whole.contents.calibrator
+        options = whole.contents.options.changed(k=min(count, whole.k))
         if count < whole.size:  # the stored scores came from the vote of all rows
             calibrator = calibrator.replaced(calibration=None)
         super().__init__(whole.contents.changed(options=options, calibrator=calibrator))
-        self._wanted, self._notices = wanted, notices
+        self._wanted, self._notices = wanted, Notices()
         allowed = Filter(whole.reference_set().searcher, mask)
         self.allowed, self.size = allowed.allowed, count
         self._reference = reference_rows(
@@ -64,9 +54,20 @@ class FilteredPredictor(Predictor):
             return None
 
 
+def _filtered(whole: Predictor, conditions: Conditions) -> Predictor:
+    mask, notices = _mask(whole, conditions), Notices()
+    count, wanted = int(mask.sum()), tags.in_words(conditions)
+    if not count:
+        raise ValueError(f"No training row has {wanted}, so there is nobody to vote.")
+    if count < whole.k:
+        text = f"k is {count}, not {whole.k}: {wanted} allows {counted(count, 'row')}."
+        notices.say("smaller-k", text)
+    return FilteredPredictor(whole, mask, wanted)
+
+
 def among(predictor: Predictor, where: Any) -> Predictor:
     """The predictor under a user's filter, or under none. The latest few keep their indexes."""
     if where is None or not (conditions := tags.conditions_of(where, predictor.contents.tag_names)):
         return predictor
     key = hashlib.sha256(repr(conditions).encode()).digest()  # the values may be megabytes
-    return predictor.filters.get(key, lambda: FilteredPredictor(predictor, conditions))
+    return predictor.filters.get(key, lambda: _filtered(predictor, conditions))

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from narwhals.dependencies import is_into_dataframe
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, Remarks, quoted
+from tonari.data.names import Finder
 from tonari.data.reading import read
 from tonari.data.rows import Request
 from tonari.encoding.columns.column_encoder import Batch
@@ -18,6 +20,19 @@ from tonari.encoding.schema import NUMBER, Values
 from tonari.model.contents import Contents
 from tonari.model.empty_columns import MANY_ROWS, EmptyColumns
 from tonari.model.record_reader import RecordReader
+from tonari.model.tags import as_tags, own_names
+
+
+def _cells_of(records: list[Any], name: str) -> Array:
+    cells = np.empty(len(records), object)
+    for row, record in enumerate(records):
+        keys = list(record.keys())
+        if (at := Finder(list(map(str, keys))).index(name)) is None:
+            raise ValueError(f"Row {row + 1} lacks the column {quoted(name)}, which --same needs.")
+        if pd.api.types.is_list_like(cell := record[keys[at]]):
+            raise ValueError(f"Row {row + 1} has several values in {quoted(name)}; give one.")
+        cells[row] = cell
+    return cells
 
 
 class Intake:
@@ -59,6 +74,16 @@ class Intake:
         if values.size >= MANY_ROWS and not isinstance(rows, list):
             EmptyColumns(self._contents).check(values)
         return values
+
+    def tags(self, rows: Any, same: Any) -> dict[str, Array]:
+        """The rows' own values of the tags that `same` names."""
+        if not (names := own_names(same, self._contents.tag_names)):
+            return {}
+        rows = [rows] if isinstance(rows, Mapping | pd.Series) else rows
+        if type(rows) is list and all(isinstance(row, Mapping | pd.Series) for row in rows):
+            return {name: as_tags(_cells_of(rows, name)) for name in names}
+        kept = read(rows, self.request(keep=tuple(names))).kept
+        return {name: as_tags(kept[name].values) for name in names}
 
     def _values(self, rows: Any, is_strict: bool) -> Values:
         """Numbers in the right order skip the reader, to save time."""

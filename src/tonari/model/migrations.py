@@ -55,9 +55,10 @@ def _from_2(description: dict[str, Any], arrays: dict[str, Array]) -> None:
         description["encoder"] |= documents
     if description["options"]["task"] == "regress":  # the distinct numbers were kept as classes
         arrays["labels"] = arrays.pop("classes")[arrays["labels"]]
-    description["options"]["time"] = None
+    description["options"] |= dict.fromkeys(("time", "costs", "positive"))
     description |= {"rows_changed": 0, "asked": _asked(description, arrays)}
     history = description["history"]
+    history["held_out_distance"] = None
     topics = (text.partition(":")[0] for text in history["warnings"])
     history["warning_codes"] = [_CODES.get(topic, "near-baseline") for topic in topics]
 

@@ -10,18 +10,21 @@ import numpy as np
 
 from tonari._numba import handover
 from tonari._utils.arrays import Array, Table, is_zero_row
+from tonari._utils.notices import Notices
 from tonari._utils.recent import Recent
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
 from tonari.model import calibrator
+from tonari.model import tags
 from tonari.model.contents import Contents
 from tonari.model.corrections import Corrections
+from tonari.model.drift import UsualRows
 from tonari.model.explanations import Explanation, explanations
 from tonari.model.intake import Intake
 from tonari.options.definitions import DECIDING, SEARCHING, SETTLED, Options, given_options
 from tonari.search.filtering import recent_filters
 from tonari.search.searcher import Searcher
-from tonari.targets.classes.class_checks import check_class_weights
+from tonari.targets.classes.class_checks import check_named_classes
 from tonari.targets.target import Coverage, Target
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
@@ -34,6 +37,9 @@ WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
 EMBEDDING_NOISE = 1e-4  # a pretrained encoder's last digits depend on the batch
 # Held-out scores say nothing of a vote in which one of these options has changed.
 _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
+BLANK = "Rejected as blank: every value is missing."
+NO_TEXT = "Rejected: there is no text to go by, or none with a known word."
+_NAMING_CLASSES = ("class_weight", "costs", "positive")
 
 
 def reference_rows(
@@ -62,6 +68,7 @@ class Predictor:
     """Answers by a model's `contents`. It takes its rows' `features` or `searcher`, if at hand."""
 
     allowed: Array | None = None  # the rows that may vote, if not all
+    _tag_groups: tuple[tuple[str, ...], dict[tuple[str, ...], Array]] | None = None  # the latest
 
     def __init__(
         self, contents: Contents, features: Table | None = None, *, searcher: Searcher | None = None
@@ -81,8 +88,8 @@ class Predictor:
         """The same rows, with a user's options of deciding and searching in place of these."""
         changes, contents = given_options(given, DECIDING, SEARCHING), self.contents
         options = contents.target.settled(contents.options.changed(**changes))
-        if "class_weight" in changes:
-            check_class_weights(options, contents.target.classes)
+        if named := {key: changes[key] for key in changes.keys() & _NAMING_CLASSES}:
+            check_named_classes(Options(**named), contents.target.classes, Notices())
         if options.embed and "embed" in changes:
             contents = _with_encoder_at(contents, options.embed)
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
@@ -128,6 +135,10 @@ class Predictor:
         return found._replace(queries=np.arange(len(is_blank)), is_blank=is_blank)
 
     @functools.cached_property
+    def usual_rows(self) -> UsualRows:
+        return UsualRows(self.contents)
+
+    @functools.cached_property
     def _can_answer_blanks(self) -> bool:
         """Whether blank training rows could fill the vote, as where an only column has gaps."""
         is_blank = self.contents.values.are_blank()
@@ -158,13 +169,26 @@ class Predictor:
             noise=EMBEDDING_NOISE if contents.encoder.checkpoint else 0,
         )
 
+    def tag_groups(self, names: tuple[str, ...]) -> dict[tuple[str, ...], Array]:
+        """The training rows that have each mix of values of these tags."""
+        if (known := self._tag_groups) is None or known[0] != names:
+            columns = map(self.contents.tag, names)
+            known = self._tag_groups = names, tags.groups_of(columns)
+        return known[1]
+
+    def why_unanswered(self, values: Values) -> tuple[Array, Array]:
+        """For each row, in case it has no neighbors: the reason to reject it, and that in words."""
+        why = (
+            ("no votes", NO_TEXT) if self.contents.encoder.schema.is_all_text else ("blank", BLANK)
+        )
+        return np.full(values.size, why[0]), np.full(values.size, why[1], object)
+
     def decide(self, values: Values) -> Decisions:
         found = self.vote.decide(neighbors := self.neighbors(values))
-        if neighbors.is_blank is None or self.contents.encoder.schema.is_all_text:
+        if neighbors.is_blank is None:
             return found
-        return dataclasses.replace(
-            found, reason=np.where(neighbors.is_blank, "blank", found.reason)
-        )
+        reasons = np.where(neighbors.is_blank, self.why_unanswered(values)[0], found.reason)
+        return dataclasses.replace(found, reason=reasons)
 
     @functools.cached_property
     def calibration(self) -> Calibration | None:
@@ -203,7 +227,8 @@ class Predictor:
         self, values: Values, neighbors: Neighbors, most: int | None = None
     ) -> list[Explanation]:
         """Each query's vote, with the nearest `most` of its neighbors, or with all."""
-        return explanations(self.contents, self.vote, values, neighbors, most)
+        _, unanswered = self.why_unanswered(values)
+        return explanations(self.contents, self.vote, values, neighbors, most, unanswered)
 
     def warm_up(self) -> None:
         """Take every path that a prediction might, so that none has to compile."""

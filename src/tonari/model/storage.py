@@ -194,6 +194,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         id_column=description["id_column"],
         rows_read=int(description["rows_read"]),
         history=History(**history),
+        written_by=description["written_by"],
         corrections=corrections,
         asked=dict(description["asked"]),
         calibrator=Calibrator.restored(description | arrays, count, len(encoder.owners)),

@@ -1,6 +1,7 @@
 """Tags: columns that are kept as text beside the training rows, so that a filter can name them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -55,6 +56,31 @@ def is_among(cells: Array, values: Iterable[str | float | None]) -> Array:
     return np.asarray(np.array([key in wanted for key in keys])[numbers])
 
 
+def groups_of(columns: Iterable[Array]) -> dict[tuple[str, ...], Array]:
+    """The rows that have each mix of values of some tags. A row with an empty cell is in none."""
+    keys = []
+    for cells in columns:
+        numbers, distinct = pd.factorize(cells)
+        keys.append(np.array([*map(_key, distinct), None], object)[numbers].tolist())
+    groups = defaultdict(list)
+    for row, key in enumerate(zip(*keys, strict=True)):
+        groups[key].append(row)
+    return {key: np.array(rows) for key, rows in groups.items() if None not in key}
+
+
+def own_names(given: Any, names: list[str]) -> list[str]:
+    """A model's spelling of one tag's name, or of several, or of None."""
+    finder, found = Finder(names), []
+    for name in given if pd.api.types.is_list_like(given) else [given] * (given is not None):
+        if (at := finder.index(str(name))) is None:
+            has = f"Its tags are {listed(names)}" if names else "It has none"
+            raise ValueError(
+                f"The model has no tag {quoted(name)}. {has}; keep a column with --tag in training."
+            )
+        found.append(names[at])
+    return found
+
+
 def _as_wanted(value: Any) -> str | float | None:
     is_fraction = isinstance(value, float | np.floating) and value % 1 > 0
     return float(str(value)) if is_fraction else _key(_as_tag(value))
@@ -75,19 +101,14 @@ def conditions_of(where: Any, names: list[str]) -> Conditions:
     """Check a user's filter against the names of a model's tags."""
     if not isinstance(where, Mapping):
         raise ValueError(f"where is a {type(where).__name__}; use a dict, as {{'shop': 'Kyoto'}}.")
-    finder, conditions = Finder(names), []
-    for name, given in where.items():
-        if (at := finder.index(str(name))) is None:
-            has = f"Its tags are {listed(names)}" if names else "It has none"
-            raise ValueError(
-                f"The model has no tag {quoted(name)}. {has}; keep a column with --tag in training."
-            )
+    conditions = []
+    for name, given in zip(own_names(list(where), names), where.values(), strict=True):
         values = list(given) if pd.api.types.is_list_like(given) else [given]
         if isinstance(given, Mapping) or any(map(pd.api.types.is_list_like, values)):
             raise ValueError(
                 f"The filter on {quoted(name)} takes a value, or a flat list of values."
             )
-        conditions.append((names[at], tuple(dict.fromkeys(map(_as_wanted, values)))))
+        conditions.append((name, tuple(dict.fromkeys(map(_as_wanted, values)))))
     return tuple(conditions)
 
 

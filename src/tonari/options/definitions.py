@@ -11,6 +11,7 @@ from tonari._utils import checks
 from tonari._utils.checks import check_count, check_fraction, check_not_negative, check_positive
 from tonari._utils.option_fields import check_options, flag, option, options_of
 from tonari.data.options import READING, ReadOptions
+from tonari.options import cost_matrix
 from tonari.options import value_checks as check
 from tonari.voting.rule import TIE_RULES, TIED_NEIGHBOR_RULES, WEIGHTINGS
 
@@ -186,6 +187,20 @@ class Options:
         check=check.class_weight,
         stored_as="class_weight",
     )
+    costs: Any = option(
+        DECIDING,
+        "MATRIX",
+        "Give the answer of least expected cost: TRUE:PREDICTED=COST,… and reject=COST, or a file.",
+        check=cost_matrix.costs,
+        stored_as="costs",
+    )
+    positive: Any = option(
+        DECIDING,
+        "LABEL",
+        "The class to rank rows by. Of two classes, it is the rarer by default.",
+        check=check.label,
+        stored_as="positive",
+    )
     ties: str = option(
         DECIDING,
         None,
@@ -281,6 +296,10 @@ class Options:
         check_options(self)
         if self.reject_rate is not None and self.reject_distance is not None:
             raise ValueError("--reject-rate finds the --reject-distance; give only one of them.")
+        if self.costs and self.class_weight:
+            raise ValueError(
+                "--costs needs true probabilities, which --class-weight bends. Give only --costs."
+            )
         for name, is_given in {
             "--reject-rate": self.reject_rate is not None,
             "--reject-distance": self.reject_distance is not None,

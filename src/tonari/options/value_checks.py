@@ -28,7 +28,7 @@ _METRICS_WITH_PARAMETERS = {
     "precomputed": "pass the rows themselves",
     "pyfunc": "use tonari.KNeighborsClassifier",
 }
-_CLASS_WEIGHT = re.compile(r"\s*(.+?)\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?:,|$)")
+NAMED_NUMBER = re.compile(r"\s*(.+?)\s*=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?:,|$)")
 
 
 def column_name(_flag: str, given: Any) -> str:
@@ -87,9 +87,9 @@ def class_weight(flag: str, given: Any) -> dict[str, float] | str:
     if isinstance(given, str) and given.strip().lower() == "balanced":
         return "balanced"
     weights = given
-    if isinstance(given, str) and given and not _CLASS_WEIGHT.sub("", given):
+    if isinstance(given, str) and given and not NAMED_NUMBER.sub("", given):
         try:
-            weights = {name: float(weight) for name, weight in _CLASS_WEIGHT.findall(given)}
+            weights = {name: float(weight) for name, weight in NAMED_NUMBER.findall(given)}
         except ValueError:
             weights = None
     if not isinstance(weights, Mapping):

@@ -10,12 +10,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tonari import plot
+from tonari._utils.notices import quoted
 from tonari.data.label_text import texts_of
 from tonari.evaluation import error_curves
 from tonari.evaluation.evidence import Evidence
 from tonari.plot import regression
 from tonari.plot.confusion import Confusion, counted_confusion
+from tonari.plot.gains import gains, profit
 from tonari.plot.reliability import reliability
+from tonari.statistics import ranking
 from tonari.statistics.bayes_bounds import BayesBounds
 from tonari.statistics.reject_curve import curve_of_answers
 from tonari.targets.score_text import Facts
@@ -44,10 +47,18 @@ class Charts:
     def __init__(self, facts: Facts, evidence: Evidence, bounds: BayesBounds | None) -> None:
         self._facts, self._training, self._bounds = facts, evidence.training, bounds
         self._answers: Any = evidence.answers
-        self._scored = self._answers.take(self._answers.is_scored)
+        self._scorer: Any = evidence.training.target.scorer(evidence.training.tuned.options)
+        self._scored: Any = self._answers.take(self._answers.is_scored)
         self._error_name = evidence.training.tuned.space.tuner().error_name
 
-    def error_against_k(self) -> Chart:
+    @property
+    def _can_hold_out(self) -> bool:
+        """A saved model's learned distance has seen every row."""
+        return bool(self._training.tuned.space.folds) or self._facts["distance"] == "plain"
+
+    def error_against_k(self) -> Chart | None:
+        if not self._can_hold_out:
+            return None
         held_out = "a row" if self._training.rows.groups is None else "whole groups"
         held_out = "later rows" if self._facts["time"] else held_out
         curve = error_curves.error_curve_of(self._training)
@@ -59,8 +70,7 @@ class Charts:
         )
 
     def error_against_rows(self) -> Chart | None:
-        curve = error_curves.learning_curve_of(self._training)
-        if curve is None:
+        if not (curve := self._can_hold_out and error_curves.learning_curve_of(self._training)):
             return None
         return Chart(
             "Would more rows help?",
@@ -109,6 +119,28 @@ class Charts:
             "often as they claim. Below it they are too sure. The bars are 95% intervals.",
             _picture(reliability, *columns),
         )
+
+    def gains(self) -> Chart | None:
+        if self._facts["scores"].get("lift") is None:
+            return None
+        hits = ranking.gains(self._scored.chances, self._scored.truth == self._scorer.positive)
+        return Chart(
+            "Gains",
+            f"How many of the test rows of {quoted(self._facts['positive'])} are found by acting "
+            "on the likeliest rows. predict --top N writes those.",
+            _picture(gains, hits),
+        )
+
+    def profit(self) -> Chart | None:
+        if (profits := self._scorer.profits(self._scored)) is None:
+            return None
+        savings = ranking.gains(self._scored.chances, profits)
+        best, caption = savings.amounts.argmax(), "Against acting on no row. "
+        if self._facts["cost"] is None:
+            caption += "A hit earns 1 and a miss costs 1, unless --costs says otherwise. "
+        caption += f"It peaks at {savings.amounts[best]:,.6g}, on the likeliest "
+        caption += f"{savings.rows[best] / savings.rows[-1]:.0%} of the test rows."
+        return Chart("Profit", caption, _picture(profit, savings))
 
     def confusion(self, max_classes: int) -> Confusion:
         """The counts of the confusion matrix, which the page lays out as a table."""

@@ -75,8 +75,19 @@ def model_lines(facts: Facts) -> Iterator[Line]:
         yield "Dropped", joined((f"{name} ({reason})" for name, reason in dropped.items()), 20)
 
 
+def held_out_score(trial: Facts) -> str:
+    return f"{score(trial['scoring'], trial['score'])} on {trial['rows']:,} held-out rows"
+
+
 def result_lines(facts: Facts) -> Iterator[Line]:
-    return summary_of(facts).lines(facts)
+    first, *others = summary_of(facts).lines(facts)
+    yield first
+    if trial := facts["expected"]:
+        text = f"{held_out_score(trial)} in training"
+        if trial["scoring"] != next(iter(facts["scores"])):
+            text += f", and {figure(trial['scoring'], facts['scores'].get(trial['scoring']))} here"
+        yield "Expected", text
+    yield from others
 
 
 def warnings_of(facts: Facts) -> list[str]:

@@ -9,13 +9,14 @@ import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
 from starlette.exceptions import HTTPException
 
 from tonari._utils import progress, web
 from tonari._utils.workers import available_cores
-from tonari.encoding.schema import Values
-from tonari.model.predictions import Extras, answers_in_steps
+from tonari.model.predictions import Answering, Extras
 from tonari.model.predictor import Predictor
+from tonari.model.stored_rows import StoredRows
 from tonari.model.table_writers import json_records
 from tonari.server.predict_request import PredictRequest
 from tonari.server.request_rows import values_of
@@ -27,12 +28,20 @@ QUEUE_BOUNDS = 20_000, 250_000  # the work that parts the queues of the other qu
 Answer: TypeAlias = list[str] | Exception  # each row's JSON, or else why there is none
 
 
-def _records(predictor: Predictor, question: PredictRequest, values: Values) -> list[str]:
+def _queries(predictor: Predictor, question: PredictRequest) -> StoredRows:
+    values, tags = (
+        values_of(predictor, question.rows),
+        predictor.intake.tags(question.rows, question.same),
+    )
+    return StoredRows(values, np.arange(values.size), tags)
+
+
+def _records(predictor: Predictor, question: PredictRequest, queries: StoredRows) -> list[str]:
     extras = Extras((), question.proba, question.explain, question.where, question.coverage)
-    steps = answers_in_steps(predictor, values, extras)
+    steps = Answering(predictor, extras).steps(queries)
     records: list[str] = []
-    size, advance = 0, progress.reporter(values.size)
-    for record in json_records(answers for _, answers in steps):
+    size, advance = 0, progress.reporter(len(queries))
+    for record in json_records(step.columns for step in steps):
         if (size := size + len(record)) > MAX_REPLY_BYTES:
             fitting = f"Send at most {len(records):,} such rows at a time, or ask for less."
             raise HTTPException(413, f"A reply may hold {MAX_REPLY_BYTES:,} bytes. {fitting}")
@@ -43,13 +52,13 @@ def _records(predictor: Predictor, question: PredictRequest, values: Values) -> 
 
 def answer(predictor: Predictor, question: PredictRequest) -> list[str]:
     """Each row's answer, as `predict --json` writes it."""
-    return _records(predictor, question, values_of(predictor, question.rows))
+    return _records(predictor, question, _queries(predictor, question))
 
 
 def answer_alike(predictor: Predictor, questions: Sequence[PredictRequest]) -> list[Answer]:
     """Answer questions that differ only in their rows. One's fault is no other's."""
     try:
-        first, *others = (values_of(predictor, question.rows) for question in questions)
+        first, *others = (_queries(predictor, question) for question in questions)
         records = iter(_records(predictor, questions[0], first.followed_by(*others)))
     except Exception as error:
         if len(questions) == 1:
@@ -74,10 +83,10 @@ class Answerer:
         if len(question.rows) > MAX_SHARING_ROWS or question.explain or work.own > MAX_SHARING_WORK:
             async with self._queues[bisect.bisect(QUEUE_BOUNDS, sum(work))]:
                 return await web.on_thread(lambda: answer(predictor, question))
-        kind = predictor, question.proba, question.coverage, repr(question.where)
+        kind = predictor, question.proba, question.coverage, repr((question.where, question.same))
         reply: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         if kind not in self._waiting:
-            turn = self._turns[bool(question.where)]
+            turn = self._turns[bool(question.where or question.same)]
             self._searches.add(task := asyncio.create_task(self._answer(predictor, kind, turn)))
             task.add_done_callback(self._searches.remove)
         self._waiting.setdefault(kind, []).append((question, reply))

@@ -34,6 +34,9 @@ class PredictRequest(BaseModel):
     where: dict[str, SkipValidation[Tag | list[Tag]]] | None = Field(
         None, description="Only training rows with these tags vote. A list means any of its values."
     )
+    same: str | list[str] | None = Field(
+        None, description="Only training rows that share each row's own value of this tag vote."
+    )
 
 
 def _too_deep() -> HTTPException:

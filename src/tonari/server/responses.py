@@ -27,6 +27,7 @@ class _Prediction(BaseModel):
     rejected: bool
     explanation: str | None = None
     neighbors: list[dict[str, Any]] | None = None
+    distance: float | None
 
 
 def predictions_model(target: Target) -> type[BaseModel]:

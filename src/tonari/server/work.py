@@ -13,7 +13,7 @@ from tonari.server.predict_request import PredictRequest
 
 MAX_WORK = 3_000_000
 MAX_REPLY_BYTES = 1 << 27  # the texts of neighbors, say, are not known beforehand
-ROW, NEIGHBOR_SHOWN, PHOTO = 10, 20, 30_000
+ROW, NEIGHBOR_SHOWN, OWN_FILTER, PHOTO = 10, 20, 280, 30_000
 BYTE, CLASS_IN_SET, PRODUCT = 0.1, 0.1, 1 / 200_000
 TEXT, CHARACTER, MAX_CHARACTERS = 500, 25, 1500  # under a pretrained encoder, which cuts the rest
 SPARSE_WIDTH = 100  # about so many terms of a row are not zero
@@ -50,6 +50,7 @@ def checked_work(predictor: Predictor, question: PredictRequest, body_bytes: int
     has_sets = bool(question.coverage or contents.options.coverage)
     each = ROW + k + classes * (question.proba + CLASS_IN_SET * has_sets)
     each += question.explain * k * (NEIGHBOR_SHOWN + columns)
+    each += bool(question.same) * OWN_FILTER
     # An explanation reads the row again for each neighbor, to find the words that they share.
     reading = BYTE * body_bytes * (1 + question.explain * k / 5)
     features = (

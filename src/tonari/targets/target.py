@@ -116,6 +116,12 @@ class Vote(Protocol):
     def calibration(self, found: Sequence[Neighbors], features: Table) -> Calibration:
         """What sets or intervals rest on, from held-out training rows with these `features`."""
 
+    def ranking(self, neighbors: Neighbors) -> tuple[str, Array]:
+        """What `--top` ranks queries by, the highest first, and the name of its column."""
+
+    def factors(self, rows: Array) -> Array:
+        """What the votes of these training rows are multiplied by."""
+
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         """Each neighbor's part of the vote, and how many more rows are tied with each k-th."""
 

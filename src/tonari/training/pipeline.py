@@ -246,6 +246,7 @@ def _fit(
             reduce=options.reduce,
             validation=validation,
             distance_trial=tuned.distance_trial,
+            held_out_distance=thresholds.held_out_distance(tuned, kept),
             warnings=[],
         ),
         asked=asked,

@@ -24,6 +24,7 @@ class Decisions:
     rejected : bool array of shape (queries,)
     reason : text array of shape (queries,)
         "" if accepted; else the first that holds of "distance", "no votes", "tie", "confidence".
+        A `Model` may also give "cost" or "blank".
     confidence : float64 array of shape (queries,)
         The winner's probability, for rejected queries too.
     distances, indices : arrays of shape (queries, n_neighbors)
@@ -79,7 +80,9 @@ class Decider(NamedTuple):
         return self._look_up([output.answers for output in self.outputs], choices)
 
     def decide(self, neighbors: Neighbors) -> Decisions:
-        votes = self.vote(neighbors)
+        return self.decisions(self.vote(neighbors), neighbors)
+
+    def decisions(self, votes: Votes, neighbors: Neighbors) -> Decisions:
         return Decisions(
             self.labels(votes.choices()),
             votes.reasons != ACCEPTED,

@@ -15,6 +15,8 @@ class Neighbors(NamedTuple):
     `tied` is there only where tied neighbors share. It counts the rows beyond the k that are as
     near as the k-th. One row's column may hold the count of many rows with its labels. In
     regression, it holds the sums of those rows' moments instead.
+
+    Where `is_blank` is there, any query's last places may be empty, as all of a blank one's are.
     """
 
     queries: Array  # their numbers

@@ -12,8 +12,8 @@ from tonari.voting.rule import TIE_RULES, Rule
 from tonari.voting.weights import WEIGHT_FUNCTIONS, from_callable
 
 # Where several reasons to reject hold, the earliest is given.
-REASONS = ("", "distance", "no votes", "tie", "confidence")
-ACCEPTED, TOO_FAR, NO_VOTES, TIED, UNSURE = range(5)
+REASONS = ("", "distance", "no votes", "tie", "confidence", "cost")
+ACCEPTED, TOO_FAR, NO_VOTES, TIED, UNSURE, TOO_COSTLY = range(6)
 # In place of a class index: for a rejected query, and for a label that no training row has.
 REJECTED, UNSEEN = -1, -2
 
@@ -37,6 +37,12 @@ class Voters(NamedTuple):
         """What each class's votes are multiplied by, whether the user gave it or it balances."""
         return self.factors if self.sizes is None else 1 / self.sizes.clip(min=1)
 
+    def factors_of(self, rows: Array) -> Array:
+        """What the votes of these rows are multiplied by, for their class and for themselves."""
+        by_class, by_row = self.vote_factors(), self.row_weights
+        found = np.ones(rows.shape) if by_class is None else by_class[self.class_indices[rows]]
+        return np.asarray(found if by_row is None else found * by_row[rows])
+
 
 class Votes(NamedTuple):
     """The result of each query's vote."""
@@ -58,7 +64,7 @@ def weights_of(rule: Rule, neighbors: Neighbors) -> Array | None:
         return from_callable(rule.weights, neighbors.distances, neighbors.queries)
     weights = WEIGHT_FUNCTIONS[rule.weights or "uniform"](neighbors.distances, rule.temperature)
     if weights is None and neighbors.is_blank is not None:  # the others give NaN no weight
-        return np.where(neighbors.is_blank[:, None], 0.0, np.ones(neighbors.distances.shape))
+        return np.where(neighbors.indices < 0, 0.0, 1.0)
     return weights
 
 
@@ -224,13 +230,11 @@ def vote_parts(
 
 def class_vote_parts(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     """`vote_parts` under the weights of the classes."""
-    by_class = voters.vote_factors()
-    by_class = np.ones(voters.class_count) if by_class is None else by_class
     beyond: Array = np.zeros(count := len(neighbors.indices))
     beyond_factors = beyond
     if neighbors.tied is not None:
         tied = neighbors.tied.tocoo()
-        votes = tied.data * by_class[voters.class_indices[tied.col]]
+        votes = tied.data * voters.factors_of(tied.col)
         beyond, beyond_factors = (np.bincount(tied.row, each, count) for each in (tied.data, votes))
-    factors = by_class[voters.class_indices[neighbors.indices]]
+    factors = voters.factors_of(neighbors.indices)
     return vote_parts(rule, neighbors, factors, beyond, beyond_factors)

@@ -20,6 +20,7 @@ class ClassAnswers(Answers):
 
     confidence: Array
     true_probabilities: Array
+    chances: Array | None = None  # of the positive class, if there is one
     credits: Array | None = None  # in tuning: how right each vote is, with ties shared
     probabilities: Array | None = None  # (rows, classes); only if --scoring needs them
     is_covered: Array | None = None  # by its prediction set; only with --coverage

@@ -7,11 +7,14 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, codes_of, counted, listed, quoted
+from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.data.inference.numerals import MISSING, NO_VALUE
 from tonari.data.label_text import numbers_of, texts_of
 from tonari.data.names import fold
+from tonari.options.cost_matrix import REJECT
 from tonari.options.definitions import Options
+from tonari.targets.classes.costs import CostMatrix
 
 if TYPE_CHECKING:
     from tonari.targets.classes.class_target import ClassTarget
@@ -88,11 +91,24 @@ def check_new_classes(known: Array, added: Array) -> None:
         )
 
 
-def check_class_weights(options: Options, names: Array) -> None:
+def check_named_classes(options: Options, names: Array, notices: Notices) -> None:
+    """Refuse options that name a class which is none, and remark on costs that settle all."""
     weighted = options.class_weight if isinstance(options.class_weight, dict) else {}
-    if unseen := set(weighted) - set(texts_of(names)):
-        raise ValueError(
-            f"--class-weight names {quoted(min(unseen))}, but the classes are {listed(names)}."
+    true, predicted, _ = zip(*options.costs or [(None,) * 3], strict=True)
+    for name, labels in {
+        "--class-weight": set(weighted),
+        "--costs": {*true, *(set(predicted) - {REJECT})} - {None},
+        "--positive": set() if options.positive is None else {as_text(options.positive)},
+    }.items():
+        if unseen := labels - set(texts_of(names)):
+            raise ValueError(
+                f"{name} names {quoted(min(unseen))}, but the classes are {listed(names)}."
+            )
+    if options.costs and (answer := CostMatrix(options.costs, names).constant_answer()):
+        notices.say(
+            "idle-costs",
+            f"Under these --costs, no answer ever costs less than {quoted(answer)}. A mistake that "
+            "is not listed costs 0, so list each one.",
         )
 
 
@@ -120,7 +136,7 @@ def check_labels(
                 f"{what} holds {len(names):,} different numbers. Each is taken as a class.",
             )
         remark_on(target, notices)
-        check_class_weights(options, names)
+        check_named_classes(options, names, notices)
         return
     if column and (likely := _likely_label_columns(examples.features)):
         problem += f" Name another column with --label; likely ones are {listed(likely)}."

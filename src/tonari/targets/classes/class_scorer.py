@@ -11,11 +11,14 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notice, Notices, counted, listed, quoted
 from tonari.data import label_text
 from tonari.data.examples import Examples
+from tonari.options.cost_matrix import REJECT, Cost
 from tonari.options.definitions import Options
+from tonari.statistics import ranking
 from tonari.statistics.intervals import accuracy_interval, difference_p_value
 from tonari.targets.classes import class_answers, class_scores, class_warnings
 from tonari.targets.classes.class_answers import ClassAnswers
-from tonari.targets.classes.class_vote import ClassVote
+from tonari.targets.classes.class_vote import ClassVote, positive_class
+from tonari.targets.classes.costs import CostMatrix
 from tonari.targets.score_text import Facts
 from tonari.targets.target import Coverage, Legend
 from tonari.voting import tally
@@ -31,6 +34,8 @@ MAX_BOOSTED_CLASSES = 200  # each round grows a tree for every class
 class ClassScorer:
     def __init__(self, target: "ClassTarget", options: Options) -> None:
         self._target, self._classes, self._options = target, target.classes, options
+        self.costs = CostMatrix(options.costs, self._classes) if options.costs else None
+        self.positive = positive_class(self._classes, target.voters(options), options.positive)
 
     def truth(self, test: Examples) -> Array:
         truth, unknown = (
@@ -68,9 +73,11 @@ class ClassScorer:
         own_index[own_classes] = np.arange(len(own_classes))
         own_truth, votes = (
             own_index[np.maximum(truth, -1)],
-            tally.vote(vote.rule, vote.voters, found),
+            vote.votes(found),
         )
         extras = {}
+        if self.positive is not None:
+            extras["chances"] = vote.chances(found, own_index[self.positive])
         if self._options.scoring in class_scores.OF_PROBABILITIES:
             extras["probabilities"] = np.zeros((len(truth), len(self._classes)))
             extras["probabilities"][:, own_classes] = vote.probabilities(found)
@@ -133,7 +140,37 @@ class ClassScorer:
             found[scoring] = class_scores.OF_PROBABILITIES[scoring](
                 known.truth, known.probabilities
             )
+        if known.chances is not None:
+            ranked = ranking.ranking_scores(known.chances, known.truth == self.positive)
+            found |= {name: ranked[name] for name in ranked if name not in found}
         return {name: None if math.isnan(score) else score for name, score in found.items()}
+
+    def _of_costs(self, known: ClassAnswers) -> Facts:
+        """The cost a row, and that of the constant answer which is best on these very rows."""
+        if self.costs is None:
+            return dict.fromkeys(("cost", "baseline_cost", "baseline_cost_label"))
+        constant, paid = self.costs.best_constant(known.truth), self._paid(known)
+        always = self.costs.paid(known.truth, np.full(len(paid), constant))
+        return {
+            "cost": float(paid.mean()),
+            "baseline_cost": float(always.mean()),
+            "baseline_cost_label": [*self._classes.tolist(), None][constant],
+        }
+
+    def _paid(self, known: ClassAnswers) -> Array:
+        """Where a reject has no price, it is not free: it is charged as the answer it withheld."""
+        assert self.costs
+        return self.costs.paid(
+            known.truth, known.choices if self.costs.can_reject else known.predicted
+        )
+
+    def profits(self, known: ClassAnswers) -> Array | None:
+        """Of two classes, what answering the positive one saves on each row."""
+        if self.positive is None or len(self._classes) != 2:
+            return None
+        costs = self.costs or CostMatrix([Cost(None, REJECT, 1)], self._classes)
+        acted = np.full(len(known.truth), self.positive)
+        return np.asarray(costs.paid(known.truth, 1 - acted) - costs.paid(known.truth, acted))
 
     def _of_other_labels(self, answers: ClassAnswers, test: Examples, notices: Notices) -> Facts:
         """The figures of the test rows whose label is no class."""
@@ -169,6 +206,8 @@ class ClassScorer:
             "baseline": baseline,
             "baseline_label": names[commonest],
             "scores": self._scores(known),
+            "positive": None if self.positive is None else names[self.positive],
+            **self._of_costs(known),
             "calibration": class_answers.calibration(known.confidence, would_be_right),
             "coverage": class_answers.coverage_of(self._options.coverage, known, names),
             "n_test": len(truth),
@@ -182,15 +221,32 @@ class ClassScorer:
             "bayes": bayes(self._target.voters(self._options)),
         }
 
+    def _ranks_well(self, scored: ClassAnswers) -> bool:
+        if self.positive is None:
+            return False
+        is_positive, true = scored.truth == self.positive, scored.true_probabilities
+        if scored.chances is None and len(self._classes) > 2:
+            return False
+        chances = (
+            np.where(is_positive, true, 1 - true) if scored.chances is None else scored.chances
+        )
+        return ranking.ranks_above_chance(chances, is_positive)
+
     def warnings(self, scored: ClassAnswers, groups: Array | None) -> list[Notice]:
-        truth, trained = scored.truth, (self._classes, self._target.y)
-        least_accuracy, _ = self._interval(truth == scored.predicted, truth, groups)
-        return [
-            *class_warnings.on_answers(
-                truth, scored.predicted, *trained, self._options, least_accuracy
-            ),
-            *class_warnings.on_rejects(truth, scored.is_rejected, self._classes),
-        ]
+        truth, found = scored.truth, []
+        if self.costs is None:
+            least_accuracy, _ = self._interval(truth == scored.predicted, truth, groups)
+            trained = self._classes, self._target.y, self._options
+            found = class_warnings.on_recall(truth, scored.predicted, *trained)
+            if not self._ranks_well(scored):
+                found += class_warnings.on_accuracy(
+                    truth, scored.predicted, *trained, least_accuracy
+                )
+        elif scored.credits is None:  # tuning's winners are the likeliest, and not the cheapest
+            found = class_warnings.on_cost(self._of_costs(scored))
+        if self.costs and self.costs.can_reject:  # then rejects are worth their price
+            return found
+        return found + class_warnings.on_rejects(truth, scored.is_rejected, self._classes)
 
     def is_poor(self, scored: ClassAnswers) -> bool:
         return bool(np.mean(scored.truth == scored.predicted) < POOR_ACCURACY)

@@ -6,6 +6,7 @@ from tonari._utils.notices import counted, listed, quoted
 from tonari.targets.score_text import Facts, Line, TextTable, folds_line, score, share
 
 MAX_CLASSES, LISTED = 30, 15  # in the terminal, more classes are cut to the worst few
+RANKING_SCORES = ("roc-auc", "average-precision", "lift")
 
 
 def _reliability_lines(facts: Facts) -> Iterator[Line]:
@@ -21,6 +22,22 @@ def _reliability_lines(facts: Facts) -> Iterator[Line]:
         if sets["empty"]:
             text += f"; {sets['empty']:.1%} are empty, which a higher --coverage would mend"
         yield "Prediction sets", text
+
+
+def constant_in_words(facts: Facts) -> str:
+    """The constant answer that costs least."""
+    label = facts["baseline_cost_label"]
+    return "always rejecting" if label is None else f"always answering {quoted(label)}"
+
+
+def _decision_lines(facts: Facts) -> Iterator[Line]:
+    if facts["cost"] is not None:
+        against = f"{facts['baseline_cost']:.4g} by {constant_in_words(facts)}"
+        yield "Cost", f"{facts['cost']:.4g} a row, against {against}"
+    if facts["positive"] is not None and (scores := facts["scores"])["lift"] is not None:
+        found = ", ".join(score(name, scores[name]) for name in RANKING_SCORES[:2])
+        lift = f"a lift of {scores['lift']:.2f} in the likeliest tenth"
+        yield "Ranking", f"for {quoted(facts['positive'])}, {found}, and {lift}"
 
 
 def class_table(facts: Facts, most: int) -> TextTable:
@@ -74,6 +91,7 @@ class ClassSummary:
             "Baseline",
             f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",
         )
+        yield from _decision_lines(facts)
         yield "Error", f"{facts['error']:.2%}"
         regret = facts["n_correct_without_rejecting"] - facts["n_correct"]
         rejected = f"{facts['reject_rate']:.2%}"
@@ -90,9 +108,8 @@ class ClassSummary:
         if unseen := facts["unseen_labels"]:
             rows = counted(sum(unseen.values()), "test row")
             yield "Counted apart", f"{rows} with a label that no training row has: {listed(unseen)}"
-        others = (
-            score(name, value) for name, value in facts["scores"].items() if name != "accuracy"
-        )
+        shown = "accuracy", *(RANKING_SCORES if facts["positive"] is not None else ())
+        others = (score(*each) for each in facts["scores"].items() if each[0] not in shown)
         yield "Other scores", ", ".join(others)
         yield from _reliability_lines(facts)
         bayes = facts["bayes"]

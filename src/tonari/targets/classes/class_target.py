@@ -49,7 +49,8 @@ class ClassTarget:
         # Tuned for plain accuracy, k would shrink until the class weights did nothing.
         weights = options.class_weight
         aim = "weighted-" if isinstance(weights, dict) else "balanced-" if weights else ""
-        return options.changed(task=ClassTarget.task, scoring=options.scoring or f"{aim}accuracy")
+        usual = "log-loss" if options.costs else f"{aim}accuracy"
+        return options.changed(task=ClassTarget.task, scoring=options.scoring or usual)
 
     @staticmethod
     def read(

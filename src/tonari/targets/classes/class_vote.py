@@ -11,6 +11,7 @@ from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.data.cells import as_text
 from tonari.data.label_text import texts_of
 from tonari.options.definitions import Options
+from tonari.targets.classes.costs import CostMatrix
 from tonari.targets.target import Coverage
 from tonari.voting import prediction_sets, tally
 from tonari.voting.decider import Decider, Decisions, Output
@@ -18,7 +19,7 @@ from tonari.voting.labels import with_reject_label
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
-from tonari.voting.tally import Voters
+from tonari.voting.tally import Voters, Votes
 
 _TIE_RULES = {
     "smallest": "wins as the label that sorts first",
@@ -45,24 +46,61 @@ def with_reject(classes: Array, reject_label: Any) -> Array:
     return with_reject_label(classes, reject_label)
 
 
+def positive_class(classes: Array, voters: Voters, named: Any) -> int | None:
+    """The class that rows are ranked by: the named one or, of two, the rarer or else the last."""
+    if named is not None and as_text(named) in (texts := texts_of(classes)):
+        return list(texts).index(as_text(named))
+    return int(voters.class_indices.mean() <= 0.5) if len(classes) == 2 else None
+
+
 class ClassVote:
     def __init__(self, classes: Array, voters: Voters, options: Options, rule: Rule) -> None:
         self.classes, self.voters, self.rule = classes, voters, rule
         self._answers = with_reject(classes, options.reject_label)
         self.reject_label = self._answers.tolist()[-1]
+        self.costs = CostMatrix(options.costs, classes) if options.costs else None
+        self._can_reject = rule.can_reject or bool(self.costs and self.costs.can_reject)
+        self._positive = options.positive
 
     def _decider(self, neighbors: Neighbors) -> Decider:
         """Labels keep the classes' own type, unless there may be a reject among them."""
-        may_reject = self.rule.can_reject or neighbors.is_blank is not None
+        may_reject = self._can_reject or neighbors.is_blank is not None
         answers = self._answers if may_reject else self.classes
         return Decider(self.rule, [Output(self.classes, answers, self.voters)])
 
+    def votes(self, neighbors: Neighbors) -> Votes:
+        """Each query's winner or, under costs, its cheapest answer. A correction always stands."""
+        winners, confidence, reasons = votes = tally.vote(self.rule, self.voters, neighbors)
+        if self.costs is None:
+            return votes
+        is_open = reasons != tally.NO_VOTES
+        if neighbors.is_corrected is not None:
+            is_open &= ~neighbors.is_corrected
+        queries = np.flatnonzero(is_open)
+        for span in spans(len(queries), 1 + PIECE_VALUES // len(self.classes)):
+            probabilities = self.probabilities(neighbors.take(at := queries[span]))
+            winners[at], is_costly = self.costs.cheapest(probabilities, winners[at])
+            confidence[at] = probabilities[np.arange(len(at)), winners[at]]
+            reasons[at[is_costly & (reasons[at] == tally.ACCEPTED)]] = tally.TOO_COSTLY
+        return votes
+
     def predict(self, neighbors: Neighbors) -> Array:
-        decider = self._decider(neighbors)
-        return decider.labels(decider.vote(neighbors).choices())
+        return self._decider(neighbors).labels(self.votes(neighbors).choices())
+
+    def chances(self, neighbors: Neighbors, of_class: int) -> Array:
+        """Each query's probability of one class."""
+        asked = np.full(len(neighbors.indices), of_class, np.int32)
+        return tally.true_probabilities(self.rule, self.voters, neighbors, asked)
+
+    def ranking(self, neighbors: Neighbors) -> tuple[str, Array]:
+        if (positive := positive_class(self.classes, self.voters, self._positive)) is None:
+            raise ValueError(
+                f"Name the class to rank rows by with --positive: one of {listed(self.classes)}."
+            )
+        return f"proba_{self.classes.tolist()[positive]}", self.chances(neighbors, positive)
 
     def decide(self, neighbors: Neighbors) -> Decisions:
-        return self._decider(neighbors).decide(neighbors)
+        return self._decider(neighbors).decisions(self.votes(neighbors), neighbors)
 
     def probabilities(self, neighbors: Neighbors) -> Array:
         """Each class's probability, (queries, classes), even for a query with no votes."""
@@ -91,9 +129,9 @@ class ClassVote:
     def columns(
         self, features: Table, neighbors: Neighbors, coverage: Coverage | None
     ) -> dict[str, Array]:
-        votes = (decider := self._decider(neighbors)).vote(neighbors)
+        decider, votes = self._decider(neighbors), self.votes(neighbors)
         labels, is_rejected = decider.labels(votes.choices()), votes.reasons != tally.ACCEPTED
-        if labels.dtype != self.classes.dtype and not self.rule.can_reject:
+        if labels.dtype != self.classes.dtype and not self._can_reject:
             # A column has one type in every batch, so a blank row's cell is left empty.
             labels = np.ma.array(self.classes[votes.winners], mask=is_rejected)
         columns = {"prediction": labels, "confidence": votes.confidence, "rejected": is_rejected}
@@ -107,6 +145,9 @@ class ClassVote:
         rule, y = self.rule.without_thresholds(), self.voters.class_indices
         true = [tally.true_probabilities(rule, self.voters, n, y[n.queries]) for n in found]
         return Calibration.of_classes(np.concatenate(true), features)
+
+    def factors(self, rows: Array) -> Array:
+        return self.voters.factors_of(rows)
 
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         tied = neighbors.tied
@@ -138,4 +179,13 @@ class ClassVote:
             text += f"; it ties with {listed(self.classes[level], 3)}, and {_TIE_RULES[rule.ties]}"
         if f"{vote:.0%}" != f"{confidence:.0%}":
             text += f"; allowing for surprises, the confidence is {confidence:.0%}"
-        return text
+        return text + self._of_costs(neighbors, probabilities, winner)
+
+    def _of_costs(self, neighbors: Neighbors, probabilities: Array, winner: int) -> str:
+        if self.costs is None or (chosen := self.votes(neighbors).winners[0]) == winner:
+            return ""
+        (expected,), _ = self.costs.expected(probabilities[None])
+        return (
+            f". But {quoted(self.classes[chosen])}, at {probabilities[chosen]:.0%}, has the least "
+            f"expected cost: {expected[chosen]:.4g} against {expected[winner]:.4g}"
+        )

@@ -7,6 +7,8 @@ from tonari._utils.notices import Notice, joined, quoted
 from tonari.data.cells import as_text
 from tonari.options.definitions import Options
 from tonari.targets.classes.class_answers import class_counts
+from tonari.targets.classes.class_summary import constant_in_words
+from tonari.targets.score_text import Facts
 
 POOR_RECALL = 0.5
 RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
@@ -40,7 +42,13 @@ def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[Notice]
 def _remedy(poor: int, classes: Array, trained: Array, options: Options) -> str:
     sizes, weights, name = np.bincount(trained), options.class_weight, as_text(classes[poor])
     if not weights and sizes[poor] < RARE_SHARE * sizes.max():
-        return "--class-weight balanced"
+        other = as_text(classes[sizes.argmax()])
+        example = quoted(f"{name}:{other}=5,{other}:{name}=1")
+        return (
+            f"--costs to say what a miss costs, as in {example}"
+            if len(classes) == 2
+            else "--class-weight balanced, or --costs to say what each mistake costs"
+        )
     if weights and options.scoring == "accuracy":
         return "--scoring balanced-accuracy"
     if isinstance(weights, dict):
@@ -50,7 +58,24 @@ def _remedy(poor: int, classes: Array, trained: Array, options: Options) -> str:
     return f"more rows, or more weight, as in --class-weight {quoted(f'{name}={3 * weight:g}')}"
 
 
-def on_answers(
+def on_recall(
+    truth: Array, winners: Array, classes: Array, trained: Array, options: Options
+) -> list[Notice]:
+    """Warn of classes that are seldom found. `trained` are the training rows' class indices."""
+    rows, _, right = class_counts(truth, winners, len(classes))
+    recalls = right / np.maximum(rows, 1)
+    if not len(poor := np.flatnonzero((rows >= MIN_ROWS) & (recalls < POOR_RECALL))):
+        return []
+    shown = (
+        f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"
+        for at in poor[np.argsort(recalls[poor], kind="stable")]
+    )
+    remedy = _remedy(int(poor[recalls[poor].argmin()]), classes, trained, options)
+    text = f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}."
+    return [Notice("poor-recall", text)]
+
+
+def on_accuracy(
     truth: Array,
     winners: Array,
     classes: Array,
@@ -58,34 +83,28 @@ def on_answers(
     options: Options,
     least_accuracy: float,
 ) -> list[Notice]:
-    """Warn of poor winners on held-out rows.
-
-    `trained` are the training rows' class indices, and `least_accuracy` is the lower end of the
-    accuracy's interval.
-    """
-    found = []
+    """Warn if the lower end of the accuracy's interval is no better than the baseline."""
     rows, _, right = class_counts(truth, winners, len(classes))
-    recalls = right / np.maximum(rows, 1)
-    poor = np.flatnonzero((rows >= MIN_ROWS) & (recalls < POOR_RECALL))
-    if len(poor):
-        shown = (
-            f"{quoted(classes[at])} ({right[at]:,} of {rows[at]:,})"
-            for at in poor[np.argsort(recalls[poor], kind="stable")]
-        )
-        remedy = _remedy(int(poor[recalls[poor].argmin()]), classes, trained, options)
-        text = f"Poor recall: the model finds few rows of {joined(shown, 5)}. Try {remedy}."
-        found.append(Notice("poor-recall", text))
-
-    commonest, plain = baseline(truth, trained)
-    accuracy = np.mean(truth == winners)
+    (commonest, plain), accuracy = baseline(truth, trained), np.mean(truth == winners)
     # Weighted classes give up accuracy on purpose, so then only chance itself is a warning.
-    is_near_chance = recalls[rows > 0].mean() < 1.2 / max(2, int(np.count_nonzero(rows)))
-    if least_accuracy <= plain and (is_near_chance or not options.class_weight):
-        text = (
-            f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "
-            f"of always answering {quoted(classes[commonest])} ({accuracy:.1%} against "
-            f"{plain:.1%}). Try --drop on columns that say little, --class-weight balanced if a "
-            "rare class matters, or --compare svm in evaluate to see if another model does better."
-        )
-        found.append(Notice("near-baseline", text))
-    return found
+    recalls = right[rows > 0] / rows[rows > 0]
+    is_near_chance = recalls.mean() < 1.2 / max(2, len(recalls))
+    if least_accuracy > plain or (options.class_weight and not is_near_chance):
+        return []
+    text = (
+        f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "
+        f"of always answering {quoted(classes[commonest])} ({accuracy:.1%} against {plain:.1%}). "
+        "Try --drop on columns that say little, or --compare svm in evaluate to see if another "
+        "model does better."
+    )
+    return [Notice("near-baseline", text)]
+
+
+def on_cost(facts: Facts) -> list[Notice]:
+    if facts["cost"] < facts["baseline_cost"]:
+        return []
+    text = (
+        f"The model costs no less than {constant_in_words(facts)} ({facts['cost']:.4g} a row "
+        f"against {facts['baseline_cost']:.4g}). Check the --costs, or try more rows or columns."
+    )
+    return [Notice("near-baseline", text)]

@@ -29,6 +29,8 @@ _OF_CLASSES = (
     "unknown_label",
     "reduce",
     "class_weight",
+    "costs",
+    "positive",
     "ties",
     "reject_confidence",
     "reject_label",

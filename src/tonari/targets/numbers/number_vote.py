@@ -61,6 +61,12 @@ class NumberVote:
         truth = self.averager.targets[np.concatenate([n.queries for n in found]), 0]
         return Calibration.of_numbers(means - truth, spreads)
 
+    def ranking(self, neighbors: Neighbors) -> tuple[str, Array]:
+        return "prediction", self.predict(neighbors)
+
+    def factors(self, rows: Array) -> Array:
+        return np.ones(rows.shape)
+
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
         beyond = rows_beyond(neighbors)
         return tally.vote_parts(self.rule, neighbors, 1.0, beyond, beyond), beyond
