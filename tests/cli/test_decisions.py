@@ -181,3 +181,23 @@ def test_info(folder):
     assert (facts["written_by"], facts["n_train"]) == (tonari.__version__, 600)
     text = run("info", folder / "dear").stdout
     assert all(word in text for word in ("villa", "-k 9", "Held out", "'zip'", tonari.__version__))
+
+
+def test_intervals_hold_within_each_tenth_of_the_prediction():
+    x, noise = np.random.default_rng(0).normal(size=(2, 14_000, 1))
+    y = (x + 0.05 * noise * np.exp(x))[:, 0]  # three neighbors say little of this spread
+    options = {"k": 3, "weights": "uniform", "distance": "plain", "coverage": 0.9}
+    found = tonari.evaluate(x[:4000], y[:4000], test=(x[4000:], y[4000:]), **options)
+    tenths = [each["reached"] for each in found.coverage["by_tenth"]]
+    assert tenths == pytest.approx([0.9] * 10, abs=0.05)
+
+
+@pytest.mark.parametrize("distance", ["plain", pytest.param("learned", marks=pytest.mark.slow)])
+def test_a_coverage_holds_under_same(distance):
+    sold = houses(3500, 2).drop(columns="dear")
+    sold["street"] = np.random.default_rng(0).integers(150, size=len(sold))
+    model = tonari.train(sold[:1500], "price", id="ref", tag="street", distance=distance)
+    new = sold[1500:]
+    lower, upper = model.predict_interval(new, 0.9, same="street").T
+    assert np.mean((lower <= new.price) & (new.price <= upper)) == pytest.approx(0.9, abs=0.04)
+    assert np.nanmean(upper - lower) > 1.3 * np.diff(model.predict_interval(new, 0.9)).mean()

@@ -9,7 +9,8 @@ import pytest
 from samples import blobs, loans, patients
 
 import tonari
-from tonari.model.predictions import Extras, answers_in_steps
+from tonari.model.predictions import Answering, Extras
+from tonari.model.stored_rows import StoredRows
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -99,6 +100,7 @@ def test_a_filter_of_too_few_rows_has_answers_but_no_coverage(caplog):
         model.predict_set(NEW[:1], where={"shop": "Uji"})
     values = model._predictor.intake.values(NEW[:1])
     for shop, has_set in (("Uji", False), ("Nara", True)):
-        ((_, found),) = answers_in_steps(model._predictor, values, Extras(where={"shop": shop}))
+        answering = Answering(model._predictor, Extras(where={"shop": shop}))
+        ((_, found, *_),) = answering.steps(StoredRows(values, np.zeros(1)))
         assert ("prediction_set" in found) == has_set
     assert "The coverage is left out" in caplog.text

@@ -1,7 +1,7 @@
 """`tonari.train` and `tonari.evaluate`."""
 
-from collections.abc import Mapping
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from tonari._utils.notices import Notices

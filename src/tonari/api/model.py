@@ -85,7 +85,7 @@ class Model:
 
     @for_python
     def predict_set(
-        self, rows: Any, coverage: float | None = None, *, where: Where = None
+        self, rows: Any, coverage: float | None = None, *, where: Where = None, same: Same = None
     ) -> list[list[Any]]:
         """For each row, a set of labels that holds the true one with probability `coverage`.
 
@@ -109,14 +109,14 @@ class Model:
         >>> tonari.train(X, y).predict_set([[-3], [0]], coverage=0.95)[0]
         [0]
         """
-        predictor, asked = among(self._predictor, where), self._coverage(coverage, where)
+        asked = self._coverage(coverage, predictor := self._restricted(rows, where, same))
         features = predictor.encode(values := predictor.intake.values(rows))
         sets = predictor.vote.sets(features, predictor.neighbors(values, features), asked)
         return [self.classes[members].tolist() for members in sets]
 
     @for_python
     def predict_interval(
-        self, rows: Any, coverage: float | None = None, *, where: Where = None
+        self, rows: Any, coverage: float | None = None, *, where: Where = None, same: Same = None
     ) -> Array:
         """For each row, an interval that holds the true number with probability `coverage`.
 
@@ -134,8 +134,8 @@ class Model:
         >>> model.predict_interval([[0.5]], coverage=0.95).round().tolist()
         [[5.0, 6.0]]
         """
-        asked = self._coverage(coverage, where)
-        return self._predictor.vote.intervals(self._neighbors(rows, where), asked)
+        asked = self._coverage(coverage, self._restricted(rows, where, same))
+        return self._predictor.vote.intervals(self._neighbors(rows, where, same), asked)
 
     @for_python
     def decide(self, rows: Any, *, where: Where = None, same: Same = None) -> Decisions:
@@ -279,10 +279,10 @@ class Model:
         storage.write(self._contents, file)
         return _from_bytes, (file.getvalue(), bool(self._contents.access.to_read))
 
-    def _coverage(self, rate: float | None, where: Where) -> Coverage:
+    def _coverage(self, rate: float | None, predictor: Predictor) -> Coverage:
         rate = (self._contents.options.coverage or DEFAULT_COVERAGE) if rate is None else rate
         check_fraction("coverage", rate, allow_0=False, allow_1=False)
-        return among(self._predictor, where).coverage(rate)
+        return predictor.coverage(rate)
 
     def _restricted(self, rows: Any, where: Where, same: Same) -> Predictor:
         return restricted(self._predictor, where, self._predictor.intake.tags(rows, same))

@@ -33,11 +33,12 @@ def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any])
     contents, count = predictor.contents, len(predictor.contents.rows)
     own = {name: getattr(chosen, name) for name in _OF_NEW_ROWS if name in given}
     options = contents.options.changed(**own, reading=chosen.reading)
+    groups = None if contents.groups is None else np.unique(contents.groups, return_inverse=True)[1]
     plain = TrainingSpace(
         encoder=contents.encoder,
         cleaned=contents.encoder.cleaned(contents.values, options.jobs),
         target=contents.target,
-        plan=split_plan(contents.target.strata(), None, options.seed, None),
+        plan=split_plan(contents.target.strata(), groups, options.seed, contents.times),
         options=options,
     ).unlearned(np.arange(count))
     rows = Examples(

@@ -5,7 +5,7 @@ rows can be judged only under the maps of their folds, which a model keeps if it
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +15,7 @@ from tonari._utils.arrays import Array, Table, stacked
 from tonari.encoding.columns.column_encoder import check_fit
 from tonari.encoding.learned.map import LearnedMap
 from tonari.targets.target import Vote
+from tonari.voting.neighbors import Neighbors
 from tonari.voting.prediction_sets import Calibration
 from tonari.voting.reference_set import ReferenceRows
 
@@ -61,29 +62,40 @@ class Calibrator:
         return self.replaced(fold_of=fold_of)
 
     def stored(self) -> dict[str, Array | None]:
-        scores = self.calibration and self.calibration.scores
-        return {"held_out_scores": scores, "folds": self.fold_of} | {
-            f"fold.{at}.{name}": array
-            for at, each in enumerate(self.maps)
-            for name, array in each.to_arrays().items()
-        }
+        scores, _, edges, bands = self.calibration or (None,) * 4
+        held_out = {"held_out_scores": scores, "band_edges": edges, "held_out_bands": bands}
+        return (
+            held_out
+            | {"folds": self.fold_of}
+            | {
+                f"fold.{at}.{name}": array
+                for at, each in enumerate(self.maps)
+                for name, array in each.to_arrays().items()
+            }
+        )
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any], rows: int, features: int) -> Self:
         """The reverse of `stored`, which also holds `least_spread` and `rows_changed`."""
         scores, fold_of = stored.get("held_out_scores"), stored.get("folds")
+        edges, bands = stored.get("band_edges"), stored.get("held_out_bands")
         maps: list[LearnedMap] = []
         while f"{(start := f'fold.{len(maps)}.')}linear" in stored:
             own = {key.removeprefix(start): stored[key] for key in stored if key.startswith(start)}
             maps.append(LearnedMap.from_arrays(own, features))
         check_fit(
             scores is None or scores.ndim == 1,
+            edges is None
+            or (
+                edges.ndim == 1
+                and np.shape(stored["held_out_bands"]) == np.shape(stored["held_out_scores"])
+            ),
             np.shape(stored.get("folds", 0)) == (rows,) * bool(maps),
         )
         return cls(
             calibration=None
             if scores is None
-            else Calibration(scores, float(stored["least_spread"])),
+            else Calibration(scores, float(stored["least_spread"]), edges, bands),
             changed=int(stored["rows_changed"]),
             maps=tuple(maps),
             fold_of=fold_of,
@@ -97,9 +109,31 @@ def can_measure(contents: "Contents") -> bool:
 
 
 def measured(
-    contents: "Contents", vote: Vote, rows: Array, reference_of: Callable[[Table], ReferenceRows]
+    contents: "Contents",
+    vote: Vote,
+    voter_sets: Sequence[Array],
+    reference_of: Callable[[Array, Table], ReferenceRows],
 ) -> Calibration:
-    """Hold out some of these rows as training would, and let the others vote on them."""
+    """In each set of rows, hold some out as training would, and let the others vote on them."""
+    each = [
+        part
+        for rows in voter_sets
+        for part in _held_out(contents, rows, reference_of, is_one=len(voter_sets) == 1)
+    ]
+    if not each:
+        return Calibration(np.empty(0))
+    found, features = zip(*each, strict=True)
+    return vote.calibration(found, stacked(*features))
+
+
+def _held_out(
+    contents: "Contents",
+    rows: Array,
+    reference_of: Callable[[Array, Table], ReferenceRows],
+    *,
+    is_one: bool,
+) -> Iterator[tuple[Neighbors, Table]]:
+    """Held-out rows' neighbors and features. One of many sets is tested with what k it can fill."""
     from tonari.selection.shared_search import by_split
     from tonari.selection.split_plan import among, split_plan
     from tonari.statistics.duplicate_rate import duplicate_groups
@@ -112,16 +146,16 @@ def measured(
     groups = duplicate_groups(values) if groups is None and times is None else groups
     plan = split_plan(np.zeros(len(rows), int), groups, options.seed, times)
     try:
-        splits = [split for split in plan.tuning_splits() if split.largest_k >= k]
+        splits = [s for s in plan.tuning_splits() if s.largest_k >= (k if is_one else 1)]
     except ValueError:  # the rows are of one group, or of one moment
         splits = []
-    plain, found, asked = encoder.plain_features(encoder.cleaned(values), options.jobs), [], []
+    plain = encoder.plain_features(encoder.cleaned(values), options.jobs)
+    k = min([k, *(split.largest_k for split in splits)])
     for at, learned in enumerate(calibrator.maps or [None]):
         fold_of = calibrator.fold_of
         is_asked = plan.tuning_queries(plain.size) if fold_of is None else fold_of[rows] == at
         if own := among(splits, is_asked):
             features = learned.transform(plain, options.jobs) if learned else plain
-            for each in by_split(reference_of(features), own, k):
-                found.append(each._replace(queries=rows[each.queries], indices=rows[each.indices]))
-                asked.append(plain[each.queries])
-    return vote.calibration(found, stacked(*asked)) if found else Calibration(np.empty(0))
+            for each in by_split(reference_of(rows, features), own, k):
+                found = each._replace(queries=rows[each.queries], indices=rows[each.indices])
+                yield found, plain[each.queries]

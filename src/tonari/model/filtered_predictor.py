@@ -8,6 +8,7 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted
 from tonari.model import tags
+from tonari.model.contents import Contents
 from tonari.model.predictor import Predictor, reference_rows
 from tonari.model.tags import Conditions
 from tonari.search.filtering import Filter
@@ -21,21 +22,12 @@ def _mask(whole: Predictor, conditions: Conditions) -> Array:
     return mask
 
 
-class FilteredPredictor(Predictor):
-    """Answers from the allowed rows, which keep their numbers. If they are under k, all vote."""
+class RestrictedPredictor(Predictor):
+    """One in which not every row votes. `wanted` says which do."""
 
-    def __init__(self, whole: Predictor, mask: Array, wanted: str = "") -> None:
-        count, calibrator = int(mask.sum()), whole.contents.calibrator
-        options = whole.contents.options.changed(k=min(count, whole.k))
-        if count < whole.size:  # the stored scores came from the vote of all rows
-            calibrator = calibrator.replaced(calibration=None)
-        super().__init__(whole.contents.changed(options=options, calibrator=calibrator))
+    def __init__(self, contents: Contents, wanted: str) -> None:
+        super().__init__(contents)
         self._wanted, self._notices = wanted, Notices()
-        allowed = Filter(whole.reference_set().searcher, mask)
-        self.allowed, self.size = allowed.allowed, count
-        self._reference = reference_rows(
-            allowed.searcher, self.contents.target, options, self.allowed
-        )
 
     def coverage(self, rate: float) -> Coverage:
         try:
@@ -52,6 +44,22 @@ class FilteredPredictor(Predictor):
                 raise
             self._notices.say("no-coverage", f"The coverage is left out. {error}")
             return None
+
+
+class FilteredPredictor(RestrictedPredictor):
+    """Answers from the allowed rows, which keep their numbers. If they are under k, all vote."""
+
+    def __init__(self, whole: Predictor, mask: Array, wanted: str = "") -> None:
+        count, calibrator = int(mask.sum()), whole.contents.calibrator
+        options = whole.contents.options.changed(k=min(count, whole.k))
+        if count < whole.size:  # the stored scores came from the vote of all rows
+            calibrator = calibrator.replaced(calibration=None)
+        super().__init__(whole.contents.changed(options=options, calibrator=calibrator), wanted)
+        allowed = Filter(whole.reference_set().searcher, mask)
+        self.allowed, self.size = allowed.allowed, count
+        self._reference = reference_rows(
+            allowed.searcher, self.contents.target, options, self.allowed
+        )
 
 
 def _filtered(whole: Predictor, conditions: Conditions) -> Predictor:

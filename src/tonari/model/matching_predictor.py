@@ -1,5 +1,6 @@
 """A model in which each query hears only the training rows that share its own tags."""
 
+import copy
 import functools
 import hashlib
 from collections.abc import Mapping
@@ -8,14 +9,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.notices import listed
 from tonari.encoding.schema import Values
 from tonari.model import tags
-from tonari.model.filtered_predictor import FilteredPredictor, among
+from tonari.model.filtered_predictor import FilteredPredictor, RestrictedPredictor, among
 from tonari.model.predictor import Predictor
 from tonari.targets.target import Coverage
 from tonari.voting.neighbors import Neighbors
+
+CALIBRATING_GROUPS = 200
 
 
 def _padded(found: Neighbors, k: int) -> Neighbors:
@@ -40,20 +43,34 @@ def _joined(parts: list[Any], order: Array) -> Any:
     return np.concatenate(parts)[order] if isinstance(parts[0], np.ndarray) else parts[0]
 
 
-class MatchingPredictor(Predictor):
-    """Answers the one batch of queries whose tags these are. A query with no match is rejected."""
+class MatchingPredictor(RestrictedPredictor):
+    """Answers the one batch of queries that it is `asked`. A query with no match is rejected."""
 
-    def __init__(self, whole: Predictor, where: Any, asked: Mapping[str, Array]) -> None:
-        options = whole.contents.options.changed(coverage=None)
-        super().__init__(whole.contents.changed(options=options))
-        self._whole, self._asked, self._scope = whole, asked, among(whole, where)
-        self._where = hashlib.sha256(repr(where).encode()).digest()
+    _asked: Mapping[str, Array]
+
+    def __init__(self, whole: Predictor, where: Any, names: list[str]) -> None:
+        calibrator = whole.contents.calibrator.replaced(calibration=None)
+        super().__init__(
+            whole.contents.changed(calibrator=calibrator), f"on the same {listed(names)}"
+        )
+        self._whole, self._template, allowed = whole, self, among(whole, where).allowed
+        rows = np.arange(whole.size) if allowed is None else allowed
+        groups = tags.groups_of(whole.contents.tag(name)[rows] for name in names)
+        self._members = {key: rows[own] for key, own in groups.items()}
+
+    def asked(self, tags: Mapping[str, Array]) -> "MatchingPredictor":
+        """A copy for the queries that have these tags."""
+        own = copy.copy(self)
+        own._asked = tags  # noqa: SLF001
+        return own
 
     def coverage(self, rate: float) -> Coverage:
-        raise ValueError(
-            "A coverage cannot be promised under --same, since it was measured with every row "
-            "voting. Ask for only one of them, or use --where for one value at a time."
-        )
+        return super().coverage(rate) if self is self._template else self._template.coverage(rate)
+
+    def _voter_sets(self) -> list[Array]:
+        """Whole groups, drawn at random, hold rows as they come: more from the larger."""
+        sets = [rows for rows in self._members.values() if len(rows) > 1]
+        return [sets[at] for at in np.arange(len(sets))[sample_of(len(sets), CALIBRATING_GROUPS)]]
 
     def why_unanswered(self, values: Values) -> tuple[Array, Array]:
         reasons, texts = super().why_unanswered(values)
@@ -68,18 +85,12 @@ class MatchingPredictor(Predictor):
 
     def neighbors(self, values: Values, features: Table | None = None) -> Neighbors:
         features = self.encode(values) if features is None else features
-        members, places, found = self._whole.tag_groups(tuple(self._asked)), [], []
-        is_unmatched, allowed = np.ones(values.size, bool), self._scope.allowed
+        places, found, is_unmatched = [], [], np.ones(values.size, bool)
         for key, queries in tags.groups_of(self._asked.values()).items():
-            rows = members.get(key, queries[:0])
-            if len(rows := rows if allowed is None else rows[np.isin(rows, allowed)]):
-                name, make = (
-                    (self._where, *self._asked, key),
-                    functools.partial(self._matching, rows),
-                )
-                near = self._whole.filters.get(name, make).neighbors(
-                    values.take(queries), features[queries]
-                )
+            if (rows := self._members.get(key)) is not None:
+                make = functools.partial(self._matching, rows)
+                matching = self._whole.filters.get((self._template, key), make)
+                near = matching.neighbors(values.take(queries), features[queries])
                 found.append(_padded(near, self.k))
                 places.append(queries)
                 is_unmatched[queries] = False
@@ -105,4 +116,10 @@ class MatchingPredictor(Predictor):
 
 def restricted(whole: Predictor, where: Any, asked: Mapping[str, Array]) -> Predictor:
     """The predictor under `where`, for queries with the `asked` values of the tags of `same`."""
-    return MatchingPredictor(whole, where, asked) if asked else among(whole, where)
+    if not asked:
+        return among(whole, where)
+    key = hashlib.sha256(repr((where, list(asked))).encode()).digest()
+    matcher: MatchingPredictor = whole.matchers.get(
+        key, lambda: MatchingPredictor(whole, where, list(asked))
+    )
+    return matcher.asked(asked)

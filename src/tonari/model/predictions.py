@@ -151,11 +151,7 @@ class Answering:
     def finish(self) -> list[Notice]:
         """Refuse the table, or remark on it, now that it has ended."""
         self._empty.check()
-        found = Notices(is_logged=False)
-        if self._same and self._whole.contents.options.coverage:
-            text = "The model's coverage does not hold under --same, so it is left out."
-            found.say("no-coverage", text)
-        return [*self.remarks.values(), *found, *self._watch.notices()]
+        return [*self.remarks.values(), *self._watch.notices()]
 
     def predictions(self, source: Any, reading: ReadOptions) -> Iterator[dict[str, Array]]:
         extras, notices = self._extras, Notices()

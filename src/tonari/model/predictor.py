@@ -15,7 +15,6 @@ from tonari._utils.recent import Recent
 from tonari.encoding.pretrained import checkpoints
 from tonari.encoding.schema import Values
 from tonari.model import calibrator
-from tonari.model import tags
 from tonari.model.contents import Contents
 from tonari.model.corrections import Corrections
 from tonari.model.drift import UsualRows
@@ -37,6 +36,7 @@ WARM_UP_ROWS = 256  # enough to be put in order, which takes kernels of its own
 EMBEDDING_NOISE = 1e-4  # a pretrained encoder's last digits depend on the batch
 # Held-out scores say nothing of a vote in which one of these options has changed.
 _OF_THE_VOTE = ("k", "weights", "temperature", "prior", "class_weight", "tied_neighbors")
+KEPT_MATCHERS = 4
 BLANK = "Rejected as blank: every value is missing."
 NO_TEXT = "Rejected: there is no text to go by, or none with a known word."
 _NAMING_CLASSES = ("class_weight", "costs", "positive")
@@ -68,7 +68,6 @@ class Predictor:
     """Answers by a model's `contents`. It takes its rows' `features` or `searcher`, if at hand."""
 
     allowed: Array | None = None  # the rows that may vote, if not all
-    _tag_groups: tuple[tuple[str, ...], dict[tuple[str, ...], Array]] | None = None  # the latest
 
     def __init__(
         self, contents: Contents, features: Table | None = None, *, searcher: Searcher | None = None
@@ -83,6 +82,7 @@ class Predictor:
         self._features, self._lock = features, threading.Lock()
         self._reference = reference_rows(searcher, contents.target, options) if searcher else None
         self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
+        self.matchers: Recent[Any] = Recent(KEPT_MATCHERS, lambda _: 1)  # see `MatchingPredictor`
 
     def with_options(self, given: Mapping[str, Any]) -> "Predictor":
         """The same rows, with a user's options of deciding and searching in place of these."""
@@ -169,13 +169,6 @@ class Predictor:
             noise=EMBEDDING_NOISE if contents.encoder.checkpoint else 0,
         )
 
-    def tag_groups(self, names: tuple[str, ...]) -> dict[tuple[str, ...], Array]:
-        """The training rows that have each mix of values of these tags."""
-        if (known := self._tag_groups) is None or known[0] != names:
-            columns = map(self.contents.tag, names)
-            known = self._tag_groups = names, tags.groups_of(columns)
-        return known[1]
-
     def why_unanswered(self, values: Values) -> tuple[Array, Array]:
         """For each row, in case it has no neighbors: the reason to reject it, and that in words."""
         why = (
@@ -197,12 +190,15 @@ class Predictor:
         if contents.calibrator.calibration or not calibrator.can_measure(contents):
             return contents.calibrator.calibration
 
-        def reference_of(features: Table) -> ReferenceRows:
+        def reference_of(rows: Array, features: Table) -> ReferenceRows:
             searcher = Searcher(features, copy=False, **options.searching())
-            return reference_rows(searcher, contents.target, options, self.allowed)
+            return reference_rows(searcher, contents.target, options, rows)
 
-        rows = np.arange(self.size) if self.allowed is None else self.allowed
-        return calibrator.measured(contents, self.vote, rows, reference_of)
+        return calibrator.measured(contents, self.vote, self._voter_sets(), reference_of)
+
+    def _voter_sets(self) -> list[Array]:
+        """The sets of training rows that vote together."""
+        return [np.arange(self.size) if self.allowed is None else self.allowed]
 
     def coverage(self, rate: float) -> Coverage:
         """What sets or intervals of this rate need. One that cannot be kept is refused."""

@@ -112,10 +112,21 @@ class NumberScorer:
         if scored.intervals is None:
             return None
         lower, upper = scored.intervals.T
+        is_held, widths = (lower <= scored.truth) & (scored.truth <= upper), upper - lower
+        tenths = np.array_split(np.argsort(scored.predicted, kind="stable"), min(10, len(widths)))
         return {
             "asked": self._options.coverage,
-            "reached": float(np.mean((lower <= scored.truth) & (scored.truth <= upper))),
-            "mean_width": float(np.mean(upper - lower)),
+            "reached": float(is_held.mean()),
+            "mean_width": float(widths.mean()),
+            "by_tenth": [
+                {
+                    "predicted": scored.predicted[rows[[0, -1]]].tolist(),
+                    "rows": len(rows),
+                    "reached": float(is_held[rows].mean()),
+                    "mean_width": float(widths[rows].mean()),
+                }
+                for rows in tenths
+            ],
         }
 
     def figures(

@@ -12,6 +12,7 @@ from tonari.targets.score_text import (
     figure,
     folds_line,
     score,
+    share,
 )
 
 
@@ -24,7 +25,18 @@ class NumberSummary:
         return "a number"
 
     def tables(self, facts: Facts) -> Iterator[list[TextTable]]:
-        return iter(())
+        if facts["coverage"]:
+            cells = [
+                (
+                    "{:,.6g} to {:,.6g}".format(*each["predicted"]),
+                    f"{each['rows']:,}",
+                    share(each["reached"]),
+                    f"{each['mean_width']:,.6g}",
+                )
+                for each in facts["coverage"]["by_tenth"]
+            ]
+            header = "predicted", "rows", "hold", "mean width"
+            yield [TextTable("Intervals, by tenth of the prediction", header, cells)]
 
     def lines(self, facts: Facts) -> Iterator[Line]:
         rows = f" on {counted(facts['n_test'] - facts['n_rejected'], 'test row')}"

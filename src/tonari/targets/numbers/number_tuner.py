@@ -61,7 +61,8 @@ class NumberTuner:
         return int(_is_lowest(np.array([-trial.score for trial in trials])).argmax())
 
     def calibration(self, trial: Trial, features: Table) -> Calibration:
-        return Calibration.of_numbers(trial.answers.errors, trial.answers.spread)
+        answers = trial.answers
+        return Calibration.of_numbers(answers.predicted, answers.truth, answers.spread)
 
     def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
         squares = np.square(np.nan_to_num(self._misses(found, ks, rule)) / (self._y.std() or 1))

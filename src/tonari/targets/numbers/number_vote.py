@@ -7,7 +7,7 @@ import numpy as np
 
 from tonari._utils.arrays import Array, Table
 from tonari.targets.target import Coverage
-from tonari.voting import prediction_sets, tally
+from tonari.voting import tally
 from tonari.voting.averager import Averager, Estimates, rows_beyond
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.prediction_sets import Calibration
@@ -20,8 +20,7 @@ def _refuse(what: str) -> NoReturn:
 
 def intervals_around(found: Estimates, coverage: Coverage) -> Array:
     """Each estimate's lower and upper end: (queries, 2). They are NaN for a reject."""
-    scores, least_spread = coverage.calibration
-    radii = -prediction_sets.least_score(scores, coverage.rate) * (found.spread + least_spread)
+    radii = coverage.calibration.radii(found.label, found.spread, coverage.rate)
     return np.column_stack([found.label - radii, found.label + radii])
 
 
@@ -59,7 +58,7 @@ class NumberVote:
         each = [self.averager.average(self.rule, neighbors) for neighbors in found]
         means, spreads = (np.concatenate(field)[:, 0] for field in zip(*each, strict=True))
         truth = self.averager.targets[np.concatenate([n.queries for n in found]), 0]
-        return Calibration.of_numbers(means - truth, spreads)
+        return Calibration.of_numbers(means, truth, spreads)
 
     def ranking(self, neighbors: Neighbors) -> tuple[str, Array]:
         return "prediction", self.predict(neighbors)
