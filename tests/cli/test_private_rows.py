@@ -69,6 +69,7 @@ def _files(tmp_path, monkeypatch):
         ("train more.csv --update model -o out", "model", 0o600),
         ("train more.csv --update model -o out", "more.csv", 0o600),
         ("train --update model --correct more.csv -o out", "more.csv", 0o600),
+        ("train --update model --retrain -o out", "model", 0o600),
         ("train --update model --relabel fix.csv -o out", "fix.csv", 0o600),
         (f"evaluate rows.csv {FLAGS} --suspects out", "rows.csv", 0o600),
         ("predict model more.csv --keep debt -o out", "more.csv", 0o600),

@@ -139,7 +139,7 @@ def test_half_a_download_is_completed_or_refused(hub, tmp_path, monkeypatch, kep
         tonari.load(path)
     with monkeypatch.context() as offline:  # the client then gives what it has
         offline.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: folder)
-        with pytest.raises(ValueError, match="only part of an encoder"):
+        with pytest.raises(ValueError, match="is incomplete"):
             tonari.train(messages(30), embed=NAME)
     assert tonari.train(messages(30), embed=NAME, k=1).describe() == model.describe()
     assert hub == [(NAME, None), (NAME, REVISION)]

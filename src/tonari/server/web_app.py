@@ -89,7 +89,7 @@ def new_app(
             Route("/model", describe),
             Route("/openapi.json", description),
         ],
-        middleware=[Middleware(Guard, host, token)],
+        middleware=[Middleware(Guard, host=host, token=token)],
         exception_handlers={HTTPException: _refused},
         lifespan=lifespan,
     )

@@ -169,7 +169,7 @@ def named_by_user(name: str, like: Checkpoint | None = None) -> Checkpoint:
         _check_same(like, folder)
     elif lacking := _not_downloaded(name, folder) if revision else _lacking(folder):
         raise ValueError(
-            f"--embed {name} is only part of an encoder: {folder} lacks {joined(lacking)}. "
+            f"--embed {name} is incomplete: {folder} lacks {joined(sorted({*lacking}))}. "
             + ("Run this again when the Hub can be reached." if revision else "Copy all of it.")
         )
     return Checkpoint(name, revision, _fingerprint(folder))
