@@ -167,3 +167,19 @@ def test_what_an_encoder_cannot_take_is_refused(text_encoder, photo_encoder, pho
         tonari.train(np.eye(4), [0, 1, 0, 1], embed=text_encoder)
     run("train", table, "-o", tmp_path / "m")
     assert "without --embed" in error_of("predict", tmp_path / "m", table, "--embed", text_encoder)
+
+
+def test_a_removed_row_leaves_the_cache(text_encoder, photo_encoder, photos, cache):
+    for model in (
+        tonari.train(messages(30), "intent", embed=text_encoder, k=3, distance="plain"),
+        tonari.train(photos, embed=photo_encoder, k=3, distance="plain"),
+    ):
+        values = model._contents.values
+        traces = [values.vectors[0].tobytes()[:32], values.documents[0, 0].encode()[-60:-20]]
+        traces = traces if values.documents[0, 0].startswith("data:") else traces[:1]
+        assert all(trace in (cache / "vectors.sqlite").read_bytes() for trace in traces)
+        fewer = model.without_rows(model.ids[:1])
+        left = b"".join(path.read_bytes() for path in cache.iterdir())
+        assert not any(trace in left for trace in traces)
+        assert values.vectors[1].tobytes()[:32] in left
+        assert len(fewer.retrained().ids) == len(model.ids) - 1

@@ -97,21 +97,18 @@ def test_names_and_whole_numbers_are_learned_as_codes(shops, tmp_path):
 
 
 def test_a_level_goes_with_its_last_row_and_the_others_stay(shops):
-    X, _, model = shops
-    own = np.flatnonzero(X["postcode"][:1000] == X["postcode"][0])
-    cells = [
-        len(each._contents.encoder.learned.levels.cells)
-        for each in (model, model.without_rows(own[1:]), model.without_rows(own))
-    ]
-    assert cells[0] >= cells[1] > cells[2]
-    fewer = model.without_rows(own)._contents
-    for contents in (model._contents, fewer):
-        features = contents.encoder.encode(fewer.rows.whole.values)
-        assert np.array_equal(features, model._contents.encoder.encode(fewer.rows.whole.values))
-    levels, removed = fewer.encoder.learned.levels, model._contents.rows.whole.values.take(own)
-    rows = fewer.encoder.unprojected(removed)
+    X, y, model = shops
+    is_own = (X["postcode"] == X["postcode"][0]).to_numpy()
+    fewer, others = (
+        model.without_rows(model.ids[is_own[:1000]]),
+        1000 + np.flatnonzero(~is_own[1000:]),
+    )
+    old, new = (np.mean((each.predict(X.iloc[others]) - y[others]) ** 2) for each in (model, fewer))
+    assert new < 1.1 * old
+    encoder = fewer._contents.encoder
+    rows = encoder.unprojected(model._contents.values.take([0]))
     unseen = np.where(rows == X["postcode"][0], -1, rows)
-    assert np.array_equal(levels.inputs(rows, 0 * own), levels.inputs(unseen, 0 * own))
+    assert np.array_equal(*map(encoder.learned.levels.over_all_buckets, (rows, unseen)))
 
 
 def test_random_codes_give_no_gain_in_tuning_or_in_the_test(rng):

@@ -83,7 +83,7 @@ def test_after_any_changes_answers_are_those_of_a_fresh_fit(changes, options, se
 
 def test_a_change_neither_encodes_nor_copies_the_other_rows(monkeypatch):
     X, y = blobs(3000)
-    first, sizes, encode = tonari.train(X, y, k=3, scale="standard"), [], Predictor.encode
+    first, sizes, encode = tonari.train(X, y, k=3, scale="none"), [], Predictor.encode
     monkeypatch.setattr(Predictor, "encode", lambda p, v: sizes.append(v.size) or encode(p, v))
     changed = first.with_rows(X[:1] + 9, [7]).without_rows([5]).with_labels([6], [7])
     assert changed.explain(X[:1] + 9)[0].neighbors[0].id == 3001
@@ -160,7 +160,9 @@ def test_images_of_the_same_names_are_new_only_if_they_differ(write, tmp_path, r
 
 
 @pytest.mark.parametrize("shops", [["Kyoto"], ["Uji", "Nara", None], [None]])
-def test_a_filter_gives_a_model_of_the_allowed_rows(model, shops):
+def test_a_filter_gives_a_model_of_the_allowed_rows(shops):
+    rows = LOANS.drop(columns=["debt", "opened"])  # nothing that a removal would fit anew
+    model = tonari.train(rows, "outcome", id="customer", tag="shop", **PLAIN)
     fewer = model.without_rows(
         LOANS["customer"][~LOANS["shop"].fillna("").isin([s or "" for s in shops])]
     )

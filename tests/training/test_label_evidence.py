@@ -45,6 +45,7 @@ def test_the_choice_is_explained_and_may_be_overruled():
     assert result.r2 > 0.95
     assert any("is near in rows that are alike" in notice for notice in result.notices)
     assert task_of(rows.drop(columns="y").to_numpy(), rows["y"]) == "regress"
+    assert task_of(rows.drop(columns="y").to_numpy(), scores(700)["y"]) == "regress"
     for options in ({"task": "classify"}, {"class_weight": "balanced"}):
         assert task_of(rows, "y", **options) == "classify"
     assert task_of(scores(5), "y") == "classify"

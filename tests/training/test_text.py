@@ -141,6 +141,7 @@ def test_added_rows_bring_their_words_and_removed_rows_take_them_away(model):
     for each in (model, reopened.without_rows(added.ids[-3:])):
         with zipfile.ZipFile(io.BytesIO(each.__reduce__()[1][0])) as archive:
             arrays.append({n: archive.read(n) for n in archive.namelist() if n.endswith(".npy")})
+        arrays[-1].pop("held_out_scores.npy", None)
     assert arrays[0] == arrays[1]
 
 

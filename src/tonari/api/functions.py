@@ -13,7 +13,8 @@ from tonari.evaluation.evidence import gather
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import FOR_TRAINING, TESTING, parse_options
 from tonari.options.keywords import for_python
-from tonari.training.pipeline import Training, fit, fit_again, load_examples, trainable
+from tonari.training.pipeline import Training, fit, load_examples, trainable
+from tonari.training.retraining import fit_again
 
 
 @for_python

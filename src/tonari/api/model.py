@@ -186,8 +186,8 @@ class Model:
     def without_rows(self, ids: Any) -> "Model":
         """A new model without the rows of these IDs. An unknown ID is an error.
 
-        The rows, and any category or class that only they had, are gone from its file too. The
-        scaling and any learned distance stay as training made them.
+        The scaling and the vocabulary are fitted anew, so that the file cannot give them back, and
+        so it pays to remove many at once. A learned distance keeps its weights; see `retrained`.
 
         Examples
         --------

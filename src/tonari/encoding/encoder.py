@@ -14,7 +14,6 @@ from tonari.encoding.columns import REGISTRY
 from tonari.encoding.columns.column_encoder import (
     Batch,
     ColumnEncoder,
-    Remaining,
     Stored,
     Use,
     check_fit,
@@ -76,6 +75,12 @@ class Encoder:
         return np.concatenate(found)
 
     @property
+    def keys(self) -> Array:
+        """The columns' `keys`, kept apart by their kinds."""
+        kinds = ((REGISTRY.index(type(each)), each.keys) for each in self.columns)
+        return np.concatenate([keys.astype(np.int64) * len(REGISTRY) + at for at, keys in kinds])
+
+    @property
     def is_numeric(self) -> Array:
         return np.concatenate([each.is_numeric for each in self.columns])
 
@@ -118,16 +123,6 @@ class Encoder:
         """The encoder with a numeric column's own feature at 0. What is derived from it stays."""
         positions = [at for at, column in enumerate(self.schema.numeric) if column.name == name]
         return self.with_each(lambda each: each.muted(positions))
-
-    def without_rows(self, removed: Values, remaining: Remaining) -> "Encoder":
-        """The encoder with no word, category or level that only the removed rows had."""
-        found = self.with_each(lambda each: each.without_rows(removed, remaining))
-        if self.learned is None or self.learned.levels is None:
-            return found
-        levels = self.learned.levels.without_levels(
-            self.unprojected(removed), map(self.unprojected, remaining())
-        )
-        return dataclasses.replace(found, learned=dataclasses.replace(self.learned, levels=levels))
 
     def accept(self, batch: Batch) -> Values:
         """Check new rows, and give their values with any documents' vectors."""

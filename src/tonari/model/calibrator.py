@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from tonari.model.contents import Contents
 
 MAX_CHANGED = 0.02  # of the rows. So few move a coverage by about as little, whatever they are.
-MAX_FOLD_BYTES = 1 << 25  # of all the maps, unless the first alone is larger
+MAX_FOLD_BYTES = 1 << 24  # of all the maps, unless the first alone is larger
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,14 +1,14 @@
 """Adds, removes and relabels training rows. Each change makes a new predictor from an old one.
 
 They share the rows and the index, so the cost follows the change. Only the labels, a few bytes a
-row, are copied whole.
+row, are copied whole. A removal is the exception, wherever the encoder has fitted anything.
 """
 
 import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,13 @@ import pandas as pd
 from tonari._utils.arrays import Array
 from tonari._utils.checks import check_true_distance
 from tonari._utils.notices import Notices, Remarks, counted, listed, quoted
-from tonari._utils.spliced_rows import Spliced
 from tonari._utils.workers import spans
 from tonari.data import label_text
 from tonari.data.examples import Examples
 from tonari.data.options import READING, ReadOptions
-from tonari.encoding.schema import Values
-from tonari.model import example_reader, row_ids
+from tonari.encoding.pretrained.cache import VectorCache
+from tonari.model import example_reader, removal, row_ids
+from tonari.model.calibrator import can_measure
 from tonari.model.contents import Contents
 from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
@@ -34,7 +34,6 @@ from tonari.search import spliced
 from tonari.search.searcher import Searcher
 from tonari.targets.target import Target
 
-FIRST_BATCH_ROWS = 64  # most of a removed row's categories are found again in so few
 ROWS_AT_ONCE = 4096
 
 
@@ -82,13 +81,6 @@ def _with_target(old: Contents, target: Target, notices: Notices) -> Contents:
     warnings = [w for w in old.history.warnings if not any(quoted(c) in w for c in gone)]
     history = dataclasses.replace(old.history, warnings=warnings)
     return old.changed(target=target, options=options, history=history)
-
-
-def _in_growing_batches(rows: Spliced[StoredRows]) -> Iterator[Values]:
-    start, stop = 0, FIRST_BATCH_ROWS
-    while start < len(rows):
-        yield rows.take(np.arange(start, min(stop, len(rows)))).values
-        start, stop = stop, min(4 * stop, stop + ROWS_AT_ONCE)
 
 
 def read_rows(
@@ -225,9 +217,9 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
             f"That would leave {left:,} of the {len(old.rows):,} rows, and k is {predictor.k}. "
             "Remove fewer, or train again."
         )
-    removed, remaining = old.rows.take(rows).values, old.rows.without(rows)
-    batches = functools.partial(_in_growing_batches, remaining)
-    encoder = old.encoder.without_rows(removed, batches)
+    if checkpoint := old.encoder.checkpoint:
+        documents = set(np.ravel(old.rows.take(rows).values.documents)) - {None}  # type: ignore[arg-type]
+        VectorCache(is_on=True).forget(checkpoint.fingerprint, documents)
     target = old.target.take(np.delete(np.arange(len(old.rows)), rows))
     corrections = old.corrections[~np.isin(old.corrections, rows)]
     corrections = corrections - rows.searchsorted(corrections)
@@ -236,14 +228,16 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
         for each in (old.groups, old.calibrator.fold_of)
     )
     contents = old.changed(
-        rows=remaining,
-        encoder=encoder,
+        rows=old.rows.without(rows),
         corrections=corrections,
         groups=groups,
         calibrator=old.calibrator.replaced(fold_of=fold_of),
     )
-    contents = _with_target(contents, target, notices)
-    searcher = spliced.without_rows(predictor.reference_set().searcher, rows)
+    contents, searcher = removal.refitted(_with_target(contents, target, notices)), None
+    if can_measure(contents):  # the removed rows' own scores go too
+        contents = contents.changed(calibrator=contents.calibrator.replaced(calibration=None))
+    if contents.encoder is old.encoder:
+        searcher = spliced.without_rows(predictor.reference_set().searcher, rows)
     return _changed(old, contents, len(rows), searcher, notices)
 
 

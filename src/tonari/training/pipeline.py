@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
-from tonari._utils.option_fields import flag
 from tonari._utils.spliced_rows import Spliced
 from tonari.data.examples import Examples
 from tonari.data.rows import Layout
@@ -19,23 +17,21 @@ from tonari.encoding.schema import Schema, Values
 from tonari.model import example_reader
 from tonari.model.calibrator import Calibrator
 from tonari.model.contents import Contents, History
-from tonari.model.intake import Intake
 from tonari.model.predictor import Predictor
 from tonari.model.stored_rows import StoredRows
-from tonari.options.definitions import FOR_TRAINING, SETTLED, Options, parse_options
+from tonari.options.definitions import Options
 from tonari.selection.split_plan import split_plan
-from tonari.statistics.duplicate_rate import duplicate_groups
 from tonari.targets import TARGETS, choose_target
 from tonari.targets.target import Target
 from tonari.training import features, thresholds
 from tonari.training.kept_rows import kept_rows
+from tonari.training.repeated_rows import repeated_share, tuning_groups
 from tonari.training.spaces import TrainingSpace
 from tonari.training.time_order import with_times
 from tonari.training.tuned_space import Tuned, tune
 from tonari.voting.rule import Rule
 
 MAX_UNJUDGED = 0.5  # of the rows; past this, tuning has too little to go by
-MIN_AGREEMENT = 0.95
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +49,7 @@ class Training:
         return self.tuned.space.target
 
 
-class _Columns(NamedTuple):
+class Columns(NamedTuple):
     """The columns that were chosen, and the rows' values in them."""
 
     schema: Schema
@@ -94,28 +90,6 @@ def _with_checked_k(options: Options, rows: int, notices: Notices) -> Options:
     return options.changed(k=options.k or 1)
 
 
-def _groups(rows: Examples, values: Values, notices: Notices) -> Array | None:
-    """The group indices that tuning goes by: the user's, or else those of repeated rows."""
-    if rows.groups is not None or rows.times is not None:  # an earlier duplicate is fair to use
-        return rows.group_indices()
-    if (groups := duplicate_groups(values)) is not None:
-        notices.say(
-            "repeated-rows",
-            f"Only {groups.max() + 1:,} of the {len(rows):,} rows are distinct. In tuning, no row "
-            "is judged by its duplicates.",
-        )
-    return groups
-
-
-def _repeated(groups: Array | None, y: Array) -> float:
-    """The share of rows that have a duplicate, or 0 unless duplicates nearly always agree."""
-    if groups is None:
-        return 0.0
-    order = np.lexsort((y, groups))
-    agreement = np.mean(np.diff(y[order])[np.diff(groups[order]) == 0] == 0)
-    return float(np.mean(np.bincount(groups)[groups] > 1)) if agreement >= MIN_AGREEMENT else 0.0
-
-
 def _final_options(tuned: Tuned, kept: Array, notices: Notices) -> Options:
     options = tuned.options
     if options.k and options.k > len(kept):
@@ -133,60 +107,14 @@ def fit(
     """Train a model. With `wants_trial`, its vote is scored even where nothing is tuned."""
     schema, layout, dropped = features.choose_columns(rows, options, notices)
     rows = example_reader.with_text(rows, schema, notices)
-    columns = _Columns(schema, layout, dropped, features.batch_of(rows, schema, options))
-    return _fit(rows, columns, options, notices, wants_trial)
+    columns = Columns(schema, layout, dropped, features.batch_of(rows, schema, options))
+    return fit_columns(rows, columns, options, notices, wants_trial=wants_trial)
 
 
-def _options_again(old: Contents, given: Mapping[str, Any]) -> Options:
-    if other := given.keys() - set(SETTLED):
-        raise ValueError(f"{flag(min(other))} cannot change in training from a model's own rows.")
-    asked, thresholds = dict(old.asked), {"reject_rate", "reject_distance"}
-    if given.keys() & thresholds:
-        asked |= dict.fromkeys(thresholds)
-    fresh = parse_options(asked | dict(given), *FOR_TRAINING)
-    is_lost = fresh.reject_rate is None and fresh.reject_distance is None
-    if is_lost and old.options.reject_distance is not None:
-        raise ValueError(
-            "The model's reject distance means nothing under a new distance, and its file does not "
-            "say how it was found. Give --reject-rate."
-        )
-    options = old.options.changed(
-        **{name: getattr(fresh, name) for name in (*SETTLED, "names_metric")},
-        prior=0.0,
-        deskew=old.encoder.deskew,
-        denoise=old.encoder.denoise,
-    )
-    return old.target.settled(options)
-
-
-def fit_again(old: Contents, given: Mapping[str, Any], notices: Notices) -> Training:
-    """Train on a model's own rows and columns, with its first options but for those `given`."""
-    if old.history.reduce or old.lacks_groups:
-        lacked = "the rows that --reduce dropped" if old.history.reduce else "its rows' groups"
-        raise ValueError(f"The model does not keep {lacked}. Train again from its first file.")
-    options, own, times = _options_again(old, given), old.rows.whole, old.times
-    rows = Examples(
-        labels=old.target.labels,
-        ids=own.ids,
-        layout=old.layout,
-        groups=old.groups,
-        times=times,
-        tags=own.tags,
-        id_column=old.id_column,
-        time_column=None if times is None else options.time,
-        rows_read=old.rows_read,
-        access=old.access,
-    )
-    batch = Batch(own.values, own.ids, embedder=Intake(old).embedder)
-    columns = _Columns(old.encoder.schema, old.layout, old.history.dropped_columns, batch)
-    training = _fit(rows, columns, options, notices, True)
-    contents = training.predictor.contents.changed(corrections=old.corrections, groups=old.groups)
-    return dataclasses.replace(training, predictor=Predictor(contents, training.tuned.features))
-
-
-def _fit(
-    rows: Examples, columns: _Columns, options: Options, notices: Notices, wants_trial: bool
+def fit_columns(
+    rows: Examples, columns: Columns, options: Options, notices: Notices, *, wants_trial: bool
 ) -> Training:
+    """As `fit`, once the columns are chosen."""
     target, asked = TARGETS[options.task].of(rows.labels), options.asked()
     target.check_varied(rows)
     target.vote(options, Rule())  # a reject label that is a class is refused before the long work
@@ -195,7 +123,7 @@ def _fit(
     encoder, values = features.fit_encoder(columns.batch, columns.schema, options, notices)
     if rows.time_column and not options.names_space:  # every new row is later than all of these
         encoder = encoder.without_column(rows.time_column)
-    groups = _groups(rows, values, notices)
+    groups = tuning_groups(rows, values, notices)
     is_unjudged = target.unjudged_share(groups) > MAX_UNJUDGED
     if is_unjudged and options.k is None:
         notices.say(
@@ -209,7 +137,7 @@ def _fit(
         target=target,
         plan=split_plan(target.strata(), groups, options.seed, rows.times),
         options=options,
-        repeated=_repeated(groups if rows.groups is None else None, target.y),
+        repeated=repeated_share(groups if rows.groups is None else None, target.y),
     )
     tuned = tune(unscaled, notices, wants_trial=wants_trial or bool(options.coverage))
     if is_unjudged and not options.coverage:  # such a score would be 0, whatever the model is worth
@@ -217,8 +145,7 @@ def _fit(
     kept, trial, encoder = kept_rows(tuned, notices), tuned.trial, tuned.space.encoder
     some = kept if options.reduce else slice(None)
     if options.reduce and (documents := encoder.documents):
-        dropped_rows = values.take(np.delete(np.arange(len(rows)), kept))
-        fewer = documents.without_rows(dropped_rows, lambda: iter([values.take(kept)]))
+        fewer = documents.without_rows(values.take(np.delete(np.arange(len(rows)), kept)))
         encoder = encoder.with_each(lambda each: fewer if each is documents else each)
     validation, calibration = None, None
     if trial:

@@ -1,6 +1,5 @@
 """Categories: a feature for each, which is 1 in its rows. An unseen one is as far from all."""
 
-import dataclasses
 import functools
 import unicodedata
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from tonari.data.typography import plain_punctuation, plain_text, without_bytes_
 from tonari.encoding.columns.column_encoder import (
     Batch,
     ColumnEncoder,
-    Remaining,
     Stored,
     check_fit,
 )
@@ -24,7 +22,7 @@ from tonari.encoding.schema import Schema, Values
 
 MAX_CATEGORIES = 100
 MANY_UNSEEN, MIN_UNSEEN = 0.25, 3
-FORGOTTEN = ""  # in place of a category whose rows were all removed; no cell holds it
+FORGOTTEN = ""  # in format 2, in place of a category whose rows were all removed
 FEW_ROWS = 32
 
 
@@ -129,21 +127,6 @@ class CategoricalColumns(ColumnEncoder):
                     f"and so say nothing: {listed(pd.unique(cells[is_unseen[:, at], at]), 5)}. "
                     f"Training saw {listed([each for each in known if each], 5)}.",
                 )
-
-    def _present(self, values: Values) -> set[tuple[int, int]]:
-        """The categories that some rows have, each as its column and its position there."""
-        return {(at, each) for at, own in enumerate(self.indices(values).T) for each in set(own)}
-
-    def without_rows(self, removed: Values, remaining: Remaining) -> Self:
-        unused, batches = self._present(removed), remaining()
-        unused = {(at, each) for at, each in unused if each >= 0 and self.categories[at][each]}
-        while unused and (values := next(batches, None)):
-            unused -= self._present(values)
-        categories = tuple(
-            tuple(FORGOTTEN if (at, each) in unused else name for each, name in enumerate(own))
-            for at, own in enumerate(self.categories)
-        )
-        return dataclasses.replace(self, categories=categories) if unused else self
 
     def shown(self, values: Values, row: int) -> dict[str, Any]:
         names = (column.name for column in self.schema.categorical)

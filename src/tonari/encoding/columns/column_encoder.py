@@ -6,7 +6,7 @@ one. Several encoders may draw features from the same column.
 
 import abc
 import enum
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -19,7 +19,6 @@ from tonari.encoding.schema import Schema, Values
 
 # Arrays, and values that JSON can hold. The keys are those of model files, so they never change.
 Stored: TypeAlias = Mapping[str, Any]
-Remaining: TypeAlias = Callable[[], Iterator[Values]]  # yields a model's rows, in batches
 
 
 class Use(enum.IntEnum):
@@ -90,6 +89,11 @@ class ColumnEncoder(abc.ABC):
         return None
 
     @property
+    def keys(self) -> Array:
+        """For each feature, a number that those made of the same thing keep in a `refitted` one."""
+        return self.owners
+
+    @property
     def is_sparse(self) -> bool:
         return False
 
@@ -117,9 +121,9 @@ class ColumnEncoder(abc.ABC):
         """The encoder of a model that has gained these rows."""
         return self
 
-    def without_rows(self, removed: Values, remaining: Remaining) -> Self:
-        """The encoder with nothing left that only the removed rows had."""
-        return self
+    def refitted(self, batch: Batch) -> Self | None:
+        """An encoder like this one, but unscaled, that owes nothing to any rows but these."""
+        return self.fit(self.schema, batch)
 
     def shown(self, values: Values, row: int) -> dict[str, Any]:
         """One row's values as people read them, by column name."""

@@ -4,7 +4,7 @@ import abc
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class DocumentColumns(ColumnEncoder):
     @functools.cached_property
     def owners(self) -> Array:
         return np.repeat(self.schema.documents_start + np.arange(len(self.widths)), self.widths)
+
+    def without_rows(self, dropped: Values) -> Self:
+        """The same features, but with no term that only the rows which a reduction dropped had."""
+        return self
 
     def as_given(self, values: Values) -> Table:
         return values.vectors

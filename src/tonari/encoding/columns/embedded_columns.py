@@ -62,6 +62,9 @@ class EmbeddedColumns(DocumentColumns):
         centre = scales.standard(vectors[~is_zero_row(vectors)])[0].astype(np.float32)
         return dataclasses.replace(self, centre=centre)
 
+    def refitted(self, batch: Batch) -> Self:
+        return dataclasses.replace(self, centre=None)
+
     def as_given(self, values: Values) -> Table:
         return values.vectors if self.centre is None else values.vectors - self.centre
 

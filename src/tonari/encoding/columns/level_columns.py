@@ -89,6 +89,9 @@ class LevelColumns(ColumnEncoder):
         of_cells = np.fromiter(map(_hash, cells.flat), np.float64, cells.size)
         return np.hstack([of_numbers, of_cells.reshape(cells.shape)])
 
+    def refitted(self, batch: Batch) -> Self:
+        return self
+
     def stored(self) -> Stored:
         return {"levels": self.positions}
 

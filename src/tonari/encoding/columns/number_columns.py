@@ -81,9 +81,17 @@ class NumberColumns(ColumnEncoder):
             centre=None if self.is_sparse else np.nan_to_num(centre),
             spread=np.where(spread > 0, spread, 1.0),
         )
-        return (
-            found if self.spread is None else found.muted([*np.flatnonzero(self.spread == np.inf)])
-        )
+        return found.muted(self._muted)
+
+    @property
+    def _muted(self) -> list[int]:
+        return [] if self.spread is None else np.flatnonzero(self.spread == np.inf).tolist()
+
+    def refitted(self, batch: Batch) -> Self | None:
+        found = self.fit(self.schema, batch)
+        if found and found.fill is None and self.fill is not None:  # missing values stay allowed
+            found = dataclasses.replace(found, fill=np.median(batch.values.numbers, axis=0))
+        return found and found.muted(self._muted)
 
     def muted(self, positions: list[int]) -> Self:
         is_muted = np.isin(np.arange(self.schema.number_count), positions)

@@ -1,6 +1,5 @@
 """Categories that are words, such as job titles or comments, are near by their characters."""
 
-import dataclasses
 import functools
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -12,7 +11,6 @@ from tonari._utils.arrays import Array
 from tonari.encoding.columns.column_encoder import (
     Batch,
     ColumnEncoder,
-    Remaining,
     Stored,
     Use,
     check_fit,
@@ -80,13 +78,6 @@ class SpellingColumns(ColumnEncoder):
     def encode(self, values: Values) -> Array:
         blocks = [self._features(at, values.categories[:, at]) for at in self.topics]
         return np.hstack(blocks, dtype=np.float64)
-
-    def without_rows(self, removed: Values, remaining: Remaining) -> Self:
-        def without(at: int) -> Topics:
-            others = (values.categories[:, at] for values in remaining())
-            return self.topics[at].without(removed.categories[:, at], others)
-
-        return dataclasses.replace(self, topics={at: without(at) for at in self.topics})
 
     def stored(self) -> Stored:
         return {"spelling": list(self.topics)} | {

@@ -8,12 +8,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tonari._utils.arrays import Array
 from tonari._utils.notices import quoted
-from tonari.encoding.columns.column_encoder import Batch, Remaining, Stored, check_fit
+from tonari.encoding.columns.column_encoder import Batch, Stored, check_fit
 from tonari.encoding.columns.document_columns import DocumentColumns, one_vector
 from tonari.encoding.schema import Schema, Values
 from tonari.encoding.text import words
 from tonari.encoding.text.vocabulary import Vocabulary, term_counts
+
+
+def _vocabularies(batch: Batch, *, keeps_accents: bool) -> tuple[Vocabulary, ...]:
+    """Fit one to each column of texts, and add their vectors to the batch."""
+    counts = [term_counts(texts, keeps_accents) for texts in np.asarray(batch.values.documents).T]
+    found = tuple(Vocabulary.of(own)._replace(keeps_accents=keeps_accents) for own in counts)
+    vectors = [each.vectors(own)[0] for each, own in zip(found, counts, strict=True)]
+    batch.values = batch.values._replace(vectors=one_vector(vectors))
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +34,21 @@ class TextColumns(DocumentColumns):
     def fit(cls, schema: Schema, batch: Batch) -> Self | None:
         if batch.values.documents is None or batch.embedder:
             return None
-        counts = list(map(term_counts, batch.values.documents.T))
-        vocabularies = tuple(map(Vocabulary.of, counts))
-        vectors = [each.vectors(own)[0] for each, own in zip(vocabularies, counts, strict=True)]
-        batch.values = batch.values._replace(vectors=one_vector(vectors))
-        return cls(schema, vocabularies)
+        return cls(schema, _vocabularies(batch, keeps_accents=False))
+
+    def refitted(self, batch: Batch) -> Self:
+        vocabularies = _vocabularies(batch, keeps_accents=self.vocabularies[0].keeps_accents)
+        return dataclasses.replace(self, vocabularies=vocabularies)
+
+    @property
+    def keys(self) -> Array:
+        """A term's is made of its column and its hash."""
+        keys, start = self.owners << 32, 0
+        for each in self.vocabularies:
+            is_own = each.features < each.trained_terms
+            keys[start + each.features[is_own]] += 1 + each.hashes[is_own].astype(np.int64)
+            start += each.width
+        return keys
 
     @property
     def widths(self) -> list[int]:
@@ -64,8 +84,8 @@ class TextColumns(DocumentColumns):
     def with_rows(self, added: Values) -> Self:
         return self._recounted(added, 1)
 
-    def without_rows(self, removed: Values, remaining: Remaining) -> Self:
-        return self._recounted(removed, -1)
+    def without_rows(self, dropped: Values) -> Self:
+        return self._recounted(dropped, -1)
 
     def shared_words(
         self, query: Mapping[str, Any], row: Mapping[str, Any]

@@ -8,11 +8,8 @@ A key names a pair of features and a level of each; a single feature is paired w
 is a key and a bucket. Only cells that hold rows are kept, so memory never outgrows the rows.
 """
 
-import dataclasses
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -115,16 +112,12 @@ class LevelStatistics:
         cells = np.searchsorted(kept, pairs) * step + rest
         return LevelStatistics(self.pairs[kept], self.scales[kept], cells, self.sums[is_kept])
 
-    def without_levels(self, removed: Array, remaining: Iterator[Array]) -> Self:
-        """Erase each level, and each pair of levels, that only the `removed` rows had.
-
-        The rows that remain, which come in batches, keep their inputs.
-        """
-        unused = np.intersect1d(level_keys(removed, self.pairs), self._lookup[0])
-        while len(unused) and (features := next(remaining, None)) is not None:
-            unused = unused[~np.isin(unused, level_keys(features, self.pairs))]
-        is_kept = ~np.isin(self.cells // BUCKETS, unused)
-        return dataclasses.replace(self, cells=self.cells[is_kept], sums=self.sums[is_kept])
+    def over_all_buckets(self, features: Array) -> Array:
+        """As `inputs`, but with no bucket left out."""
+        known_keys, of_keys, _, _ = self._lookup
+        return _described(
+            of_keys[_places(known_keys, level_keys(features, self.pairs))], self.scales
+        )
 
 
 class LevelRows:

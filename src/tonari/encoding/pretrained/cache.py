@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import platformdirs
 
 from tonari._utils.arrays import Array
 from tonari._utils.notices import LOGGER
+from tonari.data.photos import is_thumbnail
 
 FOLDER_VARIABLE = "TONARI_CACHE"
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, note TEXT)"
@@ -25,6 +26,10 @@ class Entry(NamedTuple):
 
 def key_of(fingerprint: str, content: bytes) -> bytes:
     return hashlib.sha256(fingerprint.encode() + content).digest()
+
+
+def text_key(fingerprint: str, text: str) -> bytes:
+    return key_of(fingerprint, b"text" + text.encode(errors="replace"))
 
 
 class VectorCache:
@@ -69,3 +74,22 @@ class VectorCache:
             rows = ((key, e.vector.astype("<f4").tobytes(), e.note) for key, e in entries.items())
             with self._faults_noted(), self._connect() as connection, connection:
                 connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    def forget(self, fingerprint: str, documents: Collection[str]) -> None:
+        """Erase the entries of these texts, or of the photos with these thumbnails."""
+        if not (self.is_on and self._path.exists()):
+            return
+        with self._faults_noted(), self._connect() as connection:
+            with connection:
+                connection.execute("CREATE TEMP TABLE gone (key BLOB, note TEXT)")
+                rows = (
+                    (text_key(fingerprint, each), each if is_thumbnail(each) else None)
+                    for each in documents
+                )
+                connection.executemany("INSERT INTO gone VALUES (?, ?)", rows)
+                erased = connection.execute(
+                    "DELETE FROM vectors "
+                    "WHERE key IN (SELECT key FROM gone) OR note IN (SELECT note FROM gone)"
+                ).rowcount
+            if erased:  # SQLite leaves deleted bytes, and stray copies of moved ones, in its file
+                connection.execute("VACUUM")

@@ -13,7 +13,7 @@ from tonari._utils.arrays import Array
 from tonari._utils.workers import spans
 from tonari.data import photos
 from tonari.data.photos import Photo
-from tonari.encoding.pretrained.cache import Entry, VectorCache, key_of
+from tonari.encoding.pretrained.cache import Entry, VectorCache, key_of, text_key
 from tonari.encoding.pretrained.checkpoints import Checkpoint, folder_of
 
 TEXTS_AT_ONCE, PHOTOS_AT_ONCE = 512, 16
@@ -65,8 +65,7 @@ class Embedder:
         """Unit vectors, or zeros for a missing text; and whether each text was cut short."""
         # Like lengths share a batch, which spares padding. The rows' own order then changes no bit.
         distinct = sorted({text or "" for text in texts} | {""}, key=lambda text: (len(text), text))
-        contents = (b"text" + text.encode(errors="replace") for text in distinct)
-        keys = [key_of(self.checkpoint.fingerprint, content) for content in contents]
+        keys = [text_key(self.checkpoint.fingerprint, text) for text in distinct]
         # The empty text's entry vouches for the network, which earlier versions did not check.
         keys[0] = key_of(self.checkpoint.fingerprint, b"checked")
         entries = self._cache.get(keys)

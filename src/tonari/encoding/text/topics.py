@@ -1,6 +1,5 @@
 """A few dense features of a text: the principal axes of its column's TF-IDF vectors."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -48,17 +47,3 @@ class Topics(NamedTuple):
         found = np.asarray(vectors.astype(np.float32) @ self.axes)  # SciPy goes row by row
         lengths = np.sqrt(np.square(found, dtype=np.float64).cumsum(axis=1)[:, -1:])
         return np.asarray(found / lengths.clip(min=MIN_LENGTH), np.float32)
-
-    def without(self, removed: Array, remaining: Iterator[Array]) -> "Topics":
-        """With no trace of the terms that only the `removed` texts have.
-
-        `remaining` yields the other rows' texts, in batches.
-        """
-        unused = np.intersect1d(term_counts(_distinct(removed)).indices, self.vocabulary.hashes)
-        while len(unused) and (texts := next(remaining, None)) is not None:
-            unused = np.setdiff1d(unused, term_counts(_distinct(texts)).indices)
-        if not len(unused):
-            return self
-        is_kept, axes = ~np.isin(self.vocabulary.hashes, unused), self.axes.copy()
-        axes[self.vocabulary.features[~is_kept]] = 0
-        return Topics(self.vocabulary.take(is_kept), axes)

@@ -16,9 +16,10 @@ from tonari.data.label_text import numbers_of, texts_of
 from tonari.search.searcher import Searcher
 from tonari.targets.classes.class_target import ClassTarget
 
-MIN_VALUES, MIN_ROWS_PER_VALUE = 11, 2  # fewer values do well enough as classes
+MIN_VALUES = 11  # fewer values do well enough as classes
 SAMPLE_ROWS, NEAR_ROWS, MIN_PAIRS = 3000, 5, 100
 MIN_CORRELATION, MIN_DEVIATIONS = 0.1, 4
+SELDOM = 0.05
 
 
 class Evidence(NamedTuple):
@@ -30,7 +31,7 @@ class Evidence(NamedTuple):
 
     @property
     def shows_quantity(self) -> bool:
-        is_graded = self.adjacent >= self.same  # each label has two beside it
+        is_graded = self.same <= self.adjacent + SELDOM  # each label has two beside it
         return self.is_ordered and (is_graded or 2 * self.adjacent > 1 - self.same)
 
     @property
@@ -42,7 +43,7 @@ def evidence(
     target: ClassTarget, rows: Examples, features_of: Callable[[Examples], Table]
 ) -> Evidence | None:
     """What a sample shows, or None unless the labels are many whole numbers that repeat."""
-    if not MIN_VALUES <= len(target.classes) <= len(target) / MIN_ROWS_PER_VALUE:
+    if not MIN_VALUES <= len(target.classes) < len(target):
         return None
     if (numbers_of(texts_of(target.classes)) % 1 != 0).any():
         return None
