@@ -38,7 +38,7 @@ READING = """--format --encoding --separator --decimal --date-order --header --n
 TRAINING = f"""{DECIDING} {READING}
     --label --drop --use --id --group --unknown-label --scale
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag
-    --text --time --category --image-shape"""
+    --text --weight --time --category --image-shape"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --model --json",
     "train": f"{TRAINING} -o --output --update --remove --relabel --correct --retrain --json",

@@ -25,9 +25,8 @@ def test_every_form_of_a_row(write, name):
     found = read(write(HEADER + SAVED[name], "a.arff"))
     assert found.features.assign(kind=found.labels).to_numpy().tolist() == ROWS
     notices = " ".join(found.notices)
-    assert ("weights of" in notices and "are not used" in notices) == (
-        name in ("weights", "sparse")
-    )
+    weights = {"weights": ["1", "0.5", "2"], "sparse": ["3", "1", "1"]}.get(name)
+    assert (found.weights is not None and list(found.weights)) == (weights or False)
     assert ("cut short" in notices) == (name == "cut")
 
 

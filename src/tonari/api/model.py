@@ -153,19 +153,35 @@ class Model:
 
     @for_python
     def with_rows(
-        self, rows: Any, label: Any = None, *, id: Any = None, tag: Any = None, **reading: Any
+        self,
+        rows: Any,
+        label: Any = None,
+        *,
+        id: Any = None,
+        tag: Any = None,
+        weight: Any = None,
+        **reading: Any,
     ) -> "Model":
         """A new model with more labelled rows, and the same distance, vote and thresholds.
 
-        `rows`, `label`, `id` and `tag` are as for `tonari.train`; by default, each column is that
-        of training, and rows with no IDs are numbered on. An ID that the model has is refused.
-        `reading` takes the options of files, such as `encoding`.
+        `rows`, `label`, `id`, `tag` and `weight` are as for `tonari.train`; by default, each column
+        is that of training, and rows with no IDs are numbered on. An ID that the model has is
+        refused. `reading` takes the options of files, such as `encoding`.
         """
-        return self._added(changes.with_rows, rows, label, {"id": id, "tag": tag, **reading})
+        return self._added(
+            changes.with_rows, rows, label, {"id": id, "tag": tag, "weight": weight, **reading}
+        )
 
     @for_python
     def with_corrections(
-        self, rows: Any, labels: Any = None, *, id: Any = None, tag: Any = None, **reading: Any
+        self,
+        rows: Any,
+        labels: Any = None,
+        *,
+        id: Any = None,
+        tag: Any = None,
+        weight: Any = None,
+        **reading: Any,
     ) -> "Model":
         """A new model that gives these rows these labels, whatever the rows around them say.
 
@@ -179,7 +195,7 @@ class Model:
         >>> model.with_corrections([[3]], ["b"]).predict([[3], [3.4], [3.6]]).tolist()
         ['b', 'b', 'a']
         """
-        given = {"id": id, "tag": tag, **reading}
+        given = {"id": id, "tag": tag, "weight": weight, **reading}
         return self._added(changes.with_corrections, rows, labels, given)
 
     @for_python

@@ -28,6 +28,7 @@ class Evaluation:
     scores: dict[str, float | None]
     coverage: dict[str, Any] | None
     time: str | None
+    half_life: float | None
     drift: dict[str, Any] | None
     expected: dict[str, Any] | None
     cv: list[dict[str, Any]] | None

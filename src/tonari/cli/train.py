@@ -33,7 +33,7 @@ def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Mod
     from tonari.model.predictor import Predictor
 
     reading = flags.split_off_reading(options)
-    adding = flags.split_off(options, ("label", "id"))
+    adding = flags.split_off(options, ("label", "id", "weight"))
     running = flags.split_off(options, ("jobs", "device", "embed"))
     if not update.retrain:
         flags.refuse(options, "cannot change with --update, which keeps the model's settings.")

@@ -24,11 +24,13 @@ class Examples:
     layout: Layout
     features: Any = None  # as a reader gives them
     groups: Array | None = None
+    weights: Array | None = None  # positive
     times: Array | None = None  # only where rows are split by time
     tags: Mapping[str, Array] = dataclasses.field(default_factory=dict)
     row_numbers: Array | None = None  # in their source, from 1
     id_column: str | None = None
     group_column: str | None = None
+    weight_column: str | None = None
     time_column: str | None = None
     rows_read: int = 0  # with those that were left out
     whole: Any = None  # if rows were held out, the features of all that `train` would use
@@ -42,7 +44,7 @@ class Examples:
     def take(self, is_taken: Array) -> "Examples":
         if is_taken.all():
             return self
-        by_row = ("labels", "ids", "features", "groups", "times", "row_numbers")
+        by_row = ("labels", "ids", "features", "groups", "weights", "times", "row_numbers")
         taken = {name: own[is_taken] for name in by_row if (own := getattr(self, name)) is not None}
         tags = {name: cells[is_taken] for name, cells in self.tags.items()}
         return dataclasses.replace(self, **taken, tags=tags)

@@ -106,7 +106,7 @@ def assign_roles(table: Table, request: Request) -> Roles:
     roles.kept = {
         name: find(name, "Column")
         for name in request.keep
-        if not request.may_lack_kept or finder.index(name) is not None
+        if name not in request.may_lack or finder.index(name) is not None
     }
     if request.is_labelled:
         label = like.label if like and like.kinds and request.label is None else request.label

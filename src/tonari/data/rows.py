@@ -114,6 +114,7 @@ class Rows:
     file_names: Array | None = None  # of images, within their folder or archive
     notices: tuple[Notice, ...] = ()  # what the reader assumed or left out
     test: "Rows | None" = None  # the source's own test split
+    weights: Array | None = None  # of the rows, where the format itself has any
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -130,7 +131,8 @@ class Request:
     drop: tuple[str, ...] = ()  # columns that are not features
     like: Layout | None = None  # asks for the training rows' features
     is_test: bool = False  # prefer the source's own test split
-    may_lack_kept: bool = False
+    weights: Array | None = None  # of the rows, where the format itself has any
+    may_lack: tuple[str, ...] = ()  # those of `keep` that need not be there
     is_streamed: bool = False  # in batches, and in bounded memory
     is_strict: bool = False  # refuse a stray word among numbers or dates, which else is missing
     batch_rows: int | None = None

@@ -76,7 +76,7 @@ def _test(
     answers = scorer.answers(predictor.vote, truth, features, neighbors, predictor.asked_coverage())
     # Each fold's model has its own space, so only the ranks of distances can be pooled.
     ranks = rankdata(neighbors.distances[:, 0], "max", nan_policy="omit") / len(rows)
-    answers, contenders = dataclasses.replace(answers, nearest=ranks), []
+    answers, contenders = dataclasses.replace(answers, nearest=ranks, weights=test.weights), []
     if training.tuned.options.compare:
         ours = Contender(
             "k-NN", predictor.size, answers.predicted, (finished - indexed) / len(rows)

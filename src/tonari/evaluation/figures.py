@@ -54,6 +54,7 @@ def figures_of(evidence: Evidence, notices: Notices) -> tuple[dict[str, Any], Ba
         return found | {"warning_codes": codes_of(bounds.warnings)}
 
     own = scorer.figures(answers, evidence.rows, bayes, notices)
+    counted = scored if own["n_test"] == len(scored.truth) else answers
     warnings = [
         *training.predictor.contents.history.warnings,
         *doubts.of_overlap(training, test, evidence.values, evidence.fold_of if is_cv else None),
@@ -62,7 +63,7 @@ def figures_of(evidence: Evidence, notices: Notices) -> tuple[dict[str, Any], Ba
     ]
     figures = {
         **own,
-        "reject_rate": own["n_rejected"] / own["n_test"],
+        "reject_rate": counted.mean(counted.is_rejected),
         "cv": evidence.folds if is_cv else None,
         "drift": evidence.drift and evidence.drift._asdict(),
         "expected": training.predictor.contents.history.validation,

@@ -60,6 +60,8 @@ def rivals_of(
 ) -> Iterator[Contender]:
     """Train the models that `--compare` names on label-free features, and predict the test rows."""
     tuned, options, y = training.tuned, training.tuned.options, training.target.y
+    weights = training.target.weights.given
+    weights = None if weights is None else weights / weights.mean()
     X, Q = tuned.plain_features(), tuned.plain.encoder.encode(test, options.jobs)
     if options.compare == "svm":
         X, Q = _conditioned(X, Q, options.metric)
@@ -78,7 +80,7 @@ def rivals_of(
             _rbf_rows(tuned.space.plan.strata, options.seed) if name == "RBF SVM" else slice(None)
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(X[rows], y[rows])
+            model.fit(X[rows], y[rows], sample_weight=None if weights is None else weights[rows])
         start = time.perf_counter()
         predicted = model.predict(Q)
         seconds = (time.perf_counter() - start) / test.size

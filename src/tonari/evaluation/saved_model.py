@@ -8,6 +8,7 @@ import numpy as np
 from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.options import READING
+from tonari.model.contents import WEIGHT_ROLE
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import DECIDING, SEARCHING, Options, names_in
 from tonari.selection.split_plan import split_plan
@@ -15,7 +16,7 @@ from tonari.training.pipeline import Training
 from tonari.training.spaces import TrainingSpace
 from tonari.training.tuned_space import Tuned
 
-_OF_NEW_ROWS = ("id", "group", "unknown_label", "compare")
+_OF_NEW_ROWS = ("id", "group", "weight", "unknown_label", "compare")
 
 
 def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any]) -> Training:
@@ -32,12 +33,13 @@ def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any])
     predictor = predictor.with_options(changes)
     contents, count = predictor.contents, len(predictor.contents.rows)
     own = {name: getattr(chosen, name) for name in _OF_NEW_ROWS if name in given}
+    own.setdefault("weight", contents.column_with(WEIGHT_ROLE))
     options = contents.options.changed(**own, reading=chosen.reading)
     groups = None if contents.groups is None else np.unique(contents.groups, return_inverse=True)[1]
     plain = TrainingSpace(
         encoder=contents.encoder,
         cleaned=contents.encoder.cleaned(contents.values, options.jobs),
-        target=contents.target,
+        target=contents.voting_target,
         plan=split_plan(contents.target.strata(), groups, options.seed, contents.times),
         options=options,
     ).unlearned(np.arange(count))

@@ -24,7 +24,7 @@ from tonari.data.options import READING, ReadOptions
 from tonari.encoding.pretrained.cache import VectorCache
 from tonari.model import example_reader, removal, row_ids
 from tonari.model.calibrator import can_measure
-from tonari.model.contents import Contents
+from tonari.model.contents import WEIGHT_ROLE, Contents
 from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
 from tonari.model.predictor import Predictor
@@ -32,6 +32,7 @@ from tonari.model.stored_rows import NO_ROWS, StoredRows, find
 from tonari.options.definitions import Options, given_options
 from tonari.search import spliced
 from tonari.search.searcher import Searcher
+from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Target
 
 ROWS_AT_ONCE = 4096
@@ -70,6 +71,16 @@ def _appended(old: Contents, labels: Array, notices: Notices) -> Target:
     return target
 
 
+def _joined_weights(old: Contents, new: Examples, notices: Notices) -> RowWeights:
+    if (own := old.target.weights.given) is None and new.weights is None:
+        return RowWeights()
+    own, added = np.ones(len(old.rows)) if own is None else own, new.weights
+    if added is None:
+        added = np.full(len(new), usual := np.median(own))
+        notices.say("row-weights", f"The new rows have no weights, and get the median, {usual:g}.")
+    return RowWeights(np.append(own, added))
+
+
 def _with_target(old: Contents, target: Target, notices: Notices) -> Contents:
     """The contents with new labels, and no mention of a class that has lost all its rows."""
     target, options = target.compacted(notices), old.options
@@ -86,9 +97,9 @@ def _with_target(old: Contents, target: Target, notices: Notices) -> Contents:
 def read_rows(
     old: Contents, data: Any, label: Any, given: Mapping[str, Any], notices: Notices
 ) -> Examples:
-    """Labelled rows for a model. `given` may hold `id`, `tag` and the options of files."""
+    """Labelled rows for a model. `given` may hold `id`, `tag`, `weight` and options of files."""
     reading, names = dict(given), old.tag_names
-    id, tag = reading.pop("id", None), reading.pop("tag", None)
+    id, tag, weight = (reading.pop(name, None) for name in ("id", "tag", "weight"))
     if tag is not None and not (isinstance(tag, Mapping) and set(tag) == set(names)):
         wanted = f"a dict with values for {listed(names)}" if names else "None"
         raise ValueError(f"tag must be {wanted}, to match the model's tags.")
@@ -97,6 +108,7 @@ def read_rows(
         reading=ReadOptions(**given_options(reading, READING)),
         id=old.id_column if id is None else id,
         tag=tags,
+        weight=weight,
     )
     embedder = Intake(old, is_cached=True).embedder
     read = functools.partial(
@@ -107,12 +119,9 @@ def read_rows(
         like=old.layout,
         embedder=embedder,
     )
-    try:
-        new, _ = read(options.changed(group=old.group_column))
-    except ValueError:
-        if old.group_column is None:
-            raise
-        new, _ = read(options)  # new rows need no group
+    own = {"group": old.group_column}
+    own |= {"weight": old.column_with(WEIGHT_ROLE)} if weight is None else {}
+    new, _ = read(options.changed(**own), optional=own.values())
     new = example_reader.with_text(new, old.encoder.schema, notices)
     new = old.target.read(new, options, notices, old.layout)
     new = example_reader.in_scope(new, old.options, notices)
@@ -146,7 +155,7 @@ def with_rows(predictor: Predictor, new: Examples, notices: Notices) -> Predicto
         rows=rows.followed_by(added),
         groups=groups,
         calibrator=old.calibrator.with_rows(len(new), groups),
-        target=_appended(old, new.labels, notices),
+        target=_appended(old, new.labels, notices).weighted(_joined_weights(old, new, notices)),
         rows_read=example_reader.last_number(old.rows_read + new.rows_read, ids),
         access=old.access & new.access,
     )
@@ -273,5 +282,5 @@ def with_labels(predictor: Predictor, ids: Any, labels: Any, notices: Notices) -
     sources[rows] = count + owners
     if len(clashing := owners[both.y[sources[rows]] != both.y[count + owners]]):
         raise ValueError(f"Row {quoted(ids[clashing[0]])} is given two different labels.")
-    contents = _with_target(old, both.take(sources), notices)
+    contents = _with_target(old, both.take(sources).weighted(old.target.weights), notices)
     return _changed(old, contents, len(rows), predictor.reference_set().searcher, notices)

@@ -1,6 +1,7 @@
 """Everything that a model knows. It is all plain, and the index is rebuilt from it."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,7 @@ from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets.target import Target
 
-GROUP_ROLE = "the group"  # why its column is among the dropped ones
+GROUP_ROLE, WEIGHT_ROLE = "the group", "the weight"  # why their columns are among the dropped ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,10 +69,20 @@ class Contents:
     def tag(self, name: str) -> Array:
         return self.rows.column(lambda rows: rows.tags[name])
 
+    def column_with(self, role: str) -> str | None:
+        dropped = self.history.dropped_columns
+        return next((name for name in dropped if dropped[name] == role), None)
+
     @property
     def group_column(self) -> str | None:
-        dropped = self.history.dropped_columns
-        return next((name for name in dropped if dropped[name] == GROUP_ROLE), None)
+        return self.column_with(GROUP_ROLE)
+
+    @functools.cached_property
+    def voting_target(self) -> Target:
+        """The target, with less weight on older rows if training found that better."""
+        if self.options.half_life is None or (times := self.times) is None:
+            return self.target
+        return self.target.weighted(self.target.weights.faded(times, self.options.half_life))
 
     @property
     def lacks_groups(self) -> bool:

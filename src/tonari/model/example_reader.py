@@ -1,8 +1,8 @@
-"""Reads labelled rows from whatever the user gave, with their IDs, groups and tags."""
+"""Reads labelled rows from whatever the user gave, with their IDs, groups, weights and tags."""
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,22 @@ import pandas as pd
 from tonari._utils.arrays import Array
 from tonari._utils.file_access import Access
 from tonari._utils.notices import Notices, counted, quoted
+from tonari.data.cells import as_text
 from tonari.data.examples import Examples
-from tonari.data.formats.frames import frame_column
+from tonari.data.formats import frames
 from tonari.data.label_text import is_missing, plain
 from tonari.data.names import fold
+from tonari.data.options import ReadOptions
 from tonari.data.reading import read
 from tonari.data.rows import Layout, Request, Rows
 from tonari.data.spellings import Spellings
+from tonari.data.tables import table_rows
 from tonari.encoding.pretrained.embedder import Embedder
 from tonari.encoding.schema import Schema
 from tonari.model.tags import as_tags
 from tonari.options.definitions import Options
+
+MAX_WEIGHT = 1e30  # so that sums of weighted squares stay finite
 
 
 def _is_name(column: Any) -> bool:
@@ -43,6 +48,37 @@ def _column(rows: Rows, given: Any, what: str) -> tuple[str | None, Array | None
     if given is not None and not _is_name(given):
         return None, _given_values(given, what, len(rows))
     return rows.kept.get(str(given), (None, None)) if given is not None else (None, None)
+
+
+def _weights(
+    rows: Rows, options: Options, is_used: Array, notices: Notices
+) -> tuple[str | None, Array | None]:
+    """The column that `--weight` names and its numbers, or else the file's own weights."""
+    name, cells = _column(rows, options.weight, "weight")
+    if cells is None and (cells := rows.weights) is not None:
+        notices.say("row-weights", "The rows have the weights that the file gives them.")
+    if cells is None:
+        return None, None
+    numbers = _numbers(cells, options.reading.decimal or rows.layout.decimal or ".")
+    if (is_bad := ~((numbers >= 0) & (numbers < MAX_WEIGHT)) & is_used).any():
+        at = is_bad.argmax()
+        raise ValueError(
+            f"Row {rows.row_numbers[at]} has the weight {quoted(as_text(cells[at]))}. Give it a "
+            "number of at least 0, or remove it."
+        )
+    if not numbers[is_used].any():
+        raise ValueError("Every row has the weight 0.")
+    if count := int((numbers[is_used] == 0).sum()):
+        notices.say("weightless-rows", f"Left out {counted(count, 'row')} of weight 0.")
+    return name, numbers
+
+
+def _numbers(cells: Array, decimal: str) -> Array:
+    """Cells as the table reader takes them, with NaN for what is no number."""
+    request = Request(ReadOptions(decimal=decimal), is_labelled=False)
+    table = frames.open_table(pd.DataFrame({"weight": cells}), request)
+    (found,) = table_rows(dataclasses.replace(table, is_in_memory=False), request)
+    return np.asarray(pd.to_numeric(found.features.iloc[:, 0], errors="coerce"), np.float64)
 
 
 def _tags(rows: Rows, given: Any) -> dict[str, Array]:
@@ -75,7 +111,7 @@ def _labels(rows: Rows, data: Any, label: Any) -> Array:
     if rows.labels is None:
         raise ValueError("An array has no labels in it; pass them as label=y, or pass (X, y).")
     # A reader gives whole numbers with missing cells as text.
-    cells = frame_column(data, rows.layout.label) if rows.labels.dtype == object else None
+    cells = frames.frame_column(data, rows.layout.label) if rows.labels.dtype == object else None
     if cells is not None and pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
         return cells
     return rows.labels
@@ -99,7 +135,10 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
     if groups is not None and (lacks_group := is_missing(groups) & is_labelled).any():
         number = rows.row_numbers[lacks_group.argmax()]
         raise ValueError(f"Row {number} has no value for --group. Give it one, or remove it.")
+    weight_column, weights = _weights(rows, options, is_labelled, notices)
     examples = Examples(
+        weights=weights,
+        weight_column=weight_column,
         features=_with_codes(rows, options.category),
         labels=labels,
         ids=plain(ids),
@@ -110,7 +149,7 @@ def _examples(rows: Rows, labels: Array, options: Options, notices: Notices) -> 
         id_column=id_column,
         group_column=group_column,
         rows_read=len(rows),
-    ).take(is_labelled)
+    ).take(is_labelled if weights is None else is_labelled & (weights > 0))
     return dataclasses.replace(examples, labels=plain(examples.labels))
 
 
@@ -122,28 +161,39 @@ def read_examples(
     *,
     like: Layout | None = None,
     is_test: bool = False,
+    optional: Iterable[str | None] = (),
     embedder: Embedder | None = None,
 ) -> tuple[Examples, Examples | None]:
-    """Read labelled rows, and any test split of the source's own. Test rows need no ID or group."""
+    """Read labelled rows, and any test split of the source's own.
+
+    Test rows need no ID, group or weight, and no rows need the `optional` columns.
+    """
     if isinstance(data, tuple) and len(data) == 2 and label is None:
         data, label = data
     if is_test:  # values that were given for the training rows say nothing of these
         options = options.changed(
-            **{name: None for name in ("id", "group") if not _is_name(getattr(options, name))},
+            **{
+                name: None
+                for name in ("id", "group", "weight")
+                if not _is_name(getattr(options, name))
+            },
             tag=(),
         )
-    aside = tuple(str(column) for column in (options.id, options.group) if _is_name(column))
+    aside = tuple(
+        str(column) for column in (options.id, options.group, options.weight) if _is_name(column)
+    )
     tags = () if isinstance(options.tag, Mapping) else options.tag
     unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text, *options.category)))
+    keep = *aside, *tags, *options.category
     request = Request(
         options.reading,
         is_labelled=label is None or _is_name(label),
         label=str(label) if _is_name(label) else None,
-        keep=(*aside, *tags, *options.category),
+        keep=keep,
         drop=() if like else (*options.drop, *aside, *(t for t in tags if fold(t) in unused)),
         like=like,
         is_test=is_test,
-        may_lack_kept=is_test,
+        may_lack=keep if is_test else tuple(filter(None, optional)),
         embed=embedder.of_photos if embedder and (not like or like.is_of_photos) else None,
     )
     rows = read(data, request)

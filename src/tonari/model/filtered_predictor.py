@@ -58,7 +58,7 @@ class FilteredPredictor(RestrictedPredictor):
         allowed = Filter(whole.reference_set().searcher, mask)
         self.allowed, self.size = allowed.allowed, count
         self._reference = reference_rows(
-            allowed.searcher, self.contents.target, options, self.allowed
+            allowed.searcher, whole.contents.voting_target, options, self.allowed
         )
 
 

@@ -78,9 +78,11 @@ class Predictor:
             raise ValueError(f"-k is {self.k}, but the model has {self.size:,} rows.")
         if contents.encoder.schema.is_all_text and not rule.can_reject:
             rule = dataclasses.replace(rule, reject_confidence=0)  # it rejects only blank rows
-        self.vote, self.intake = contents.target.vote(options, rule), Intake(contents)
+        self.vote, self.intake = contents.voting_target.vote(options, rule), Intake(contents)
         self._features, self._lock = features, threading.Lock()
-        self._reference = reference_rows(searcher, contents.target, options) if searcher else None
+        self._reference = (
+            reference_rows(searcher, contents.voting_target, options) if searcher else None
+        )
         self.filters: Recent[Predictor] = recent_filters(self.size, lambda each: each.size)
         self.matchers: Recent[Any] = Recent(KEPT_MATCHERS, lambda _: 1)  # see `MatchingPredictor`
 
@@ -112,7 +114,7 @@ class Predictor:
                 features = self.encode(contents.values) if features is None else features
                 searcher = Searcher(features, copy=False, **contents.options.searching())
                 searcher.engine()
-                self._reference = reference_rows(searcher, contents.target, contents.options)
+                self._reference = reference_rows(searcher, contents.voting_target, contents.options)
                 self._features = None  # the searcher holds them now, perhaps in a smaller type
             return self._reference
 
@@ -192,7 +194,7 @@ class Predictor:
 
         def reference_of(rows: Array, features: Table) -> ReferenceRows:
             searcher = Searcher(features, copy=False, **options.searching())
-            return reference_rows(searcher, contents.target, options, rows)
+            return reference_rows(searcher, contents.voting_target, options, rows)
 
         return calibrator.measured(contents, self.vote, self._voter_sets(), reference_of)
 

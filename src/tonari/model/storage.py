@@ -31,6 +31,7 @@ from tonari.model.contents import Contents, History
 from tonari.model.stored_rows import NO_ROWS, StoredRows
 from tonari.options.definitions import Options
 from tonari.targets import TARGETS
+from tonari.targets.row_weights import RowWeights
 
 FORMAT, VERSION = "tonari-model", 3
 DESCRIPTION = "model.json"
@@ -132,6 +133,7 @@ def write(contents: Contents, file: IO[bytes]) -> None:
         # TF-IDF vectors are large, and can be made again to the bit.
         "vectors": rows.values.vectors if encoder.checkpoint else None,
         **contents.target.stored(),
+        "weights": contents.target.weights.given,
         "ids": rows.ids,
         **{f"tags.{at}": cells for at, cells in enumerate(rows.tags.values())},
         "corrections": contents.corrections if len(contents.corrections) else None,
@@ -179,6 +181,8 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     options = Options(**_by_attribute(_OPTIONS, description["options"]))
     history, groups, count = description["history"], arrays.get("groups"), len(arrays["labels"])
     history["warnings"] = list(map(Notice, history.pop("warning_codes"), history["warnings"]))
+    weights = arrays.get("weights")
+    check_fit(weights is None or (weights.shape == arrays["labels"].shape and (weights > 0).all()))
     corrections = arrays.get("corrections", NO_ROWS)
     check_fit(
         groups is None or groups.shape == (count,),
@@ -190,7 +194,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         encoder=encoder,
         options=options,
         rows=Spliced.of(_rows(encoder, description["tags"], arrays)),
-        target=TARGETS[options.task].restored(arrays),
+        target=TARGETS[options.task].restored(arrays).weighted(RowWeights(weights)),
         id_column=description["id_column"],
         rows_read=int(description["rows_read"]),
         history=History(**history),

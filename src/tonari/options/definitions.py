@@ -56,6 +56,7 @@ class Options:
     )
     id: Any = option(COLUMNS, "COLUMN", "Names each row in explanations. It is not a feature.")
     group: Any = option(COLUMNS, "COLUMN", "Keeps each group on one side of every split.")
+    weight: Any = option(COLUMNS, "COLUMN", "Weighs each row in learning, voting and scores.")
     time: str | None = option(
         COLUMNS,
         "COLUMN|none",
@@ -171,6 +172,13 @@ class Options:
         default=0.0,
         check=partial(check_fraction, allow_1=False),
         stored_as="prior",
+    )
+    half_life: float | None = option(
+        "",
+        None,
+        "The age, in the unit of --time or in days, that halves a row's vote. Training chooses it.",
+        check=check_positive,
+        stored_as="half_life",
     )
     tied_neighbors: str = option(
         DECIDING,

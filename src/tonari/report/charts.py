@@ -123,7 +123,9 @@ class Charts:
     def gains(self) -> Chart | None:
         if self._facts["scores"].get("lift") is None:
             return None
-        hits = ranking.gains(self._scored.chances, self._scored.truth == self._scorer.positive)
+        hits = ranking.gains(
+            self._scored.chances, self._scored.truth == self._scorer.positive, self._scored.weights
+        )
         return Chart(
             "Gains",
             f"How many of the test rows of {quoted(self._facts['positive'])} are found by acting "
@@ -134,7 +136,7 @@ class Charts:
     def profit(self) -> Chart | None:
         if (profits := self._scorer.profits(self._scored)) is None:
             return None
-        savings = ranking.gains(self._scored.chances, profits)
+        savings = ranking.gains(self._scored.chances, profits, self._scored.weights)
         best, caption = savings.amounts.argmax(), "Against acting on no row. "
         if self._facts["cost"] is None:
             caption += "A hit earns 1 and a miss costs 1, unless --costs says otherwise. "

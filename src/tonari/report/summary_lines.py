@@ -64,7 +64,9 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     kind = summary_of(facts).label(facts)
     yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
     if facts["time"]:
-        yield "Time", f"{quoted(facts['time'])}; each row is judged by earlier rows alone"
+        text = f"{quoted(facts['time'])}; each row is judged by earlier rows alone"
+        fading = facts["half_life"] and f", and votes have a half-life of {facts['half_life']:g}"
+        yield "Time", text + (fading or "")
     if facts["columns"]:
         yield "Columns", joined(facts["columns"], 20)
     if facts["text"] or facts["embed"]:

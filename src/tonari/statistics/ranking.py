@@ -17,18 +17,21 @@ class Gains(NamedTuple):
     amounts: Array
 
 
-def gains(scores: Array, amounts: Array) -> Gains:
+def gains(scores: Array, amounts: Array, weights: Array | None = None) -> Gains:
     """What acting on the best rows gathers, for each distinct score."""
     steps = np.unique(-scores, return_inverse=True)[1] + 1
-    return Gains(np.bincount(steps).cumsum(), np.bincount(steps, amounts).cumsum())
+    amounts = amounts if weights is None else amounts * weights
+    return Gains(np.bincount(steps, weights).cumsum(), np.bincount(steps, amounts).cumsum())
 
 
-def ranking_scores(scores: Array, is_positive: Array) -> dict[str, float]:
+def ranking_scores(
+    scores: Array, is_positive: Array, weights: Array | None = None
+) -> dict[str, float]:
     """ROC AUC, average precision, and the lift of the top tenth; NaN for rows of one class."""
-    rows, hits = gains(scores, is_positive)
+    rows, hits = gains(scores, is_positive, weights)
     misses = rows - hits
     with np.errstate(invalid="ignore"):
-        hits = hits if hits[-1] and misses[-1] else hits * np.nan
+        hits = hits if 0 < is_positive.sum() < len(scores) else hits * np.nan
         area = np.diff(misses) @ (hits[1:] + hits[:-1]) / (2 * hits[-1] * misses[-1])
         return {
             "roc-auc": float(area),

@@ -17,6 +17,7 @@ from tonari.data.examples import Examples
 from tonari.data.rows import Layout
 from tonari.options.definitions import Options
 from tonari.selection.splits import Split
+from tonari.targets.row_weights import RowWeights
 from tonari.targets.score_text import Facts, Line, TextTable
 from tonari.voting.decider import Decisions
 from tonari.voting.neighbors import Neighbors
@@ -43,12 +44,17 @@ class Answers:
     truth: Array  # in the form of `Target.y`
     predicted: Array
     is_rejected: Array
+    weights: Array | None = None  # the user's
     nearest: Array | None = None  # the distance to the nearest training row
 
     @property
     def is_scored(self) -> Array:
         """Whether each row counts toward the scores."""
         raise NotImplementedError
+
+    def mean(self, values: Array) -> float:
+        """Of a value for each row, by their weights."""
+        return float(np.average(values, weights=self.weights))
 
     def worst_rows(self) -> Array:
         """The rows with a wrong answer, the worst first."""
@@ -229,6 +235,11 @@ class Target(Protocol):
         """Each row's class index, or its number."""
 
     @property
+    def weights(self) -> RowWeights: ...
+
+    def weighted(self, weights: RowWeights) -> Self: ...
+
+    @property
     def classes(self) -> Array:
         """The labels in order; none for numbers."""
 
@@ -257,7 +268,8 @@ class Target(Protocol):
     def compacted(self, notices: Notices) -> Self:
         """The same rows, without the classes that none of them has."""
 
-    def appended(self, labels: Array, notices: Notices) -> Self: ...
+    def appended(self, labels: Array, notices: Notices) -> Self:
+        """These rows and more, with no weights."""
 
     def tie_summaries(self, rows: Array | None) -> Table:
         """What a vote needs to know of these rows, or of all, if they are tied: see `TiedRows`."""

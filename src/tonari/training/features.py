@@ -20,7 +20,7 @@ from tonari.encoding.pretrained.embedder import Embedder
 from tonari.encoding.projection import with_scale
 from tonari.encoding.schema import CATEGORICAL, PHOTO, Column, Schema, Values
 from tonari.encoding.survey import free_text_columns, survey
-from tonari.model.contents import GROUP_ROLE
+from tonari.model.contents import GROUP_ROLE, WEIGHT_ROLE
 from tonari.options.definitions import Options
 from tonari.targets import TARGETS
 from tonari.training.telling_columns import is_telling
@@ -87,7 +87,11 @@ def _of_table(
     wanted = *kinds, layout.label or "label"
     units = {name: unit for name, unit in layout.units.items() if name in wanted}
     roles: dict[str | None, str] = dict.fromkeys(rows.tags, "a tag")
-    roles |= {rows.id_column: "the ID", rows.group_column: GROUP_ROLE}
+    roles |= {
+        rows.id_column: "the ID",
+        rows.group_column: GROUP_ROLE,
+        rows.weight_column: WEIGHT_ROLE,
+    }
     aside = (name for name in layout.columns if name not in names and name != layout.label)
     dropped |= {name: roles.get(name, "named by --drop") for name in aside}
     schema = Schema(tuple(columns), image_shape=layout.image_shape)

@@ -22,6 +22,7 @@ from tonari.model.stored_rows import StoredRows
 from tonari.options.definitions import Options
 from tonari.selection.split_plan import split_plan
 from tonari.targets import TARGETS, choose_target
+from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Target
 from tonari.training import features, thresholds
 from tonari.training.kept_rows import kept_rows
@@ -115,7 +116,8 @@ def fit_columns(
     rows: Examples, columns: Columns, options: Options, notices: Notices, *, wants_trial: bool
 ) -> Training:
     """As `fit`, once the columns are chosen."""
-    target, asked = TARGETS[options.task].of(rows.labels), options.asked()
+    target = TARGETS[options.task].of(rows.labels).weighted(RowWeights(rows.weights))
+    asked = options.asked()
     target.check_varied(rows)
     target.vote(options, Rule())  # a reject label that is a class is refused before the long work
     options = _with_checked_k(options, len(rows), notices)

@@ -31,6 +31,7 @@ def _options_again(old: Contents, given: Mapping[str, Any]) -> Options:
     options = old.options.changed(
         **{name: getattr(fresh, name) for name in (*SETTLED, "names_metric")},
         prior=0.0,
+        half_life=None,
         deskew=old.encoder.deskew,
         denoise=old.encoder.denoise,
     )
@@ -48,6 +49,7 @@ def fit_again(old: Contents, given: Mapping[str, Any], notices: Notices) -> Trai
         ids=own.ids,
         layout=old.layout,
         groups=old.groups,
+        weights=old.target.weights.given,
         times=times,
         tags=own.tags,
         id_column=old.id_column,

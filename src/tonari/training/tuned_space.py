@@ -23,6 +23,7 @@ GAP_NEIGHBORS = 20
 LARGER_KS = 151, 201, 301  # noisy labels may want more, and softmax weights keep the vote readable
 ROWS_PER_LARGER_K = 20
 SCREENING_QUERIES = 1000
+HALF_LIVES = 3.0 ** -np.arange(1, 5)  # as shares of the time that the rows span
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,6 +94,28 @@ def _trial(space: TrainingSpace, is_asked: Array) -> Trial | None:
     return _best_vote(space, is_asked, ks) if len(ks := ks[ks <= largest]) else None
 
 
+def _with_fading(
+    space: TrainingSpace, trial: Trial, is_asked: Array
+) -> tuple[TrainingSpace, Trial]:
+    """Under time, halve the half-life of the votes for as long as that is clearly better."""
+    schema, options = space.encoder.schema, space.options
+    names = [column.name for column in schema.numeric]
+    if options.time not in names or not options.is_vote_open:
+        return space, trial
+    times, weights = space.cleaned.numbers[:, names.index(options.time)], space.target.weights
+    times = np.nan_to_num(times, nan=np.nanmax(times))
+    for share in HALF_LIVES if np.ptp(times) else ():
+        half_life = float(f"{share * np.ptp(times):.2g}")
+        faded = space.changed(
+            target=space.target.weighted(weights.faded(times, half_life)),
+            options=options.changed(half_life=half_life),
+        )
+        if not (rival := _trial(faded, is_asked)) or not space.tuner().best_trial([trial, rival]):
+            break
+        space, trial = faded, rival
+    return space, trial
+
+
 def _settled(space: TrainingSpace, trial: Trial | None) -> Options:
     k, rule = (trial.k, trial.rule) if trial else (int(_ks(space)[0]), _rules(space)[0])
     return space.options.changed(
@@ -138,6 +161,8 @@ def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tun
             distance_trial = _compared(trial, rival, options.scoring)
             if tuner.best_trial([trial, rival]):
                 space, trial = learned, rival
+    if trial:
+        space, trial = _with_fading(space, trial, is_asked)
     return Tuned(
         space=space,
         features=space.features(),

@@ -102,7 +102,7 @@ class Averager:
     """Averages `targets`, (rows, outputs), over each query's neighbors."""
 
     def __init__(self, targets: Array, row_weights: Array | None = None) -> None:
-        self.targets, self._row_weights = targets, row_weights
+        self.targets, self.row_weights = targets, row_weights
 
     @functools.cached_property
     def _centre(self) -> Array:
@@ -112,7 +112,7 @@ class Averager:
     @functools.cached_property
     def _moments(self) -> Array:
         ones = np.ones((len(self.targets), 1))
-        weights = ones if self._row_weights is None else self._row_weights[:, None]
+        weights = ones if self.row_weights is None else self.row_weights[:, None]
         with np.errstate(over="ignore", invalid="ignore"):
             squares = np.square(self.targets - self._centre)
             return np.hstack([ones, weights, weights * self.targets, weights * squares])
@@ -159,7 +159,7 @@ class Averager:
 
 
 def rows_beyond(neighbors: Neighbors) -> Array:
-    """How many rows beyond each query's k are tied with the last."""
+    """The count and the weight of the rows beyond k that are tied with the last: (2, queries)."""
     if neighbors.tied is None:
-        return np.zeros(len(neighbors.indices))
-    return np.asarray(neighbors.tied[:, [_COUNT]].toarray()[:, 0])
+        return np.zeros((2, len(neighbors.indices)))
+    return np.asarray(neighbors.tied[:, [_COUNT, _WEIGHT]].toarray().T)

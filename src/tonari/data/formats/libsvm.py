@@ -103,7 +103,7 @@ def _whole(blocks: list[tuple[Any, list[str | None]]]) -> list[tuple[Any, list[s
 def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     """Read a LIBSVM file as sparse rows."""
     check_options(path, request)
-    if request.keep and not request.may_lack_kept:
+    if set(request.keep) - set(request.may_lack):
         raise ValueError(f"{path} has no named columns, so no {request.keep[0]!r} to keep.")
     blocks = _blocks(path, request)
     done, has_warned = 0, False

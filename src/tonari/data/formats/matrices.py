@@ -177,7 +177,7 @@ def matrix_rows(matrix: Matrix, request: Request) -> Iterator[Rows]:
     if not matrix.count or not (width or request.embed):
         raise ValueError(f"{name} has no {'columns' if matrix.count else 'rows of data'}.")
     limits.check(name, width, limits.ARRAY_COLUMNS, "columns")
-    keep = [c for c in request.keep if c in matrix.extras or not request.may_lack_kept]
+    keep = [c for c in request.keep if c in matrix.extras or c not in request.may_lack]
     if keep and not matrix.extras:
         raise ValueError(f"{name} has no named columns, so no {request.keep[0]!r} to keep.")
     finder = Finder(list(matrix.extras))
@@ -213,7 +213,7 @@ def split_rows(
         matrix = replace(matrix, notices=(*matrix.notices, notice))
     for rows in matrix_rows(matrix, request):
         if test and not request.is_streamed:
-            matching = replace(request, like=rows.layout, may_lack_kept=True)
+            matching = replace(request, like=rows.layout, may_lack=request.keep)
             (held_out,) = matrix_rows(test(matching), matching)
             rows = replace(rows, test=held_out)
         yield rows

@@ -1,5 +1,6 @@
 """Weka's ARFF, dense or sparse. Each line is first brought to the form that liac-arff takes."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -67,7 +68,8 @@ class _Lines:
         self.path, self.request, self.notices = path, request, notices
         self.date_formats: list[str | None] = []  # for each attribute
         self.is_unfinished = False  # whether the latest line had no line end
-        self._may_hold_percent = self._has_weights = False
+        self.weights: dict[int, str] = {}  # by row number, for a labelled request
+        self._may_hold_percent, self._rows = False, 0
 
     def __iter__(self) -> Iterator[str]:
         options = self.request.options
@@ -115,17 +117,16 @@ class _Lines:
 
     def _row(self, line: str) -> str:
         """Rewrite a line of data with commas, and without its comment or weight."""
+        self._rows += line[:1] not in ("", "%")
         if not _NEEDS_TOKENS.search(line):
             return line
         tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
         if tokens and tokens[-1][0] not in "'\"" and not self._may_hold_percent:
             tokens[-1] = tokens[-1].partition("%")[0]
         if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+            if self.request.is_labelled:
+                self.weights[self._rows] = tokens[-2]
             tokens = tokens[: -4 if tokens[-4] == "," else -3]
-            if not self._has_weights:
-                self._has_weights = True
-                text = f"The row weights of {self.path} are not used."
-                self.notices.append(Notice("unused-row-weights", text))
         return " ".join(tokens) if tokens[:1] == ["{"] else _with_commas(tokens)
 
 
@@ -181,4 +182,8 @@ def read_rows(path: Path, request: Request) -> Iterator[Rows]:
     table = Table(
         str(path), names, blocks, notices, decimal_proofs=MIN_HABIT_CELLS, categories=nominal
     )
-    return table_rows(table, request)
+    for rows in table_rows(table, request):
+        weights = [lines.weights.get(number, "1") for number in rows.row_numbers.tolist()]
+        yield (
+            dataclasses.replace(rows, weights=np.array(weights, object)) if lines.weights else rows
+        )

@@ -5,6 +5,7 @@ import numpy as np
 from tonari._numba.jit import helper, kernel
 from tonari._numba.vectors import Vector, load, splat, store, where
 from tonari._utils.arrays import Array
+from tonari.encoding.learned.loss import relative_weights
 from tonari.encoding.learned.matmul import LANES
 from tonari.encoding.learned.soft_vote import SoftVote
 
@@ -61,12 +62,18 @@ class ClassLoss:
     """The log-loss of each query's own class."""
 
     def __init__(
-        self, class_indices: Array, class_count: int, class_factors: Array | None = None
+        self,
+        class_indices: Array,
+        class_count: int,
+        class_factors: Array | None = None,
+        row_weights: Array | None = None,
     ) -> None:
         self.class_indices = class_indices.astype(np.int32)
         self.outcomes = class_count
         factors = np.ones(class_count) if class_factors is None else class_factors
         self.factors = (factors / factors.max()).astype(np.float32)[class_indices]
+        if row_weights is not None:
+            self.factors *= relative_weights(row_weights)
 
     def why_nothing_to_learn(self, units: Array, unit: str) -> str | None:
         labels, count = self.class_indices.astype(np.int64), units.max() + 1

@@ -46,6 +46,7 @@ class _Team(NamedTuple):
     """The networks that held out the same two parts: at most one for each recipe."""
 
     held_out: tuple[Array, Array]  # row numbers
+    training: Array
     networks: list[Trained]
 
 
@@ -60,8 +61,12 @@ class _Ensemble(NamedTuple):
     """Trained networks, and the maps that they join into."""
 
     inputs: TrainingInputs
-    rows: Array  # the numbers of all rows
+    plan: SplitPlan
     teams: list[_Team]
+
+    @property
+    def rows(self) -> Array:
+        return np.arange(len(self.plan))
 
     def final(self) -> LearnedMap:
         members = [sound([network.final for network in team.networks]) for team in self.teams]
@@ -71,7 +76,7 @@ class _Ensemble(NamedTuple):
         def fold(team: _Team, side: int) -> Fold:
             part = team.held_out[side]
             members = sound([network.blind_to[side] for network in team.networks])
-            return Fold(part, self.inputs.map_of(members, np.delete(self.rows, part)))
+            return Fold(part, self.inputs.map_of(members, self.plan.trainers_for(part)))
 
         return [fold(team, side) for team in self.teams for side in range(2)]
 
@@ -154,10 +159,11 @@ def plain_map(features: Table, is_numeric: Array) -> LearnedMap:
 def _train(
     inputs: TrainingInputs, loss: Loss, plan: SplitPlan, workers: Workers, *, keeps_history: bool
 ) -> _Ensemble:
-    random, rows = np.random.default_rng(plan.seed), np.arange(len(plan))
+    random = np.random.default_rng(plan.seed)
     parts, units = plan.learner_parts(random), plan.units.astype(np.int32)
-    teams = [_Team(held_out, []) for held_out in zip(parts[::2], parts[1::2], strict=True)]
-    views = workers.run(inputs.views, [np.delete(rows, np.append(*t.held_out)) for t in teams])
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    teams = [_Team(pair, plan.trainers_for(np.append(*pair)), []) for pair in pairs]
+    views = workers.run(inputs.views, [team.training for team in teams])
     tasks = [
         _Task(team, recipe, view, random.spawn(1)[0])
         for team, own in zip(teams, views, strict=True)
@@ -168,11 +174,17 @@ def _train(
     def work(task: _Task) -> Trained:
         rows, parts = Rows(task.view, units, loss), task.team.held_out
         return train_network(
-            rows, task.recipe, parts, task.random, workers.stop, keeps_history=keeps_history
+            rows,
+            task.recipe,
+            task.team.training,
+            parts,
+            task.random,
+            workers.stop,
+            keeps_history=keeps_history,
         )
 
     advance = progress.reporter(len(tasks))
     networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
     for task, network in zip(tasks, networks, strict=True):
         task.team.networks.append(network)
-    return _Ensemble(inputs, rows, teams)
+    return _Ensemble(inputs, plan, teams)

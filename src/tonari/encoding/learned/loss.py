@@ -7,6 +7,13 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari.encoding.learned.soft_vote import SoftVote
 
+MAX_WEIGHT = 20  # times the mean, so that one row cannot throw a step far off
+
+
+def relative_weights(weights: Array) -> Array:
+    """A user's weights of rows, as `factors`."""
+    return np.asarray((weights / weights.mean()).clip(1e-6, MAX_WEIGHT), np.float32)
+
 
 class Loss(Protocol):
     """The labels of all rows. Its methods take row numbers."""

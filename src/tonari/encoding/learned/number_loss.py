@@ -6,6 +6,7 @@ from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import kernel
 from tonari._numba.vectors import load, splat, store
 from tonari._utils.arrays import Array
+from tonari.encoding.learned.loss import relative_weights
 from tonari.encoding.learned.matmul import LANES
 from tonari.encoding.learned.soft_vote import SoftVote
 
@@ -44,8 +45,11 @@ class NumberLoss:
 
     outcomes = 1
 
-    def __init__(self, values: Array) -> None:
-        self._given, self.factors = values, np.ones(len(values), np.float32)
+    def __init__(self, values: Array, row_weights: Array | None = None) -> None:
+        self._given, self._weights = values, row_weights
+        self.factors = relative_weights(
+            np.ones(len(values)) if row_weights is None else row_weights
+        )
         self._values = values.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS).astype(np.float32)
 
     def why_nothing_to_learn(self, units: Array, unit: str) -> str | None:
@@ -59,7 +63,7 @@ class NumberLoss:
             sizes = np.abs(values[rows])
             usual = np.quantile(sizes[sizes > 0], 0.75, method="lower") if sizes.any() else 1
             values = np.arcsinh((values / usual).clip(-MAX_SIZE, MAX_SIZE) / KNEE)
-        return NumberLoss((values - values[rows].mean()) / (values[rows].std() or 1))
+        return NumberLoss((values - values[rows].mean()) / (values[rows].std() or 1), self._weights)
 
     def signals(self, rows: Array) -> Array:
         return self._values[rows, None].astype(np.float64)
@@ -76,5 +80,6 @@ class NumberLoss:
         values, means = self._values[batch], np.empty_like(vote.totals)
         _means(vote.weights, vote.totals, values, means)
         slopes = (means - values[: len(means)]) / (vote.totals * np.float32(len(means) / 2))
+        slopes *= self.factors[batch[: len(means)]]
         _to_gradient(vote.weights, vote.inverse_distances, values, means, slopes)
         return vote.weights

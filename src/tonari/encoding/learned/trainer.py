@@ -118,14 +118,14 @@ def _new_network(
 def train_network(
     rows: Rows,
     recipe: Recipe,
+    training: Array,
     parts: tuple[Array, Array],
     random: np.random.Generator,
     stop: Array,
     *,
     keeps_history: bool = False,
 ) -> Trained:
-    """Train on all rows but those of the two `parts`, which only choose the weights to keep."""
-    training = np.delete(np.arange(len(rows.groups)), np.concatenate(parts))
+    """Train on the `training` rows. Those of the two `parts` only choose the weights to keep."""
     view, groups, loss = rows = rows._replace(loss=rows.loss.fitted_to(training))
     training = np.resize(training, max(len(training), LANES))  # a row never votes on its repeats
     size = min(recipe.batch, len(training) // LANES * LANES)

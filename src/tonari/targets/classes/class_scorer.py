@@ -14,6 +14,7 @@ from tonari.data.examples import Examples
 from tonari.options.cost_matrix import REJECT, Cost
 from tonari.options.definitions import Options
 from tonari.statistics import ranking
+from tonari.statistics.error_intervals import ratio_interval
 from tonari.statistics.intervals import accuracy_interval, difference_p_value
 from tonari.targets.classes import class_answers, class_scores, class_warnings
 from tonari.targets.classes.class_answers import ClassAnswers
@@ -34,6 +35,7 @@ MAX_BOOSTED_CLASSES = 200  # each round grows a tree for every class
 class ClassScorer:
     def __init__(self, target: "ClassTarget", options: Options) -> None:
         self._target, self._classes, self._options = target, target.classes, options
+        self._commonest = int(np.bincount(target.y, target.weights.given).argmax())
         self.costs = CostMatrix(options.costs, self._classes) if options.costs else None
         self.positive = positive_class(self._classes, target.voters(options), options.positive)
 
@@ -119,29 +121,44 @@ class ClassScorer:
         self, scored: ClassAnswers, theirs: Array, groups: Array | None
     ) -> tuple[Facts, float]:
         is_right, ours = theirs == scored.truth, scored.predicted == scored.truth
-        return {"accuracy": float(is_right.mean())}, difference_p_value(is_right, ours, groups)
+        return {"accuracy": scored.mean(is_right)}, difference_p_value(is_right, ours, groups)
 
     def fold_figures(self, answers: ClassAnswers) -> Facts:
-        is_right = (answers.choices == answers.truth)[answers.is_scored]
-        return {"n_test": len(is_right), "accuracy": float(is_right.mean())}
+        known = answers.take(answers.is_scored)
+        return {"n_test": len(known.truth), "accuracy": known.mean(known.choices == known.truth)}
 
-    def _interval(self, is_right: Array, truth: Array, groups: Array | None) -> tuple[float, float]:
-        return accuracy_interval(is_right, groups, truth, is_cross_validated=bool(self._options.cv))
+    def _interval(
+        self, is_right: Array, known: ClassAnswers, groups: Array | None
+    ) -> tuple[float, float]:
+        is_cv = bool(self._options.cv)
+        low, high = accuracy_interval(is_right, groups, known.truth, is_cross_validated=is_cv)
+        if known.weights is None:
+            return low, high
+        # Unequal weights leave fewer effective rows, by Kish's design effect.
+        effect = np.sqrt(np.mean(np.square(known.weights / known.weights.mean())))
+        ends = known.mean(is_right) + effect * (np.array([low, high]) - is_right.mean())
+        wrong = ratio_interval(
+            ~is_right * known.weights, known.weights, groups, is_cross_validated=is_cv
+        )
+        return max(0.0, min(float(ends[0]), 1 - wrong[1])), min(
+            1.0, max(float(ends[1]), 1 - wrong[0])
+        )
 
     def _scores(self, known: ClassAnswers) -> dict[str, float | None]:
         scoring, factors = self._options.scoring, self._target.voters(self._options).factors
+        weights = np.ones(len(known.truth)) if known.weights is None else known.weights
         found = {
-            name: class_scores.OF_CHOICES[name](known.truth, known.choices, factors)
+            name: class_scores.OF_CHOICES[name](known.truth, known.choices, factors, weights)
             for name in ("accuracy", "balanced-accuracy", "macro-f1", scoring)
             if name in class_scores.OF_CHOICES
         }
-        found["log-loss"] = class_scores.log_loss(known.true_probabilities)
+        found["log-loss"] = class_scores.log_loss(known.true_probabilities, weights)
         if known.probabilities is not None:
             found[scoring] = class_scores.OF_PROBABILITIES[scoring](
-                known.truth, known.probabilities
+                known.truth, known.probabilities, weights
             )
         if known.chances is not None:
-            ranked = ranking.ranking_scores(known.chances, known.truth == self.positive)
+            ranked = ranking.ranking_scores(known.chances, known.truth == self.positive, weights)
             found |= {name: ranked[name] for name in ranked if name not in found}
         return {name: None if math.isnan(score) else score for name, score in found.items()}
 
@@ -149,11 +166,11 @@ class ClassScorer:
         """The cost a row, and that of the constant answer which is best on these very rows."""
         if self.costs is None:
             return dict.fromkeys(("cost", "baseline_cost", "baseline_cost_label"))
-        constant, paid = self.costs.best_constant(known.truth), self._paid(known)
+        constant, paid = self.costs.best_constant(known.truth, known.weights), self._paid(known)
         always = self.costs.paid(known.truth, np.full(len(paid), constant))
         return {
-            "cost": float(paid.mean()),
-            "baseline_cost": float(always.mean()),
+            "cost": known.mean(paid),
+            "baseline_cost": known.mean(always),
             "baseline_cost_label": [*self._classes.tolist(), None][constant],
         }
 
@@ -198,13 +215,12 @@ class ClassScorer:
         truth, choices, groups = known.truth, known.choices, test.take(answers.is_scored).groups
         is_right, would_be_right = truth == choices, truth == known.predicted
         right, rejected = int(is_right.sum()), int(known.is_rejected.sum())
-        commonest, baseline = class_warnings.baseline(truth, self._target.y)
         return {
-            "accuracy": right / len(truth),
-            "accuracy_interval": list(self._interval(is_right, truth, groups)),
-            "error": (len(truth) - right - rejected) / len(truth),
-            "baseline": baseline,
-            "baseline_label": names[commonest],
+            "accuracy": known.mean(is_right),
+            "accuracy_interval": list(self._interval(is_right, known, groups)),
+            "error": known.mean(~is_right & ~known.is_rejected),
+            "baseline": known.mean(truth == self._commonest),
+            "baseline_label": names[self._commonest],
             "scores": self._scores(known),
             "positive": None if self.positive is None else names[self.positive],
             **self._of_costs(known),
@@ -235,12 +251,12 @@ class ClassScorer:
     def warnings(self, scored: ClassAnswers, groups: Array | None) -> list[Notice]:
         truth, found = scored.truth, []
         if self.costs is None:
-            least_accuracy, _ = self._interval(truth == scored.predicted, truth, groups)
+            least_accuracy, _ = self._interval(truth == scored.predicted, scored, groups)
             trained = self._classes, self._target.y, self._options
             found = class_warnings.on_recall(truth, scored.predicted, *trained)
             if not self._ranks_well(scored):
                 found += class_warnings.on_accuracy(
-                    truth, scored.predicted, *trained, least_accuracy
+                    scored, self._classes, self._commonest, self._options, least_accuracy
                 )
         elif scored.credits is None:  # tuning's winners are the likeliest, and not the cheapest
             found = class_warnings.on_cost(self._of_costs(scored))

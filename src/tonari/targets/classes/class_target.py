@@ -1,5 +1,6 @@
 """Labels that are classes."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -17,6 +18,7 @@ from tonari.options.definitions import Options
 from tonari.targets.classes import class_checks
 from tonari.targets.classes.class_summary import ClassSummary
 from tonari.targets.classes.class_vote import ClassVote
+from tonari.targets.row_weights import EQUAL, RowWeights
 from tonari.targets.score_text import ERRORS
 from tonari.targets.target import Scorer, Summary, Tuner
 from tonari.voting.labels import class_factors
@@ -34,6 +36,7 @@ MAX_ONE_HOT_CLASSES = 20
 class ClassTarget:
     classes: Array
     y: Array  # int32
+    weights: RowWeights = EQUAL
 
     task: ClassVar[str] = "classify"
     summary: ClassVar[Summary] = ClassSummary()
@@ -102,14 +105,19 @@ class ClassTarget:
         units = pd.Series(np.arange(len(self)) if groups is None else groups)
         return float((units.groupby(self.y).transform("nunique") == 1).mean())
 
+    def weighted(self, weights: RowWeights) -> Self:
+        return dataclasses.replace(self, weights=weights)
+
     def take(self, rows: Any) -> Self:
-        return type(self)(self.classes, self.y[rows])
+        return type(self)(self.classes, self.y[rows], self.weights.take(rows))
 
     def compacted(self, notices: Notices) -> Self:
         if (is_used := self.sizes > 0).all():
             return self
         notices.say("lost-classes", f"No row is left of {listed(self.classes[~is_used])}.")
-        return type(self)(self.classes[is_used], (is_used.cumsum(dtype=np.int32) - 1)[self.y])
+        return type(self)(
+            self.classes[is_used], (is_used.cumsum(dtype=np.int32) - 1)[self.y], self.weights
+        )
 
     def appended(self, labels: Array, notices: Notices) -> Self:
         if (indices := label_text.indices_among(self.classes, labels)).min() >= 0:
@@ -126,8 +134,8 @@ class ClassTarget:
 
     def tie_summaries(self, rows: Array | None) -> Table:
         if rows is None:
-            return by_stand_in(self.y[None])
-        own = by_stand_in(self.y[rows][None])
+            return by_stand_in(self.y[None], self.weights.of_votes)
+        own = by_stand_in(self.y[rows][None], self.weights.take(rows).of_votes)
         return scipy.sparse.csr_array(
             (own.data, rows[own.indices], own.indptr), (len(rows), len(self))
         )
@@ -141,7 +149,8 @@ class ClassTarget:
         }
 
     def voters(self, options: Options) -> Voters:
-        voters, weights = Voters(self.y, len(self.classes)), self.class_weight(options)
+        voters = Voters(self.y, len(self.classes), row_weights=self.weights.of_votes)
+        weights = self.class_weight(options)
         if isinstance(weights, dict):
             return voters._replace(factors=class_factors(weights, np.arange(len(self.classes))))
         return voters._replace(sizes=self.sizes) if weights else voters
@@ -153,12 +162,14 @@ class ClassTarget:
     def loss(self, options: Options) -> "Loss":
         from tonari.encoding.learned import ClassLoss
 
-        return ClassLoss(self.y, len(self.classes), self.voters(options).vote_factors())
+        return ClassLoss(
+            self.y, len(self.classes), self.voters(options).vote_factors(), self.weights.given
+        )
 
     def tuner(self, options: Options, groups: Array | None) -> Tuner:
         from tonari.targets.classes.class_tuner import ClassTuner
 
-        return ClassTuner(self.classes, self.voters(options), options, groups)
+        return ClassTuner(self.classes, self.voters(options), self.weights, options, groups)
 
     def scorer(self, options: Options) -> Scorer:
         from tonari.targets.classes.class_scorer import ClassScorer

@@ -18,6 +18,7 @@ from tonari.selection.held_out import HeldOut, Part
 from tonari.selection.setting_grid import SCORE_ROUNDING
 from tonari.targets.classes import class_scores
 from tonari.targets.classes.class_answers import ClassAnswers
+from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Searched, Suspects, Trial
 from tonari.voting import tally
 from tonari.voting.prediction_sets import Calibration
@@ -59,30 +60,38 @@ class ClassTuner:
     error_name = "error"
 
     def __init__(
-        self, classes: Array, voters: Voters, options: Options, groups: Array | None
+        self,
+        classes: Array,
+        voters: Voters,
+        weights: RowWeights,
+        options: Options,
+        groups: Array | None,
     ) -> None:
-        self._classes, self._voters, self._groups = classes, voters, groups
+        self._classes, self._voters, self._groups, self._weights = classes, voters, groups, weights
         self._scoring, self.default_ks = options.scoring, default_ks(len(classes))
         # With a prior no row is certain, and --reject-confidence 1 would reject them all.
         self._allows_prior = options.is_vote_open and options.reject_confidence != 1
 
+    def _row_weights(self, scoring: str, rows: Array) -> Array:
+        truth, given = self._voters.class_indices[rows], self._weights.of_scores(rows)
+        return class_scores.row_weights(scoring, truth, self._voters.factors, given)
+
     def _contenders(self, scores: Array, credits: Array, rows: Array) -> Array:
         """The positions of the settings whose scores are level with the best."""
         if self._scoring in class_scores.ACCURACIES:
-            truth, factors = self._voters.class_indices[rows], self._voters.factors
-            weights = _normalized(class_scores.row_weights(self._scoring, truth, factors))
+            weights = _normalized(self._row_weights(self._scoring, rows))
             groups = None if self._groups is None else self._groups[rows]
             return np.flatnonzero(_are_level(scores, credits, weights, groups))
         if self._scoring == "log-loss":
             return np.arange(len(scores))
         return np.flatnonzero(scores >= np.nanmax(scores) - SCORE_ROUNDING)
 
-    def _least_losses(self, truth: Array, true: Array) -> tuple[Array, Array]:
+    def _least_losses(self, rows: Array, true: Array) -> tuple[Array, Array]:
         """The lowest log-loss of each column of true classes' probabilities, and its prior."""
         # Class weights tilt the vote, and so the loss that judges it must be tilted alike.
         tilt = "weighted-accuracy" if self._voters.sizes is None else "balanced-accuracy"
         tilt = "accuracy" if self._scoring == "log-loss" else tilt
-        weights = _normalized(class_scores.row_weights(tilt, truth, self._voters.factors))
+        weights = _normalized(self._row_weights(tilt, rows))
         priors, count = [UNTUNED_PRIOR], len(self._classes)
         if self._allows_prior:  # n rows that are all right show an error rate of about 1 / (n + 1)
             priors = np.geomspace(1 / (len(true) + 1), MAX_PRIOR, PRIOR_STEPS).tolist()
@@ -92,20 +101,21 @@ class ClassTuner:
 
     def _scores_by_k(self, held_out: HeldOut, ks: Array, rule: Rule) -> list[float]:
         rule, truth = dataclasses.replace(rule, ties="nearest"), held_out.truth
+        weights = self._weights.of_scores(held_out.rows)
         if of_choices := class_scores.OF_CHOICES.get(self._scoring):
             by_k = held_out.votes(ks, rule).winners.T
-            return [of_choices(truth, winners, self._voters.factors) for winners in by_k]
+            return [of_choices(truth, winners, self._voters.factors, weights) for winners in by_k]
         if len(truth) * len(self._classes) > MAX_PROBABILITIES:
             raise ValueError(
                 f"There are too many classes for --scoring {self._scoring}; use macro-f1."
             )
         score = functools.partial(class_scores.OF_PROBABILITIES[self._scoring], truth)
-        return [score(held_out.probabilities(int(k), rule)) for k in ks]
+        return [score(held_out.probabilities(int(k), rule), weights) for k in ks]
 
     def _scores(self, held_out: HeldOut, ks: Array, rules: Sequence[Rule], credits: Array) -> Array:
         """The score of each setting, but for log-loss, which depends on the prior."""
         if self._scoring in class_scores.ACCURACIES:
-            weights = class_scores.row_weights(self._scoring, held_out.truth, self._voters.factors)
+            weights = self._row_weights(self._scoring, held_out.rows)
             found = np.einsum("i,ij->j", weights, credits) / (weights.sum() or np.nan)
         elif self._scoring == "log-loss":
             found = np.zeros(credits.shape[1])
@@ -124,7 +134,7 @@ class ClassTuner:
         credits, true = np.concatenate(each, axis=2)  # a column for each rule, and in it each k
         scores = self._scores(held_out, ks, rules, credits)
         level = self._contenders(scores, credits, held_out.rows)
-        losses, priors = self._least_losses(held_out.truth, true[:, level])
+        losses, priors = self._least_losses(held_out.rows, true[:, level])
         awkwardness = np.abs(np.log(ks[level % len(ks)] / READABLE_K))
         best = np.lexsort((losses.round(6), awkwardness, ~_is_lowest(losses)))[0]
         position, step = divmod(int(level[best]), len(ks))
@@ -139,10 +149,11 @@ class ClassTuner:
             confidence=votes.confidence[:, 0],
             true_probabilities=tally.with_prior(true, rule.prior, len(self._classes)),
             credits=credit,
+            weights=self._weights.take(held_out.rows).given,
         )
         score = float(scores[level[best]])
         if self._scoring == "log-loss":
-            score = -class_scores.log_loss(answers.true_probabilities)
+            score = -class_scores.log_loss(answers.true_probabilities, answers.weights)
         return Trial(
             k=int(k[0]),
             rule=rule,

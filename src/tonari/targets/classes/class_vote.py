@@ -169,9 +169,10 @@ class ClassVote:
             f"{count:,} of the {total:,} most similar rows {'is' if count == 1 else 'are'} {label}"
         )
         vote = (confidence - rule.prior / len(self.classes)) / (1 - rule.prior)
+        is_weighted = self.voters.vote_factors() is not None or self.voters.row_weights is not None
         if total == 1:
             text = f"The most similar row is {label}"
-        elif rule.weights != "uniform" or self.voters.vote_factors() is not None or beyond:
+        elif rule.weights != "uniform" or is_weighted or beyond:
             text += f", with {vote:.0%} of the weighted vote"
         (probabilities,) = self.probabilities(neighbors)
         level = np.setdiff1d(np.flatnonzero(probabilities == probabilities[winner]), winner)

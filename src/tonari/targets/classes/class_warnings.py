@@ -6,19 +6,13 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import Notice, joined, quoted
 from tonari.data.cells import as_text
 from tonari.options.definitions import Options
-from tonari.targets.classes.class_answers import class_counts
+from tonari.targets.classes.class_answers import ClassAnswers, class_counts
 from tonari.targets.classes.class_summary import constant_in_words
 from tonari.targets.score_text import Facts
 
 POOR_RECALL = 0.5
 RARE_SHARE = 0.8  # of the largest class; above this, balancing changes little
 MIN_ROWS = 4  # of a class, for its recall to be worth a warning
-
-
-def baseline(truth: Array, trained: Array) -> tuple[int, float]:
-    """The commonest training class, and the accuracy of always answering it."""
-    commonest = int(np.bincount(trained).argmax())
-    return commonest, float(np.mean(truth == commonest))
 
 
 def on_rejects(truth: Array, is_rejected: Array, classes: Array) -> list[Notice]:
@@ -76,16 +70,11 @@ def on_recall(
 
 
 def on_accuracy(
-    truth: Array,
-    winners: Array,
-    classes: Array,
-    trained: Array,
-    options: Options,
-    least_accuracy: float,
+    scored: ClassAnswers, classes: Array, commonest: int, options: Options, least_accuracy: float
 ) -> list[Notice]:
     """Warn if the lower end of the accuracy's interval is no better than the baseline."""
-    rows, _, right = class_counts(truth, winners, len(classes))
-    (commonest, plain), accuracy = baseline(truth, trained), np.mean(truth == winners)
+    rows, _, right = class_counts(scored.truth, scored.predicted, len(classes))
+    plain, accuracy = (scored.mean(scored.truth == each) for each in (commonest, scored.predicted))
     # Weighted classes give up accuracy on purpose, so then only chance itself is a warning.
     recalls = right[rows > 0] / rows[rows > 0]
     is_near_chance = recalls.mean() < 1.2 / max(2, len(recalls))

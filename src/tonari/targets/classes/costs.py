@@ -62,9 +62,10 @@ class CostMatrix:
         answered = np.ravel(self._cells[truth, choices.clip(min=0)]) + self._mistake
         return np.where(choices == REJECTED, self._rejects[truth], answered)
 
-    def best_constant(self, truth: Array) -> int:
+    def best_constant(self, truth: Array, weights: Array | None) -> int:
         """The class that costs least as the answer for all these rows, or else REJECTED."""
-        shares = np.bincount(truth, minlength=len(self._names))[None] / len(truth)
+        shares = np.bincount(truth, weights, len(self._names))[None]
+        shares = shares / shares.sum()
         (chosen,), (is_rejected,) = self.cheapest(shares, shares.argmax(axis=1))
         return REJECTED if is_rejected else int(chosen)
 

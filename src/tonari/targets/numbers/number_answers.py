@@ -29,7 +29,8 @@ class NumberAnswers(Answers):
         return np.asarray(ranked[self.is_scored[ranked]])
 
 
-def mean_error(scoring: str, errors: Array) -> Array:
+def mean_error(scoring: str, errors: Array, weights: Array | None) -> Array:
     """The "rmse" or the "mae" of each column of errors."""
-    is_squared = scoring == "rmse"
-    return np.asarray(np.sqrt(np.square(errors).mean(0)) if is_squared else np.abs(errors).mean(0))
+    if scoring == "rmse":
+        return np.asarray(np.sqrt(np.average(np.square(errors), 0, weights)))
+    return np.asarray(np.average(np.abs(errors), 0, weights))

@@ -24,11 +24,17 @@ LEGEND_BANDS = 7
 MISSED_SHARE = 0.05  # every number is a little wrong, so only the worst are marked
 
 
-def _scores(predicted: Array, truth: Array) -> dict[str, Any]:
+def _scores(predicted: Array, scored: NumberAnswers) -> dict[str, Any]:
     """R² is None where the true values are all the same."""
-    rmse, mae = (float(mean_error(name, predicted - truth)) for name in ERRORS)
-    r2 = 1 - (rmse / float(truth.std())) ** 2 if np.ptp(truth) else None
+    truth, weights = scored.truth, scored.weights
+    rmse, mae = (float(mean_error(name, predicted - truth, weights)) for name in ERRORS)
+    deviation = float(mean_error("rmse", truth - scored.mean(truth), weights))
+    r2 = 1 - (rmse / deviation) ** 2 if np.ptp(truth) else None
     return {"rmse": rmse, "mae": mae, "r2": r2}
+
+
+def _weighted(values: Array, scored: NumberAnswers) -> Array:
+    return values if scored.weights is None else np.asarray(values * scored.weights)
 
 
 def _rounded(edges: Array) -> list[float]:
@@ -38,8 +44,8 @@ def _rounded(edges: Array) -> list[float]:
 
 
 class NumberScorer:
-    def __init__(self, y: Array, options: Options) -> None:
-        self._y, self._options = y, options
+    def __init__(self, y: Array, weights: Array | None, options: Options) -> None:
+        self._y, self._weights, self._options = y, weights, options
 
     def truth(self, test: Examples) -> Array:
         return test.labels
@@ -61,7 +67,7 @@ class NumberScorer:
             predicted=estimates.label,
             is_rejected=estimates.rejected,
             spread=estimates.spread,
-            baseline=np.full(len(truth), vote.averager.targets.mean()),
+            baseline=np.full(len(truth), vote.mean),
             intervals=None if coverage is None else intervals_around(estimates, coverage),
         )
 
@@ -86,25 +92,28 @@ class NumberScorer:
         self, scored: NumberAnswers, theirs: Array, groups: Array | None
     ) -> tuple[Facts, float]:
         losses = np.square(theirs - scored.truth) - np.square(scored.errors)
-        return _scores(theirs, scored.truth), paired_p_value(losses, groups)
+        return _scores(theirs, scored), paired_p_value(_weighted(losses, scored), groups)
 
     def fold_figures(self, answers: NumberAnswers) -> Facts:
-        errors = answers.errors[answers.is_scored]
-        rmse = float(mean_error("rmse", errors)) if len(errors) else None
+        scored = answers.take(answers.is_scored)
+        rmse = _scores(scored.predicted, scored)["rmse"] if len(scored.truth) else None
         return {"n_test": len(answers.truth), "rmse": rmse}
 
-    def _interval(self, tops: Array, groups: Array | None, bottoms: Array | None = None) -> Array:
+    def _interval(
+        self, tops: Array, scored: NumberAnswers, groups: Array | None, bottoms: Array | None = None
+    ) -> Array:
         bottoms, is_cv = np.ones(len(tops)) if bottoms is None else bottoms, bool(self._options.cv)
+        tops, bottoms = _weighted(tops, scored), _weighted(bottoms, scored)
         return np.array(ratio_interval(tops, bottoms, groups, is_cross_validated=is_cv))
 
     def _intervals(self, scored: NumberAnswers, groups: Array | None) -> Facts:
         """An end is None where the rows cannot bound it."""
         squares, truth = np.square(scored.errors), scored.truth
-        spreads = np.square(truth - truth.mean()) * bool(np.ptp(truth))
+        spreads = np.square(truth - scored.mean(truth)) * bool(np.ptp(truth))
         found = {
-            "rmse_interval": np.sqrt(self._interval(squares, groups)),
-            "mae_interval": self._interval(np.abs(scored.errors), groups),
-            "r2_interval": 1 - self._interval(squares, groups, spreads)[::-1],
+            "rmse_interval": np.sqrt(self._interval(squares, scored, groups)),
+            "mae_interval": self._interval(np.abs(scored.errors), scored, groups),
+            "r2_interval": 1 - self._interval(squares, scored, groups, spreads)[::-1],
         }
         return {k: [e if math.isfinite(e) else None for e in v.tolist()] for k, v in found.items()}
 
@@ -137,15 +146,13 @@ class NumberScorer:
                 "Every test row was rejected. Raise --reject-distance, or see --reject-rate."
             )
         scored = answers.take(answers.is_scored)
-        scores, baseline = (
-            _scores(each, scored.truth) for each in (scored.predicted, scored.baseline)
-        )
+        scores, baseline = (_scores(each, scored) for each in (scored.predicted, scored.baseline))
         return {
             **scores,
             **self._intervals(scored, test.take(answers.is_scored).groups),
             "scores": scores,
             "baseline": baseline["rmse"],
-            "baseline_label": float(self._y.mean()),
+            "baseline_label": float(np.average(self._y, weights=self._weights)),
             "baseline_scores": baseline,
             "coverage": self._coverage(scored),
             "n_test": len(test),
@@ -153,8 +160,8 @@ class NumberScorer:
         }
 
     def warnings(self, scored: NumberAnswers, groups: Array | None) -> list[Notice]:
-        baseline = _scores(scored.baseline, scored.truth)["rmse"]
-        if np.sqrt(self._interval(np.square(scored.errors), groups)[1]) < baseline:
+        baseline = _scores(scored.baseline, scored)["rmse"]
+        if np.sqrt(self._interval(np.square(scored.errors), scored, groups)[1]) < baseline:
             return []
         text = (
             f"The model is not clearly better than always answering the mean (RMSE {baseline:.4g})."
@@ -163,7 +170,7 @@ class NumberScorer:
         return [Notice("near-baseline", text)]
 
     def is_poor(self, scored: NumberAnswers) -> bool:
-        return bool((_scores(scored.predicted, scored.truth)["r2"] or 0) < POOR_R2)
+        return bool((_scores(scored.predicted, scored)["r2"] or 0) < POOR_R2)
 
     def legend(self, kept: Array, test: Examples, answers: NumberAnswers) -> Legend:
         labels, worst = np.append(self._y[kept], test.labels), answers.worst_rows()

@@ -1,5 +1,6 @@
 """Labels that are numbers to predict."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from tonari.options.definitions import Options
 from tonari.targets.numbers.number_labels import are_absurd, read_numbers
 from tonari.targets.numbers.number_summary import NumberSummary
 from tonari.targets.numbers.number_vote import NumberVote
+from tonari.targets.row_weights import EQUAL, RowWeights
 from tonari.targets.score_text import ERRORS
 from tonari.targets.target import Scorer, Summary, Tuner
 from tonari.voting.averager import Averager
@@ -40,6 +42,7 @@ _OF_CLASSES = (
 @dataclass(frozen=True, eq=False)
 class NumberTarget:
     y: Array  # float64
+    weights: RowWeights = EQUAL
 
     task: ClassVar[str] = "regress"
     summary: ClassVar[Summary] = NumberSummary()
@@ -111,8 +114,11 @@ class NumberTarget:
     def unjudged_share(self, groups: Array | None) -> float:
         return 0.0
 
+    def weighted(self, weights: RowWeights) -> Self:
+        return dataclasses.replace(self, weights=weights)
+
     def take(self, rows: Any) -> Self:
-        return type(self)(self.y[rows])
+        return type(self)(self.y[rows], self.weights.take(rows))
 
     def compacted(self, notices: Notices) -> Self:
         return self
@@ -130,26 +136,26 @@ class NumberTarget:
 
     @functools.cached_property
     def _averager(self) -> Averager:
-        return Averager(self.y[:, None])
+        return Averager(self.y[:, None], self.weights.of_votes)
 
     def tie_summaries(self, rows: Array | None) -> Table:
         return self._averager.moments()[slice(None) if rows is None else rows]
 
     def vote(self, options: Options, rule: Rule) -> NumberVote:
-        return NumberVote(self._averager, rule)
+        return NumberVote(self._averager, rule, self.weights.given)
 
     # These load scikit-learn and the learner, which a prediction has no need of.
     def loss(self, options: Options) -> "Loss":
         from tonari.encoding.learned import NumberLoss
 
-        return NumberLoss(self.y)
+        return NumberLoss(self.y, self.weights.given)
 
     def tuner(self, options: Options, groups: Array | None) -> Tuner:
         from tonari.targets.numbers.number_tuner import NumberTuner
 
-        return NumberTuner(self._averager, options.scoring)
+        return NumberTuner(self._averager, self.weights, options.scoring)
 
     def scorer(self, options: Options) -> Scorer:
         from tonari.targets.numbers.number_scorer import NumberScorer
 
-        return NumberScorer(self.y, options)
+        return NumberScorer(self.y, self.weights.given, options)

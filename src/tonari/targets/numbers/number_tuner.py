@@ -7,6 +7,7 @@ import numpy as np
 from tonari._utils.arrays import Array, Table
 from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
 from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
+from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Searched, Suspects, Trial
 from tonari.voting.averager import Averager
 from tonari.voting.prediction_sets import Calibration
@@ -28,7 +29,8 @@ class NumberTuner:
     default_ks = np.array(DEFAULT_KS)
     error_name = "RMSE, as a share of the mean's"
 
-    def __init__(self, averager: Averager, scoring: str) -> None:
+    def __init__(self, averager: Averager, weights: RowWeights, scoring: str) -> None:
+        self._weights = weights
         self._averager, self._y, self._scoring = averager, averager.targets[:, 0], scoring
 
     def _averages(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
@@ -42,7 +44,8 @@ class NumberTuner:
 
     def best_vote(self, found: Searched, ks: Array, rules: Sequence[Rule]) -> Trial:
         """Of level settings, the one that is easiest to read wins."""
-        by_rule = [mean_error(self._scoring, self._misses(found, ks, rule)) for rule in rules]
+        weights = self._weights.take(_rows(found)).given
+        by_rule = [mean_error(self._scoring, self._misses(found, ks, r), weights) for r in rules]
         errors = np.nan_to_num(np.concatenate(by_rule), nan=np.inf)
         awkwardness = np.tile(np.abs(np.log(ks / READABLE_K)), len(rules))
         best = int(np.lexsort((errors, awkwardness, ~_is_lowest(errors)))[0])
@@ -53,7 +56,8 @@ class NumberTuner:
             predicted=means,
             is_rejected=np.isnan(means),
             spread=spreads,
-            baseline=np.full(len(rows), self._y.mean()),
+            weights=weights,
+            baseline=np.full(len(rows), np.average(self._y, weights=self._weights.given)),
         )
         return Trial(k=int(k[0]), rule=rule, score=-float(errors[best]), rows=rows, answers=answers)
 

@@ -27,8 +27,13 @@ def intervals_around(found: Estimates, coverage: Coverage) -> Array:
 class NumberVote:
     reject_label: Any = None  # a reject gets NaN
 
-    def __init__(self, averager: Averager, rule: Rule) -> None:
-        self.averager, self.rule = averager, rule
+    def __init__(self, averager: Averager, rule: Rule, weights: Array | None) -> None:
+        self.averager, self.rule, self._weights = averager, rule, weights
+
+    @property
+    def mean(self) -> float:
+        """Of all the training rows."""
+        return float(np.average(self.averager.targets[:, 0], weights=self._weights))
 
     def decide(self, neighbors: Neighbors) -> Estimates:
         return self.averager.decide(self.rule, neighbors)
@@ -64,11 +69,12 @@ class NumberVote:
         return "prediction", self.predict(neighbors)
 
     def factors(self, rows: Array) -> Array:
-        return np.ones(rows.shape)
+        weights = self.averager.row_weights
+        return np.ones(rows.shape) if weights is None else np.asarray(weights[rows])
 
     def parts(self, neighbors: Neighbors) -> tuple[Array, Array]:
-        beyond = rows_beyond(neighbors)
-        return tally.vote_parts(self.rule, neighbors, 1.0, beyond, beyond), beyond
+        (beyond, weight), factors = rows_beyond(neighbors), self.factors(neighbors.indices)
+        return tally.vote_parts(self.rule, neighbors, factors, beyond, weight), beyond
 
     def in_words(self, neighbors: Neighbors, beyond: int) -> str:
         found, total = self.decide(neighbors), neighbors.indices.size + beyond
@@ -76,7 +82,8 @@ class NumberVote:
             return "There is no estimate"
         if total == 1:
             return f"The most similar row has {found.label[0]:.6g}"
-        mean = "mean" if self.rule.weights == "uniform" else "weighted mean"
+        is_plain = self.rule.weights == "uniform" and self.averager.row_weights is None
+        mean = "mean" if is_plain else "weighted mean"
         return (
             f"The {mean} of the {total:,} most similar rows is {found.label[0]:.6g}, and their "
             f"standard deviation is {found.spread[0]:.3g}"
