@@ -52,6 +52,12 @@ def test_the_command_changes_and_retrains_and_corrections_survive(write, tmp_pat
     )
     assert (found["n_train"], found["k"], found["validation"]["rows"]) == (244, 31, 244)
     assert tonari.load(saved).predict(rows).tolist() == ["odd"] * 5
+    most = write("\n".join(loans()["customer"][20:]), "most.csv")
+    assert "--retrain" in error_of("train", "--update", saved, "--remove", most)
+    assert (
+        result_of("train", "--update", saved, "--remove", most, "--retrain", "-k", 3)["n_train"]
+        == 24
+    )
     assert "--drop cannot change" in error_of(
         "train", "--update", saved, "--retrain", "--drop", "x"
     )

@@ -46,6 +46,8 @@ def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Mod
         )
     contents, notices, taught = storage.read_file(path), Notices(is_logged=not update.retrain), []
     contents = contents.changed(access=contents.access & Access.of(update.relabel))
+    if update.retrain:  # the old k must not stand in the way of a large removal
+        contents = contents.changed(options=contents.options.changed(k=1, coverage=None))
     predictor = Predictor(contents).with_options(running)
     if update.remove is not None:
         ids = change_files.read_ids(update.remove, ReadOptions(**reading), contents)

@@ -224,7 +224,7 @@ def without_rows(predictor: Predictor, ids: Any, notices: Notices) -> Predictor:
     if (left := len(old.rows) - len(rows)) < predictor.k:
         raise ValueError(
             f"That would leave {left:,} of the {len(old.rows):,} rows, and k is {predictor.k}. "
-            "Remove fewer, or train again."
+            "Remove fewer, or give --update both --remove and --retrain."
         )
     if checkpoint := old.encoder.checkpoint:
         documents = set(np.ravel(old.rows.take(rows).values.documents)) - {None}  # type: ignore[arg-type]
