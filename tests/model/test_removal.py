@@ -96,8 +96,7 @@ def test_under_a_plain_distance_the_file_is_that_of_a_model_that_never_had_the_r
     fewer = tonari.train(rows, "outcome", **options).without_rows([1])
     fresh = tonari.train(rows[1:], "outcome", id=np.arange(2, 301), **options)
     found, expected = members(fewer), members(fresh)
-    differing = {name for name in found | expected if found.get(name) != expected.get(name)}
-    assert differing == {"model.json", "held_out_scores.npy"}
+    assert [name for name in found if found[name] != expected.get(name)] == ["model.json"]
     assert b"boat" not in found["model.json"]
     assert "held_out_scores.npy" not in found
 
@@ -151,6 +150,14 @@ def test_wide_sparse_rows_keep_their_learned_distance(monkeypatch):
     fewer = model.without_rows([1, 2, 3])
     assert set(fewer._contents.encoder.learned.inputs.used) <= set(X[3:].indices)
     assert np.mean(fewer.predict(X * 1.1) == model.predict(X * 1.1)) > 0.97
+
+
+def test_a_class_that_is_gone_leaves_the_costs():
+    rows = loans().assign(outcome=lambda rows: ["fraud", *rows["outcome"][1:]])
+    costs = {("bad", "good"): 2, ("good", "bad"): 1, ("good", "fraud"): 9, ("bad", "fraud"): 9}
+    model = tonari.train(rows, "outcome", costs=costs, positive="fraud", scale="none", **VOTE)
+    found = (members(each)["model.json"] for each in (model, model.without_rows([1])))
+    assert [b"fraud" in each for each in found] == [True, False]
 
 
 def test_a_threshold_follows_the_scaling_that_an_outlier_leaves():

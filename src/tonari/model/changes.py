@@ -19,6 +19,7 @@ from tonari._utils.checks import check_true_distance
 from tonari._utils.notices import Notices, Remarks, counted, listed, quoted
 from tonari._utils.workers import spans
 from tonari.data import label_text
+from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.data.options import READING, ReadOptions
 from tonari.encoding.pretrained.cache import VectorCache
@@ -89,6 +90,10 @@ def _with_target(old: Contents, target: Target, notices: Notices) -> Contents:
     gone = set(label_text.texts_of(old.target.classes)) - set(label_text.texts_of(target.classes))
     if isinstance(weights := options.class_weight, dict):
         options = options.changed(class_weight={c: weights[c] for c in weights if c not in gone})
+    options = options.changed(
+        costs=tuple(cost for cost in options.costs or () if not gone & set(cost[:2])) or None,
+        positive=None if as_text(options.positive) in gone else options.positive,
+    )
     warnings = [w for w in old.history.warnings if not any(quoted(c) in w for c in gone)]
     history = dataclasses.replace(old.history, warnings=warnings)
     return old.changed(target=target, options=options, history=history)

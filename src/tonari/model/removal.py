@@ -17,7 +17,6 @@ from tonari.encoding.learned.transfer import Features, Transfer
 from tonari.encoding.projection import with_scale
 from tonari.encoding.schema import Values
 from tonari.model.contents import Contents
-from tonari.options.definitions import Options
 from tonari.search.searcher import Searcher
 
 SAMPLE_ROWS = 500
@@ -55,16 +54,16 @@ def _usual_distance(contents: Contents, rows: Array) -> float:
     return float(np.median(distances[distances > 0])) if (distances > 0).any() else 1.0
 
 
-def _in_new_unit(old: Contents, new: Contents) -> Options:
-    """The distances that training found, in a scaling that an outlier may have left."""
-    options = old.options
+def _in_new_unit(old: Contents, new: Contents) -> Contents:
+    """Restate the distances that training found, in a scaling that an outlier may have left."""
+    options, rows = old.options, sample_of(len(old.rows), SAMPLE_ROWS)
+    ratio = float(f"{_usual_distance(new, rows) / _usual_distance(old, rows):.2g}")
     names = ["temperature"] * (options.weights == "softmax")
     names += ["reject_distance"] * (options.reject_distance is not None)
-    if not (names := [name for name in names if old.asked.get(name) is None]):
-        return options
-    rows = sample_of(len(old.rows), SAMPLE_ROWS)
-    ratio = float(f"{_usual_distance(new, rows) / _usual_distance(old, rows):.2g}")
-    return options.changed(**{name: ratio * getattr(options, name) for name in names})
+    found = {name: ratio * getattr(options, name) for name in names if old.asked.get(name) is None}
+    far = old.history.held_out_distance
+    history = dataclasses.replace(old.history, held_out_distance=far and ratio * far)
+    return new.changed(options=options.changed(**found), history=history)
 
 
 def refitted(old: Contents) -> Contents:
@@ -89,4 +88,4 @@ def refitted(old: Contents) -> Contents:
     new = old.changed(encoder=fresh, rows=rows)
     if encoder.learned is not None:
         return _with_maps(old, new, cleaned)
-    return new.changed(options=_in_new_unit(old, new)) if len(rows) > 1 else new
+    return _in_new_unit(old, new) if len(rows) > 1 else new
