@@ -116,6 +116,16 @@ def test_a_byte_now_and_then_keeps_no_connection_open(serve):
     pytest.fail("it is still open")
 
 
+def test_a_client_that_does_not_read_its_reply_is_dropped(serve, monkeypatch):
+    is_dropped, drop = threading.Event(), connections._Pool._drop
+    monkeypatch.setattr(connections._Pool, "_drop", lambda *own: (drop(*own), is_dropped.set()))
+    monkeypatch.setattr(answerer, "answer_alike", lambda *_: [["0" * (1 << 26)]])
+    reply = serve(PATIENCE_SECONDS=0.5)(SHORT).getresponse()
+    assert is_dropped.wait(WAIT_SECONDS)
+    with pytest.raises((ConnectionError, http.client.IncompleteRead)):
+        reply.read()
+
+
 def test_the_longest_idle_give_way_to_new_clients(serve, caplog):
     connect = serve(MAX_CONNECTIONS=8)
     idle = [connect(HALVES[at % 3]) for at in range(60)]
