@@ -58,7 +58,7 @@ def paraphrases() -> None:
     model = tonari.train(X, y, metric="cosine")
     Q, labels = Q[labels != "oos"].astype(np.float32), labels[labels != "oos"]
     is_wrong, unit = model.predict(Q) != labels, Q / np.linalg.norm(Q, axis=1, keepdims=True)
-    counts, change, rng = np.zeros(5, int), [], np.random.default_rng(0)
+    counts, change, rng = np.zeros(6, int), [], np.random.default_rng(0)
     for _ in range(DRAWS):
         chosen = rng.choice(np.flatnonzero(is_wrong), CORRECTIONS, replace=False)
         is_other = ~np.isin(np.arange(len(Q)), chosen)
@@ -71,10 +71,17 @@ def paraphrases() -> None:
             for add in (model.with_rows, model.with_corrections)
         )
         followed = (each[is_paraphrase].sum() for each in (as_rows, is_right))
-        counts += [len(chosen), is_right[chosen].sum(), is_paraphrase.sum(), *followed]
+        mended = (each[chosen].sum() for each in (as_rows, is_right))
+        counts += [len(chosen), *mended, is_paraphrase.sum(), *followed]
         change.append(100 * (is_right[is_other].mean() - np.mean(~is_wrong[is_other])))
     print_header(
-        "Corrections", "Mended", "Paraphrases", "Follow rows", "Follow corrections", "Others"
+        "Corrections",
+        "Mended as rows",
+        "As corrections",
+        "Paraphrases",
+        "Follow rows",
+        "Follow corrections",
+        "Others",
     )
     print_row(*counts, f"{np.mean(change):+.2f} points")
 
