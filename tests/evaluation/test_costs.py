@@ -9,6 +9,9 @@ from sklearn import metrics
 
 import tonari
 from tonari.statistics import ranking
+from tonari.voting import tally
+from tonari.voting.neighbors import Neighbors
+from tonari.voting.rule import Rule
 
 CALLS = {("no", "yes"): 5, ("yes", "yes"): -95}
 
@@ -140,3 +143,26 @@ def test_a_model_that_ranks_well_is_not_called_a_baseline(sales, tmp_path):
     assert {"Gains", "Profit"} <= set(re.findall(r"\w+", (tmp_path / "report.html").read_text()))
     noise = sales.assign(sold=sales.sold.to_numpy()[::-1])
     assert "near-baseline" in tonari.evaluate(noise, "sold", distance="plain").warning_codes
+
+
+@pytest.mark.parametrize("columns", [1, 6], ids=["sharp", "blurred"])
+def test_a_rare_classs_likeliest_rows_keep_their_promise(columns):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(15_000, columns))
+    y = (random.random(len(x)) < np.where(x[:, 0] > 1.3, 0.45, 0.05)).astype(int)
+    model = tonari.train(x[:5000], y[:5000], distance="plain")
+    chances = model.predict_proba(x[5000:])[:, 1]
+    top = np.argsort(-chances)[:800]
+    assert chances[top].sum() == pytest.approx(y[5000:][top].sum(), rel=0.2)
+
+
+def test_a_curve_decides_as_its_probabilities_do():
+    random, rule = np.random.default_rng(0), Rule(prior=0.1, curve=((-9, -14.5), (9, 12.5)))
+    voters = tally.Voters(random.integers(2, size=50).astype(np.int32), 2)
+    near = Neighbors(np.arange(200), np.ones((200, 10)), random.integers(50, size=(200, 10)))
+    vote = 0.9 * voters.class_indices[near.indices].mean(axis=1) + 0.05
+    expected = 1 / (1 + np.e * (1 / vote - 1) ** 1.5)
+    np.testing.assert_allclose(tally.probabilities(rule, voters, near).T, [1 - expected, expected])
+    winners, confidence, _ = tally.vote(rule, voters, near)
+    np.testing.assert_array_equal(winners, expected > 0.5)
+    np.testing.assert_allclose(confidence, np.maximum(expected, 1 - expected))

@@ -40,6 +40,7 @@ class Evaluation:
     weights: str
     temperature: float
     prior: float
+    curve: tuple[tuple[float, float], ...] | None
     tied_neighbors: str
     distance: str
     distance_trial: dict[str, Any] | None

@@ -87,6 +87,8 @@ def _with_target(old: Contents, target: Target, notices: Notices) -> Contents:
     target, options = target.compacted(notices), old.options
     if target.classes is old.target.classes:
         return old.changed(target=target)
+    if not np.array_equal(target.classes, old.target.classes):
+        options = options.changed(curve=None)
     gone = set(label_text.texts_of(old.target.classes)) - set(label_text.texts_of(target.classes))
     if isinstance(weights := options.class_weight, dict):
         options = options.changed(class_weight={c: weights[c] for c in weights if c not in gone})

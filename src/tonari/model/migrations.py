@@ -55,7 +55,7 @@ def _from_2(description: dict[str, Any], arrays: dict[str, Array]) -> None:
         description["encoder"] |= documents
     if description["options"]["task"] == "regress":  # the distinct numbers were kept as classes
         arrays["labels"] = arrays.pop("classes")[arrays["labels"]]
-    description["options"] |= dict.fromkeys(("time", "half_life", "costs", "positive"))
+    description["options"] |= dict.fromkeys(("time", "half_life", "curve", "costs", "positive"))
     description |= {"rows_changed": 0, "asked": _asked(description, arrays)}
     history = description["history"]
     history["held_out_distance"] = None

@@ -95,10 +95,10 @@ class Predictor:
         if options.embed and "embed" in changes:
             contents = _with_encoder_at(contents, options.embed)
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
-            options = options.changed(prior=0.0)
+            options = options.changed(prior=0.0, curve=None)
         if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
             contents = contents.changed(calibrator=contents.calibrator.replaced(calibration=None))
-            options = options.changed(coverage=changes.get("coverage"))
+            options = options.changed(coverage=changes.get("coverage"), curve=None)
         asked = contents.asked | {n: getattr(options, n) for n in SETTLED if n in changes}
         if "reject_distance" in changes:
             asked["reject_rate"] = None

@@ -173,6 +173,13 @@ class Options:
         check=partial(check_fraction, allow_1=False),
         stored_as="prior",
     )
+    curve: Any = option(
+        "",
+        None,
+        "For two classes, the knots of a curve that calibrates probabilities, from training.",
+        check=check.curve,
+        stored_as="curve",
+    )
     half_life: float | None = option(
         "",
         None,

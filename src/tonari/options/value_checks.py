@@ -100,6 +100,10 @@ def class_weight(flag: str, given: Any) -> dict[str, float] | str:
     }
 
 
+def curve(_flag: str, given: Any) -> tuple[tuple[float, float], ...]:
+    return tuple((float(voted), float(calibrated)) for voted, calibrated in given)
+
+
 def folds(flag: str, value: Any) -> int:
     if not checks.is_whole(value) or value < 2:
         raise ValueError(f"{flag} is {value!r}; use a whole number of at least 2, such as 5.")

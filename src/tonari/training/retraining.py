@@ -31,6 +31,7 @@ def _options_again(old: Contents, given: Mapping[str, Any]) -> Options:
     options = old.options.changed(
         **{name: getattr(fresh, name) for name in (*SETTLED, "names_metric")},
         prior=0.0,
+        curve=None,
         half_life=None,
         deskew=old.encoder.deskew,
         denoise=old.encoder.denoise,

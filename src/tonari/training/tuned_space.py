@@ -82,7 +82,9 @@ def _best_vote(space: TrainingSpace, is_asked: Array, ks: Array) -> Trial:
     if trial.rule.weights != "softmax" or sum(rule.weights == "softmax" for rule in rules) <= 2:
         return trial
     finer = (float(f"{trial.rule.temperature * step:.2g}") for step in FINER_STEPS)
-    rules = [dataclasses.replace(trial.rule, temperature=each, prior=0.0) for each in finer]
+    rules = [
+        dataclasses.replace(trial.rule, temperature=each, prior=0.0, curve=None) for each in finer
+    ]
     return tuner.best_vote(found, ks, rules)
 
 
@@ -119,7 +121,7 @@ def _with_fading(
 def _settled(space: TrainingSpace, trial: Trial | None) -> Options:
     k, rule = (trial.k, trial.rule) if trial else (int(_ks(space)[0]), _rules(space)[0])
     return space.options.changed(
-        k=k, weights=rule.weights, temperature=rule.temperature, prior=rule.prior
+        k=k, weights=rule.weights, temperature=rule.temperature, prior=rule.prior, curve=rule.curve
     )
 
 

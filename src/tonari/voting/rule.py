@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from tonari._utils import checks
 
 Weighting: TypeAlias = str | Callable[[Any], Any] | None
+Curve: TypeAlias = tuple[tuple[float, float], ...]  # knots: log-odds as voted, and as calibrated
 
 WEIGHTINGS = ("uniform", "distance", "softmax")  # each has a function in `weights.py`
 TIE_RULES = ("smallest", "nearest", "random", "reject")
@@ -17,10 +18,11 @@ DEFAULT_TEMPERATURE = 0.07
 
 @dataclass(frozen=True)
 class Rule:
-    """The options of a vote. `KNeighborsClassifier` describes all of them but `prior`.
+    """The options of a vote. `KNeighborsClassifier` describes all of them but the last two.
 
     `prior` is the part of the probability that is spread evenly over the classes. It changes the
-    confidence, and never the winner.
+    confidence, and never the winner. For two classes, `curve` then calibrates the probabilities
+    (see `calibration_curve.py`), and the likelier class wins.
     """
 
     weights: Weighting = "uniform"
@@ -30,6 +32,7 @@ class Rule:
     reject_confidence: float | None = None
     tied_neighbors: str = "first"
     prior: float = 0.0
+    curve: Curve | None = None
 
     def __post_init__(self) -> None:
         is_named = isinstance(self.weights, str) and self.weights in WEIGHTINGS

@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari._numba.handover import Handover
 from tonari._utils.arrays import Array
-from tonari.voting import kernels, numpy_tally
+from tonari.voting import calibration_curve, kernels, numpy_tally
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import TIE_RULES, Rule
 from tonari.voting.weights import WEIGHT_FUNCTIONS, from_callable
@@ -157,6 +157,18 @@ def with_prior(probabilities: Array, prior: float, class_count: int) -> Array:
     return probabilities * (1 - prior) + prior / class_count if prior else probabilities
 
 
+def _calibrated(
+    rule: Rule, voters: Voters, neighbors: Neighbors, parts: Array, of_classes: Array
+) -> Array:
+    """The probabilities of some classes, (queries, any), from their parts of the vote."""
+    found = with_prior(parts, rule.prior, voters.class_count)
+    if rule.curve is None or voters.class_count != 2:
+        return found
+    bent = calibration_curve.bent(rule.curve, found, of_classes == 1)
+    is_corrected = neighbors.is_corrected
+    return bent if is_corrected is None else np.where(is_corrected[:, None], found, bent)
+
+
 def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
     scales = voters.factors, voters.sizes, voters.row_weights, neighbors.is_blank
     is_equal = rule.weights in (None, "uniform") and all(each is None for each in scales)
@@ -169,7 +181,11 @@ def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbor
     winners, confidence, reasons = votes or _checked_votes(
         count(ks, rule, voters, neighbors), rule, neighbors
     )
-    confidence = with_prior(confidence, rule.prior, voters.class_count)
+    confidence = _calibrated(rule, voters, neighbors, confidence, winners)
+    if rule.curve is not None and voters.class_count == 2:
+        is_overturned = (confidence < 0.5) & (reasons != NO_VOTES)
+        winners[is_overturned] = 1 - winners[is_overturned]
+        confidence[is_overturned] = 1 - confidence[is_overturned]
     if rule.reject_confidence is not None:
         reasons[(confidence < rule.reject_confidence) & (reasons == ACCEPTED)] = UNSURE
     if rule.reject_distance is not None:
@@ -201,14 +217,16 @@ def probabilities(rule: Rule, voters: Voters, neighbors: Neighbors) -> Array:
     counted = count(ks, rule, voters, neighbors, probabilities=found)
     is_silent = _checked_votes(counted, rule, neighbors).reasons[:, 0] == NO_VOTES
     found[is_silent] = 1 / voters.class_count
-    return with_prior(found, rule.prior, voters.class_count)
+    return _calibrated(rule, voters, neighbors, found, np.arange(voters.class_count))
 
 
 def true_probabilities(rule: Rule, voters: Voters, neighbors: Neighbors, truth: Array) -> Array:
     """The probability of each query's true class, with no table of all classes: (queries,)."""
     counted = count(np.array(neighbors.indices.shape[1:]), rule, voters, neighbors, truth=truth)
     found = np.where(counted.confidence > 0, counted.true_probabilities, 1 / voters.class_count)
-    return with_prior(found[:, 0], rule.prior, voters.class_count) * (truth >= 0)
+    return np.asarray(
+        _calibrated(rule, voters, neighbors, found, truth[:, None])[:, 0] * (truth >= 0)
+    )
 
 
 def vote_parts(

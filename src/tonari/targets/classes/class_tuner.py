@@ -20,7 +20,7 @@ from tonari.targets.classes import class_scores
 from tonari.targets.classes.class_answers import ClassAnswers
 from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Searched, Suspects, Trial
-from tonari.voting import tally
+from tonari.voting import calibration_curve, tally
 from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 from tonari.voting.tally import Voters
@@ -28,6 +28,7 @@ from tonari.voting.tally import Voters
 LEVEL_ERRORS = 1.5  # accuracies are level within this many standard errors of their difference
 LEVEL_LOSS = 0.005  # log-losses are level within this fraction
 PRIOR_STEPS, MAX_PRIOR = 16, 0.9
+UNTILTED = ("accuracy", "log-loss", "roc-auc")  # scores that true probabilities serve best
 UNTUNED_PRIOR = 1e-3  # scores a vote that must have no prior, so that one zero does not decide
 MAX_PROBABILITIES = 1 << 26  # rows × classes
 
@@ -71,6 +72,10 @@ class ClassTuner:
         self._scoring, self.default_ks = options.scoring, default_ks(len(classes))
         # With a prior no row is certain, and --reject-confidence 1 would reject them all.
         self._allows_prior = options.is_vote_open and options.reject_confidence != 1
+        is_plain = (
+            options.scoring in UNTILTED and not options.class_weight and options.ties != "reject"
+        )
+        self._allows_curve = self._allows_prior and is_plain and len(classes) == 2
 
     def _row_weights(self, scoring: str, rows: Array) -> Array:
         truth, given = self._voters.class_indices[rows], self._weights.of_scores(rows)
@@ -142,16 +147,33 @@ class ClassTuner:
         k, rule = ks[[step]], dataclasses.replace(rules[position], prior=float(priors[best]))
         credit, true = (column[:, 0] for column in held_out.credits(k, rule))
         votes, order = held_out.votes(k, rule), np.argsort(held_out.rows)
+        true, score = (
+            tally.with_prior(true, rule.prior, len(self._classes)),
+            float(scores[level[best]]),
+        )
+        weights = self._weights.of_scores(held_out.rows)
+        if self._allows_curve and (
+            curve := calibration_curve.fitted(true, held_out.truth == 1, weights)
+        ):
+            rule = dataclasses.replace(rule, curve=curve)
+            votes, true = (
+                held_out.votes(k, rule),
+                calibration_curve.bent(curve, true, held_out.truth == 1),
+            )
+            credit = (votes.winners[:, 0] == held_out.truth).astype(float)
+            score = (
+                float(np.average(credit, weights=weights)) if self._scoring == "accuracy" else score
+            )
+            losses[best] = class_scores.log_loss(true, weights)
         answers = ClassAnswers(
             truth=held_out.truth,
             predicted=votes.winners[:, 0],
             is_rejected=np.zeros(len(order), bool),
             confidence=votes.confidence[:, 0],
-            true_probabilities=tally.with_prior(true, rule.prior, len(self._classes)),
+            true_probabilities=true,
             credits=credit,
             weights=self._weights.take(held_out.rows).given,
         )
-        score = float(scores[level[best]])
         if self._scoring == "log-loss":
             score = -class_scores.log_loss(answers.true_probabilities, answers.weights)
         return Trial(

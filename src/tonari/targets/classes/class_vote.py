@@ -1,5 +1,6 @@
 """A model's vote among classes: labels, probabilities, prediction sets, and the vote in words."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -161,25 +162,29 @@ class ClassVote:
             neighbors.indices,
             neighbors.tied,
         )
-        winner, confidence, _ = (field.item() for field in tally.vote(rule, self.voters, neighbors))
+        plain = dataclasses.replace(rule, prior=0.0, curve=None)
+        winner, vote, _ = (field.item() for field in tally.vote(plain, self.voters, neighbors))
         count = int((y[rows] == winner).sum())
         count += 0 if tied is None else int(tied.data[y[tied.indices] == winner].sum())
         label, total = quoted(self.classes[winner]), len(rows) + beyond
         text = (
             f"{count:,} of the {total:,} most similar rows {'is' if count == 1 else 'are'} {label}"
         )
-        vote = (confidence - rule.prior / len(self.classes)) / (1 - rule.prior)
         is_weighted = self.voters.vote_factors() is not None or self.voters.row_weights is not None
         if total == 1:
             text = f"The most similar row is {label}"
         elif rule.weights != "uniform" or is_weighted or beyond:
             text += f", with {vote:.0%} of the weighted vote"
         (probabilities,) = self.probabilities(neighbors)
+        confidence = probabilities[winner]
         level = np.setdiff1d(np.flatnonzero(probabilities == probabilities[winner]), winner)
         if rule.ties != "reject" and len(level):
             text += f"; it ties with {listed(self.classes[level], 3)}, and {_TIE_RULES[rule.ties]}"
         if f"{vote:.0%}" != f"{confidence:.0%}":
             text += f"; allowing for surprises, the confidence is {confidence:.0%}"
+        if rule.curve and confidence < probabilities.max():
+            winner = probabilities.argmax()
+            text += f", so {quoted(self.classes[winner])} is likelier"
         return text + self._of_costs(neighbors, probabilities, winner)
 
     def _of_costs(self, neighbors: Neighbors, probabilities: Array, winner: int) -> str:
