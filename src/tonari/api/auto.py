@@ -72,8 +72,8 @@ class AutoClassifier(ClassifierMixin, _Auto):  # type: ignore[misc]
     """A k-NN classifier that chooses its own distance and vote, as `tonari.train` does.
 
     A data frame may hold text, dates and missing values, and its columns match by name. A dense
-    array of up to 200 columns is a table too, since pipelines turn frames into arrays. Wider or
-    sparse ones get a learned distance only with `distance="learned"`.
+    array of up to 200 columns is a table too, since pipelines turn frames into arrays. A wider one
+    counts as an embedding. A sparse one gets a learned distance only with `distance="learned"`.
 
     Parameters
     ----------
