@@ -21,8 +21,8 @@ PUBLIC = {
         Evaluation Index KNNImputer KNeighborsClassifier KNeighborsClassifierCV KNeighborsRegressor
         KNeighborsTransformer LearnedDistance LocalOutlierFactor Model NearestNeighbors
         RadiusNeighborsClassifier RadiusNeighborsRegressor RadiusNeighborsTransformer
-        bayes_bounds decision_map error_curve evaluate kneighbors_graph learning_curve load
-        radius_neighbors_graph reject_curve train""",
+        bayes_bounds decision_map error_curve evaluate find_duplicates find_matches find_outliers
+        kneighbors_graph learning_curve load radius_neighbors_graph reject_curve train""",
     "tonari.dask": "KNeighborsClassifier",
     "tonari.datasets": "NAMES Problem noisy_digits problem two_gaussians",
     "tonari.images": "Denoise Deskew",
@@ -39,12 +39,17 @@ TRAINING = f"""{DECIDING} {READING}
     --label --drop --use --id --group --unknown-label --scale
     --pca --deskew --denoise --metric --scoring --reduce --reject-rate --distance --task --tag
     --text --weight --time --category --image-shape"""
+CLEANING = f"""{READING}
+    --id --drop --use --text --category --embed --jobs --device -o --output --keep --json"""
 FLAGS = {
     "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --model --json",
     "train": f"{TRAINING} -o --output --update --remove --relabel --correct --retrain --json",
     "predict": f"""{DECIDING} {READING}
         -o --output --keep --proba --explain --where --same --top --neighbors --scheduler --json""",
     "info": "--json",
+    "match": f"{CLEANING} -k --on --exact --pairs --threshold",
+    "duplicates": f"{CLEANING} --on --exact --threshold",
+    "outliers": f"{CLEANING} --reference",
     "serve": f"{DECIDING} --port --host --allow-explanations",
     "explore": f"{TRAINING} --port --no-browser --test",
 }
@@ -61,6 +66,7 @@ LAYERS = """_utils
     targets plot
     model
     training dask
+    cleaning
     audit
     evaluation
     report

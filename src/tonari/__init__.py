@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tonari import images as images
     from tonari import plot as plot
     from tonari.api.auto import AutoClassifier, AutoRegressor
+    from tonari.api.cleaning_functions import find_duplicates, find_matches, find_outliers
     from tonari.api.functions import evaluate, train
     from tonari.api.model import Model, load
     from tonari.api.result import Evaluation
@@ -65,6 +66,9 @@ __all__ = [
     "decision_map",
     "error_curve",
     "evaluate",
+    "find_duplicates",
+    "find_matches",
+    "find_outliers",
     "kneighbors_graph",
     "learning_curve",
     "load",
@@ -97,6 +101,9 @@ _HOMES = {
     "decision_map": "tonari.statistics.decision_map",
     "error_curve": "tonari.statistics.error_curve",
     "evaluate": "tonari.api.functions",
+    "find_duplicates": "tonari.api.cleaning_functions",
+    "find_matches": "tonari.api.cleaning_functions",
+    "find_outliers": "tonari.api.cleaning_functions",
     "kneighbors_graph": "tonari.estimators.graphs",
     "learning_curve": "tonari.statistics.learning_curve",
     "load": "tonari.api.model",

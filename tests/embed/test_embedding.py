@@ -183,3 +183,17 @@ def test_a_removed_row_leaves_the_cache(text_encoder, photo_encoder, photos, cac
         assert not any(trace in left for trace in traces)
         assert values.vectors[1].tobytes()[:32] in left
         assert len(fewer.retrained().ids) == len(model.ids) - 1
+
+
+def test_rows_with_no_label_are_cleaned_by_their_vectors(text_encoder, photo_encoder, photos):
+    rows = messages(40).iloc[:, :1].drop_duplicates()
+    for table in (rows, rows.assign(size=np.arange(len(rows)) % 3 / 2)):
+        found = tonari.find_matches(table[5:8], table, embed=text_encoder)
+        assert (found.right_id.tolist(), found.is_match.all()) == ([6, 7, 8], True)
+    found = tonari.find_matches(rows, rows, embed=text_encoder, exact=rows.columns[0], k=2)
+    assert found.left_id.tolist() == found.right_id.tolist()
+    shutil.copy(photos / "blue/1.png", photos / "copy.png")
+    groups = tonari.find_duplicates(photos, embed=photo_encoder).set_index("id").group
+    assert groups["copy.png"] == groups["blue/1.png"] != groups["red/2.png"]
+    found = tonari.find_outliers(photos, reference=photos / "red", embed=photo_encoder)
+    assert not found.id[:13].str.startswith("red").any()

@@ -112,4 +112,4 @@ def evaluate(
     evidence = gather(folds.plan_folds(rows, own_test, test, chosen, notices), notices)
     model = Model(evidence.training.predictor)
     model.warnings.extend(doubts.of_rows(evidence.training, notices))
-    return Evaluation(model, evidence, notices)
+    return Evaluation(model, evidence, notices, (rows, chosen))

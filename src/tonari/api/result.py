@@ -6,10 +6,12 @@ from typing import Any
 from tonari._utils.atomic_files import replacing
 from tonari._utils.notices import Notice, Notices
 from tonari.api.model import Model
-from tonari.audit.suspect_labels import audit_labels
+from tonari.audit.suspect_labels import audit_labels, for_every_row
+from tonari.data.examples import Examples
 from tonari.evaluation.evidence import Evidence
 from tonari.evaluation.figures import figures_of
 from tonari.model import change_files, table_writers
+from tonari.options.definitions import Options
 from tonari.targets.score_text import score
 
 
@@ -91,7 +93,14 @@ class Evaluation:
     r2_interval: list[float | None]
     baseline_scores: dict[str, float | None]
 
-    def __init__(self, model: Model, evidence: Evidence, notices: Notices) -> None:
+    def __init__(
+        self,
+        model: Model,
+        evidence: Evidence,
+        notices: Notices,
+        given: tuple[Examples, Options] | None = None,
+    ) -> None:
+        self._given = given  # before any row was held out, or anything tuned
         self.model, self.evidence = model, evidence  # the evidence is for Tonari's own use
         figures, self._bounds = figures_of(evidence, notices)
         described = {key: value for key, value in model.describe().items() if key != "classes"}
@@ -110,12 +119,15 @@ class Evaluation:
         write_report(self._figures, self.evidence, self._bounds, path, title)
 
     def save_suspects(self, path: str | os.PathLike[str]) -> int:
-        """Write the training labels that their neighbors contradict, and return how many they are.
+        """Write the labels that their neighbors contradict, and return how many they are.
 
+        Every row of the data is judged, which takes another training if some were held out.
         The table has `id`, the suggested `label`, what it `was`, and the `confidence`. Once a
         person has checked it, `tonari train --update MODEL --relabel FILE` takes it.
         """
-        found, rows = audit_labels(self.evidence.training).suspects, self.evidence.training.rows
+        training, given = self.evidence.training, self._given
+        training = for_every_row(training, *given) if given else training
+        found, rows = audit_labels(training).suspects, training.rows
         ids, was = rows.ids[found.rows], rows.labels[found.rows]
         cells = ids, found.suggested, was, found.confidence.round(3)
         table = dict(zip(change_files.SUSPECTS, cells, strict=True))

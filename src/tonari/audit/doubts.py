@@ -41,12 +41,17 @@ def of_overlap(
     training: Training, test: Examples, values: Values, fold_of: Array | None
 ) -> list[Notice]:
     """Warn of test rows that training has seen in all but name. `fold_of` is for `--cv`."""
+    encoder, jobs = training.tuned.plain.encoder, training.tuned.options.jobs
     if fold_of is not None:
-        return leaks.of_duplicates(values, fold_of)
+        sides = values.take(fold_of != 0), values.take(fold_of == 0)
+        return leaks.of_duplicates(values, fold_of) or leaks.of_near_copies(encoder, *sides, jobs)
     both = training.values.followed_by(values)
     is_test = np.arange(both.size) >= training.values.size
     return [
-        *leaks.of_duplicates(both, is_test, is_test),
+        *(
+            leaks.of_duplicates(both, is_test, is_test)
+            or leaks.of_near_copies(encoder, training.values, values, jobs)
+        ),
         *leaks.of_groups(training.rows.groups, test.groups),
     ]
 

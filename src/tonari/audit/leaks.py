@@ -7,14 +7,20 @@ import pandas as pd
 
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notice, joined, quoted
+from tonari.cleaning.duplicate_groups import NEIGHBORS, has_near_copy
+from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Schema, Values
-from tonari.statistics.duplicate_rate import duplicated
+from tonari.search.searcher import Searcher
+from tonari.statistics.duplicate_rate import MANY_DUPLICATES, duplicated
 from tonari.statistics.intervals import effective_rows, group_indices
 
 # A column is suspect if rows that are next in its order disagree this little, beside random pairs.
 SUSPECT_DISAGREEMENT = 0.15
 MIN_DISAGREEMENTS = 10  # that chance would give; with fewer, none at all proves little
 SAMPLE_VALUES, MIN_SAMPLE_ROWS = 1 << 22, 2000
+NEAR_COPY_SAMPLE = 300
+# Rows that share their categories are near enough, so in a table a copy must stand out among them.
+TABLE_COPY_RATIO, TABLE_COPY_RANK = 0.1, 4
 GROUPED_SAMPLE_ROWS = 200  # few groups give several rows each, to make up this many
 
 
@@ -94,6 +100,34 @@ def of_duplicates(
         "--group."
     )
     return [Notice("duplicate-rows", text)]
+
+
+def of_near_copies(
+    encoder: Encoder, known: Values, tested: Values, jobs: int | None
+) -> list[Notice]:
+    """Warn if many test rows are all but equal to a known one."""
+    if known.size < 2 * NEIGHBORS or not tested.size:
+        return []
+    schema, encoder = encoder.schema, Encoder(encoder.schema, encoder.columns)  # with no map
+    is_table = bool(schema.columns) and not (schema.is_all_documents or schema.image_shape)
+    if is_table:
+        encoder = encoder.with_each(lambda each: each.scaled(known, "standard"))
+    metric = "cosine" if schema.is_all_documents else "euclidean"
+    searcher = Searcher(encoder.encode(known, jobs), metric, n_jobs=jobs, copy=False)
+    queries = encoder.encode(tested.take(sample_of(tested.size, NEAR_COPY_SAMPLE)), jobs)
+    distances = searcher.nearest(searcher.checked_queries(queries), NEIGHBORS).distances
+    is_copy = has_near_copy(distances)
+    if is_table:
+        is_copy &= distances[:, 0] <= TABLE_COPY_RATIO * distances[:, TABLE_COPY_RANK]
+    share = np.mean(is_copy & (distances[:, 0] > 0))
+    if share <= MANY_DUPLICATES:
+        return []
+    text = (
+        f"Possible leak: about {share:.0%} of the test rows are near-copies of a training row. If "
+        "new rows will not be, the score is too good. Find them with tonari duplicates, and "
+        "remove them or use --group."
+    )
+    return [Notice("near-copies", text)]
 
 
 def of_groups(training: Array | None, test: Array | None) -> list[Notice]:

@@ -1,14 +1,20 @@
-"""Finds training rows whose neighbors contradict their label."""
+"""Finds rows whose neighbors contradict their label."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari.targets.target import Suspects
-from tonari.training.pipeline import Training
-
-NEIGHBORS = 10
+from tonari._utils.notices import Notices
+from tonari.data.examples import Examples
+from tonari.encoding.learned import Fold
+from tonari.model.example_reader import in_scope
+from tonari.options.definitions import Options
+from tonari.targets.target import SUSPECT_NEIGHBORS, Suspects
+from tonari.training.pipeline import Training, fit
+from tonari.training.spaces import TrainingSpace
+from tonari.voting.rule import Rule
 
 
 class LabelAudit(NamedTuple):
@@ -18,11 +24,46 @@ class LabelAudit(NamedTuple):
 
 
 def audit_labels(training: Training) -> LabelAudit:
-    options = training.tuned.options.changed(tied_neighbors="share", ties="nearest")
-    space = training.tuned.space.changed(options=options)
+    """Judge the rows that can be held out by the tuned vote, which suits the labels' noise."""
+    tuned = training.tuned.options
+    space = training.tuned.space.changed(
+        options=tuned.changed(tied_neighbors="share", ties="nearest")
+    )
     is_asked = space.is_testable()
-    found = space.held_out(is_asked, k := min(NEIGHBORS, space.largest_k(is_asked)))
-    suspects, indices = space.tuner().suspects(found), np.empty((len(space), k), np.int64)
+    k = min(max(SUSPECT_NEIGHBORS, tuned.k or 0), space.largest_k(is_asked))
+    found, shown = space.held_out(is_asked, k), min(SUSPECT_NEIGHBORS, k)
+    # Under weights of 1 / distance, a wrong label's duplicate would clear it.
+    weights = "softmax" if tuned.weights == "softmax" else "uniform"
+    rule = Rule(
+        weights=weights,
+        temperature=Rule.of(tuned).temperature,
+        ties="nearest",
+        tied_neighbors="share",
+    )
+    suspects, indices = space.tuner().suspects(found, rule), np.empty((len(space), shown), np.int64)
     for _, neighbors in found:
-        indices[neighbors.queries] = neighbors.indices
+        indices[neighbors.queries] = neighbors.indices[:, :shown]
     return LabelAudit(suspects, indices[suspects.rows], int(is_asked.sum()))
+
+
+def _with_every_row_testable(space: TrainingSpace) -> TrainingSpace:
+    """Of very many rows, the learner holds out only some. Then each half gets the other's map."""
+    if space.is_testable().all():
+        return space
+    folds = []
+    for half in space.plan.dealt(2):
+        learned = space.with_learned_distance(np.isin(np.arange(len(space)), half)).encoder.learned
+        assert learned
+        folds.append(Fold(half, learned))
+    return space.changed(folds=folds)
+
+
+def for_every_row(training: Training, rows: Examples, options: Options) -> Training:
+    """A training that can hold out all the `rows`, even those that were tested or came first."""
+    quiet = Notices(is_logged=False)
+    rows = dataclasses.replace(in_scope(rows, options, quiet), times=None, time_column=None)
+    if len(rows) > len(training.rows) or training.rows.times is not None:
+        options = options.changed(reduce=None, reject_rate=None, coverage=None)
+        training = fit(rows, options, quiet)
+    space = _with_every_row_testable(training.tuned.space)
+    return dataclasses.replace(training, tuned=dataclasses.replace(training.tuned, space=space))

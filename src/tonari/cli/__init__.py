@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import tonari
+from tonari.cli.clean import duplicates, match, outliers
 from tonari.cli.evaluate import evaluate
 from tonari.cli.explore import explore
 from tonari.cli.info import info
@@ -32,7 +33,7 @@ def _commands(
     """Fast, exact k-nearest-neighbour classification."""
 
 
-for command in (evaluate, train, predict, info, serve, explore):
+for command in (evaluate, train, predict, info, serve, explore, match, duplicates, outliers):
     app.command()(command)
 
 

@@ -24,6 +24,20 @@ Port: TypeAlias = Annotated[
     int, typer.Option(min=0, max=65535, metavar="N", help="Where to listen; 0 takes any free port.")
 ]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Output: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="A .csv, .tsv, .parquet, .feather, .json or .jsonl file. "
+        "By default, CSV goes to standard output.",
+    ),
+]
+Keep: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A column to carry through. Repeat it for more."),
+]
 
 # In Python it is an argument, and no option.
 _LABEL = Option(
@@ -59,7 +73,7 @@ def with_flags(
     shared = [
         _parameter(name, types.get(name, str), described)
         for name, described in every.items()
-        if described.group in groups or (reads_data and described.group == READING)
+        if {name, described.group} & {*groups} or (reads_data and described.group == READING)
     ]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,13 +1,11 @@
 """The `tonari predict` command."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tonari._utils.atomic_files import check_output, replacing, writing_to
+from tonari._utils.atomic_files import check_output
 from tonari.cli import flags, terminal
 from tonari.options.definitions import DECIDING, SEARCHING
 
@@ -24,17 +22,8 @@ def _predict_here(
     reading = ReadOptions(**flags.split_off_reading(options))
     predictor = Predictor(storage.read_file(path)).with_options(options)
     answering = Answering(predictor, extras)
-    if output is not None:
-        with replacing(output, extras.access(path, data)) as draft:
-            write(answering.predictions(data, reading), draft)
-        return answering.counts
-    # By way of a file, so that a fault in a late row prints no partial table.
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "draft")
-        with writing_to(f"the temporary file {draft}"):
-            write(answering.predictions(data, reading), draft)
-        with writing_to("to standard output"):
-            terminal.print_file(draft)
+    batches = answering.predictions(data, reading)
+    terminal.write_or_print(lambda to: write(batches, to), output, extras.access(path, data))
     return answering.counts
 
 
@@ -42,20 +31,8 @@ def _predict_here(
 def predict(
     model: flags.ModelFile,
     data: flags.Data,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .tsv, .parquet, .feather, .json or .jsonl file. "
-            "By default, CSV goes to standard output.",
-        ),
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column to carry through. Repeat it for more."),
-    ] = None,
+    output: flags.Output = None,
+    keep: flags.Keep = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the vote in words, and the neighbours.")
@@ -93,7 +70,7 @@ def predict(
     with terminal.errors_as_messages():
         if output is not None and scheduler is None:
             check_output(output, [model, data])
-        with terminal.activity(is_training=False):
+        with terminal.activity(work=None):
             from tonari.model import tags
             from tonari.model.predictions import Extras
 

@@ -30,7 +30,7 @@ def serve(
         from tonari.server import guard
 
         token = guard.token_for(host)
-        with terminal.activity(is_training=False):
+        with terminal.activity(work=None):
             from tonari.server import web_app
             from tonari.server.watched_model import WatchedModel
 

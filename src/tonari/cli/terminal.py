@@ -4,14 +4,17 @@ import contextlib
 import logging
 import shutil
 import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from tonari._utils.atomic_files import replacing, writing_to
+from tonari._utils.file_access import Access
 from tonari._utils.notices import LOGGER
 from tonari.options.keywords import with_flags
 
@@ -39,6 +42,21 @@ def print_file(path: Path) -> None:
         sys.stdout.flush()
 
 
+def write_or_print(write: Callable[[Path], None], output: str | None, access: Access) -> None:
+    """Have a table written to `output`, or else to standard output."""
+    if output is not None:
+        with replacing(output, access) as draft:
+            write(draft)
+        return
+    # By way of a file, so that a fault in a late row prints no partial table.
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "draft")
+        with writing_to(f"the temporary file {draft}"):
+            write(draft)
+        with writing_to("to standard output"):
+            print_file(draft)
+
+
 @contextlib.contextmanager
 def errors_as_messages() -> Iterator[None]:
     try:
@@ -56,7 +74,7 @@ class _Notifier(logging.Handler):
 
 
 @contextlib.contextmanager
-def activity(*, is_training: bool = True) -> Iterator[None]:
+def activity(*, work: str | None = "Training") -> Iterator[None]:
     """Pass on the library's notices, say when kernels compile, and show a bar for long work."""
     from tonari._numba import jit
     from tonari._utils import progress
@@ -67,9 +85,9 @@ def activity(*, is_training: bool = True) -> Iterator[None]:
 
     def advance(done: int, total: int, stage: str) -> None:
         is_embedding = stage == progress.EMBEDDING
-        if not (is_training or is_embedding):
+        if not (work or is_embedding):
             return
-        description = stage if is_embedding else "Training"
+        description = stage if is_embedding else work
         bar.update(task, completed=done, total=total, description=description)
         if done < total and time.monotonic() - start > QUIET_SECONDS and console.is_terminal:
             bar.start()

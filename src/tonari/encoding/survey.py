@@ -55,7 +55,7 @@ def survey(
             raise ValueError(f"--category names {quoted(name)}, but that column holds dates.")
         elif name in categories:
             used.append(Column(name, CATEGORICAL))
-        elif name in forced or not (reason := _why_useless(name, cells)):
+        elif name in forced or not (reason := why_useless(name, cells)):
             used.append(Column(name, kind))
         elif reason != "constant" and is_telling(name):
             used.append(Column(name, CATEGORICAL))
@@ -72,7 +72,7 @@ def survey(
         remedy += ", or with --text to match its words"
     if not used:
         raise ValueError(
-            f"No column is left to classify by: {reasons}. {remedy}."
+            f"No column is left to go by: {reasons}. {remedy}."
             if dropped
             else "There is no column to classify by, beside the label and those set aside."
         )
@@ -88,7 +88,7 @@ def free_text_columns(frame: Any, forced: Collection[str], *, only_if_alone: boo
     """
     sentences, phrases, useful = [], [], []
     for name, cells in frame.items():
-        reason = _why_useless(name, cells) if cells.notna().any() else "empty"
+        reason = why_useless(name, cells) if cells.notna().any() else "empty"
         if name in forced or not reason:
             useful.append(name)
         elif reason == TEXT:
@@ -108,11 +108,15 @@ def free_text_columns(frame: Any, forced: Collection[str], *, only_if_alone: boo
     return [] if useful and only_if_alone else sentences or phrases
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
 def _mean_words(sizes: Any) -> float:
     return float(np.mean([word_count(text) for text in sizes.index[:WORD_SAMPLE]]))
 
 
-def _why_useless(name: str, cells: Any) -> str | None:
+def why_useless(name: str, cells: Any) -> str | None:
     """A column with one value and some missing cells is not constant: those tell rows apart."""
     if cells.dtype == object:
         sizes = cells.value_counts()

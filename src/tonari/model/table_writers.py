@@ -93,9 +93,9 @@ def json_records(batches: Batches) -> Iterator[str]:
             yield json.dumps(dict(zip(batch, map(_json_cell, row), strict=True)))
 
 
-def write_json(batches: Batches, path: Path, *, is_packed: bool = False) -> None:
+def write_json(batches: Batches, path: Path, *, key: str, is_packed: bool = False) -> None:
     with _open_text(path, is_packed) as file:
-        file.write('{"predictions": [')
+        file.write(f'{{"{key}": [')
         for number, record in enumerate(json_records(batches)):
             file.write((",\n" if number else "\n") + record)
         file.write("\n]}\n")
@@ -139,7 +139,7 @@ def is_written_as_is(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(tuple(endings))
 
 
-def writer_for(name: str) -> Callable[[Batches, Path], None]:
+def writer_for(name: str, json_key: str = "predictions") -> Callable[[Batches, Path], None]:
     """Choose a writer by the output's extension: that of CSV, if it names no other format."""
     name = name.lower()
     if name.endswith(REGISTRY["parquet"].extensions):
@@ -150,6 +150,7 @@ def writer_for(name: str) -> Callable[[Batches, Path], None]:
         raise ValueError(f"Cannot write {Path(name).suffix} files; use .csv, .parquet or .json.")
     is_packed, name = name.endswith(".gz"), name.removesuffix(".gz")
     if name.endswith(REGISTRY["json"].extensions):
-        write = write_json if name.endswith(".json") else write_json_lines
-        return partial(write, is_packed=is_packed)
+        if name.endswith(".json"):
+            return partial(write_json, key=json_key, is_packed=is_packed)
+        return partial(write_json_lines, is_packed=is_packed)
     return partial(write_csv, separator="\t" if name.endswith(".tsv") else ",", is_packed=is_packed)

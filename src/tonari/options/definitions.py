@@ -19,6 +19,7 @@ COLUMNS, TRAINING, TESTING = "Columns", "Training", "Testing"
 # Options of these two groups can change without training again.
 DECIDING, SEARCHING = "Deciding", "Searching"
 FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
+FOR_CLEANING = "id", "drop", "use", "text", "category", "embed", "jobs", "device"
 SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
@@ -370,9 +371,9 @@ class Options:
 
 
 def names_in(*groups: str) -> list[str]:
-    """The names of the options of these groups."""
+    """The names of the options of these groups. An option's own name may stand for a group."""
     every = options_of(Options) | options_of(ReadOptions)
-    return [name for name, described in every.items() if described.group in groups]
+    return [name for name, described in every.items() if {name, described.group} & {*groups}]
 
 
 def given_options(given: Mapping[str, Any], *groups: str) -> dict[str, Any]:

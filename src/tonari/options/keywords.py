@@ -13,7 +13,7 @@ Given = ParamSpec("Given")
 Result = TypeVar("Result")
 
 _OPTIONS = options_of(Options) | options_of(ReadOptions)
-_KEYWORDS = {*_OPTIONS, "label", "test", "where"}
+_KEYWORDS = {*_OPTIONS, "label", "test", "where", "on", "exact", "keep", "pairs", "threshold"}
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""
 # Users' text is quoted, and is passed over. A flag may be followed by its value.
 _FLAG = re.compile(

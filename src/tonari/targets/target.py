@@ -82,6 +82,9 @@ class Trial:
     answers: Any  # the target's own kind of `Answers`, for `rows`
 
 
+SUSPECT_NEIGHBORS = 10  # that are shown beside a suspect, and the fewest that judge it
+
+
 class Suspects(NamedTuple):
     """Training rows whose neighbors contradict their label, the most suspect first."""
 
@@ -153,7 +156,7 @@ class Tuner(Protocol):
     def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
         """For each k, the error as a fraction, and its standard error."""
 
-    def suspects(self, found: Searched) -> Suspects: ...
+    def suspects(self, found: Searched, rule: Rule) -> Suspects: ...
 
 
 class Scorer(Protocol):

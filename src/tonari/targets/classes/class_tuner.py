@@ -19,7 +19,7 @@ from tonari.selection.setting_grid import SCORE_ROUNDING
 from tonari.targets.classes import class_scores
 from tonari.targets.classes.class_answers import ClassAnswers
 from tonari.targets.row_weights import RowWeights
-from tonari.targets.target import Searched, Suspects, Trial
+from tonari.targets.target import SUSPECT_NEIGHBORS, Searched, Suspects, Trial
 from tonari.voting import calibration_curve, tally
 from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
@@ -199,20 +199,20 @@ class ClassTuner:
         errors = (held_out.votes(ks, rule).winners != held_out.truth[:, None]).mean(axis=0)
         return errors, np.sqrt(errors * (1 - errors) / len(held_out.rows))
 
-    def suspects(self, found: Searched) -> Suspects:
-        """The rows whose class has fewer votes than another. A tie is no suspicion."""
+    def suspects(self, found: Searched, rule: Rule) -> Suspects:
+        """The rows whose class has fewer votes than another, by how many. A tie is no suspicion."""
         held_out = _held_out(found, Voters(*self._voters[:2]))
-        ks, rule = (
-            np.array(found[0][1].indices.shape[1:]),
-            Rule(ties="nearest", tied_neighbors="share"),
-        )
+        ks = np.array(found[0][1].indices.shape[1:])
         winners, confidence, _ = (field[:, 0] for field in held_out.votes(ks, rule))
+        credits, own = (field[:, 0] for field in held_out.credits(ks, rule))
         nearest = np.concatenate([neighbors.distances[:, 0] for _, neighbors in found])
-        ranked = np.lexsort((held_out.rows, nearest, -confidence))
-        ranked = ranked[held_out.credits(ks, rule)[0][ranked, 0] == 0]
+        ranked = np.lexsort((held_out.rows, nearest, (own - confidence).round(12)))
+        ranked = ranked[credits[ranked] == 0]
         suggested, confidence = self._classes[winners[ranked]], confidence[ranked]
+        near = np.vstack([neighbors.indices[:, :SUSPECT_NEIGHBORS] for _, neighbors in found])
+        counts = (self._voters.class_indices[near[ranked]] == winners[ranked, None]).sum(axis=1)
         remarks = [
-            f"But {round(share * ks[0])} of the {ks[0]} most similar rows are {quoted(label)}."
-            for share, label in zip(confidence, suggested, strict=True)
+            f"But {count} of the {near.shape[1]} most similar rows are {quoted(label)}."
+            for count, label in zip(counts, suggested, strict=True)
         ]
         return Suspects(held_out.rows[ranked], suggested, confidence, remarks)

@@ -8,7 +8,7 @@ from tonari._utils.arrays import Array, Table
 from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
 from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
 from tonari.targets.row_weights import RowWeights
-from tonari.targets.target import Searched, Suspects, Trial
+from tonari.targets.target import SUSPECT_NEIGHBORS, Searched, Suspects, Trial
 from tonari.voting.averager import Averager
 from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
@@ -73,13 +73,14 @@ class NumberTuner:
         mean, deviation = squares.mean(axis=0), squares.std(axis=0) / np.sqrt(len(squares))
         return np.sqrt(mean), np.sqrt(mean + deviation) - np.sqrt(mean)
 
-    def suspects(self, found: Searched) -> Suspects:
+    def suspects(self, found: Searched, rule: Rule) -> Suspects:
         """The rows that lie far from their neighbors' mean, for how well those agree.
 
         By Chebyshev's inequality, at most 1 - `confidence` of sound labels lie so far out.
         """
-        ks, rows = np.array(found[0][1].indices.shape[1:]), _rows(found)
-        averages = self._averages(found, ks, Rule(tied_neighbors="share"))
+        # Wild labels drive the tuned k up, and a mean of so many is a poor suggestion.
+        ks, rows = np.minimum(found[0][1].indices.shape[1:], SUSPECT_NEIGHBORS), _rows(found)
+        averages = self._averages(found, ks, rule)
         means, spreads = (field[:, 0] for field in averages)
         misses = np.abs(means - self._y[rows])
         # A few neighbors may agree by chance, so a typical miss is added to their spread.

@@ -1,0 +1,1 @@
+"""Neighbors with no label: matches between two tables, duplicates and outliers."""
