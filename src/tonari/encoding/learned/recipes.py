@@ -69,7 +69,10 @@ def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool)
         recipes = [base._replace(input_dropout=0.15), base._replace(view="whitened", noise=0.15)]
     else:
         binned = base._replace(has_bins=True, decay=0.1)
-        local = base._replace(view="whitened", is_local=True, sharpness=1, decay=0.1)
+        # With few rows, bins only get in the way where the label is smooth in the columns.
+        local = binned._replace(
+            view="whitened", has_bins=rows > MANY_ROWS, is_local=True, sharpness=1
+        )
         recipes = [binned, local, binned._replace(hidden=0)]
     if len(inputs.used) > MAX_WHITENED_INPUTS:
         recipes = [recipe for recipe in recipes if recipe.view != "whitened"]

@@ -37,8 +37,8 @@ class TrainingInputs:
         loss: Loss,
         workers: Workers,
     ) -> None:
-        is_skipped, has_levels = is_level.copy(), is_level.any() and not stays_sparse(features)
-        if has_levels:
+        is_skipped, is_one_hot = is_level.copy(), np.zeros_like(is_level)
+        if has_levels := is_level.any() and not stays_sparse(features):
             features = dense(features)
             is_one_hot = np.isin(owners, owners[is_level]) & ~np.isin(owners, owners[is_numeric])
             is_skipped |= is_one_hot & ((features != 0).mean(axis=0) < MIN_LEVEL_SHARE)
@@ -51,6 +51,10 @@ class TrainingInputs:
         self._whitened = self._scaled
         if any(recipe.view == "whitened" for recipe in self.recipes):
             self._whitened = whitened_view(self._scaled, workers)
+        # A feature for each of many levels is mostly noise beside their statistics. It shows what
+        # a mean cannot, such as a slope for each level, so the whitened view keeps it.
+        if 0 < len(others := np.flatnonzero(~is_one_hot[self._inputs.used])) < len(self._inputs.used):
+            self._scaled = self._scaled.narrowed(others)
         self._levels = self._levels_by_group = None
         if has_levels:
             pairs, buckets = level_pairs(features, is_level), row_buckets(features)
