@@ -160,7 +160,10 @@ class Encoder:
 
     def features(self, cleaned: Values, n_jobs: int | None = None) -> Table:
         """The features of rows that are `cleaned` already. A blank row's are all zero."""
-        features = self.plain_features(cleaned, n_jobs)
+        return self.mapped(cleaned, self.plain_features(cleaned, n_jobs), n_jobs)
+
+    def mapped(self, cleaned: Values, features: Table, n_jobs: int | None = None) -> Table:
+        """The `features` of rows whose `plain_features` are at hand."""
         if self.learned is not None:
             features = self.learned.transform(features, n_jobs)
         if self.schema.is_all_text and features is not cleaned.vectors:

@@ -1,6 +1,7 @@
 """The training rows under one distance, and their neighbors when each is held out."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -57,8 +58,14 @@ class TrainingSpace:
         return why_too_small(self.target.loss(self.options), self.plan)
 
     def features(self, fold: Fold | None = None) -> Table:
+        if not self.folds:
+            return self.encoder.features(self.cleaned, self.options.jobs)
         encoder = dataclasses.replace(self.encoder, learned=fold.map) if fold else self.encoder
-        return encoder.features(self.cleaned, self.options.jobs)
+        return encoder.mapped(self.cleaned, self._before_map, self.options.jobs)
+
+    @functools.cached_property
+    def _before_map(self) -> Table:
+        return self.encoder.plain_features(self.cleaned, self.options.jobs)
 
     def is_testable(self) -> Array:
         """Whether each row can be held out. The folds of very many rows hold only some."""

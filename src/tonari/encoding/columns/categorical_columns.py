@@ -26,6 +26,7 @@ FORGOTTEN = ""  # in format 2, in place of a category whose rows were all remove
 FEW_ROWS = 32
 
 
+@functools.lru_cache(maxsize=1 << 16)  # rare categories recur in every piece of a table
 def _loose(text: str) -> list[tuple[int, str | float]]:
     """Ever looser keys: in any case or spelling of a number, then punctuation, then accents."""
     if (value := value_of(text := without_bytes_prefix(text))) is not None:
