@@ -17,6 +17,7 @@ MAX_BINNED_VALUES = 1 << 28  # rows × bins, which training holds in memory
 MAX_BINNED_FEATURES = 128
 MIN_SHARED_FEATURES = 100  # this many numbers of like spread are taken as pixels or an embedding
 MAX_DENSE_FEATURES = 1024  # wider sparse rows stay sparse
+MANY_SPARSE_FEATURES = 20_000  # beside so many that recur, those of a single row are left out
 MAX_SAMPLE_ROWS, MAX_SAMPLE_VALUES = 20_000, 1 << 22
 TAIL = 0.005  # the part of a column, at each end, that cannot inflate its spread
 MAX_VALUE = 1e300  # differences of larger values could overflow
@@ -172,4 +173,6 @@ def _sparse_inputs(rows: Table) -> Inputs:
     used, positions, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
     sizes = np.abs(rows.data).clip(max=MAX_VALUE)
     means = np.bincount(positions, sizes / counts[positions])
-    return _unbinned(used.astype(np.int64), np.empty(0), np.maximum(np.median(sizes), means / 4))
+    inputs = _unbinned(used.astype(np.int64), np.empty(0), np.maximum(np.median(sizes), means / 4))
+    recurring = np.flatnonzero(counts > 1)
+    return inputs.take(recurring) if len(recurring) >= MANY_SPARSE_FEATURES else inputs

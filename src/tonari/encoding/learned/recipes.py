@@ -40,6 +40,21 @@ def _within(value: float, lowest: int, highest: int) -> int:
     return min(max(int(value), lowest), highest)
 
 
+def _for_sparse_rows(base: Recipe, rows: int) -> Recipe:
+    linear = base._replace(hidden=0, width=max(base.width, 64), input_dropout=0.3)
+    if rows <= MANY_ROWS:
+        return linear
+    # A random start keeps the plain distance, which helps few rows. To many it is only noise.
+    return linear._replace(
+        linear_size=0.3,
+        batch=512,
+        queries=512,
+        steps=_within(rows / 25, 600, 5000),
+        rate=0.02,
+        input_dropout=0.15,
+    )
+
+
 def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool) -> list[Recipe]:
     """Each recipe is trained several times, with different rows held out."""
     base = Recipe(
@@ -50,7 +65,7 @@ def recipes_for(rows: int, inputs: Inputs, outcomes: int, *, shares_scale: bool)
         voters=_within(max(8 * outcomes, rows / 4), 1024, 4096),
     )
     if inputs.is_sparse:
-        return [base._replace(hidden=0, width=max(base.width, 64), input_dropout=0.3)]
+        return [_for_sparse_rows(base, rows)]
     if rows > MANY_ROWS:
         base = base._replace(
             hidden=padded(_within(rows / 200, 96, 256)),

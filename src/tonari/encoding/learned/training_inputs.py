@@ -53,7 +53,11 @@ class TrainingInputs:
             self._whitened = whitened_view(self._scaled, workers)
         # A feature for each of many levels is mostly noise beside their statistics. It shows what
         # a mean cannot, such as a slope for each level, so the whitened view keeps it.
-        if 0 < len(others := np.flatnonzero(~is_one_hot[self._inputs.used])) < len(self._inputs.used):
+        if (
+            0
+            < len(others := np.flatnonzero(~is_one_hot[self._inputs.used]))
+            < len(self._inputs.used)
+        ):
             self._scaled = self._scaled.narrowed(others)
         self._levels = self._levels_by_group = None
         if has_levels:
