@@ -1,6 +1,6 @@
 """Average precision of `--suspects` on labels that were made wrong, beside cleanlab.
 
-python -m benchmarks.wrong_labels [--rows 2000]
+python -m benchmarks.wrong_labels [--rows 1000]
 
 cleanlab ranks every row, from 5-fold predictions of scikit-learn's histogram boosting. Tonari is
 scored on the rows that it lists, and all others tie for last.
@@ -60,7 +60,7 @@ def by_cleanlab(X: pd.DataFrame, y: Array, is_number: bool) -> Array:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2000, help="the most to take of each table")
+    parser.add_argument("--rows", type=int, default=1000, help="the most to take of each table")
     rows = parser.parse_args().rows
     logging.disable(logging.WARNING)
     for folder, is_number in (("suite", False), ("suite/regression", True)):

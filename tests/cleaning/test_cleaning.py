@@ -76,6 +76,19 @@ def test_a_missing_value_lies_between_agreeing_and_differing_and_dates_are_near_
     assert found.set_index("right_id").differs[[2, 4]].tolist() == ["", "day"]
 
 
+def test_missing_values_do_not_count_against_a_match():
+    right = people()
+    left = mistyped(right[:30]).assign(street=[*right.street[:20], *[None] * 10])
+    assert pairs_of(tonari.find_matches(left, right, threshold=0.4)) == {
+        (n, n) for n in range(1, 31)
+    }
+    blank, absent = (
+        tonari.find_matches(left.assign(kg=None), right, **options)
+        for options in ({}, {"drop": "kg"})
+    )
+    assert blank.distance.tolist() == absent.distance.tolist()
+
+
 @pytest.mark.parametrize("columns", [["name", "street", "kg"], ["kg"]], ids=["records", "numbers"])
 def test_exact_lists_just_the_rows_that_agree_at_the_same_distances(columns):
     left, right = people(30, 1), people(8).rename(columns={"town": "city"})

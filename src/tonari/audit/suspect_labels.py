@@ -16,6 +16,9 @@ from tonari.training.pipeline import Training, fit
 from tonari.training.spaces import TrainingSpace
 from tonari.voting.rule import Rule
 
+# A vote that is softer than the most accurate one ranks the rows more steadily.
+SOFTER, MIN_SOFT_NEIGHBORS = 2, 30
+
 
 class LabelAudit(NamedTuple):
     suspects: Suspects
@@ -24,22 +27,19 @@ class LabelAudit(NamedTuple):
 
 
 def audit_labels(training: Training) -> LabelAudit:
-    """Judge the rows that can be held out by the tuned vote, which suits the labels' noise."""
+    """Judge the rows that can be held out by a vote like the tuned one, which suits the noise."""
     tuned = training.tuned.options
     space = training.tuned.space.changed(
         options=tuned.changed(tied_neighbors="share", ties="nearest")
     )
     is_asked = space.is_testable()
-    k = min(max(SUSPECT_NEIGHBORS, tuned.k or 0), space.largest_k(is_asked))
-    found, shown = space.held_out(is_asked, k), min(SUSPECT_NEIGHBORS, k)
     # Under weights of 1 / distance, a wrong label's duplicate would clear it.
-    weights = "softmax" if tuned.weights == "softmax" else "uniform"
-    rule = Rule(
-        weights=weights,
-        temperature=Rule.of(tuned).temperature,
-        ties="nearest",
-        tied_neighbors="share",
-    )
+    rule, least = Rule(ties="nearest", tied_neighbors="share"), SUSPECT_NEIGHBORS
+    if tuned.weights == "softmax":
+        temperature, least = SOFTER * Rule.of(tuned).temperature, MIN_SOFT_NEIGHBORS
+        rule = dataclasses.replace(rule, weights="softmax", temperature=temperature)
+    k = min(max(least, tuned.k or 0), space.largest_k(is_asked))
+    found, shown = space.held_out(is_asked, k), min(SUSPECT_NEIGHBORS, k)
     suspects, indices = space.tuner().suspects(found, rule), np.empty((len(space), shown), np.int64)
     for _, neighbors in found:
         indices[neighbors.queries] = neighbors.indices[:, :shown]

@@ -44,9 +44,8 @@ def _thresholds(ratios: Array) -> list[float]:
     counts, edges = np.histogram(ratios, BINS, (0, MAX_RATIO))
     smooth = np.convolve(counts, [1, 1, 1], "same")[:-1]
     peaks = np.maximum.accumulate(smooth)
-    is_low = (peaks > VALLEY_DEPTH * smooth) & (
-        peaks - smooth > VALLEY_SIGMAS * np.sqrt(peaks + smooth)
-    )
+    is_low = peaks > VALLEY_DEPTH * smooth
+    is_low &= peaks - smooth > VALLEY_SIGMAS * np.sqrt(peaks + smooth)
     is_low |= (smooth == 0) & (peaks > 0) & (edges[: len(smooth)] <= MAX_LONE_RATIO)
     if not len(bins := np.flatnonzero(is_low)):
         return []

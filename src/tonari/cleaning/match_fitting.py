@@ -1,6 +1,6 @@
 """Fits the columns' weights and the threshold to matches: known ones, or else the clear ones."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,6 @@ SAMPLE_ROWS = 2000
 SHARPNESS = 10  # of the softmax over cosines
 # The prior weights count as much as a few known pairs, and as a part of any that were only found.
 PRIOR_PAIRS, PRIOR_SHARE = 3, 0.3
-
-
-class Fitted(NamedTuple):
-    points: Points
-    weights: Array | None  # of the fields
-    verdict: Verdict
 
 
 def is_among(pairs: Array, others: Array) -> Array:
@@ -69,18 +63,18 @@ def _with_known_threshold(verdict: Verdict, known: Array) -> Verdict:
     return verdict._replace(threshold=float(verdict.ratios[order[merits.argmax()]]))
 
 
-def fit(points: Points, left: Array, right: Array, known: Array | None = None) -> Fitted:
+def fit(
+    points: Points, left: Array, right: Array, known: Array | None = None
+) -> tuple[Points, Verdict]:
     """Weigh the fields of records, and judge their pairs."""
-    weights = np.ones(1) if len(points.parts) == 1 else None
     if len(points.parts) > 1:
         some = np.sort(left[sample_of(len(left), SAMPLE_ROWS)])
         pairs = judge(points, some, right).matches if known is None else known
-        weights = _weights(points, pairs, right, PRIOR_SHARE if known is None else 0)
-        points = points.weighted(weights)
+        points = points.weighted(
+            _weights(points, pairs, right, PRIOR_SHARE if known is None else 0)
+        )
     verdict = judge(points, left, right)
-    return Fitted(
-        points, weights, verdict if known is None else _with_known_threshold(verdict, known)
-    )
+    return points, verdict if known is None else _with_known_threshold(verdict, known)
 
 
 def held_out(points: Points, left: Array, right: Array, known: Array) -> dict[str, Any]:
@@ -88,7 +82,7 @@ def held_out(points: Points, left: Array, right: Array, known: Array) -> dict[st
     rows, correct, claimed = np.unique(known[:, 0]), 0, 0
     is_first = np.isin(known[:, 0], rows[sample_of(len(rows), len(rows) // 2)])
     for is_test in (is_first, ~is_first):
-        matches = fit(points, left, right, known[~is_test]).verdict.matches
+        matches = fit(points, left, right, known[~is_test])[1].matches
         correct += int(is_among(known[is_test], matches).sum())
         claimed += int(np.isin(matches[:, 0], known[is_test, 0]).sum())
     precision = correct / claimed if claimed else None

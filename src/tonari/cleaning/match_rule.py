@@ -117,15 +117,16 @@ def judge(points: Points, left: Array, right: Array) -> Verdict:
     if not len(listed := np.setdiff1d(ahead.others, NO_ROW)):
         none = np.empty((0, 2), int), np.empty(0)
         return Verdict(ahead, *none, *none, 0.0)
-    back = Shortlists(listed, *points.nearest(listed, left, SHORTLIST))
-    clear = min(CLEAR_RATIO, ratio_by_chance(ahead.distances, AROUND / 2 + 1, CHANCE_ODDS))
+    nearest, back = ahead, Shortlists(listed, *points.nearest(listed, left, SHORTLIST))
+    ahead, back = (own._replace(distances=points.in_shared_fields(*own)) for own in (ahead, back))
+    clear = min(CLEAR_RATIO, ratio_by_chance(nearest.distances, AROUND / 2 + 1, CHANCE_ODDS))
     is_taken, is_chosen = ahead.is_mutual(back), back.is_mutual(ahead)
     pairs, ratios = _mutual(ahead, back, unrelated)
     _, decoys = _mutual(ahead.without_first(is_taken), back.without_first(is_chosen), unrelated)
     from_left, left_ratios = _one_way(ahead, is_taken, unrelated, clear)
     from_right, right_ratios = _one_way(back, is_chosen, unrelated, clear)
     return Verdict(
-        shortlists=ahead,
+        shortlists=nearest,
         mutual=pairs,
         ratios=ratios,
         one_way=np.vstack([from_left, from_right[:, ::-1]]),

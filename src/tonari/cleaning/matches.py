@@ -75,7 +75,7 @@ def matches(
                 f"--pairs has matches for {counted(count, 'left row')}; give at least "
                 f"{match_fitting.MIN_PAIRS}, or none."
             )
-    fitted, weights, verdict = match_fitting.fit(points, distinct[0], distinct[1], known)
+    fitted, verdict = match_fitting.fit(points, distinct[0], distinct[1], known)
     if threshold is not None:
         verdict = verdict.with_threshold(threshold)
 
@@ -103,7 +103,13 @@ def matches(
     named = [field.names for field in fields] + [paired(each, "--exact", sources) for each in exact]
     values = findings.shown(left, (*(names[0] for names in named), *keep), lefts, "left_")
     values |= findings.shown(right, (*(names[1] for names in named), *keep), in_right, "right_")
-    columns = [field.names[0] for field in fields]
+    weights, scores = None, None
+    if fitted.weights is not None:
+        weights = dict(
+            zip((field.names[0] for field in fields), fitted.weights.tolist(), strict=True)
+        )
+    if known is not None:
+        scores = match_fitting.held_out(points, distinct[0], distinct[1], known)
     return findings.as_frame(
         answers,
         values,
@@ -111,8 +117,6 @@ def matches(
         rows=len(left),
         matched=len(np.unique(lefts[is_match])),
         threshold=verdict.threshold,
-        weights=None if weights is None else dict(zip(columns, weights.tolist(), strict=True)),
-        held_out=None
-        if known is None
-        else match_fitting.held_out(points, distinct[0], distinct[1], known),
+        weights=weights,
+        held_out=scores,
     )

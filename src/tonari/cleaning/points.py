@@ -22,6 +22,7 @@ from tonari.search.searcher import Searcher
 from tonari.training import features
 
 NO_ROW = -1
+MAX_GAIN = 1.25  # of a cosine from leaving out missing values; a few shared ones prove little
 
 
 def equal_codes(table: Table, *, is_sorted: bool = False) -> Array:
@@ -42,6 +43,7 @@ class Points:
     options: Options
     keys: Array | None = None  # only rows with the same one are neighbors
     parts: Sequence[Table] = ()  # of records: each field's vectors, whose weighted sum these are
+    weights: Array | None = None  # of those
 
     @functools.cached_property
     def is_blank(self) -> Array:
@@ -63,7 +65,25 @@ class Points:
         """Records whose fields count so much."""
         pairs = zip(self.parts, np.sqrt(weights), strict=True)
         vectors = functools.reduce(lambda a, b: a + b, (part * root for part, root in pairs))
-        return dataclasses.replace(self, vectors=vectors)
+        return dataclasses.replace(self, vectors=vectors, weights=weights)
+
+    def in_shared_fields(self, rows: Array, distances: Array, others: Array) -> Array:
+        """Neighbors' distances, with no part from fields in which one of the two has no value."""
+        if self.weights is None:
+            return distances
+        own, theirs, shared = np.zeros((3, *others.shape))
+        for part, weight in zip(self.parts, self.weights, strict=True):
+            has_value = ~is_zero_row(part)
+            in_own, in_theirs = weight * has_value[rows, None], has_value[others]
+            own, theirs, shared = (
+                own + in_own,
+                theirs + weight * in_theirs,
+                shared + in_own * in_theirs,
+            )
+        gain = np.minimum(np.sqrt(own * theirs) / np.maximum(shared, 1e-300), MAX_GAIN)
+        return np.where(
+            (others != NO_ROW) & (gain > 1), np.maximum(1 - (1 - distances) * gain, 0), distances
+        )
 
     def first_equal(self, rows: Array) -> Array:
         """For each of some rising rows, the first among them that is equal to it."""
@@ -155,6 +175,12 @@ def _of_features(
     return Points(vectors=vectors, metric="cosine" if is_cosine else "euclidean", options=options)
 
 
+def _is_in_each(field: Field, sources: Sequence[Source]) -> bool:
+    return all(
+        own.cells[name].notna().any() for own, name in zip(sources, field.names, strict=True)
+    )
+
+
 def compared(
     sources: Sequence[Source],
     on: Sequence[str],
@@ -166,6 +192,8 @@ def compared(
     if (on or exact) and not sources[0].columns:
         raise ValueError(f"--on and --exact name a table's columns, but {sources[0].name} is none.")
     fields = choose_fields(sources, on, options, notices) if sources[0].columns else []
+    # A column that one table leaves empty could only blur the others.
+    fields = [field for field in fields if _is_in_each(field, sources)] or fields
     if options.embed or all(field.is_plain for field in fields):
         points = _of_features(sources, fields, options, notices)
     else:

@@ -38,6 +38,7 @@ QUERY_LANES = 32
 ROW_PASS_COST = 2.5  # per stored value, against following one entry of a column's list
 MIN_SKIPPING_ROWS = 2000
 TYPICAL_SKIPPED_NORM = 0.2
+BLOCKS_BETWEEN_TRIALS = 16
 UNDERFLOW = 1e-300
 
 
@@ -169,6 +170,7 @@ class Sparse(Algorithm):
         self._lengths = np.bincount(indices, minlength=shape[1])  # of each column's list
         self._columns = Lazy(lambda _: compressed(narrowed.tocsc()), workers)
         self._lists = Lazy(lambda _: rare_columns.lists_of(own, shape[1]), workers)
+        self._wait = 0  # blocks until skipping is tried again; a race changes only the speed
         self._longest = int(np.diff(matrix.indptr).max())
 
     @staticmethod
@@ -193,13 +195,15 @@ class Sparse(Algorithm):
         terms = self._longest + int(lengths.max())
         screen = Screen(self._kind, 4 * (terms + 16) * sys.float_info.epsilon)
         listed, row_pass = self._lengths[indices], ROW_PASS_COST * len(rows.indices)
-        if self._kind == COSINE and len(rows.sizes) >= MIN_SKIPPING_ROWS:
+        self._wait -= 1
+        if self._kind == COSINE and len(rows.sizes) >= MIN_SKIPPING_ROWS and self._wait < 0:
             by_rarity = rare_columns.terms_of(asked, listed)
             rare = by_rarity.columns[by_rarity.rests > TYPICAL_SKIPPED_NORM]
             if self._lengths[rare].sum() <= row_pass:
                 lists = self._lists.get()
                 rare_columns.search_rare_columns(rows, lists, asked, by_rarity, terms, collector)
                 return
+            self._wait = BLOCKS_BETWEEN_TRIALS
         collector.work[EXAMINED] += count * len(rows.sizes)
         if listed.sum() <= row_pass:
             overlaps = np.empty(len(rows.sizes))

@@ -200,13 +200,13 @@ class ClassTuner:
         return errors, np.sqrt(errors * (1 - errors) / len(held_out.rows))
 
     def suspects(self, found: Searched, rule: Rule) -> Suspects:
-        """The rows whose class has fewer votes than another, by how many. A tie is no suspicion."""
+        """Rows whose class has fewer votes than another, fewest first. A tie is not suspect."""
         held_out = _held_out(found, Voters(*self._voters[:2]))
         ks = np.array(found[0][1].indices.shape[1:])
         winners, confidence, _ = (field[:, 0] for field in held_out.votes(ks, rule))
         credits, own = (field[:, 0] for field in held_out.credits(ks, rule))
         nearest = np.concatenate([neighbors.distances[:, 0] for _, neighbors in found])
-        ranked = np.lexsort((held_out.rows, nearest, (own - confidence).round(12)))
+        ranked = np.lexsort((held_out.rows, nearest, -confidence.round(12), own.round(12)))
         ranked = ranked[credits[ranked] == 0]
         suggested, confidence = self._classes[winners[ranked]], confidence[ranked]
         near = np.vstack([neighbors.indices[:, :SUSPECT_NEIGHBORS] for _, neighbors in found])
