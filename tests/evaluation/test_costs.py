@@ -8,6 +8,7 @@ import pytest
 from sklearn import metrics
 
 import tonari
+from tonari.options import cost_matrix
 from tonari.statistics import ranking
 from tonari.voting import tally
 from tonari.voting.neighbors import Neighbors
@@ -166,3 +167,43 @@ def test_a_curve_decides_as_its_probabilities_do():
     winners, confidence, _ = tally.vote(rule, voters, near)
     np.testing.assert_array_equal(winners, expected > 0.5)
     np.testing.assert_allclose(confidence, np.maximum(expected, 1 - expected))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ";no;yes\nno;0;1.500\nyes;0,5;-95\n",
+        ";no;yes\nno;-;1.500,00 €\nyes;0,50 €;\u221295 €\n",
+        ',no,yes\nno,$0.00,"$1,500"\nyes,$0.50,($95.00)\n',
+        ",Costs,,\n,,,\n,,no,yes\n,no,0,1500\n,yes,0.5,-95\n",
+    ],
+)
+def test_costs_are_read_as_a_spreadsheet_shows_them(tmp_path, text):
+    (path := tmp_path / "costs.csv").write_text(text, "utf-8")
+    assert [cost.amount for cost in cost_matrix.costs("--costs", path)] == [0, 1500, 0.5, -95]
+
+
+def test_a_cost_of_two_readings_is_refused(tmp_path):
+    (path := tmp_path / "costs.csv").write_text(";no;yes\nno;0;1.500\nyes;3;0\n")
+    with pytest.raises(ValueError, match=r"may be 1\.5 or 1500"):
+        cost_matrix.costs("--costs", path)
+
+
+def test_a_frame_may_have_the_true_classes_as_its_first_column():
+    frame = pd.DataFrame({"true": ["no", "yes"], "yes": [5, -95]})
+    assert cost_matrix.costs("costs", frame) == cost_matrix.costs("costs", CALLS)
+
+
+def test_a_new_class_is_no_free_answer():
+    rows, labels = np.arange(8.0)[:, None], list("aababbbb")
+    model = tonari.train(rows, labels, k=3, costs="a:b=1,b:a=5").with_rows([[99]], ["c"])
+    assert "c" not in model.predict(rows)
+    assert "idle-costs" in model.describe()["notice_codes"]
+
+
+def test_the_positive_class_is_the_rarer_before_a_reduction():
+    rows = np.array([0, 1, 100, 101, *range(40, 45)], float)[:, None]
+    labels = ["rare"] * 4 + ["usual"] * 5
+    model = tonari.train(rows, labels, reduce="condense")
+    assert model.describe()["n_train"] == 3
+    assert tonari.evaluate(rows, labels, model=model).positive == "rare"

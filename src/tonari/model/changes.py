@@ -30,9 +30,11 @@ from tonari.model.empty_columns import EmptyColumns
 from tonari.model.intake import Intake
 from tonari.model.predictor import Predictor
 from tonari.model.stored_rows import NO_ROWS, StoredRows, find
+from tonari.options.cost_matrix import REJECT
 from tonari.options.definitions import Options, given_options
 from tonari.search import spliced
 from tonari.search.searcher import Searcher
+from tonari.targets.classes.costs import CostMatrix
 from tonari.targets.row_weights import RowWeights
 from tonari.targets.target import Target
 
@@ -51,6 +53,7 @@ def _changed(
         contents.history, validation=None, warnings=[*contents.history.warnings]
     )
     contents = contents.changed(history=history, calibrator=calibrator)
+    contents = _with_usable_costs(old, contents, notices)
     predictor = Predictor(contents, searcher=searcher)
     try:
         if coverage := predictor.asked_coverage():
@@ -61,6 +64,25 @@ def _changed(
         notices.say("stale-coverage", f"The model no longer gives a coverage. {error}")
         contents = contents.changed(options=contents.options.changed(coverage=None))
     return predictor if contents is predictor.contents else Predictor(contents, searcher=searcher)
+
+
+def _with_usable_costs(old: Contents, contents: Contents, notices: Notices) -> Contents:
+    """A new class has no costs. As an answer that is always free, it would take every row."""
+    costs, classes = contents.options.costs or (), contents.target.classes
+    if all(cost.predicted == REJECT for cost in costs):
+        return contents
+    if not (
+        new := set(label_text.texts_of(classes)) - set(label_text.texts_of(old.target.classes))
+    ):
+        return contents
+    text = f"The model's --costs say nothing of {listed(sorted(new))}"
+    if CostMatrix(costs, classes).constant_answer() in new:
+        text += ", which would always be the cheapest answer. So they are dropped."
+        contents = contents.changed(options=contents.options.changed(costs=None))
+    else:
+        text += ", whose cells are 0."
+    notices.say("idle-costs", f"{text} Give predict the --costs of all classes.")
+    return contents
 
 
 def _appended(old: Contents, labels: Array, notices: Notices) -> Target:

@@ -28,22 +28,42 @@ def _from_text(flag: str, text: str) -> Iterator[tuple[Any, Any]]:
         yield key if key == REJECT else tuple(map(str.strip, key.split(":"))), amount
 
 
-def _from_file(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
+def _from_file(flag: str, path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
+    from tonari.data.inference.numerals import proven_mark
     from tonari.data.options import ReadOptions
     from tonari.data.text_grid import read_columns
 
     names, columns = read_columns(path, ReadOptions())
-    rows: list[Any] = list(zip(*columns, strict=True))
-    _, *predicted = names or rows.pop(0)
-    for true, *amounts in rows:
-        for name, amount in zip(predicted, amounts, strict=True):
-            if amount:
-                yield (true, name), amount.replace(",", ".") if _has_comma_mark(amount) else amount
+    if names:
+        columns = [[name, *cells] for name, cells in zip(names, columns, strict=True)]
+    # A sheet may have a margin, and a title or a note in its first column.
+    rows = [row for row in zip(*filter(any, columns), strict=True) if any(row[1:])]
+    cells = [
+        ((true, name), amount)
+        for true, *amounts in rows[1:]
+        for name, amount in zip(rows[0][1:], amounts, strict=True)
+        if amount
+    ]
+    mark = proven_mark(amount for _, amount in cells)
+    return ((key, _amount(flag, text, mark)) for key, text in cells)
 
 
-def _has_comma_mark(amount: str) -> bool:
-    """1,5 is one and a half. But 1,500 may be either, and is refused as no number."""
-    return bool(re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", amount))
+def _amount(flag: str, text: str, mark: str | None) -> float | str:
+    """A cell's number, as a spreadsheet shows it, or else its text, which is then refused."""
+    from tonari.data.inference.numerals import DASHES, is_currency_sign, parse_numeral
+
+    if text in DASHES:
+        return 0.0
+    numeral = parse_numeral(text)
+    if not numeral or ":" in text or (numeral.unit and not is_currency_sign(numeral.unit)):
+        return text
+    # With no other cell to go by, 1,500 and 1.500 may each be either number.
+    if numeral.is_ambiguous and not mark and re.search(r",|\.\d\d0", text):
+        raise ValueError(
+            f"{flag} has {quoted(text)}, which may be {numeral.with_point:g} or "
+            f"{numeral.with_comma:g}; use a plain number, such as 1500.5."
+        )
+    return numeral.value(mark or ".")
 
 
 def _entries(flag: str, given: Any) -> Iterator[tuple[Any, Any]]:
@@ -51,8 +71,10 @@ def _entries(flag: str, given: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(given, str) and given and not NAMED_NUMBER.sub("", given):
         return _from_text(flag, given)
     if isinstance(given, str | os.PathLike) and os.path.isfile(given):  # noqa: PTH113
-        return _from_file(given)
+        return _from_file(flag, given)
     if hasattr(given, "stack"):  # a data frame, with a row for each true class
+        if given.index.dtype.kind == "i" and isinstance(next(iter(given.to_numpy().flat), 0), str):
+            given = given.set_index(given.columns[0])  # as `read_csv` gives it
         given = dict(given.stack().dropna().items())
     if isinstance(given, Mapping):
         return iter(given.items())

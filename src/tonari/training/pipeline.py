@@ -11,6 +11,7 @@ from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
 from tonari._utils.spliced_rows import Spliced
 from tonari.data.examples import Examples
+from tonari.data.label_text import texts_of
 from tonari.data.rows import Layout
 from tonari.encoding.columns.column_encoder import Batch
 from tonari.encoding.schema import Schema, Values
@@ -96,6 +97,14 @@ def _final_options(tuned: Tuned, kept: Array, notices: Notices) -> Options:
     if options.k and options.k > len(kept):
         notices.say("smaller-k", f"k is {len(kept)}, not {options.k}, since no more rows are left.")
         options = options.changed(k=len(kept))
+    if (
+        options.reduce
+        and options.positive is None
+        and len((target := tuned.space.target).classes) == 2
+    ):
+        # The rarer class of all rows may be the commoner among those that are kept.
+        rarer = int(target.y.mean() <= 0.5)
+        options = options.changed(positive=texts_of(target.classes)[rarer])
     if options.reject_rate is None:
         return options
     distance = thresholds.distance_for_rate(tuned, kept, notices)

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -132,6 +133,12 @@ def parse_numeral(text: str) -> Numeral | None:
     return Numeral(
         sign * point, sign * (point if has_point else comma), before + (found["unit"] or "")
     )
+
+
+def proven_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark that some of these cells must have, if none must have the other."""
+    marks = {numeral.mark for numeral in map(parse_numeral, texts) if numeral} - {None}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def is_currency_sign(unit: str) -> bool:
