@@ -201,3 +201,31 @@ def test_a_coverage_holds_under_same(distance):
     lower, upper = model.predict_interval(new, 0.9, same="street").T
     assert np.mean((lower <= new.price) & (new.price <= upper)) == pytest.approx(0.9, abs=0.04)
     assert np.nanmean(upper - lower) > 1.3 * np.diff(model.predict_interval(new, 0.9)).mean()
+
+
+@pytest.mark.slow
+def test_a_saved_model_of_numbers_alone_has_a_report(tmp_path):
+    rows = houses(60, 0).set_index("ref")[["area", "age", "dear"]]
+    model = tonari.train(rows.reset_index(), "dear", id="ref", k=3, scale="standard")
+    new = houses(30, 1).assign(dear="yes")
+    tonari.evaluate(new, model=model).save_report(tmp_path / "report.html")
+    assert "h1-" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_saved_model_is_scored_alike_in_memory_and_from_its_file(tmp_path):
+    rows, new = (houses(90, seed)[["area", "age", "dear"]] for seed in (0, 1))
+    model = tonari.evaluate(rows, "dear", group="age", cv=2, k=3, scale="none").model
+    model.save(tmp_path / "model")
+    first, *others = (
+        tonari.evaluate(new, model=each, **options).accuracy_interval
+        for each, options in [
+            (tmp_path / "model", {"group": "age"}),
+            (tmp_path / "model", {}),
+            (model, {}),
+        ]
+    )
+    assert others == [first] * 2
+
+
+def test_another_vote_has_no_expected_score(folder):
+    assert tonari.evaluate(houses(30, 1), model=folder / "price", k=1).expected is None

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import messages
 
 import tonari
 from tonari.selection.split_plan import split_plan
@@ -97,3 +98,26 @@ def test_the_score_for_bike_rentals_holds_for_the_hours_that_follow(data_folder)
     errors = tonari.train(rows[:6000], "cnt").predict(later) - later.cnt
     r2 = 1 - np.square(errors).mean() / later.cnt.var()
     assert (found.time, r2 > 0.75, abs(found.r2 - r2) < 0.1) == ("date", True, True)
+
+
+@pytest.mark.parametrize("role", [{}, {"id": "hour"}, {"tag": "hour"}])
+def test_a_counter_is_kept_as_the_time(role):
+    rows = readings(300, drift=0).drop(columns="day").assign(hour=np.arange(300))
+    model = tonari.train(rows.assign(y=rows.y + rows.hour / 30), "y", time="hour", **PLAIN, **role)
+    assert model.describe()["half_life"] == model.retrained().describe()["half_life"] < 50
+
+
+def test_the_time_cannot_be_dropped():
+    with pytest.raises(ValueError, match="cannot be the label or be named by drop"):
+        tonari.train(readings(), "y", time="day", drop="day")
+
+
+def test_a_text_beside_its_time_is_free_text():
+    rows = messages(60).assign(number=np.arange(60))
+    model = tonari.train(rows, "intent", time="number", k=1, **PLAIN)
+    assert model.describe()["text"] == ["text"]
+
+
+def test_the_time_is_numbered_among_all_columns():
+    rows = readings(40)[["y", "day", "load"]]
+    assert tonari.train(rows, "y", time="2", k=1, **PLAIN).describe()["time"] == "day"

@@ -116,3 +116,26 @@ def test_recent_rows_count_more_only_where_that_helps(tmp_path, slope):
         else not model.describe()["half_life"]
     )
     assert np.abs(model.predict(rows[1400:]) - rows.y[1400:]).mean() < 0.6
+
+
+def test_a_saved_model_takes_the_weights_that_are_given_for_new_rows():
+    model = tonari.train(ROWS[["x", "kind"]], "kind", **FEW)
+    right = np.average(model.predict(NEW) == NEW.kind, weights=NEW.w)
+    assert tonari.evaluate(NEW, model=model, weight=NEW.w).accuracy == pytest.approx(right)
+    with pytest.raises(ValueError, match="'mass' is not in"):
+        tonari.evaluate(NEW, model=model, weight="mass")
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal"), [(["1.040,5", "1.200"], "."), (["1040.5", "1,200"], ",")]
+)
+def test_weights_may_show_their_own_decimal_mark(tmp_path, cells, decimal):
+    rows = pd.DataFrame({"x": [0.5, 1.5], "w": cells, "y": ["a", "b"]})
+    rows.to_csv(tmp_path / "rows.csv", sep=";", decimal=decimal, index=False)
+    model = tonari.train(tmp_path / "rows.csv", "y", weight="w", task="classify", **FEW | {"k": 2})
+    assert model.predict_proba({"x": 1})[0, 1] == pytest.approx(1200 / 2240.5)
+
+
+def test_dates_are_no_weights():
+    with pytest.raises(ValueError, match="Row 1 has the weight"):
+        tonari.train(ROWS.assign(w="2020-01-01"), "kind", weight="w", **FEW)

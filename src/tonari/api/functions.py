@@ -10,6 +10,7 @@ from tonari.api.result import Evaluation
 from tonari.audit import doubts
 from tonari.evaluation import folds, saved_model
 from tonari.evaluation.evidence import gather
+from tonari.model.example_reader import ROW_OPTIONS
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import FOR_TRAINING, TESTING, parse_options
 from tonari.options.keywords import for_python
@@ -100,7 +101,8 @@ def evaluate(
         if test is not None:
             raise ValueError("With --model, all of the data is tested, so it takes no --test.")
         training = saved_model.training_of(predictor_of(model), chosen, options)
-        evidence = gather(folds.tested_on(data, label, training, notices), notices)
+        own = [name for name in ROW_OPTIONS if options.get(name) is not None]
+        evidence = gather(folds.tested_on(data, label, training, notices, own), notices)
         return Evaluation(Model(training.predictor), evidence, notices)
     for name, given in (("--test", test), ("--test-size", options.get("test_size"))):
         if chosen.cv and given is not None:

@@ -1,7 +1,7 @@
 """Chooses the test rows of an evaluation, and trains a model without each fold of them."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,12 +52,14 @@ class Folds(NamedTuple):
     is_given: bool = False  # whether the user gave the test rows
 
 
-def tested_on(given: Any, label: Any, training: Training, notices: Notices) -> Folds:
-    """One fold, whose test rows are read as the training rows were."""
+def tested_on(
+    given: Any, label: Any, training: Training, notices: Notices, own: Collection[str]
+) -> Folds:
+    """One fold, whose test rows are read as the training rows were, but for their `own` options."""
     options = training.tuned.options
     like, embedder = training.predictor.contents.layout, embedder_for(options)
     test, _ = example_reader.read_examples(
-        given, label, options, notices, like=like, is_test=True, embedder=embedder
+        given, label, options, notices, like=like, is_test=True, own=own, embedder=embedder
     )
     test = training.target.read(test, options, notices, like)
     return Folds(training, test, [TrainedFold(training, np.ones(len(test), bool))], is_given=True)
@@ -90,5 +92,5 @@ def plan_folds(
         doubts.remark_on_size(test.take(~test.has_label(options.unknown_label)), notices)
     training = fit(train, options, notices)
     if given_test is not None or not test:
-        return tested_on(given_test, None, training, notices)
+        return tested_on(given_test, None, training, notices, own=())
     return Folds(training, test, [TrainedFold(training, np.ones(len(test), bool))])

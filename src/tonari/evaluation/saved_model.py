@@ -9,6 +9,7 @@ from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.options import READING
 from tonari.model.contents import WEIGHT_ROLE
+from tonari.model.example_reader import ROW_OPTIONS
 from tonari.model.predictor import Predictor
 from tonari.options.definitions import DECIDING, SEARCHING, Options, names_in
 from tonari.selection.split_plan import split_plan
@@ -16,7 +17,7 @@ from tonari.training.pipeline import Training
 from tonari.training.spaces import TrainingSpace
 from tonari.training.tuned_space import Tuned
 
-_OF_NEW_ROWS = ("id", "group", "weight", "unknown_label", "compare")
+_OF_NEW_ROWS = (*ROW_OPTIONS, "unknown_label", "compare")
 
 
 def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any]) -> Training:
@@ -33,8 +34,15 @@ def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any])
     predictor = predictor.with_options(changes)
     contents, count = predictor.contents, len(predictor.contents.rows)
     own = {name: getattr(chosen, name) for name in _OF_NEW_ROWS if name in given}
-    own.setdefault("weight", contents.column_with(WEIGHT_ROLE))
-    options = contents.options.changed(**own, reading=chosen.reading)
+    usual = {
+        "id": contents.id_column,
+        "group": contents.group_column,
+        "weight": contents.column_with(WEIGHT_ROLE),
+    }
+    # A model that `evaluate` has just made still has the options of that test.
+    options = contents.options.changed(
+        **usual | {"compare": None} | own, cv=None, reading=chosen.reading
+    )
     groups = None if contents.groups is None else np.unique(contents.groups, return_inverse=True)[1]
     plain = TrainingSpace(
         encoder=contents.encoder,

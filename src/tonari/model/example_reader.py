@@ -2,18 +2,19 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, sample_of
 from tonari._utils.file_access import Access
 from tonari._utils.notices import Notices, counted, quoted
 from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.data.formats import frames
+from tonari.data.inference.numerals import proven_mark
 from tonari.data.label_text import is_missing, plain
 from tonari.data.names import fold
 from tonari.data.options import ReadOptions
@@ -24,9 +25,11 @@ from tonari.data.tables import table_rows
 from tonari.encoding.pretrained.embedder import Embedder
 from tonari.encoding.schema import Schema
 from tonari.model.tags import as_tags
-from tonari.options.definitions import Options
+from tonari.options.definitions import NO_TIME, Options
 
+ROW_OPTIONS = "id", "group", "weight"
 MAX_WEIGHT = 1e30  # so that sums of weighted squares stay finite
+MARK_CELLS = 5000  # of the weights may show their own decimal mark
 
 
 def _is_name(column: Any) -> bool:
@@ -59,7 +62,8 @@ def _weights(
         notices.say("row-weights", "The rows have the weights that the file gives them.")
     if cells is None:
         return None, None
-    numbers = _numbers(cells, options.reading.decimal or rows.layout.decimal or ".")
+    own_mark = proven_mark(c for c in cells[sample_of(len(cells), MARK_CELLS)] if type(c) is str)
+    numbers = _numbers(cells, options.reading.decimal or own_mark or rows.layout.decimal or ".")
     if (is_bad := ~((numbers >= 0) & (numbers < MAX_WEIGHT)) & is_used).any():
         at = is_bad.argmax()
         raise ValueError(
@@ -78,7 +82,9 @@ def _numbers(cells: Array, decimal: str) -> Array:
     request = Request(ReadOptions(decimal=decimal), is_labelled=False)
     table = frames.open_table(pd.DataFrame({"weight": cells}), request)
     (found,) = table_rows(dataclasses.replace(table, is_in_memory=False), request)
-    return np.asarray(pd.to_numeric(found.features.iloc[:, 0], errors="coerce"), np.float64)
+    if (column := found.features.iloc[:, 0]).dtype.kind == "M":
+        return np.full(len(cells), np.nan)
+    return np.asarray(pd.to_numeric(column, errors="coerce"), np.float64)
 
 
 def _tags(rows: Rows, given: Any) -> dict[str, Array]:
@@ -162,11 +168,13 @@ def read_examples(
     like: Layout | None = None,
     is_test: bool = False,
     optional: Iterable[str | None] = (),
+    own: Collection[str] = (),
     embedder: Embedder | None = None,
 ) -> tuple[Examples, Examples | None]:
     """Read labelled rows, and any test split of the source's own.
 
-    Test rows need no ID, group or weight, and no rows need the `optional` columns.
+    Test rows need no ID, group or weight, but for those of these options that were given as their
+    `own`. No rows need the `optional` columns.
     """
     if isinstance(data, tuple) and len(data) == 2 and label is None:
         data, label = data
@@ -174,8 +182,8 @@ def read_examples(
         options = options.changed(
             **{
                 name: None
-                for name in ("id", "group", "weight")
-                if not _is_name(getattr(options, name))
+                for name in ROW_OPTIONS
+                if name not in own and not _is_name(getattr(options, name))
             },
             tag=(),
         )
@@ -184,16 +192,22 @@ def read_examples(
     )
     tags = () if isinstance(options.tag, Mapping) else options.tag
     unused = set(map(fold, tags)) - set(map(fold, (*options.use, *options.text, *options.category)))
+    dropped = *aside, *(tag for tag in tags if fold(tag) in unused)
+    if options.time and fold(options.time) != NO_TIME:  # a model keeps times among its columns
+        dropped = tuple(name for name in dropped if fold(name) != fold(options.time))
     keep = *aside, *tags, *options.category
+    needed = [str(column) for name in own if _is_name(column := getattr(options, name))]
     request = Request(
         options.reading,
         is_labelled=label is None or _is_name(label),
         label=str(label) if _is_name(label) else None,
         keep=keep,
-        drop=() if like else (*options.drop, *aside, *(t for t in tags if fold(t) in unused)),
+        drop=() if like else (*options.drop, *dropped),
         like=like,
         is_test=is_test,
-        may_lack=keep if is_test else tuple(filter(None, optional)),
+        may_lack=tuple(
+            name for name in (keep if is_test else optional) if name and name not in needed
+        ),
         embed=embedder.of_photos if embedder and (not like or like.is_of_photos) else None,
     )
     rows = read(data, request)

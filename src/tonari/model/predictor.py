@@ -97,7 +97,10 @@ class Predictor:
         if changes.keys() & {"k", "weights"}:  # the user asks for the plain vote
             options = options.changed(prior=0.0, curve=None)
         if any(getattr(options, name) != getattr(contents.options, name) for name in _OF_THE_VOTE):
-            contents = contents.changed(calibrator=contents.calibrator.replaced(calibration=None))
+            contents = contents.changed(
+                calibrator=contents.calibrator.replaced(calibration=None),
+                history=dataclasses.replace(contents.history, validation=None),
+            )
             options = options.changed(coverage=changes.get("coverage"), curve=None)
         asked = contents.asked | {n: getattr(options, n) for n in SETTLED if n in changes}
         if "reject_distance" in changes:

@@ -22,6 +22,7 @@ FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
 FOR_CLEANING = "id", "drop", "use", "text", "category", "embed", "jobs", "device"
 SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
+NO_TIME = "none"
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
 OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")
 # Training settles or uses up these, so a model notes which were given, to be trained again alike.

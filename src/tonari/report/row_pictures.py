@@ -51,7 +51,9 @@ def pixels_of(training: Training) -> Pixels | None:
     if any(column.kind != "number" for column in schema.columns):
         return None
     places, sample = np.arange(schema.number_count), sample_of(len(training.rows), SAMPLE_ROWS)
-    if schema.columns:
+    if features is None or not schema.columns:  # a saved model has only the columns that it uses
+        features = training.values.numbers[sample]
+    else:
         dropped = contents.history.dropped_columns
         numeric = features.columns[features.dtypes == np.float64]
         names = numeric[[dropped.get(name, "constant") == "constant" for name in numeric]]
@@ -60,7 +62,7 @@ def pixels_of(training: Training) -> Pixels | None:
     side = math.isqrt(features.shape[1])
     if side < MIN_SIDE or side * side != features.shape[1]:
         return None
-    rows = dense(features if schema.columns else features[sample]).astype(np.float64)
+    rows = dense(features).astype(np.float64)
     if not _look_like_pixels(rows, side):
         return None
     return Pixels((side, side), float(rows.max()), rows[0], places)

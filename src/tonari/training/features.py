@@ -75,7 +75,12 @@ def _of_table(
     forced = set(names if layout.image_shape else asked)
     whole = rows.features if rows.whole is None else rows.whole  # so that every fold agrees
     categories = [find_column(names, name, "--category") for name in options.category]
-    texts = _text_columns(whole, options, {*forced, *categories}, notices)
+    # A text beside nothing but its time is still the only thing to go by.
+    is_timed = rows.time_column is not None and not options.text
+    others = whole.drop(columns=rows.time_column) if is_timed else whole
+    texts = _text_columns(others, options, {*forced, *categories}, notices)
+    if rows.time_column:  # a counter looks like an ID, but the half-life and retraining need it
+        forced.add(rows.time_column)
     strata = functools.cache(lambda: TARGETS[options.task].of(rows.labels).strata())
 
     def may_tell(name: str) -> bool:

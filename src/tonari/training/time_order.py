@@ -14,12 +14,11 @@ from tonari.encoding.encoder import Encoder
 from tonari.encoding.projection import with_scale
 from tonari.encoding.schema import Schema, days_of
 from tonari.encoding.survey import survey
-from tonari.options.definitions import Options
+from tonari.options.definitions import NO_TIME, Options
 from tonari.selection.split_plan import split_plan
 from tonari.statistics.error_intervals import paired_p_value
 from tonari.targets import TARGETS
 
-NO_TIME = "none"
 MIN_ORDER = 0.98  # the rank correlation of a date with the rows' own order
 MIN_ROWS, MAX_ROWS = 100, 10_000
 TREES, MAX_FEATURES = 20, 30
@@ -83,7 +82,12 @@ def _are_later_rows_harder(rows: Examples, name: str, options: Options) -> bool:
 def _named_time(rows: Examples, given: str) -> str:
     if not rows.layout.kinds or rows.layout.is_of_photos:
         raise ValueError("--time names a table's column, but these rows are no table.")
-    name = find_column(list(rows.features), given, "--time")
+    name = find_column(list(rows.layout.columns), given, "--time")
+    if name not in rows.features:
+        raise ValueError(
+            f"--time names {quoted(name)}, so it cannot be the label or be named by --drop. "
+            "The model needs it to know its rows' order."
+        )
     if (cells := rows.features[name]).dtype.kind not in "fM":
         raise ValueError(f"--time names {quoted(name)}, which holds neither dates nor numbers.")
     if (is_missing := cells.isna().to_numpy()).any():
