@@ -91,6 +91,7 @@ class Evaluation:
     mae_interval: list[float | None]
     r2: float | None
     r2_interval: list[float | None]
+    percentage_error: float | None
     baseline_scores: dict[str, float | None]
 
     def __init__(

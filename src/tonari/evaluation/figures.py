@@ -66,7 +66,9 @@ def figures_of(evidence: Evidence, notices: Notices) -> tuple[dict[str, Any], Ba
         "reject_rate": counted.mean(counted.is_rejected),
         "cv": evidence.folds if is_cv else None,
         "drift": evidence.drift and evidence.drift._asdict(),
-        "expected": training.predictor.contents.history.validation,
+        "expected": None
+        if training.tuned.trial
+        else training.predictor.contents.history.validation,
         "n_train": len(training.rows),
         "n_kept": len(training.kept),
         "seconds": evidence.seconds,

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.notices import Notice, joined, quoted
+from tonari._utils.notices import Notice, amount, joined, quoted
 from tonari.encoding.schema import DATE, Values
 from tonari.model.contents import Contents
 
@@ -129,7 +129,9 @@ class UsualRows:
         cells, own = values.numbers[:, at], self._numbers[at]
         if (is_missing := np.isnan(cells)).mean() > 0.5 or not len(own):
             return f"{is_missing.mean():.0%} are missing"
-        return f"its median is {np.median(cells[~is_missing]):.4g}, not {np.median(own):.4g}"
+        return (
+            f"its median is {amount(np.median(cells[~is_missing]))}, not {amount(np.median(own))}"
+        )
 
     def drift(self, values: Values, nearest: Array | None) -> Drift | None:
         """Judge a batch by a sample of its `values`, and by its distances to the nearest row."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import counted, quoted
+from tonari._utils.notices import amount, counted, quoted
 from tonari.data.cells import as_text
 from tonari.data.photos import is_thumbnail
 from tonari.encoding.encoder import Encoder
@@ -76,10 +76,10 @@ class Neighbor:
 
     @property
     def label_in_words(self) -> str:
-        return shown(self.label) if isinstance(self.label, float) else quoted(self.label)
+        return amount(self.label, 6) if isinstance(self.label, float) else quoted(self.label)
 
     def __str__(self) -> str:
-        text = f"{self.id}: {self.label_in_words} at distance {self.distance:.4g}"
+        text = f"{self.id}: {self.label_in_words} at distance {amount(self.distance)}"
         text += f", with {self.vote:.1%} of the vote."
         if self.differences:
             gaps = (
@@ -127,13 +127,14 @@ class Explanation:
 
 def _of_ties(distances: Array, beyond: int) -> str:
     listed = int((distances == distances[-1]).sum())
-    text = f". {listed + beyond:,} rows are tied at distance {distances[-1]:.4g}, and share "
+    text = f". {listed + beyond:,} rows are tied at distance {amount(distances[-1])}, and share "
     return text + counted(listed, "vote") if beyond else ""
 
 
 def _of_rejection(reason: str, nearest: float, confidence: float, options: Options) -> str:
     if reason == "distance":
-        why = f"the nearest is at {nearest:.4g}, and the limit is {options.reject_distance:.4g}"
+        limit = amount(options.reject_distance or 0)
+        why = f"the nearest is at {amount(nearest)}, and the limit is {limit}"
     elif reason == "confidence":
         why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
     else:

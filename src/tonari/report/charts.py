@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tonari import plot
-from tonari._utils.notices import quoted
+from tonari._utils.notices import amount, quoted
 from tonari.data.label_text import texts_of
 from tonari.evaluation import error_curves
 from tonari.evaluation.evidence import Evidence
@@ -140,7 +140,7 @@ class Charts:
         best, caption = savings.amounts.argmax(), "Against acting on no row. "
         if self._facts["cost"] is None:
             caption += "A hit earns 1 and a miss costs 1, unless --costs says otherwise. "
-        caption += f"It peaks at {savings.amounts[best]:,.6g}, on the likeliest "
+        caption += f"It peaks at {amount(savings.amounts[best], 6)}, on the likeliest "
         caption += f"{savings.rows[best] / savings.rows[-1]:.0%} of the test rows."
         return Chart("Profit", caption, _picture(profit, savings))
 

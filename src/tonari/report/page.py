@@ -5,6 +5,7 @@ import os
 import jinja2
 
 from tonari._utils.atomic_files import check_output, replacing
+from tonari._utils.notices import amount
 from tonari.audit.suspect_labels import audit_labels
 from tonari.evaluation.cases import suspect_cases
 from tonari.evaluation.evidence import Evidence
@@ -36,6 +37,7 @@ def write_report(
     page = environment.get_template(summary.template).render(
         title=title,
         facts=facts,
+        amount=amount,
         summary=summary,
         words=summary_lines,
         charts=Charts(facts, evidence, bounds),

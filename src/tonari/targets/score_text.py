@@ -1,7 +1,9 @@
 """Scores as people read them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
+
+from tonari._utils.notices import amount
 
 Line: TypeAlias = tuple[str, str]  # a heading, and its text
 Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them
@@ -30,22 +32,24 @@ def share(value: float | None) -> str:
 def figure(name: str, value: float | None) -> str:
     if value is None:
         return "undefined"
-    return format(value, ".2%" if "accuracy" in name else ".4g" if name in ERRORS else ".4f")
+    return (
+        amount(value) if name in ERRORS else format(value, ".2%" if "accuracy" in name else ".4f")
+    )
 
 
 def score(name: str, value: float | None) -> str:
     return f"{SCORE_NAMES.get(name, name.replace('-', ' '))} {figure(name, value)}"
 
 
-def _span(values: list[Any], form: str) -> str:
-    return " to ".join(dict.fromkeys(format(end(values), form) for end in (min, max)))
+def _span(values: list[Any], form: Callable[[Any], str]) -> str:
+    return " to ".join(dict.fromkeys(form(end(values)) for end in (min, max)))
 
 
-def folds_line(folds: list[Facts], name: str, form: str) -> Line:
+def folds_line(folds: list[Facts], name: str, form: Callable[[Any], str]) -> Line:
     found, ks = ([fold[key] for fold in folds if fold[key] is not None] for key in (name, "k"))
     text = f"{len(folds):,}, each with its own training: "
     text += f"{SCORE_NAMES.get(name, name)} {_span(found, form)}"
-    text += f", k = {_span(ks, 'd')}"
+    text += f", k = {_span(ks, str)}"
     if learned := sum(fold["distance"] == "learned" for fold in folds):
         text += f", a learned distance in {learned:,}"
     return "Folds", text

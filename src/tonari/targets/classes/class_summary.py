@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tonari._utils.notices import counted, listed, quoted
+from tonari._utils.notices import amount, counted, listed, quoted, shortened
 from tonari.targets.score_text import Facts, Line, TextTable, folds_line, score, share
 
 MAX_CLASSES, LISTED = 30, 15  # in the terminal, more classes are cut to the worst few
@@ -32,8 +32,8 @@ def constant_in_words(facts: Facts) -> str:
 
 def _decision_lines(facts: Facts) -> Iterator[Line]:
     if facts["cost"] is not None:
-        against = f"{facts['baseline_cost']:.4g} by {constant_in_words(facts)}"
-        yield "Cost", f"{facts['cost']:.4g} a row, against {against}"
+        against = f"{amount(facts['baseline_cost'])} by {constant_in_words(facts)}"
+        yield "Cost", f"{amount(facts['cost'])} a row, against {against}"
     if facts["positive"] is not None and (scores := facts["scores"])["lift"] is not None:
         found = ", ".join(score(name, scores[name]) for name in RANKING_SCORES[:2])
         lift = f"a lift of {scores['lift']:.2f} in the likeliest tenth"
@@ -50,7 +50,11 @@ def class_table(facts: Facts, most: int) -> TextTable:
         title = f"The {most} classes with the lowest recall (--json has all)"
     keys = "precision", "recall", "reached"
     cells = [
-        (str(row["label"]), f"{row['rows']:,}", *(share(row[key]) for key in keys if key in row))
+        (
+            shortened(str(row["label"])),
+            f"{row['rows']:,}",
+            *(share(row[key]) for key in keys if key in row),
+        )
         for row in rows
     ]
     header = ["class", "rows", "precision", "recall", *["coverage"] * bool(facts["coverage"])]
@@ -66,9 +70,12 @@ class ClassSummary:
         return counted(len(facts["classes"]), "class", "classes")
 
     def tables(self, facts: Facts) -> Iterator[list[TextTable]]:
-        names = [str(name) for name in facts["classes"]]
+        names = [shortened(str(name)) for name in facts["classes"]]
         yield [class_table(facts, LISTED if len(names) > MAX_CLASSES else MAX_CLASSES)]
-        pairs = [[str(c["label"]), str(c["prediction"]), c["rows"]] for c in facts["confusions"]]
+        pairs = [
+            [*(shortened(str(c[key])) for key in ("label", "prediction")), c["rows"]]
+            for c in facts["confusions"]
+        ]
         tables = [
             TextTable("The commonest confusions", ["true", "predicted", "rows"], pairs[:LISTED])
         ]
@@ -86,7 +93,7 @@ class ClassSummary:
             f"{facts['accuracy']:.2%} of {rows} (95% interval: {low:.1%} to {high:.1%})",
         )
         if facts["cv"]:
-            yield folds_line(facts["cv"], "accuracy", ".1%")
+            yield folds_line(facts["cv"], "accuracy", share)
         yield (
             "Baseline",
             f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",

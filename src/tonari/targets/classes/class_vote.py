@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import listed, quoted
+from tonari._utils.notices import amount, listed, quoted
 from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.data.cells import as_text
 from tonari.data.label_text import texts_of
@@ -193,5 +193,5 @@ class ClassVote:
         (expected,), _ = self.costs.expected(probabilities[None])
         return (
             f". But {quoted(self.classes[chosen])}, at {probabilities[chosen]:.0%}, has the least "
-            f"expected cost: {expected[chosen]:.4g} against {expected[winner]:.4g}"
+            f"expected cost: {amount(expected[chosen])} against {amount(expected[winner])}"
         )

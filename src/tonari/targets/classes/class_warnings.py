@@ -3,7 +3,7 @@
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notice, joined, quoted
+from tonari._utils.notices import Notice, amount, joined, quoted
 from tonari.data.cells import as_text
 from tonari.options.definitions import Options
 from tonari.targets.classes.class_answers import ClassAnswers, class_counts
@@ -93,7 +93,7 @@ def on_cost(facts: Facts) -> list[Notice]:
     if facts["cost"] < facts["baseline_cost"]:
         return []
     text = (
-        f"The model costs no less than {constant_in_words(facts)} ({facts['cost']:.4g} a row "
-        f"against {facts['baseline_cost']:.4g}). Check the --costs, or try more rows or columns."
+        f"The model costs no less than {constant_in_words(facts)} ({amount(facts['cost'])} a row "
+        f"against {amount(facts['baseline_cost'])}). Check the --costs, or try more rows."
     )
     return [Notice("near-baseline", text)]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, counted, joined, listed
+from tonari._utils.notices import Notices, amount, counted, joined, listed
 from tonari.data.examples import Examples
 from tonari.data.formats import frames
 from tonari.data.options import ReadOptions
@@ -80,8 +80,9 @@ def read_numbers(
         )
         notices.say(
             "absurd-label",
-            f"Left out {joined(shown, 5)}, since every other label lies between {rest.min():.6g} "
-            f"and {rest.max():.6g}, and one so far out would spread to all the rows near it. "
+            f"Left out {joined(shown, 5)}, since every other label lies between "
+            f"{amount(rest.min(), 6)} and {amount(rest.max(), 6)}, and one so far out would "
+            "spread to all the rows near it. "
             "Correct it or, if it is true, predict the label's logarithm.",
         )
     layout = dataclasses.replace(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notice, Notices
+from tonari._utils.notices import Notice, Notices, amount
 from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.options.definitions import Options
@@ -31,6 +31,13 @@ def _scores(predicted: Array, scored: NumberAnswers) -> dict[str, Any]:
     deviation = float(mean_error("rmse", truth - scored.mean(truth), weights))
     r2 = 1 - (rmse / deviation) ** 2 if np.ptp(truth) else None
     return {"rmse": rmse, "mae": mae, "r2": r2}
+
+
+def _percentage_error(scored: NumberAnswers) -> float | None:
+    """The median miss, as a share of the true number. All must be positive."""
+    return (
+        float(np.median(np.abs(scored.errors) / scored.truth)) if scored.truth.min() > 0 else None
+    )
 
 
 def _weighted(values: Array, scored: NumberAnswers) -> Array:
@@ -151,6 +158,7 @@ class NumberScorer:
             **scores,
             **self._intervals(scored, test.take(answers.is_scored).groups),
             "scores": scores,
+            "percentage_error": _percentage_error(scored),
             "baseline": baseline["rmse"],
             "baseline_label": float(np.average(self._y, weights=self._weights)),
             "baseline_scores": baseline,
@@ -164,8 +172,9 @@ class NumberScorer:
         if np.sqrt(self._interval(np.square(scored.errors), scored, groups)[1]) < baseline:
             return []
         text = (
-            f"The model is not clearly better than always answering the mean (RMSE {baseline:.4g})."
-            " Try --cv, more rows, or --compare trees to see if another model does better."
+            "The model is not clearly better than always answering the mean (RMSE "
+            f"{amount(baseline)}). Try --cv, more rows, or --compare trees to see if another "
+            "model does better."
         )
         return [Notice("near-baseline", text)]
 
@@ -182,6 +191,6 @@ class NumberScorer:
             indices=np.searchsorted(edges[1:-1], labels, side="right"),
             labels=labels,
             verdicts=None,
-            answers=np.char.mod("%.6g", answers.predicted),
+            answers=np.array([amount(each, 6) for each in answers.predicted.tolist()]),
             wrong=worst[: 1 + int(MISSED_SHARE * len(worst))],
         )

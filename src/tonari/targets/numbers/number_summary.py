@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tonari._utils.notices import counted
+from tonari._utils.notices import amount, counted
 from tonari.targets.score_text import (
     ERRORS,
     SCORE_NAMES,
@@ -28,10 +28,10 @@ class NumberSummary:
         if facts["coverage"]:
             cells = [
                 (
-                    "{:,.6g} to {:,.6g}".format(*each["predicted"]),
+                    " to ".join(map(amount, each["predicted"])),
                     f"{each['rows']:,}",
                     share(each["reached"]),
-                    f"{each['mean_width']:,.6g}",
+                    amount(each["mean_width"]),
                 )
                 for each in facts["coverage"]["by_tenth"]
             ]
@@ -46,15 +46,20 @@ class NumberSummary:
             )
             yield SCORE_NAMES[name], f"{figure(name, value)}{rows} (95% interval: {low} to {high})"
             rows = ""
+        if facts["percentage_error"] is not None:
+            yield "Typical miss", f"{facts['percentage_error']:.1%} of the true value (the median)"
         if facts["cv"]:
-            yield folds_line(facts["cv"], "rmse", ".4g")
+            yield folds_line(facts["cv"], "rmse", amount)
         errors = ", ".join(score(name, facts["baseline_scores"][name]) for name in ERRORS)
-        yield "Baseline", f"{errors}, by always answering the mean, {facts['baseline_label']:.6g}"
+        yield (
+            "Baseline",
+            f"{errors}, by always answering the mean, {amount(facts['baseline_label'], 6)}",
+        )
         if facts["reject_distance"] is not None:
             yield "Rejected", f"{facts['reject_rate']:.2%} ({facts['n_rejected']:,} of the rows)"
         if found := facts["coverage"]:
             yield (
                 "Intervals",
                 f"{found['reached']:.1%} hold the true number ({100 * found['asked']:g}% asked), "
-                f"with a mean width of {found['mean_width']:.4g}",
+                f"with a mean width of {amount(found['mean_width'])}",
             )

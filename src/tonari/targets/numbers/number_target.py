@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notices, quoted
+from tonari._utils.notices import Notices, amount, quoted
 from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.rows import Layout
@@ -130,7 +130,8 @@ class NumberTarget:
         if is_beyond and len(absurd := labels[are_absurd(y)[len(self) :]]):
             raise ValueError(
                 f"The new label {absurd[0]:.10g} would spread to all the rows near it, since the "
-                f"model's lie between {self.y.min():.6g} and {self.y.max():.6g}. Correct it."
+                f"model's lie between {amount(self.y.min(), 6)} and {amount(self.y.max(), 6)}. "
+                "Correct it."
             )
         return type(self)(y)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
+from tonari._utils.notices import amount
 from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
 from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
 from tonari.targets.row_weights import RowWeights
@@ -87,8 +88,8 @@ class NumberTuner:
         deviations = misses / (spreads + (np.median(misses) or misses.mean() or 1))
         ranked = np.lexsort((rows, -deviations))[: np.sum(deviations > SUSPECT_DEVIATIONS)]
         remarks = [
-            f"But the {ks[0]} most similar rows have a mean of {means[at]:.6g}, and a standard "
-            f"deviation of {spreads[at]:.3g}."
+            f"But the {ks[0]} most similar rows have a mean of {amount(means[at], 6)}, and a "
+            f"standard deviation of {amount(spreads[at], 3)}."
             for at in ranked
         ]
         return Suspects(rows[ranked], means[ranked], 1 - deviations[ranked] ** -2, remarks)
