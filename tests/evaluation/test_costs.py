@@ -207,3 +207,9 @@ def test_the_positive_class_is_the_rarer_before_a_reduction():
     model = tonari.train(rows, labels, reduce="condense")
     assert model.describe()["n_train"] == 3
     assert tonari.evaluate(rows, labels, model=model).positive == "rare"
+
+
+def test_a_matrix_without_its_classes_at_the_left_is_refused(tmp_path):
+    (tmp_path / "costs.csv").write_text("0,1\n0,5\n1,0\n")
+    with pytest.raises(ValueError, match="same classes"):
+        tonari.train([[0], [1], [2]], [0, 1, 1], k=1, costs=tmp_path / "costs.csv")

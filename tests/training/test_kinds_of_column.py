@@ -130,3 +130,12 @@ def test_where_accuracies_are_level_the_log_loss_picks_the_distance(rng):
     plain, learned = (described["distance_trial"][name] for name in ("plain", "learned"))
     assert learned["score"] == pytest.approx(plain["score"], abs=0.005)
     assert (described["distance"], learned["log_loss"] < plain["log_loss"]) == ("learned", True)
+
+
+def test_sentences_do_not_give_way_to_a_date():
+    random, topics = np.random.default_rng(0), np.array(["parcel", "invoice", "password"])
+    label = random.choice(topics, 40)
+    texts = [f"please look at my {topic} from ticket {at}" for at, topic in enumerate(label)]
+    days = np.datetime64("2024-01-01") + random.integers(300, size=40)
+    model = tonari.train(pd.DataFrame({"text": texts, "day": days}), label, distance="plain")
+    assert model.describe()["text"] == ["text"]

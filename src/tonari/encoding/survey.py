@@ -86,10 +86,12 @@ def free_text_columns(frame: Any, forced: Collection[str], *, only_if_alone: boo
 
     Failing plain free text, short phrases that all differ will do, or a lone column of sentences.
     """
-    sentences, phrases, useful = [], [], []
+    sentences, phrases, useful, has_dates = [], [], [], False
     for name, cells in frame.items():
         reason = why_useless(name, cells) if cells.notna().any() else "empty"
-        if name in forced or not reason:
+        if cells.dtype.kind == "M" and name not in forced:
+            has_dates = has_dates or not reason
+        elif name in forced or not reason:
             useful.append(name)
         elif reason == TEXT:
             sentences.append(name)
@@ -105,7 +107,10 @@ def free_text_columns(frame: Any, forced: Collection[str], *, only_if_alone: boo
         cells = frame[useful[0]]
         if cells.dtype == object and _mean_words(cells.value_counts()) >= SENTENCE_WORDS:
             return useful
-    return [] if useful and only_if_alone else sentences or phrases
+    # A date alone is seldom what sentences should give way to. Short phrases may be mere names.
+    if only_if_alone and (useful or (has_dates and not sentences)):
+        return []
+    return sentences or phrases
 
 
 def is_named_as_id(name: str) -> bool:

@@ -37,7 +37,14 @@ def _from_file(flag: str, path: str | os.PathLike[str]) -> Iterator[tuple[Any, A
     if names:
         columns = [[name, *cells] for name, cells in zip(names, columns, strict=True)]
     # A sheet may have a margin, and a title or a note in its first column.
-    rows = [row for row in zip(*filter(any, columns), strict=True) if any(row[1:])]
+    rows: list[Any] = [row for row in zip(*filter(any, columns), strict=True) if any(row[1:])]
+    if rows and not any(row[0].lower() == REJECT for row in rows[1:]):
+        rows[0] = [REJECT if cell.lower() == REJECT else cell for cell in rows[0]]
+    if rows and {row[0] for row in rows[1:]} - {REJECT} != set(rows[0][1:]) - {REJECT}:
+        raise ValueError(
+            f"{flag}: {path} needs the same classes down its first column and along its top row, "
+            "with a corner cell before both."
+        )
     cells = [
         ((true, name), amount)
         for true, *amounts in rows[1:]
