@@ -15,7 +15,7 @@ from tonari.voting.prediction_sets import Calibration
 from tonari.voting.rule import Rule
 
 LEVEL_ERROR = 0.001  # errors are level within this fraction
-SUSPECT_DEVIATIONS = 2.5
+SUSPECT_MISSES = 3  # times the usual miss
 
 
 def _is_lowest(errors: Array) -> Array:
@@ -75,21 +75,19 @@ class NumberTuner:
         return np.sqrt(mean), np.sqrt(mean + deviation) - np.sqrt(mean)
 
     def suspects(self, found: Searched, rule: Rule) -> Suspects:
-        """The rows that lie far from their neighbors' mean, for how well those agree.
+        """The rows that lie far from their neighbors' median, which other wrong labels move little.
 
-        By Chebyshev's inequality, at most 1 - `confidence` of sound labels lie so far out.
+        The `confidence` is the share of all the rows that lie nearer to theirs.
         """
-        # Wild labels drive the tuned k up, and a mean of so many is a poor suggestion.
-        ks, rows = np.minimum(found[0][1].indices.shape[1:], SUSPECT_NEIGHBORS), _rows(found)
-        averages = self._averages(found, ks, rule)
-        means, spreads = (field[:, 0] for field in averages)
-        misses = np.abs(means - self._y[rows])
-        # A few neighbors may agree by chance, so a typical miss is added to their spread.
-        deviations = misses / (spreads + (np.median(misses) or misses.mean() or 1))
-        ranked = np.lexsort((rows, -deviations))[: np.sum(deviations > SUSPECT_DEVIATIONS)]
+        near = self._y[np.vstack([each.indices[:, :SUSPECT_NEIGHBORS] for _, each in found])]
+        medians, rows = np.median(near, axis=1), _rows(found)
+        misses = np.abs(medians - self._y[rows])
+        is_far = misses > SUSPECT_MISSES * (np.median(misses) or misses.mean())
+        ranked = np.lexsort((rows, -misses))[: is_far.sum()]
         remarks = [
-            f"But the {ks[0]} most similar rows have a mean of {amount(means[at], 6)}, and a "
-            f"standard deviation of {amount(spreads[at], 3)}."
+            f"But the {near.shape[1]} most similar rows have a median of {amount(medians[at], 6)}, "
+            f"and lie between {amount(near[at].min(), 6)} and {amount(near[at].max(), 6)}."
             for at in ranked
         ]
-        return Suspects(rows[ranked], means[ranked], 1 - deviations[ranked] ** -2, remarks)
+        confidence = np.sort(misses).searchsorted(misses[ranked]) / len(rows)
+        return Suspects(rows[ranked], medians[ranked], confidence, remarks)
