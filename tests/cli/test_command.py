@@ -230,4 +230,4 @@ def test_standard_output_as_a_file_is_added_to(model, write):
     log, command = write("before\n", "log"), "-m tonari predict model new.csv -o /dev/stdout"
     with log.open("a") as file:
         subprocess.run([sys.executable, *command.split()], stdout=file, check=True)
-    assert log.read_text().splitlines()[:2] == ["before", "prediction,confidence,rejected"]
+    assert log.read_text().splitlines()[:2] == ["before", "prediction,confidence,rejected,distance"]

@@ -49,7 +49,7 @@ def test_a_tables_report_has_every_part_and_keeps_text_as_text(show, tmp_path):
     for part in (f"{result['accuracy']:.2%}", MARKUP, "RBF SVM", "C0-0", *result["warnings"]):
         assert part in text
     assert page.locator("img[src=x], script").count() == 0
-    assert page.locator("img[src^='data:image/svg']").count() == 5
+    assert page.locator("img[src^='data:image/svg']").count() == 7
     assert page.locator("table.confusion th[scope=row]").first.inner_text().startswith("<img")
     assert page.locator("article").count() == 16
 

@@ -32,7 +32,7 @@ class Server:
         command = "-m", "tonari", "serve", self.path, "--port", "0", "--allow-explanations"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, *command],
+                ["env", "--default-signal=HUP", sys.executable, *command],  # even under nohup
                 env=os.environ | {"TONARI_TOKEN": TOKEN},
                 stdout=subprocess.PIPE,
                 stderr=log,

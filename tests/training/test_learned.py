@@ -126,7 +126,8 @@ def test_class_weights_reach_the_learner_and_the_vote(learning):
         tonari.train(rows, distance="learned", class_weight=weights)
         for weights in (None, {"bad": 6})
     )
-    assert learning[1][1]["class_factors"].tolist() == [6, 1]
+    _, loss, _ = learning[1][0]
+    np.testing.assert_allclose(loss.factors, np.array([1, 1 / 6])[loss.class_indices], 1e-6)
     assert (tilted.predict(new) == "bad").mean() > (even.predict(new) == "bad").mean() + 0.08
 
 
