@@ -46,8 +46,8 @@ def _print_accuracy(title: str, train: Any, test: Any, truth: Any, **options: An
 
 def _compare_on_words(title: str, train: Any, test: Any) -> None:
     print_header(title, "Accuracy", "Train and predict")
+    _print_accuracy("`--distance plain`", train, test, test.iloc[:, 1], distance="plain")
     _print_accuracy("No options", train, test, test.iloc[:, 1])
-    _print_accuracy("`--distance learned`", train, test, test.iloc[:, 1], distance="learned")
     terms = make_union(
         TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True),
@@ -89,11 +89,17 @@ def sentences() -> None:
 
     (train, test), (X, y, Q, truth) = _clinc(), data.clinc150()
     print_header("CLINC150", "Accuracy", "Train and predict")
-    _print_accuracy("`--embed`", train, test, test.intent, embed=MINILM)
+    _print_accuracy("`--embed`, plain", train, test, test.intent, embed=MINILM, distance="plain")
     _print_accuracy(
         "`--embed`, cached, and learned", train, test, test.intent, embed=MINILM, distance="learned"
     )
-    _print_accuracy("The same vectors, from the .npz", (X, y), Q[: len(test)], truth[: len(test)])
+    _print_accuracy(
+        "The same vectors, from the .npz",
+        (X, y),
+        Q[: len(test)],
+        truth[: len(test)],
+        distance="plain",
+    )
     model, library = tonari.train(train, embed=MINILM), SentenceTransformer(MINILM)
     texts = test.text.tolist()[:TIMED_TEXTS]
     _print_times(
@@ -107,7 +113,7 @@ def photos() -> None:
 
     path = data.public("cifar10-sample.zip")
     print_header("CIFAR-10 sample", "Accuracy", "Evaluate")
-    for title, options in (("Pixels", {}), ("`--embed`", {"embed": DINOV2})):
+    for title, options in (("Pixels", {}), ("`--embed`", {"embed": DINOV2, "distance": "plain"})):
         found, seconds = timed(lambda options=options: tonari.evaluate(path, **options))
         print_row(title, f"{found.accuracy:.2%}", f"{seconds:.0f} s")
     processor = transformers.AutoImageProcessor.from_pretrained(DINOV2)
