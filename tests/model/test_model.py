@@ -160,7 +160,7 @@ def test_a_printed_explanation_sums_up_neighbors_that_hardly_vote():
     (explanation,) = sharp.explain([[1.0]])
     _, *lines = str(explanation).splitlines()
     assert (len(explanation.neighbors), len(lines)) == (40, 7)
-    assert lines[0].startswith(f"  2: {1 / 3} at distance 0, with 51.3% of the vote")
+    assert lines[0].startswith("  2: 0.333333 at distance 0, with 51.3% of the vote")
     assert lines[-1] == "  34 more rows have 0.5% of the vote together."
     (even,) = tonari.train(X, X[:, 0], weights="uniform", **options).explain([[1.0]])
     assert len(str(even).splitlines()) == 41
