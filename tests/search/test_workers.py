@@ -1,6 +1,5 @@
 """How tasks are spread over threads."""
 
-import os
 import threading
 
 import pytest
@@ -24,7 +23,7 @@ DEADLINE_SECONDS = 60
     ],
 )
 def test_thread_counts(variable, n_jobs, expected, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
+    monkeypatch.setattr(workers, "_allowed_cores", lambda _affinity: 6)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert workers.thread_count(n_jobs) == expected
 
