@@ -120,7 +120,9 @@ def exact_keys(exact: Sequence[str], sources: Sequence[Source]) -> Array | None:
     columns = [
         codes_of(_field(paired(given, "--exact", sources), sources, Options())) for given in exact
     ]
-    return np.unique(np.transpose(columns), axis=0, return_inverse=True)[1] if exact else None
+    return (
+        np.unique(np.transpose(columns), axis=0, return_inverse=True)[1].ravel() if exact else None
+    )
 
 
 def differing(fields: Sequence[Field], rows: Array, others: Array) -> Array:

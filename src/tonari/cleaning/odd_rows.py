@@ -73,7 +73,7 @@ def _row_codes(values: Values) -> Array:
     cells = [own for own in (values.categories, values.documents) if own is not None]
     codes = [pd.factorize(column, sort=True)[0] for own in cells for column in own.T]
     numbers = equal_codes(values.numbers, is_sorted=True)
-    return np.asarray(np.unique(np.c_[numbers, *codes], axis=0, return_inverse=True)[1])
+    return np.asarray(np.unique(np.c_[numbers, *codes], axis=0, return_inverse=True)[1].ravel())
 
 
 def _thinned(values: Values) -> tuple[Array, Array]:
