@@ -76,12 +76,16 @@ class Model:
 
         A model of numbers gives floats, with NaN for a reject.
         """
-        return self._predictor.vote.predict(self._neighbors(rows, where, same))
+        return self._predictor.vote.predict(
+            self._neighbors(rows, self._restricted(rows, where, same))
+        )
 
     @for_python
     def predict_proba(self, rows: Any, *, where: Where = None, same: Same = None) -> Array:
         """Each class's probability: (rows, classes)."""
-        return self._predictor.vote.probabilities(self._neighbors(rows, where, same))
+        return self._predictor.vote.probabilities(
+            self._neighbors(rows, self._restricted(rows, where, same))
+        )
 
     @for_python
     def predict_set(
@@ -134,8 +138,8 @@ class Model:
         >>> model.predict_interval([[0.5]], coverage=0.95).round().tolist()
         [[5.0, 6.0]]
         """
-        asked = self._coverage(coverage, self._restricted(rows, where, same))
-        return self._predictor.vote.intervals(self._neighbors(rows, where, same), asked)
+        asked = self._coverage(coverage, predictor := self._restricted(rows, where, same))
+        return self._predictor.vote.intervals(self._neighbors(rows, predictor), asked)
 
     @for_python
     def decide(self, rows: Any, *, where: Where = None, same: Same = None) -> Decisions:
@@ -303,9 +307,8 @@ class Model:
     def _restricted(self, rows: Any, where: Where, same: Same) -> Predictor:
         return restricted(self._predictor, where, self._predictor.intake.tags(rows, same))
 
-    def _neighbors(self, rows: Any, where: Where = None, same: Same = None) -> Neighbors:
-        values, predictor = self._predictor.intake.values(rows), self._restricted(rows, where, same)
-        found = predictor.neighbors(values)
+    def _neighbors(self, rows: Any, predictor: Predictor) -> Neighbors:
+        found = predictor.neighbors(values := self._predictor.intake.values(rows))
         if values.size >= drift.MIN_ROWS:
             nearest = found.distances[:, 0] if predictor is self._predictor else None
             if drifted := self._predictor.usual_rows.drift(values, nearest):

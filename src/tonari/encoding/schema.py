@@ -135,6 +135,13 @@ class Schema:
     def _by_position(self) -> list[Column]:
         return [*self.numeric, *self.categorical, *self.documents]
 
+    def times(self, values: Values, name: str | None) -> Array | None:
+        """Each row's time, if `name` is a numeric column. A row with none counts as the latest."""
+        if name not in (names := [column.name for column in self.numeric]):
+            return None
+        times = values.numbers[:, names.index(name)]
+        return np.asarray(np.nan_to_num(times, nan=np.nanmax(times)))
+
     def values(self, features: Any) -> Values:
         """The values in the rows that a reader gave."""
         if photos.are_embedded(features):

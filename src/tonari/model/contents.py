@@ -5,8 +5,6 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from tonari._utils.arrays import Array
 from tonari._utils.file_access import OPEN, Access
 from tonari._utils.notices import Notice, codes_of
@@ -91,12 +89,9 @@ class Contents:
 
     @property
     def times(self) -> Array | None:
-        """Each row's, if training went by time. An added row with none counts as the latest."""
-        names = [column.name for column in self.encoder.schema.numeric]
-        if self.options.time not in names:
-            return None
-        times = self.values.numbers[:, names.index(self.options.time)]
-        return np.asarray(np.nan_to_num(times, nan=np.nanmax(times)))
+        """Each row's, if training went by time."""
+        name = self.options.time
+        return None if name is None else self.encoder.schema.times(self.values, name)
 
     @property
     def tag_names(self) -> list[str]:

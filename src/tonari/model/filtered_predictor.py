@@ -73,9 +73,13 @@ def _filtered(whole: Predictor, conditions: Conditions) -> Predictor:
     return FilteredPredictor(whole, mask, wanted)
 
 
+def cache_key(conditions: Any) -> bytes:
+    """A hash, since a filter's values may be megabytes."""
+    return hashlib.sha256(repr(conditions).encode()).digest()
+
+
 def among(predictor: Predictor, where: Any) -> Predictor:
     """The predictor under a user's filter, or under none. The latest few keep their indexes."""
     if where is None or not (conditions := tags.conditions_of(where, predictor.contents.tag_names)):
         return predictor
-    key = hashlib.sha256(repr(conditions).encode()).digest()  # the values may be megabytes
-    return predictor.filters.get(key, lambda: _filtered(predictor, conditions))
+    return predictor.filters.get(cache_key(conditions), lambda: _filtered(predictor, conditions))

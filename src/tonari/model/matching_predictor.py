@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +12,7 @@ from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.notices import listed
 from tonari.encoding.schema import Values
 from tonari.model import tags
-from tonari.model.filtered_predictor import FilteredPredictor, RestrictedPredictor, among
+from tonari.model.filtered_predictor import FilteredPredictor, RestrictedPredictor, among, cache_key
 from tonari.model.predictor import Predictor
 from tonari.targets.target import Coverage
 from tonari.voting.neighbors import Neighbors
@@ -118,7 +117,7 @@ def restricted(whole: Predictor, where: Any, asked: Mapping[str, Array]) -> Pred
     """The predictor under `where`, for queries with the `asked` values of the tags of `same`."""
     if not asked:
         return among(whole, where)
-    key = hashlib.sha256(repr((where, list(asked))).encode()).digest()
+    key = cache_key((where, list(asked)))
     matcher: MatchingPredictor = whole.matchers.get(
         key, lambda: MatchingPredictor(whole, where, list(asked))
     )

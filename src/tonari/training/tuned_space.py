@@ -99,13 +99,11 @@ def _trial(space: TrainingSpace, is_asked: Array) -> Trial | None:
 def _with_fading(
     space: TrainingSpace, trial: Trial, is_asked: Array
 ) -> tuple[TrainingSpace, Trial]:
-    """Under time, halve the half-life of the votes for as long as that is clearly better."""
-    schema, options = space.encoder.schema, space.options
-    names = [column.name for column in schema.numeric]
-    if options.time not in names or not options.is_vote_open:
+    """Under time, shorten the half-life of the votes for as long as that is clearly better."""
+    options, weights = space.options, space.target.weights
+    times = space.encoder.schema.times(space.cleaned, options.time)
+    if times is None or not options.is_vote_open:
         return space, trial
-    times, weights = space.cleaned.numbers[:, names.index(options.time)], space.target.weights
-    times = np.nan_to_num(times, nan=np.nanmax(times))
     for share in HALF_LIVES if np.ptp(times) else ():
         half_life = float(f"{share * np.ptp(times):.2g}")
         faded = space.changed(
