@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from tonari._utils import progress
 from tonari._utils.atomic_files import replacing
 from tonari._utils.notices import Notice, Notices
 from tonari.api.model import Model
@@ -127,8 +128,9 @@ class Evaluation:
         person has checked it, `tonari train --update MODEL --relabel FILE` takes it.
         """
         training, given = self.evidence.training, self._given
-        training = for_every_row(training, *given) if given else training
-        found, rows = audit_labels(training).suspects, training.rows
+        with progress.part("Suspects"):
+            training = for_every_row(training, *given) if given else training
+            found, rows = audit_labels(training).suspects, training.rows
         ids, was = rows.ids[found.rows], rows.labels[found.rows]
         cells = ids, found.suggested, was, found.confidence.round(3)
         table = dict(zip(change_files.SUSPECTS, cells, strict=True))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notice, Notices, counted
 from tonari.audit import leaks
@@ -19,6 +20,7 @@ SMALL_TEST_ROWS, SMALL_TEST_GROUPS = 200, 30
 
 def of_rows(training: Training, notices: Notices) -> list[Notice]:
     """Warn of leaking columns, and of labels that were too absurd to train on."""
+    progress.begin("Checking the columns for leaks")
     space = training.tuned.space
     found = leaks.of_columns(
         space.encoder.schema, training.values, space.plan.strata, space.plan.groups

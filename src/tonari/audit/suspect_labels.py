@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
 from tonari.data.examples import Examples
@@ -28,6 +29,7 @@ class LabelAudit(NamedTuple):
 
 def audit_labels(training: Training) -> LabelAudit:
     """Judge the rows that can be held out by a vote like the tuned one, which suits the noise."""
+    progress.begin("Looking for wrong labels")
     tuned = training.tuned.options
     space = training.tuned.space.changed(
         options=tuned.changed(tied_neighbors="share", ties="nearest")
@@ -51,8 +53,10 @@ def _with_every_row_testable(space: TrainingSpace) -> TrainingSpace:
     if space.is_testable().all():
         return space
     folds = []
-    for half in space.plan.dealt(2):
-        learned = space.with_learned_distance(np.isin(np.arange(len(space)), half)).encoder.learned
+    for number, half in enumerate(space.plan.dealt(2), 1):
+        with progress.part(f"Half {number}"):
+            is_unseen = np.isin(np.arange(len(space)), half)
+            learned = space.with_learned_distance(is_unseen).encoder.learned
         assert learned
         folds.append(Fold(half, learned))
     return space.changed(folds=folds)

@@ -5,20 +5,18 @@ import logging
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import typer
 from rich.console import Console
-from rich.progress import Progress
 
+from tonari._utils import progress
 from tonari._utils.atomic_files import replacing, writing_to
 from tonari._utils.file_access import Access
 from tonari._utils.notices import LOGGER
+from tonari.cli.progress_line import ProgressLine
 from tonari.options.keywords import with_flags
-
-QUIET_SECONDS = 0.3  # work that ends sooner gets no progress bar
 
 
 def printable(text: str) -> str:
@@ -74,32 +72,19 @@ class _Notifier(logging.Handler):
 
 
 @contextlib.contextmanager
-def activity(*, work: str | None = "Training") -> Iterator[None]:
-    """Pass on the library's notices, say when kernels compile, and show a bar for long work."""
-    from tonari._numba import jit
-    from tonari._utils import progress
-
-    console, start, notifier = Console(stderr=True), time.monotonic(), _Notifier()
-    bar = Progress(console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("Training")
-
-    def advance(done: int, total: int, stage: str) -> None:
-        is_embedding = stage == progress.EMBEDDING
-        if not (work or is_embedding):
-            return
-        description = stage if is_embedding else work
-        bar.update(task, completed=done, total=total, description=description)
-        if done < total and time.monotonic() - start > QUIET_SECONDS and console.is_terminal:
-            bar.start()
+def activity(*, work: str | None = "Starting") -> Iterator[None]:
+    """Pass on the library's notices, say when kernels compile, and show the stages of long work."""
 
     def say_compiling() -> None:
         notify("Compiling search kernels for this processor; later runs reuse them.")
 
-    LOGGER.addHandler(notifier)
-    try:
-        with jit.on_first_compile(say_compiling), progress.watching(advance):
-            yield
-    finally:
-        LOGGER.removeHandler(notifier)
-        if bar.live.is_started:
-            bar.stop()
+    console, notifier = Console(stderr=True, soft_wrap=True), _Notifier()
+    with contextlib.closing(ProgressLine(work, console)) as line:
+        from tonari._numba import jit  # slow, so the line comes first
+
+        LOGGER.addHandler(notifier)
+        try:
+            with jit.on_first_compile(say_compiling), progress.watching(line.report):
+                yield
+        finally:
+            LOGGER.removeHandler(notifier)

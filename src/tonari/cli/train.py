@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 import tonari
+from tonari._utils import progress
 from tonari._utils.atomic_files import check_output, locked
 from tonari._utils.file_access import Access
 from tonari._utils.notices import Notices, counted, listed
@@ -44,6 +45,7 @@ def _updated(path: str, update: _Update, options: dict[str, Any]) -> "tonari.Mod
             "--update has nothing to change; give DATA, --remove, --relabel, --correct or "
             "--retrain."
         )
+    progress.begin("Updating the model")
     contents, notices, taught = storage.read_file(path), Notices(is_logged=not update.retrain), []
     contents = contents.changed(access=contents.access & Access.of(update.relabel))
     if update.retrain:  # the old k must not stand in the way of a large removal
@@ -131,6 +133,7 @@ def train(
                 raise ValueError("Name the DATA to train on, or a model to --update.")
             else:
                 model = tonari.train(data, **options)
+            progress.begin("Saving the model")
             described = model.describe()
             model.save(output)
         if as_json:

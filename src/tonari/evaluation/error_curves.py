@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari.selection.setting_grid import best_setting
 from tonari.selection.splits import on_itself
@@ -28,6 +29,7 @@ def _errors(
 def error_curve_of(training: Training) -> ErrorCurve:
     """The error for each k, on the same held-out rows as tuning."""
     space, options, is_asked = training.tuned.space, training.tuned.options, training.tuned.is_asked
+    progress.begin("Measuring the error against k")
     ks = np.union1d(space.tuner().default_ks, [options.k or 1])
     ks = ks[ks <= space.largest_k(is_asked)]
     errors = _errors(space, is_asked, ks, Rule.of(options).without_rejects())
@@ -41,7 +43,8 @@ def _smaller_space(space: TrainingSpace, share: float, k: int) -> TrainingSpace 
         return None
     fewer = space.unlearned(rows)
     if space.folds:
-        return None if fewer.why_too_small() else fewer.with_learned_distance()
+        with progress.part(f"With {len(rows):,} rows"):
+            return None if fewer.why_too_small() else fewer.with_learned_distance()
     return fewer if len(fewer) >= 2 * k and fewer.plan.units.any() else None
 
 
@@ -52,7 +55,8 @@ def learning_curve_of(training: Training) -> LearningCurve | None:
     smaller = (
         _smaller_space(space, share, k) for share in (LEARNED_SHARES if space.folds else SHARES)
     )
-    for each in filter(None, [*smaller, space]):
+    spaces = list(filter(None, [*smaller, space]))
+    for each in progress.steps(spaces, "Measuring the error against the rows"):
         is_asked = each.few_queries(MAX_QUERIES)
         sizes.append(len(each))
         errors.append(_errors(each, is_asked, np.array([min(k, each.largest_k(is_asked))]), rule))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, Remarks
 from tonari.data.examples import Examples
@@ -68,16 +69,19 @@ def _test(
     notices: Notices,
 ) -> _Tested:
     training, predictor, rows = fold.training, fold.training.predictor, np.flatnonzero(fold.is_test)
+    progress.begin("Indexing the rows")
     features, start = predictor.encode(values), time.perf_counter()
     predictor.reference_set()
     indexed = time.perf_counter()
-    predictor.vote.predict(neighbors := predictor.neighbors(values, features))
+    with progress.one_search("Predicting"):
+        predictor.vote.predict(neighbors := predictor.neighbors(values, features))
     finished = time.perf_counter()
     answers = scorer.answers(predictor.vote, truth, features, neighbors, predictor.asked_coverage())
     # Each fold's model has its own space, so only the ranks of distances can be pooled.
     ranks = rankdata(neighbors.distances[:, 0], "max", nan_policy="omit") / len(rows)
     answers, contenders = dataclasses.replace(answers, nearest=ranks, weights=test.weights), []
     if training.tuned.options.compare:
+        progress.begin("Training other models")
         ours = Contender(
             "k-NN", predictor.size, answers.predicted, (finished - indexed) / len(rows)
         )
@@ -116,6 +120,7 @@ def gather(planned: folds.Folds, notices: Notices) -> Evidence:
     """Train and test on each fold, and pool the answers in the rows' order."""
     whole, test, each_fold, is_given = planned
     scorer, tested = whole.target.scorer(whole.tuned.options), []
+    progress.begin("Encoding the test rows")
     truth, values = scorer.truth(test), _values(whole, test, notices)
     if is_given:
         EmptyColumns(whole.predictor.contents).check(values)
@@ -127,7 +132,8 @@ def gather(planned: folds.Folds, notices: Notices) -> Evidence:
             if fold.training is whole
             else _values(fold.training, own, Notices(is_logged=False))
         )
-        tested.append(_test(fold, own, cells, truth[fold.is_test], scorer, notices))
+        with progress.part(fold.name):
+            tested.append(_test(fold, own, cells, truth[fold.is_test], scorer, notices))
     order = np.argsort(np.concatenate([each.rows for each in tested]))
     first, *others = (each.answers for each in tested)
     answers = first.followed_by(*others).take(order)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, codes_of
 from tonari.audit import doubts
@@ -49,11 +50,13 @@ def figures_of(evidence: Evidence, notices: Notices) -> tuple[dict[str, Any], Ba
             each.name: each.predicted for each in evidence.contenders
         }
         errors = {name: float(np.mean(y[is_scored] != scored.truth)) for name, y in models.items()}
+        progress.begin("Finding the least possible error")
         bounds = bounds_of(training, voters, errors)
         found = {key: getattr(bounds, key) for key in ("lower", "upper", "space", "warnings")}
         return found | {"warning_codes": codes_of(bounds.warnings)}
 
     own = scorer.figures(answers, evidence.rows, bayes, notices)
+    progress.begin("Checking the test rows for leaks")
     counted = scored if own["n_test"] == len(scored.truth) else answers
     warnings = [
         *training.predictor.contents.history.warnings,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, quoted
 from tonari.audit import doubts
@@ -21,6 +22,7 @@ from tonari.training.pipeline import Training, fit, trainable
 class TrainedFold(NamedTuple):
     training: Training
     is_test: Array  # for each of the evaluation's test rows
+    name: str = "Testing"
 
 
 def _plan(rows: Examples, known: Examples, options: Options) -> SplitPlan:
@@ -38,11 +40,13 @@ def _cross_validated(
 ) -> Iterator[TrainedFold]:
     is_tested = np.any([is_test for _, is_test in folds], axis=0)
     for number, (is_train, is_test) in enumerate(folds, 1):
+        name = f"Fold {number} of {len(folds)}"
         try:
-            training = fit(_part(rows, is_train, known), options, Notices(is_logged=False))
+            with progress.part(name):
+                training = fit(_part(rows, is_train, known), options, Notices(is_logged=False))
         except ValueError as error:
             raise ValueError(f"In fold {number} of --cv: {error}") from error
-        yield TrainedFold(training, is_test[is_tested])
+        yield TrainedFold(training, is_test[is_tested], name)
 
 
 class Folds(NamedTuple):
@@ -56,6 +60,7 @@ def tested_on(
     given: Any, label: Any, training: Training, notices: Notices, own: Collection[str]
 ) -> Folds:
     """One fold, whose test rows are read as the training rows were, but for their `own` options."""
+    progress.begin("Reading the test rows")
     options = training.tuned.options
     like, embedder = training.predictor.contents.layout, embedder_for(options)
     test, _ = example_reader.read_examples(

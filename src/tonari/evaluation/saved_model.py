@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.options import READING
@@ -31,6 +32,7 @@ def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any])
         raise ValueError(
             f"{flag(refused[0])} is for training or splitting, and so not for --model."
         )
+    progress.begin("Preparing the model")
     predictor = predictor.with_options(changes)
     contents, count = predictor.contents, len(predictor.contents.rows)
     own = {name: getattr(chosen, name) for name in _OF_NEW_ROWS if name in given}

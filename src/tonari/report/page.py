@@ -4,6 +4,7 @@ import os
 
 import jinja2
 
+from tonari._utils import progress
 from tonari._utils.atomic_files import check_output, replacing
 from tonari._utils.notices import amount
 from tonari.audit.suspect_labels import audit_labels
@@ -26,6 +27,7 @@ def write_report(
 ) -> None:
     """Fill the target's own template, which asks for the charts and tables that it shows."""
     check_output(path)
+    progress.begin("Writing the report")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tonari.report", "."),
         autoescape=True,

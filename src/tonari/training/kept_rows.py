@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices, counted, listed
 from tonari.reduction.condensing import CondensedNearestNeighbors
@@ -35,6 +36,7 @@ def kept_rows(tuned: Tuned, notices: Notices) -> Array:
     kept = np.arange(len(class_indices))
     if not options.reduce:
         return kept
+    progress.begin("Reducing the rows")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # reworded below
         if options.reduce != "condense":
             kept = _edited(tuned)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices
 from tonari._utils.spliced_rows import Spliced
@@ -64,8 +65,10 @@ def load_examples(
     data: Any, label: Any, options: Options, notices: Notices
 ) -> tuple[Examples, Examples | None, Options]:
     """Read labelled rows and any test split of their own, and settle the task."""
+    progress.begin("Reading the data")
     embedder = features.embedder_for(options)
     rows, own_test = example_reader.read_examples(data, label, options, notices, embedder=embedder)
+    progress.begin("Checking the labels")
     is_named = label is not None or rows.layout.label is None
     plain = functools.partial(features.standardised, whole=rows, options=options)
     kind, options = choose_target(rows, options, notices, is_named=is_named, features_of=plain)
@@ -115,6 +118,7 @@ def fit(
     rows: Examples, options: Options, notices: Notices, *, wants_trial: bool = False
 ) -> Training:
     """Train a model. With `wants_trial`, its vote is scored even where nothing is tuned."""
+    progress.begin("Choosing the columns")
     schema, layout, dropped = features.choose_columns(rows, options, notices)
     rows = example_reader.with_text(rows, schema, notices)
     columns = Columns(schema, layout, dropped, features.batch_of(rows, schema, options))
@@ -131,6 +135,7 @@ def fit_columns(
     target.vote(options, Rule())  # a reject label that is a class is refused before the long work
     options = _with_checked_k(options, len(rows), notices)
 
+    progress.begin("Encoding the rows")
     encoder, values = features.fit_encoder(columns.batch, columns.schema, options, notices)
     if rows.time_column and not options.names_space:  # every new row is later than all of these
         encoder = encoder.without_column(rows.time_column)
@@ -154,6 +159,7 @@ def fit_columns(
     if is_unjudged and not options.coverage:  # such a score would be 0, whatever the model is worth
         tuned = dataclasses.replace(tuned, trial=None, distance_trial=None)
     kept, trial, encoder = kept_rows(tuned, notices), tuned.trial, tuned.space.encoder
+    progress.begin("Finishing the model")
     some = kept if options.reduce else slice(None)
     if options.reduce and (documents := encoder.documents):
         fewer = documents.without_rows(values.take(np.delete(np.arange(len(rows)), kept)))

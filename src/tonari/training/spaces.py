@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices
 from tonari.encoding.encoder import Encoder
@@ -120,6 +121,7 @@ class TrainingSpace:
 
     def with_learned_distance(self, is_unseen: Array | None = None) -> "TrainingSpace":
         """Learn a map from these features, and from the labels of all but the unseen rows."""
+        progress.begin(progress.LEARNING)
         order = np.lexsort(
             (self.target.y, canonical_keys(self.encoder, self.cleaned, self.options.jobs))
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, listed, quoted
 from tonari.data.examples import Examples
@@ -49,6 +50,7 @@ def _are_later_rows_harder(rows: Examples, name: str, options: Options) -> bool:
 
     A small forest does it, since that finds the date's part with no tuning of a distance.
     """
+    progress.begin("Checking whether time matters")
     from sklearn.ensemble import RandomForestRegressor
 
     order = np.argsort(times := _times(rows.features[name]), kind="stable")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tonari._utils import progress
 from tonari._utils.arrays import Array, Table
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notices
@@ -24,6 +25,8 @@ LARGER_KS = 151, 201, 301  # noisy labels may want more, and softmax weights kee
 ROWS_PER_LARGER_K = 20
 SCREENING_QUERIES = 1000
 HALF_LIVES = 3.0 ** -np.arange(1, 5)  # as shares of the time that the rows span
+SCALING = "Scaling the columns"
+TUNING_PLAIN, TUNING_LEARNED = "Tuning the plain distance", "Tuning the learned distance"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,7 +107,8 @@ def _with_fading(
     times = space.encoder.schema.times(space.cleaned, options.time)
     if times is None or not options.is_vote_open:
         return space, trial
-    for share in HALF_LIVES if np.ptp(times) else ():
+    shares = HALF_LIVES.tolist() if np.ptp(times) else []
+    for share in progress.steps(shares, "Choosing how fast old rows fade"):
         half_life = float(f"{share * np.ptp(times):.2g}")
         faded = space.changed(
             target=space.target.weighted(weights.faded(times, half_life)),
@@ -138,26 +142,29 @@ def tune(unscaled: TrainingSpace, notices: Notices, *, wants_trial: bool) -> Tun
     is_asked = (unscaled if learned is None else learned).tuning_queries()
 
     def best_of(
-        spaces: list[TrainingSpace], is_asked: Array = is_asked
+        spaces: list[TrainingSpace], stage: str, is_asked: Array = is_asked
     ) -> tuple[TrainingSpace, Trial | None]:
         settings = len(spaces) * len(_ks(spaces[0])) * len(_rules(spaces[0]))
         if settings == 1 and not (wants_trial or learned):
             return spaces[0], None
-        trials = [trial for space in spaces if (trial := _trial(space, is_asked))]
+        each = (_trial(space, is_asked) for space in progress.steps(spaces, stage))
+        trials = list(filter(None, each))
         best = tuner.best_trial(trials) if trials else 0
         return spaces[best], trials[best] if trials else None
 
     distance_trial = None
     if learned and options.distance == "learned":
-        plain, (space, trial) = next(plain_spaces(unscaled, derived)), best_of([learned])
+        space, trial = best_of([learned], TUNING_LEARNED)
+        plain = next(plain_spaces(unscaled, derived))
     else:
+        progress.begin(SCALING)
         spaces = list(plain_spaces(unscaled, derived))
         if learned and len(spaces) > 1 and is_asked.sum() > 2 * SCREENING_QUERIES:
             # The learned distance nearly always wins, so few rows pick the one that it must beat.
-            spaces = [best_of(spaces, learned.few_queries(SCREENING_QUERIES))[0]]
-        space, trial = best_of(spaces)
+            spaces = [best_of(spaces, SCALING, learned.few_queries(SCREENING_QUERIES))[0]]
+        space, trial = best_of(spaces, TUNING_PLAIN)
         plain = space
-        if learned and trial and (rival := _trial(learned, is_asked)):
+        if learned and trial and (rival := best_of([learned], TUNING_LEARNED)[1]):
             distance_trial = _compared(trial, rival, options.scoring)
             if tuner.best_trial([trial, rival]):
                 space, trial = learned, rival

@@ -183,7 +183,7 @@ def _train(
             keeps_history=keeps_history,
         )
 
-    advance = progress.reporter(len(tasks))
+    advance = progress.reporter(len(tasks), progress.LEARNING)
     networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
     for task, network in zip(tasks, networks, strict=True):
         task.team.networks.append(network)
