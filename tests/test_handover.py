@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import tonari
-from tonari._numba import handover
+from tonari._numba import cache_misses, handover
 from tonari.encoding.row_product import product
 from tonari.search.cpu.duplicates import find_duplicates
 
@@ -41,11 +41,12 @@ def in_numpy(monkeypatch):
 
 def test_numpy_works_until_its_time_is_spent_or_the_kernel_is_there(monkeypatch):
     monkeypatch.setattr(handover, "ALWAYS_COMPILES", False)
+    monkeypatch.setattr(handover, "is_numba_loaded", lambda: True)
     compiled = []
 
     def kernel():
-        if not (compiled or handover.may_compile()):
-            raise handover.NotOnDiskError
+        if not (compiled or cache_misses.may_compile()):
+            raise cache_misses.NotOnDiskError
         compiled.append(True)
 
     account, third = handover.Handover(), 0.35 * handover.PATIENCE_SECONDS
@@ -54,6 +55,10 @@ def test_numpy_works_until_its_time_is_spent_or_the_kernel_is_there(monkeypatch)
     compiled.clear()
     with handover.compiling():
         assert handover.Handover().ran(kernel, lambda: 0.0)
+
+    monkeypatch.setattr(handover, "is_numba_loaded", lambda: False)
+    account, third = handover.Handover(), 0.35 * handover.LOADING_SECONDS
+    assert [account.ran(kernel, lambda: third) for _ in range(3)] == [False, False, True]
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")

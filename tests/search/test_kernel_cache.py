@@ -113,7 +113,7 @@ def test_numba_still_has_the_private_names_that_we_use():
     for call in ("_cache_file.load(key)", "_cache_file.save(key, data)", "_index_key(sig"):
         assert call in inspect.getsource(caching.Cache), f"{call}: {advice}"
     assert hasattr(numba.njit(function), "_cache"), f"Dispatcher._cache: {advice}"
-    assert hasattr(internals.c_function(function, "void()", {}), "_cache"), f"CFunc: {advice}"
+    assert hasattr(internals.c_function(function, "void()"), "_cache"), f"CFunc: {advice}"
     assert hasattr(numba.core.cpu.CPUTargetOptions, "_nrt"), f"_nrt: {advice}"
     used = (re.findall(r"cgutils\.(\w+)", p.read_text("utf-8")) for p in PACKAGE.rglob("*.py"))
     for name in set().union(*used):

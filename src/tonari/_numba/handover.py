@@ -1,4 +1,4 @@
-"""Keeps small work in NumPy, until kernels are on disk or would repay their compiling.
+"""Keeps small work in NumPy, until kernels would repay their loading or their compiling.
 
 Both ways give the same bits, so this changes only the time.
 """
@@ -8,25 +8,20 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 
+from tonari._numba.cache_misses import NotOnDiskError, not_compiling
+from tonari._numba.deferred import is_numba_loaded
+
 # Compiling takes several times as long, but is done once for all later processes.
 PATIENCE_SECONDS = 1.0
+LOADING_SECONDS = 0.25  # about half of what it takes to import Numba and load a first kernel
 ALWAYS_COMPILES = os.environ.get("TONARI_COMPILE") == "1"
 
 
-class NotOnDiskError(Exception):
-    """A kernel would have to be compiled, while `Handover` only looks for it."""
-
-
 class _Thread(threading.local):
-    may_compile = True
     must_compile = False
 
 
 _thread = _Thread()
-
-
-def may_compile() -> bool:
-    return _thread.may_compile
 
 
 @contextlib.contextmanager
@@ -40,27 +35,29 @@ def compiling() -> Iterator[None]:
 
 
 class Handover:
-    """The time that NumPy may still spend in place of some kernels, in this process."""
+    """The time that NumPy has spent in place of some kernels, in this process."""
 
     def __init__(self) -> None:
-        self._seconds_left = PATIENCE_SECONDS
+        self._spent = 0.0
 
     def ran(self, kernels: Callable[[], object], numpy_seconds: Callable[[], float]) -> bool:
-        """Call `kernels`, unless they need compiling and NumPy can afford to do their work.
+        """Call `kernels`, unless they are not at hand and NumPy can afford to do their work.
 
         A call that is cut short is repeated, so it must not have changed anything by then.
         """
         if not (ALWAYS_COMPILES or _thread.must_compile):
-            before, _thread.may_compile = _thread.may_compile, False
-            try:
+            if not is_numba_loaded() and self._affords(numpy_seconds(), LOADING_SECONDS):
+                return False
+            with contextlib.suppress(NotOnDiskError), not_compiling():
                 kernels()
-            except NotOnDiskError:
-                if (seconds := numpy_seconds()) < self._seconds_left:
-                    self._seconds_left -= seconds
-                    return False
-            else:
                 return True
-            finally:
-                _thread.may_compile = before
+            if self._affords(numpy_seconds(), PATIENCE_SECONDS):
+                return False
         kernels()
+        return True
+
+    def _affords(self, seconds: float, limit: float) -> bool:
+        if self._spent + seconds >= limit:
+            return False
+        self._spent += seconds
         return True

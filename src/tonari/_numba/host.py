@@ -4,9 +4,7 @@ import os
 import platform
 from typing import NamedTuple
 
-from numba import config
-
-from tonari._numba.internals import get_host_cpu_features
+from tonari._numba.features import cpu_features
 
 
 class VectorUnit(NamedTuple):
@@ -25,13 +23,7 @@ UNITS = {
 }
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-FEATURES = frozenset(
-    feature.removeprefix("+")
-    for feature in (
-        get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    ).split(",")
-    if feature.startswith("+")
-)
+FEATURES = cpu_features()
 
 
 def _unit_name() -> str:

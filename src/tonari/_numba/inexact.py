@@ -6,9 +6,9 @@ No distance that a search returns may use it.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
 from tonari._numba import llvm
+from tonari._numba.deferred import types
 from tonari._numba.llvm import I32, intrinsic
 
 

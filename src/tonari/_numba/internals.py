@@ -7,43 +7,63 @@ import contextlib
 import hashlib
 import pickle
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba import extending
 from numba.core import caching, cgutils, serialize, sigutils
 from numba.core.ccallback import CFunc
 from numba.core.codegen import get_host_cpu_features
+from numba.core.registry import cpu_target
 
-from tonari._numba import handover
+from tonari._numba import cache_misses
 from tonari._numba.sources import source_hash
 
-__all__ = ["NO_RUNTIME", "attach_cache", "c_function", "cgutils", "get_host_cpu_features"]
+__all__ = ["attach_cache", "c_function", "cgutils", "cpu_features", "intrinsic", "njit", "type_of"]
 
 # Python allocates and kernels only compute. Without Numba's runtime, passing an array to a helper
 # costs no atomic reference count.
-NO_RUNTIME = {"_nrt": False}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def njit(function: Callable[..., Any], **options: bool) -> Any:
+    return numba.njit(function, no_cfunc_wrapper=True, **options, **_OPTIONS)
+
+
+def intrinsic(typer: Callable[..., Any]) -> Any:
+    return extending.intrinsic(prefer_literal=True)(typer)
+
+
+def type_of(compiled: Any) -> Any:
+    """Numba's type for what `njit` or `intrinsic` has made, perhaps while it was compiling."""
+    cpu_target.typing_context.refresh()
+    return cpu_target.typing_context.resolve_value_type(compiled)
+
+
+def cpu_features() -> str:
+    given = numba.config.CPU_FEATURES
+    return str(get_host_cpu_features() if given is None else given)
 
 
 def attach_cache(compiled: Any, function: Callable[..., Any], settings: Any) -> None:
     """Keep the machine code of `compiled` on disk, one version for each value of `settings`."""
     try:
-        cache = _Cache(function, settings)
+        cache = _Cache(function, (settings, bool(numba.config.BOUNDSCHECK)))
     except RuntimeError:  # no cache folder is writable
         cache = _NoCache()
     compiled._cache = cache  # noqa: SLF001, RUF100
 
 
-def c_function(function: Callable[..., Any], signature: Any, options: Mapping[str, Any]) -> Any:
+def c_function(function: Callable[..., Any], signature: Any) -> Any:
     """Make what `numba.cfunc` makes, but not yet compiled, so that a cache can be attached."""
-    return CFunc(function, sigutils.normalize_signature(signature), {}, dict(options))
+    return CFunc(function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS))
 
 
 class _NoCache(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> None:
-        if not handover.may_compile():
-            raise handover.NotOnDiskError
+        cache_misses.before_compiling()
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
@@ -60,11 +80,11 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba sets up its compiler before it looks, which alone takes longer than small work.
-        if not (handover.may_compile() or self._cache_file.has_any()):
-            raise handover.NotOnDiskError
+        if not (cache_misses.may_compile() or self._cache_file.has_any()):
+            raise cache_misses.NotOnDiskError
         compiled = super().load_overload(signature, context)
-        if compiled is None and not handover.may_compile():
-            raise handover.NotOnDiskError
+        if compiled is None:
+            cache_misses.before_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -4,11 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
 
-from tonari._numba import host, internals
+from tonari._numba import cache_misses, host
+from tonari._numba.deferred import Deferred, internals
 from tonari._numba.sources import source_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,21 +16,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # from compiling a helper once more for that constant.
 int32, int64 = (cast(Callable[[Any], int], kind) for kind in (np.int32, np.int64))
 
-_OPTIONS = {**internals.NO_RUNTIME, "error_model": "numpy"}
-# What changes the machine code, besides the source and the processor.
-_SETTINGS = tuple(host.UNIT), bool(numba.config.BOUNDSCHECK)
+_SETTINGS = tuple(host.UNIT)  # what changes the machine code, besides the source and Numba's own
+
+
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    internals.attach_cache(compiled, function, _SETTINGS)
+    return compiled
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on its first call. It releases the GIL, and is cached on disk."""
-    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-    internals.attach_cache(compiled, function, _SETTINGS)
-    return cast(Function, compiled)
+    source_hash(function.__module__)  # read now: by then, the file may be newer than this code
+    deferred = Deferred(function, lambda own: _cached(internals.njit(own, nogil=True), own))
+    return cast(Function, deferred)
 
 
 def _internal(function: Function, *, forceinline: bool) -> Function:
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(function, forceinline=forceinline, **wrappers, **_OPTIONS))
+    options = {"forceinline": forceinline, "no_cpython_wrapper": True}
+    return cast(Function, Deferred(function, lambda own: internals.njit(own, **options)))
 
 
 def helper(function: Function) -> Function:
@@ -46,7 +48,7 @@ def inline(function: Function) -> Function:
 
 def by_address(function: Function) -> Function:
     """Mark a function that `address_of` compiles once its argument types are known."""
-    source_hash(function.__module__)  # read now: by then, the file may be newer than this code
+    source_hash(function.__module__)  # as in `kernel`
     return function
 
 
@@ -57,8 +59,7 @@ def address_of(function: Callable[..., Any], signature: Any) -> int:
     """Compile `function` with the C calling convention, so that kernels can take it as a number."""
     key = function, signature
     if key not in _C_FUNCTIONS:
-        compiled = internals.c_function(function, signature, _OPTIONS)
-        internals.attach_cache(compiled, function, _SETTINGS)
+        compiled = _cached(internals.c_function(function, signature), function)
         compiled.compile()
         _C_FUNCTIONS.setdefault(key, compiled)
     return cast(int, _C_FUNCTIONS[key].address)
@@ -67,17 +68,14 @@ def address_of(function: Callable[..., Any], signature: Any) -> int:
 @contextlib.contextmanager
 def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` once if anything is compiled, as opposed to loaded from the cache."""
+    waiting = [notify]
 
-    class Listener(event.Listener):  # type: ignore[misc]
-        notified = False
+    def listen() -> None:
+        while waiting:
+            waiting.pop()()
 
-        def on_start(self, _event: Any) -> None:
-            if not self.notified:
-                self.notified = True
-                notify()
-
-        def on_end(self, _event: Any) -> None:
-            pass
-
-    with event.install_listener("numba:run_pass", Listener()):
+    cache_misses.LISTENERS.append(listen)
+    try:
         yield
+    finally:
+        cache_misses.LISTENERS.remove(listen)

@@ -8,17 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
 
-from tonari._numba.internals import cgutils
+from tonari._numba.deferred import Deferred, cgutils, internals, types
 
 BIT, I8, I16, I32, I64 = (ir.IntType(width) for width in (1, 8, 16, 32, 64))
 
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a function that returns a signature and the code that emits its instructions."""
-    compiled: Callable[..., Any] = extending.intrinsic(prefer_literal=True)(typer)
-    return compiled
+    return Deferred(typer, lambda function: internals.intrinsic(function))
 
 
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -67,6 +65,16 @@ def load(builder: Any, address: Any, lanes: int) -> Any:
 def store(builder: Any, address: Any, vector: Any) -> None:
     """Write a vector to an address of any alignment."""
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+def arithmetic(name: str) -> Callable[[Any, Any, Any], Any]:
+    """What emits "add", "sub" or "mul" for vectors of any type."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        instruction = name if isinstance(a.type.element, ir.IntType) else f"f{name}"
+        return getattr(builder, instruction)(a, b)
+
+    return emit
 
 
 def compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
 
 from tonari._numba import llvm
+from tonari._numba.deferred import types
 from tonari._numba.llvm import BIT, I8, I32, I64, intrinsic
 
 Pointer: TypeAlias = Any  # exists only inside kernels
@@ -22,8 +22,10 @@ def lowest_bit(_typing: Any, _value: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-def _reinterpretation(source: Any, target: Any) -> Callable[..., Any]:
+def _reinterpretation(*names: str) -> Callable[..., Any]:
     def reinterpret(_typing: Any, _value: Any) -> Any:
+        source, target = (getattr(types, name) for name in names)
+
         def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
             return builder.bitcast(args[0], context.get_value_type(target))
 
@@ -32,8 +34,8 @@ def _reinterpretation(source: Any, target: Any) -> Callable[..., Any]:
     return intrinsic(reinterpret)
 
 
-float_to_bits = _reinterpretation(types.float32, types.int32)
-bits_to_float = _reinterpretation(types.int32, types.float32)
+float_to_bits = _reinterpretation("float32", "int32")
+bits_to_float = _reinterpretation("int32", "float32")
 
 
 @intrinsic

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
 from tonari._numba import host, llvm
-from tonari._numba.internals import cgutils
+from tonari._numba.deferred import cgutils, types
 from tonari._numba.llvm import I8, I16, I32, I64, intrinsic
 
 
@@ -62,9 +61,9 @@ def _add_byte_gaps(builder: Any, total: Any, query: Any, rows: Any) -> Any:
 
 
 _ACCUMULATE = {
-    types.int32: _add_pair_products,
-    types.uint32: _add_byte_products,
-    types.int64: _add_byte_gaps,
+    "int32": _add_pair_products,
+    "uint32": _add_byte_products,
+    "int64": _add_byte_gaps,
 }
 _ARGUMENTS = ("queries", "members", "panel", "biases", "keys", "limits", "masks")
 
@@ -87,7 +86,7 @@ class _Tile:
 
     def _sum_words(self) -> list[list[Any]]:
         builder, lanes, (kind, panel) = self._builder, self._lanes, self._arrays["panel"]
-        accumulate = _ACCUMULATE[self._arrays["queries"][0].dtype]
+        accumulate = _ACCUMULATE[self._arrays["queries"][0].dtype.name]
         shape = self._context.make_array(kind)(self._context, builder, panel).shape
         depth = builder.extract_value(shape, 0)
         starts = [builder.mul(member, depth) for member in self._members]

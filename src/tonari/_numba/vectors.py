@@ -3,48 +3,18 @@
 Vectors take + − * and comparisons, with a scalar or a vector on the right.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tonari._numba import llvm
-from tonari._numba.internals import cgutils
+from tonari._numba.deferred import cgutils, types, vector_type
 from tonari._numba.llvm import BIT, I32, I64, intrinsic
 
 Vector: TypeAlias = Any  # exists only inside kernels
 
 DISTANCE_LANES = 8  # fixed by the one-distance contract, whatever the host
-
-
-class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        super().__init__(name=f"Vector({dtype}, {lanes})")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _VectorType) -> None:
-        element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
-
-
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
-    if isinstance(kind, _VectorType):
-        return value
-    return llvm.splat(builder, context.cast(builder, value, kind, like.dtype), like.lanes)
-
-
-def _arithmetic(name: str) -> Callable[[Any, Any, Any], Any]:
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        instruction = name if isinstance(a.type.element, ir.IntType) else f"f{name}"
-        return getattr(builder, instruction)(a, b)
-
-    return emit
 
 
 def _convert(builder: Any, vector: Any, source: Any, target: Any) -> Any:
@@ -61,42 +31,19 @@ def _convert(builder: Any, vector: Any, source: Any, target: Any) -> Any:
 # Lane by lane
 
 
-def _define_binary(function: Any, emit: Callable[..., Any], *, is_test: bool = False) -> None:
-    def result_type(a: Any, b: Any) -> Any:
-        if isinstance(a, _VectorType) and (a == b or isinstance(b, types.Number)):
-            return _VectorType(types.boolean, a.lanes) if is_test else a
-        return None
+def _binary(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    """Combine a vector with another, or with a scalar."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = signature.args
-        return emit(builder, args[0], _as_vector(context, builder, args[1], right, left))
+    def binary(_typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            return combine(builder, args[0], vector_type.as_vector(context, builder, args[1], b, a))
 
-    type_callable(function)(lambda _context: result_type)
-    lower_builtin(function, _VectorType, _VectorType)(lower)
-    lower_builtin(function, _VectorType, types.Number)(lower)
+        return (a(a, b), emit) if a == b or isinstance(b, types.Number) else None
+
+    return intrinsic(binary)
 
 
-def minimum(a: Vector, b: Vector) -> Vector:
-    """The smaller value in each lane."""
-
-
-def maximum(a: Vector, b: Vector) -> Vector:
-    """The larger value in each lane."""
-
-
-_define_binary(minimum, llvm.smaller)
-_define_binary(maximum, llvm.larger)
-_define_binary(operator.and_, lambda builder, a, b: builder.and_(a, b))
-_define_binary(operator.or_, lambda builder, a, b: builder.or_(a, b))
-for _name in ("add", "sub", "mul"):
-    _define_binary(getattr(operator, _name), _arithmetic(_name))
-    _define_binary(getattr(operator, f"i{_name}"), _arithmetic(_name))
-for _name, _symbol in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">"}.items():
-    _define_binary(
-        getattr(operator, _name),
-        lambda builder, a, b, symbol=_symbol: llvm.compare(builder, symbol, a, b),
-        is_test=True,
-    )
+minimum, maximum = _binary(llvm.smaller), _binary(llvm.larger)
 
 
 @intrinsic
@@ -114,7 +61,7 @@ def power(_typing: Any, vector: Any, exponent: Any) -> Any:
     """Each lane raised to `exponent`."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        exponents = _as_vector(context, builder, args[1], exponent, vector)
+        exponents = vector_type.as_vector(context, builder, args[1], exponent, vector)
         return llvm.call(
             builder, f"llvm.pow.{llvm.suffix(args[0].type)}", args[0].type, args[0], exponents
         )
@@ -127,7 +74,7 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes of `mask`, and `otherwise` (a vector or scalar) in the rest."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        rest = _as_vector(context, builder, args[2], otherwise, chosen)
+        rest = vector_type.as_vector(context, builder, args[2], otherwise, chosen)
         return builder.select(args[0], args[1], rest)
 
     return chosen(mask, chosen, otherwise), emit
@@ -139,7 +86,7 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @intrinsic
 def splat(_typing: Any, scalar: Any, lanes: Any) -> Any:
     """`scalar` in each of a constant number of lanes."""
-    kind = _VectorType(types.unliteral(scalar), lanes.literal_value)
+    kind = vector_type.VectorType(types.unliteral(scalar), lanes.literal_value)
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return llvm.splat(builder, args[0], kind.lanes)
@@ -155,7 +102,7 @@ def lane_numbers(_typing: Any, lanes: Any) -> Any:
     def emit(*_: Any) -> Any:
         return ir.VectorType(I32, count)(list(range(count)))
 
-    return _VectorType(types.int32, count)(lanes), emit
+    return vector_type.VectorType(types.int32, count)(lanes), emit
 
 
 @intrinsic
@@ -168,7 +115,7 @@ def load(_typing: Any, array: Any, at: Any, lanes: Any) -> Any:
             builder, llvm.address(context, builder, array, args[0], args[1], count), count
         )
 
-    return _VectorType(array.dtype, count)(array, types.int64, lanes), emit
+    return vector_type.VectorType(array.dtype, count)(array, types.int64, lanes), emit
 
 
 @intrinsic
@@ -206,7 +153,9 @@ def load_lanes(_typing: Any, pointer: Any, at: Any, stop: Any) -> Any:
                 builder.store(llvm.call(builder, name, kind, *arguments), loaded)
         return _convert(builder, builder.load(loaded), pointer.dtype, types.float64)
 
-    return _VectorType(types.float64, DISTANCE_LANES)(pointer, types.int64, types.int64), emit
+    return vector_type.VectorType(types.float64, DISTANCE_LANES)(
+        pointer, types.int64, types.int64
+    ), emit
 
 
 # Across lanes
@@ -228,7 +177,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     return intrinsic(reduce)
 
 
-lane_sum = _reduction(_arithmetic("add"))
+lane_sum = _reduction(llvm.arithmetic("add"))
 lane_min = _reduction(llvm.smaller)
 lane_max = _reduction(llvm.larger)
 
@@ -251,4 +200,4 @@ def mask_from(_typing: Any, _value: Any, lanes: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.bitcast(builder.trunc(args[0], ir.IntType(count)), ir.VectorType(BIT, count))
 
-    return _VectorType(types.boolean, count)(types.int64, lanes), emit
+    return vector_type.VectorType(types.boolean, count)(types.int64, lanes), emit

@@ -2,12 +2,13 @@
 
 import functools
 import math
+import sys
 import threading
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse
+import scipy
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -43,8 +44,15 @@ class Scratch(threading.local):
         return np.ndarray(shape, dtype, self._memory)
 
 
+def issparse(value: object) -> bool:
+    """As SciPy's, but without loading `scipy.sparse`, which `import scipy` leaves until its use."""
+    if isinstance(value, np.ndarray) or "scipy.sparse" not in sys.modules:
+        return False
+    return bool(scipy.sparse.issparse(value))
+
+
 def dense(table: Table) -> Array:
-    return np.asarray(table.toarray() if scipy.sparse.issparse(table) else table)
+    return np.asarray(table.toarray() if issparse(table) else table)
 
 
 def stacked(*tables: Table) -> Table:

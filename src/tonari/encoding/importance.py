@@ -5,9 +5,9 @@ and seeing how far that moves a row in the learned space.
 """
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table, dense, sample_of
+from tonari._utils.arrays import Array, Table, dense, issparse, sample_of
 from tonari._utils.workers import spans
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Values
@@ -20,7 +20,7 @@ PIECE_VALUES = 1 << 22
 
 def _swapped(rows: Table, donors: Table, owners: Array, positions: Array) -> Table:
     """Each row, with its donor's features for the column at its position."""
-    if not scipy.sparse.issparse(rows):
+    if not issparse(rows):
         return np.where(owners == positions[:, None], donors, rows)
     entries = np.ones(len(positions)), (np.arange(len(positions)), positions)
     return rows + (donors - rows).multiply(scipy.sparse.csr_matrix(entries, rows.shape))
@@ -30,7 +30,7 @@ def _squared_moves(encoder: Encoder, features: Table, swaps: Array) -> Array:
     """How far each swap moves its row, squared. `swaps` holds the rows, donors and positions."""
     assert encoder.learned is not None
     mapped, moves = encoder.learned.transform(features), np.empty(swaps.shape[1])
-    width = 1 if scipy.sparse.issparse(features) else features.shape[1]
+    width = 1 if issparse(features) else features.shape[1]
     for span in spans(len(moves), 1 + PIECE_VALUES // width):
         rows, donors, positions = swaps[:, span]
         swapped = _swapped(features[rows], features[donors], encoder.owners, positions)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse
 
-from tonari._utils.arrays import Array, Table, dense
+from tonari._utils.arrays import Array, Table, dense, issparse
 from tonari._utils.workers import spans
 
 CENTRED = "centred"  # the scaling of a pretrained encoder's vectors
@@ -14,7 +13,7 @@ PIECE_VALUES = 1 << 20
 
 def _sorted_columns(numbers: Table) -> Iterator[Table]:
     """Yield blocks of columns, each one sorted: the rounding of a sum depends on its order."""
-    if scipy.sparse.issparse(numbers):
+    if issparse(numbers):
         columns = numbers.astype(np.float64).tocsc()
         owners = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
         columns.data = columns.data[np.lexsort((columns.data, owners))]
@@ -27,7 +26,7 @@ def _sorted_columns(numbers: Table) -> Iterator[Table]:
 def standard(numbers: Table) -> tuple[Array, Array]:
     from sklearn.preprocessing import StandardScaler
 
-    with_mean = not scipy.sparse.issparse(numbers)
+    with_mean = not issparse(numbers)
     with np.errstate(invalid="ignore", divide="ignore"):
         scalers = [
             StandardScaler(with_mean=with_mean).fit(each) for each in _sorted_columns(numbers)
@@ -37,7 +36,7 @@ def standard(numbers: Table) -> tuple[Array, Array]:
 
 
 def by_range(numbers: Table) -> tuple[Array, Array]:
-    if scipy.sparse.issparse(numbers):
+    if issparse(numbers):
         low, high = (dense(end).ravel() for end in (numbers.min(axis=0), numbers.max(axis=0)))
     else:
         low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)

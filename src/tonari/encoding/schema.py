@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table, dense, stacked
 from tonari.data import photos

@@ -4,7 +4,7 @@ A radius is found from the rows as they are now, so it follows every change, fil
 """
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table
 from tonari.search.searcher import Searcher

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, Table, issparse, sample_of
 from tonari._utils.notices import listed
 from tonari.encoding.schema import Values
 from tonari.model import tags
@@ -34,7 +34,7 @@ def _padded(found: Neighbors, k: int) -> Neighbors:
 
 def _joined(parts: list[Any], order: Array) -> Any:
     """One field of several `Neighbors`."""
-    if scipy.sparse.issparse(parts[0]):
+    if issparse(parts[0]):
         width = next((part for part in parts if part.nnz), parts[-1]).shape[1]
         # A table with no ties may have another width.
         parts = [p if p.nnz else scipy.sparse.csr_array((p.shape[0], width)) for p in parts]

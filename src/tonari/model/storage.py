@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari import __version__
 from tonari._utils.arrays import Array

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._numba.jit import helper, inline, int64, kernel
 from tonari._numba.scalars import is_set, lowest_bit

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils import checks
-from tonari._utils.arrays import Array, Table, sample_of, stacked
+from tonari._utils.arrays import Array, Table, issparse, sample_of, stacked
 from tonari._utils.torch_input import on_host
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.search import algorithms, metrics, validation
@@ -75,7 +75,7 @@ class Searcher:
         self._engine: Engine | None = None
 
     def _checked_copy(self, table: Table, copy: bool) -> Table:
-        is_sparse = scipy.sparse.issparse(table)
+        is_sparse = issparse(table)
         self._engine_type.check_request(self.options.algorithm, self.metric, is_sparse=is_sparse)
         return self._engine_type.stored_copy(table, self.metric, self._workers(), copy=copy)
 
@@ -98,9 +98,9 @@ class Searcher:
                 "Rows cannot be added under metric='precomputed'. Index the whole, square matrix."
             )
         table = self._with_own_columns(X, "X")
-        if scipy.sparse.issparse(self.stored):
+        if issparse(self.stored):
             return self.over(scipy.sparse.csr_matrix(table, dtype=np.float64))
-        return self.over(table.toarray() if scipy.sparse.issparse(table) else table)
+        return self.over(table.toarray() if issparse(table) else table)
 
     def take(self, rows: Array) -> "Searcher":
         return self.over(self.stored[rows], copy=False)

@@ -3,9 +3,9 @@
 from typing import Any, NoReturn
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.workers import Workers
 from tonari.search.metrics.metric import Metric
 
@@ -20,7 +20,7 @@ def as_table(data: Any, name: str) -> Table:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked values; fill them first, or drop their rows.")
     table = data
-    if not scipy.sparse.issparse(data):
+    if not issparse(data):
         try:
             table = np.asarray(data)
             if table.dtype.kind == "O":
@@ -125,7 +125,7 @@ def _checked_sparse(table: Table, name: str, metric: Metric) -> Table:
 
 def checked_queries(table: Table, name: str, metric: Metric, workers: Workers) -> Table:
     """Check every value before any search starts. Dense input is not copied."""
-    if scipy.sparse.issparse(table):
+    if issparse(table):
         return _checked_sparse(table, name, metric)
     workers.each_piece(
         lambda span: _check_piece(table[span], name, metric, span.start), *table.shape
@@ -141,7 +141,7 @@ def stored_copy(table: Table, metric: Metric, workers: Workers, *, copy: bool = 
     rows, columns = table.shape
     if not 0 < rows <= MAX_ROWS:
         raise ValueError(f"X has shape {table.shape}; it needs 1 to {MAX_ROWS:,} rows.")
-    if scipy.sparse.issparse(table):
+    if issparse(table):
         stored = _checked_sparse(table, "X", metric)
     else:
         stored = _dense_copy(table, metric, workers, may_keep=not copy)

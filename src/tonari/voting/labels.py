@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from tonari._utils import checks
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, issparse
 from tonari._utils.notices import joined
 from tonari._utils.torch_input import on_host
 from tonari.voting.tally import UNSEEN
@@ -21,7 +20,7 @@ def as_label_array(y: Any, rows: int) -> Array:
     """Check y, and return it in shape (rows,), or (rows, outputs) for two or more outputs."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    labels = np.asarray(y.toarray() if scipy.sparse.issparse(y) else on_host(y))
+    labels = np.asarray(y.toarray() if issparse(y) else on_host(y))
     if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
         # NumPy would quietly turn the 1 and NaN of [1, "a", NaN] into text.
         as_given = np.array(y, dtype=object)

@@ -1,9 +1,9 @@
 """Tie keys: random numbers that depend only on a seed and on a query's values."""
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.torch_input import on_host
 from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.voting.kernels import TIE_KEY_RANGE
@@ -18,7 +18,7 @@ def _scrambled(bits: Array) -> Array:
 
 def _digests(rows: Table, *, by_column: bool) -> Array:
     """Hash each row. Zeros add nothing, so sparse and dense rows agree; so do all dtypes."""
-    entries = scipy.sparse.csr_array(rows if scipy.sparse.issparse(rows) else rows.astype(float))
+    entries = scipy.sparse.csr_array(rows if issparse(rows) else rows.astype(float))
     values = np.where(np.isnan(entries.data), np.nan, entries.data)  # NaN has many bit patterns
     bits = values.view(np.uint64)
     if by_column:
@@ -35,7 +35,7 @@ def draw_tie_keys(queries: Table, seed: int, *, is_precomputed: bool) -> Array:
     their positions are ignored.
     """
     count, columns = queries.shape
-    width = queries.nnz // max(count, 1) if scipy.sparse.issparse(queries) else columns
+    width = queries.nnz // max(count, 1) if issparse(queries) else columns
     digests = np.empty(count, np.uint64)
     for span in spans(count, 1 + PIECE_VALUES // (1 + width)):
         digests[span] = _digests(on_host(queries[span]), by_column=not is_precomputed)

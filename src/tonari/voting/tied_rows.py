@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.torch_input import on_host

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table, dense
 from tonari.encoding import scales

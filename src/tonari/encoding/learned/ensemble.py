@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from tonari._utils.arrays import Array, Table
 from tonari.encoding.learned.layers import Layers

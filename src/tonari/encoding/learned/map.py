@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from tonari._utils.arrays import Array, Table, dense
+from tonari._utils.arrays import Array, Table, dense, issparse
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.encoding.learned.level_statistics import LevelStatistics, row_buckets
 from tonari.encoding.learned.matmul import FEW_ROWS, padded_copy, portable_product
@@ -61,7 +60,7 @@ class LearnedMap:
                 f"The rows have {columns:,} features, but the learned distance takes "
                 f"{self.feature_count:,}."
             )
-        if scipy.sparse.issparse(features):
+        if issparse(features):
             features = features.tocsr()
         if rows <= FEW_ROWS:
             inputs = all_inputs(self.inputs, self.levels, features, like)
@@ -72,7 +71,7 @@ class LearnedMap:
             own = None if like is None else like[span]
             mapped[span] = self._layers(all_inputs(self.inputs, self.levels, features[span], own))
 
-        stays_sparse = self.inputs.is_sparse and scipy.sparse.issparse(features)
+        stays_sparse = self.inputs.is_sparse and issparse(features)
         size = PIECE_ROWS
         if not stays_sparse:
             size = min(size, max(16, PIECE_VALUES // max(columns, len(self.bias))))

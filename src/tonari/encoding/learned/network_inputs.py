@@ -4,9 +4,9 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table, dense, sample_of
+from tonari._utils.arrays import Array, Table, dense, issparse, sample_of
 
 # Scaled values are kept up to KNEE, so that differences of columns survive. Larger ones are drawn
 # in, and never pass KNEE + HEADROOM.
@@ -94,7 +94,7 @@ def _clipped(values: Array, centre: Array | float, spread: Array) -> Array:
 
 
 def stays_sparse(features: Table) -> bool:
-    return bool(scipy.sparse.issparse(features) and features.shape[1] > MAX_DENSE_FEATURES)
+    return bool(issparse(features) and features.shape[1] > MAX_DENSE_FEATURES)
 
 
 def fit_inputs(

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, Table, issparse, sample_of
 from tonari._utils.workers import spans
 from tonari.encoding.learned.batches import local_batches, random_batches
 from tonari.encoding.learned.ensemble import Member
@@ -65,7 +64,7 @@ class Trained(NamedTuple):
 
 
 def _energy(inputs: Table) -> float:
-    values = inputs.data if scipy.sparse.issparse(inputs) else inputs
+    values = inputs.data if issparse(inputs) else inputs
     return max(float(np.square(values).sum()) / int(inputs.shape[0]), 0.1)
 
 
@@ -110,7 +109,7 @@ def _new_network(
     view: View, recipe: Recipe, random: np.random.Generator
 ) -> Network | SparseNetwork:
     sample = view.rows(sample_of(view.tables[0].shape[0], ENERGY_SAMPLE_ROWS))
-    if scipy.sparse.issparse(sample):
+    if issparse(sample):
         return SparseNetwork(recipe, view.tables[0], _energy(sample), random)
     return Network(recipe, view, _energy(sample), random)
 

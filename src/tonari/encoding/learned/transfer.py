@@ -7,9 +7,9 @@ in those sums. So the map keeps its function, and none of its old means, edges o
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
-from tonari._utils.arrays import Array, Table, dense, sample_of
+from tonari._utils.arrays import Array, Table, dense, issparse, sample_of
 from tonari.encoding.learned.level_statistics import LevelRows, LevelStatistics, row_buckets
 from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.map import LearnedMap
@@ -43,7 +43,7 @@ def _factors(old: Table, new: Table, old_keys: Array, new_keys: Array) -> Table:
     """As `_fitted`, key by key, in CSR."""
     shape, found = (len(new_keys), len(old_keys)), []
     keys, at_old, at_new = np.intersect1d(old_keys, new_keys, return_indices=True)
-    if scipy.sparse.issparse(old):  # words are many, and each stands for itself
+    if issparse(old):  # words are many, and each stands for itself
         distinct, counts = np.unique(np.append(old_keys, new_keys), return_counts=True)
         is_alone = counts[distinct.searchsorted(keys)] == 2
         keys, at_old, at_new = keys[~is_alone], at_old[is_alone], at_new[is_alone]

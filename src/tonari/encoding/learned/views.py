@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from tonari._numba.jit import kernel
-from tonari._utils.arrays import Array, Table, sample_of
+from tonari._utils.arrays import Array, Table, issparse, sample_of
 from tonari._utils.workers import Workers
 from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.matmul import zeros
@@ -36,7 +35,7 @@ class View(NamedTuple):
 
     @property
     def is_sparse(self) -> bool:
-        return bool(scipy.sparse.issparse(self.tables[0]))
+        return issparse(self.tables[0])
 
     def rows(self, numbers: Array) -> Table:
         if self.is_sparse:

@@ -9,7 +9,7 @@ import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table
 from tonari.encoding.text.words import MAX_WORD_CHARACTERS, WORD, folded

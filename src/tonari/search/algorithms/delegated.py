@@ -1,10 +1,9 @@
 """Distances that are taken as given: from SciPy, from a user's function, or precomputed."""
 
 import numpy as np
-import scipy.sparse
 
 from tonari._numba.jit import kernel
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.workers import PIECE_VALUES, Workers, spans
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, NO_RADIUS, VERIFIED, Collector, offer, worst
@@ -49,7 +48,7 @@ class Delegated(Algorithm):
             for span in spans(rows.count, max(16, PIECE_VALUES // max(rows.columns, 64))):
                 if not collector.stop[0]:
                     _offer_matrix(pairwise(queries, rows.values[span]), span.start, collector)
-        elif scipy.sparse.issparse(queries):
+        elif issparse(queries):
             _search_graph(queries, collector)
         else:
             _offer_matrix(queries, 0, collector)

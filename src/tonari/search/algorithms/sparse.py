@@ -10,7 +10,7 @@ import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._numba.jit import inline, kernel
 from tonari._numba.scalars import is_set, lowest_bit

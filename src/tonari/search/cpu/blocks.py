@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse
 
 from tonari._utils import progress
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.workers import Workers, spans
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.engine import MAX_BLOCK_NEIGHBORS
@@ -34,8 +33,8 @@ def run_in_blocks(
 ) -> None:
     """Call `search(positions, queries[positions])` for blocks that cover the queries."""
     count, columns = queries.shape
-    is_dense = not scipy.sparse.issparse(queries)
-    stays_sparse = not is_dense and scipy.sparse.issparse(rows.values)
+    is_dense = not issparse(queries)
+    stays_sparse = not is_dense and issparse(rows.values)
     width = 1 if stays_sparse else columns
     work = naive_work(count, rows)
     threads = 1 if work < MIN_THREADED_WORK else workers.threads

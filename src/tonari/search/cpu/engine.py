@@ -4,10 +4,10 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._numba import handover
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import algorithms, costs, planner
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 
 
 def _make_plan(rows: Rows, algorithm: str, _workers: Workers) -> Plan:
-    is_sparse, duplicates = scipy.sparse.issparse(rows.values), None
+    is_sparse, duplicates = issparse(rows.values), None
     if rows.metric.function and not is_sparse and algorithm != "naive":
         duplicates = find_duplicates(rows.values)
     if duplicates:
@@ -48,7 +48,7 @@ def _make_plan(rows: Rows, algorithm: str, _workers: Workers) -> Plan:
 
 def _build(plan: Lazy[Plan], workers: Workers) -> DistinctSearch:
     name, rows, duplicates = plan.get()
-    able = algorithms.serving(rows.metric, is_sparse=scipy.sparse.issparse(rows.values))
+    able = algorithms.serving(rows.metric, is_sparse=issparse(rows.values))
     return DistinctSearch(able[name](rows, workers), duplicates)
 
 
@@ -80,7 +80,7 @@ class CpuEngine(Engine):
             )
 
     def __init__(self, rows: Table, metric: Metric, algorithm: str, workers: Workers) -> None:
-        self._rows, self._is_sparse = Rows(rows, metric), scipy.sparse.issparse(rows)
+        self._rows, self._is_sparse = Rows(rows, metric), issparse(rows)
         self._plan = Lazy(functools.partial(_make_plan, self._rows, algorithm), workers)
         self._index = Lazy(functools.partial(_build, self._plan), workers)
         self._naive = Lazy(functools.partial(_unscreened, self._rows), workers)
@@ -131,7 +131,7 @@ class CpuEngine(Engine):
 
     def _nearest_by(self, queries: Table, k: int, workers: Workers) -> DistinctSearch:
         metric, compiled = self._rows.metric, self._compiled(queries.shape[0])
-        if not (self._may_wait and Blas.serves(metric)) or scipy.sparse.issparse(queries):
+        if not (self._may_wait and Blas.serves(metric)) or issparse(queries):
             return compiled.get()
 
         def load_kernels() -> None:
@@ -156,7 +156,7 @@ class CpuEngine(Engine):
     def _like_rows(self, block: Table) -> Table:
         """Queries in the form that the algorithm reads."""
         is_precomputed = self._rows.metric.is_precomputed
-        if scipy.sparse.issparse(block):
+        if issparse(block):
             return block if self._is_sparse or is_precomputed else block.toarray()
         # Always a copy, since a user's metric gets to see it.
         block = np.array(block, np.float64, order="C")

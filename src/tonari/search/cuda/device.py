@@ -4,11 +4,10 @@ import contextlib
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse
 import torch
 import triton
 
-from tonari._utils.arrays import Array, Table
+from tonari._utils.arrays import Array, Table, issparse
 from tonari._utils.torch_input import Tensor, is_tensor, type_name
 from tonari.search.cuda.tensors import STORED_TYPES
 
@@ -90,7 +89,7 @@ def stored_type(table: Table) -> Any:
 def upload(table: Table, device: Device) -> Tensor:
     """Move a table to the device, C-ordered and in its stored type. It may share memory."""
     dtype = stored_type(table)
-    if scipy.sparse.issparse(table):
+    if issparse(table):
         table = table.toarray()
     if not is_tensor(table):
         host_type = str(dtype).removeprefix("torch.")

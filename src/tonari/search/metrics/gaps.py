@@ -7,7 +7,7 @@ and what is left of it still keeps rows on its two sides from seeming near.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array
@@ -34,7 +34,9 @@ def find_gaps(sample: Array, scales: Array) -> Stretches | None:
         is_uneven = ranges.max() > MIN_RANGE_RATIO * np.sort(ranges)[len(ranges) // 2]
         if len(sample) < 2 * TRIAL_QUERIES or not is_uneven:
             return None
-        distances = np.sort(cdist(sample[:TRIAL_QUERIES] * scales, sample * scales), axis=1)
+        distances = np.sort(
+            scipy.spatial.distance.cdist(sample[:TRIAL_QUERIES] * scales, sample * scales), axis=1
+        )
         reach = np.sort(distances[:, TRIAL_NEIGHBOR])[TRIAL_QUERIES * 3 // 4]
         wide = np.flatnonzero(ranges > MIN_GAP * reach) if reach > 0 else np.arange(0)
         values = np.sort(sample[:, wide], axis=0)[MIN_SIDE - 1 : 1 - MIN_SIDE].T

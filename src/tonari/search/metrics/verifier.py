@@ -8,9 +8,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 
+from tonari._numba.deferred import types
 from tonari._numba.jit import address_of, inline
 from tonari._numba.scalars import Pointer, call_distance, pointer_to
 from tonari._utils.arrays import Array
@@ -28,9 +28,9 @@ class Verifier(NamedTuple):
 
 @functools.cache
 def _address(function: Distance, dtype: np.dtype[Any]) -> int:
-    doubles = numba.types.CPointer(numba.float64)
-    row = numba.types.CPointer(numba.from_dtype(dtype))
-    return address_of(function, numba.float64(doubles, row, numba.int64, doubles))
+    doubles = types.CPointer(types.float64)
+    row = types.CPointer(getattr(types, dtype.name))
+    return address_of(function, types.float64(doubles, row, types.int64, doubles))
 
 
 def bind(function: Distance, parameters: Array, rows: Array) -> Verifier:

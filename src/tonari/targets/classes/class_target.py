@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices, listed, quoted

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from tonari._utils.arrays import Array
 from tonari.data.label_text import texts_of
