@@ -10,7 +10,6 @@ from samples import houses, loans
 from sklearn.ensemble import RandomForestRegressor
 
 import tonari
-from tonari._utils.notices import amount
 from tonari.evaluation.error_curves import learning_curve_of
 from tonari.options.keywords import with_keywords
 
@@ -99,11 +98,3 @@ def test_an_error_names_a_keyword_in_python_and_a_flag_in_a_command(tmp_path):
 )
 def test_flags_become_keywords(flags, keywords):
     assert with_keywords(flags) == keywords
-
-
-@pytest.mark.parametrize(
-    ("number", "text"),
-    [(29_090.4, "29,090"), (-607_727.28, "-607,727"), (999.96, "1,000"), (0.29094, "0.2909")],
-)
-def test_numbers_are_written_for_people(number, text):
-    assert amount(number) == text

@@ -72,13 +72,6 @@ def listed(values: Collection[Any], most: int = MAX_LISTED) -> str:
     return joined(map(quoted, values), most)
 
 
-def amount(number: float, digits: int = 4) -> str:
-    """A number for people: "29,090", "0.2909". Only the fraction is cut to so many digits."""
-    if 10 ** (digits - 1) <= abs(number) < 1e15:
-        return f"{number:,.0f}"
-    return f"{number:,.{digits}g}"
-
-
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """A count with its noun: "1 row", "2,000 rows"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"

@@ -17,6 +17,7 @@ from tonari._utils.option_fields import options_of
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import TEXT
 from tonari.model import changes, drift, storage
+from tonari.model.contents import Contents
 from tonari.model.explanations import Explanation
 from tonari.model.matching_predictor import restricted
 from tonari.model.predictor import Predictor
@@ -272,6 +273,7 @@ class Model:
         stored = (name for name, described in options_of(Options).items() if described.stored_as)
         return {
             **{name: getattr(options, name) for name in stored if name != "unknown_label"},
+            "half_life_unit": options.half_life and _time_unit(contents),
             "algorithm": self._predictor.reference_set().searcher.algorithm,
             "reject_label": self._predictor.vote.reject_label,
             "distance": "plain" if contents.encoder.learned is None else "learned",
@@ -314,6 +316,11 @@ class Model:
             if drifted := self._predictor.usual_rows.drift(values, nearest):
                 Notices().add(drifted.notice())
         return found
+
+
+def _time_unit(contents: Contents) -> str | None:
+    layout, name = contents.layout, contents.options.time or ""
+    return "days" if layout.kinds.get(name) == "date" else layout.units.get(name)
 
 
 def _of_documents(encoder: Encoder) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Evaluation:
     coverage: dict[str, Any] | None
     time: str | None
     half_life: float | None
+    half_life_unit: str | None
     drift: dict[str, Any] | None
     expected: dict[str, Any] | None
     cv: list[dict[str, Any]] | None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.notices import Notice, joined, quoted
+from tonari._utils.number_text import percent
 from tonari.cleaning.duplicate_groups import NEIGHBORS, has_near_copy
 from tonari.encoding.encoder import Encoder
 from tonari.encoding.schema import Schema, Values
@@ -95,9 +96,9 @@ def of_duplicates(
     if not duplicates.are_suspect:
         return []
     text = (
-        f"Possible leak: {duplicates.observed:.0%} of the test rows duplicate a training row. If "
-        "new rows will not repeat old ones, the accuracy is too high: remove the copies, or use "
-        "--group."
+        f"Possible leak: {percent(duplicates.observed, 0)} of the test rows duplicate a training "
+        "row. If new rows will not repeat old ones, the accuracy is too high: remove the copies, "
+        "or use --group."
     )
     return [Notice("duplicate-rows", text)]
 
@@ -123,9 +124,9 @@ def of_near_copies(
     if share <= MANY_DUPLICATES:
         return []
     text = (
-        f"Possible leak: about {share:.0%} of the test rows are near-copies of a training row. If "
-        "new rows will not be, the score is too good. Find them with tonari duplicates, and "
-        "remove them or use --group."
+        f"Possible leak: about {percent(share, 0)} of the test rows are near-copies of a training "
+        "row. If new rows will not be, the score is too good. Find them with tonari duplicates, "
+        "and remove them or use --group."
     )
     return [Notice("near-copies", text)]
 

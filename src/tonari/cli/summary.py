@@ -7,13 +7,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tonari._utils.notices import listed
+from tonari._utils.notices import listed, shortened
+from tonari._utils.number_text import duration, percent
 from tonari._utils.option_fields import flag
 from tonari.cli.terminal import printable
 from tonari.report import summary_lines
-from tonari.targets.score_text import Facts, Line, share
+from tonari.targets.score_text import Facts, Line
 
 MAX_FOLDED_COLUMNS = 6  # a table of more is left out where it is too wide
+MAX_SETTING = 400  # characters; costs and class weights hold labels
 UNBOUNDED_WIDTH = 10_000
 
 
@@ -69,7 +71,7 @@ class _Page:
 
 def print_evaluation(facts: Facts) -> None:
     page, summary = _Page(), summary_lines.summary_of(facts)
-    timing = f"{facts['algorithm']}, {facts['seconds']:.3f} s to fit and predict"
+    timing = f"{facts['algorithm']}, {duration(facts['seconds'])} to index the rows and predict"
     page.lines(
         [
             *summary_lines.result_lines(facts),
@@ -105,9 +107,14 @@ def print_info(facts: Facts) -> None:
         lines += [(heading, listed(names))] if any(names) else []
     if trial := facts["validation"]:
         lines.append(("Held out", summary_lines.held_out_score(trial)))
-    settings = (f"{flag(name)} {text}" for name, text in facts["settings"].items())
+    settings = (
+        f"{flag(name)} {shortened(text, MAX_SETTING)}" for name, text in facts["settings"].items()
+    )
     lines += [("Settings", " ".join(settings)), ("Written by", f"Tonari {facts['written_by']}")]
     page.lines(line for line in lines if line[0] != "Columns")
-    cells = [(c["name"], c["kind"], share(c["missing"]), c["values"]) for c in facts["expects"]]
+    cells = [
+        (shortened(c["name"]), c["kind"], percent(c["missing"]), c["values"])
+        for c in facts["expects"]
+    ]
     page.table("It expects", ("column", "kind", "missing", "values"), cells)
     page.warnings(facts["warnings"])

@@ -17,6 +17,7 @@ import pandas as pd
 from tonari._utils.arrays import Array
 from tonari._utils.checks import check_true_distance
 from tonari._utils.notices import Notices, Remarks, counted, listed, quoted
+from tonari._utils.number_text import amount
 from tonari._utils.workers import spans
 from tonari.data import label_text
 from tonari.data.cells import as_text
@@ -100,7 +101,9 @@ def _joined_weights(old: Contents, new: Examples, notices: Notices) -> RowWeight
     own, added = np.ones(len(old.rows)) if own is None else own, new.weights
     if added is None:
         added = np.full(len(new), usual := np.median(own))
-        notices.say("row-weights", f"The new rows have no weights, and get the median, {usual:g}.")
+        notices.say(
+            "row-weights", f"The new rows have no weights, and get the median, {amount(usual)}."
+        )
     return RowWeights(np.append(own, added))
 
 

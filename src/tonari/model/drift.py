@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.notices import Notice, amount, joined, quoted
+from tonari._utils.notices import Notice, joined, quoted
+from tonari._utils.number_text import amount, percent
 from tonari.encoding.schema import DATE, Values
 from tonari.model.contents import Contents
 
@@ -36,8 +37,8 @@ class Drift(NamedTuple):
     def notice(self) -> Notice:
         text = "Drift: these rows are unlike the training rows, so the held-out score may not hold."
         if self.far is not None and self.far > FAR_SHARE + EXCESS:
-            text += f" {self.far:.0%} lie farther from their neighbours than"
-            text += f" {1 - FAR_SHARE:.0%} of held-out rows did."
+            text += f" {percent(self.far, 0)} lie farther from their neighbours than"
+            text += f" {percent(1 - FAR_SHARE, 0)} of held-out rows did."
         if self.columns:
             shown = (f"{quoted(c)} ({e})" for c, e in zip(self.columns, self.evidence, strict=True))
             text += f" Check the units and the meaning of {joined(shown, MAX_NAMED)}."
@@ -125,10 +126,10 @@ class UsualRows:
 
     def _in_words(self, values: Values, at: int, outside: float) -> str:
         if at >= len(self._numbers):
-            return f"{outside:.0%} are new values" if outside else "another mix of values"
+            return f"{percent(outside, 0)} are new values" if outside else "another mix of values"
         cells, own = values.numbers[:, at], self._numbers[at]
         if (is_missing := np.isnan(cells)).mean() > 0.5 or not len(own):
-            return f"{is_missing.mean():.0%} are missing"
+            return f"{percent(is_missing.mean(), 0)} are missing"
         return (
             f"its median is {amount(np.median(cells[~is_missing]))}, not {amount(np.median(own))}"
         )

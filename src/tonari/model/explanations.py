@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import amount, counted, quoted
+from tonari._utils.notices import counted, quoted
+from tonari._utils.number_text import (
+    FULL_DIGITS,
+    amount,
+    full_amount,
+    is_computed,
+    percent,
+    told_apart,
+)
 from tonari.data.cells import as_text
 from tonari.data.photos import is_thumbnail
 from tonari.encoding.encoder import Encoder
@@ -30,12 +38,21 @@ _WHY_REJECTED = {
 
 
 def shown(value: Any) -> str:
-    """A value with all its digits."""
-    return "missing" if value is None else as_text(value)
+    """A value as it was given, but for the last digits of one that was computed."""
+    if is_computed(value):
+        return full_amount(value)
+    return "missing" if value is None else shortened(as_text(value))
 
 
 def shortened(text: str) -> str:
     return text if len(text) <= MAX_SHOWN_CHARACTERS else text[: MAX_SHOWN_CHARACTERS - 1] + "…"
+
+
+def _difference_in_words(column: str, query: Any, neighbor: Any) -> str:
+    own, asked = shown(neighbor), shown(query)
+    if own == asked and (is_computed(neighbor) or is_computed(query)):
+        own, asked = told_apart([neighbor, query], FULL_DIGITS)
+    return f"{shortened(column)} ({own}, not {asked})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,24 +89,21 @@ class Neighbor:
     def _in_words(self, column: str) -> str:
         """A value, with any shared words between asterisks."""
         shared = (self.shared_words or {}).get(column, ())
-        return "*".join(words.marked(shortened(shown(self.values[column])), shared))
+        return "*".join(words.marked(shown(self.values[column]), shared))
 
     @property
     def label_in_words(self) -> str:
-        return amount(self.label, 6) if isinstance(self.label, float) else quoted(self.label)
+        return full_amount(self.label) if isinstance(self.label, float) else quoted(self.label)
 
     def __str__(self) -> str:
-        text = f"{self.id}: {self.label_in_words} at distance {amount(self.distance)}"
-        text += f", with {self.vote:.1%} of the vote."
+        text = f"{shown(self.id)}: {self.label_in_words} at distance {amount(self.distance)}"
+        text += f", with {percent(self.vote)} of the vote."
         if self.differences:
-            gaps = (
-                f"{d['column']} ({shown(d['neighbor'])}, not {shown(d['query'])})"
-                for d in self.differences
-            )
+            gaps = (_difference_in_words(**each) for each in self.differences)
             text += f" Differs most in {', '.join(gaps)}."
         if isinstance(self.values, dict) and len(self.values) <= MAX_SHOWN_VALUES:
             names = [name for name, value in self.values.items() if not is_thumbnail(value)]
-            cells = ", ".join(f"{name}: {self._in_words(name)}" for name in names)
+            cells = ", ".join(f"{shortened(name)}: {self._in_words(name)}" for name in names)
             text += f" [{cells}]" if names else ""
         return text
 
@@ -100,7 +114,7 @@ def lines_of(neighbors: list[Neighbor]) -> list[str]:
     count = max(MIN_LISTED, int((rests > UNLISTED_VOTE).sum()))
     if len(neighbors) <= count + 1:
         return list(map(str, neighbors))
-    rest = f"{len(neighbors) - count} more rows have {rests[count]:.1%} of the vote together."
+    rest = f"{len(neighbors) - count} more rows have {percent(rests[count])} of the vote together."
     return [*map(str, neighbors[:count]), rest]
 
 
@@ -133,10 +147,11 @@ def _of_ties(distances: Array, beyond: int) -> str:
 
 def _of_rejection(reason: str, nearest: float, confidence: float, options: Options) -> str:
     if reason == "distance":
-        limit = amount(options.reject_distance or 0)
-        why = f"the nearest is at {amount(nearest)}, and the limit is {limit}"
+        limit = options.reject_distance or 0
+        why = "the nearest is at {}, and the limit is {}".format(*told_apart([nearest, limit]))
     elif reason == "confidence":
-        why = f"{confidence:.0%} of the vote is below the {options.reject_confidence:.0%} required"
+        shares = told_apart([confidence, options.reject_confidence or 0], 0, percent)
+        why = "{} of the vote is below the {} required".format(*shares)
     else:
         why = _WHY_REJECTED[reason]
     return why and f". Rejected: {why}"

@@ -7,6 +7,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array
+from tonari._utils.number_text import amount, percent
 from tonari.plot import style
 from tonari.statistics.bayes_bounds import BayesBounds
 from tonari.statistics.error_curve import ErrorCurve
@@ -24,10 +25,6 @@ def _draw_line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **option
     ax.plot(xs, ys, label=label, marker=marker, markersize=4, **options)
 
 
-def percent_formatter() -> ticker.Formatter:
-    return ticker.FuncFormatter(lambda fraction, _position: f"{100 * fraction:.6g}%")
-
-
 def format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> None:
     if may_be_log and counts[-1] > LOG_RANGE * counts[0]:
         ax.set_xscale("log")
@@ -37,7 +34,7 @@ def format_count_axis(ax: Axes, counts: Array, *, may_be_log: bool = True) -> No
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
     # A tick between two counts would repeat one of them.
-    ax.xaxis.set_major_formatter(lambda count, _position: "" if count % 1 else f"{count:,.0f}")
+    ax.xaxis.set_major_formatter(lambda count, _position: "" if count % 1 else amount(count))
 
 
 def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None) -> Axes:
@@ -47,7 +44,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, bayes_error: float | None = None
     top = max(ax.dataLim.y1, bayes_error or 0, 0.001)
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02 * top, 1.12 * top))
     ax.yaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(percent_formatter())
+    style.write_percents(ax.yaxis)
     style.finish(ax)
     return ax
 
@@ -159,7 +156,7 @@ def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:
         drawn = np.linspace(0, count - 1, min(count, MAX_DRAWN_POINTS)).round().astype(int)
         points = tradeoff.reject_rate[drawn], tradeoff.accepted_error[drawn]
         _draw_line(ax, *points, label, marker, color=colour, linestyle=dashes)
-    ax.xaxis.set_major_formatter(percent_formatter())
+    style.write_percents(ax.xaxis)
     return _finish(ax, "rows rejected", "error among accepted rows")
 
 
@@ -189,7 +186,7 @@ def error_chain(
     """
     ax = style.axis_or_current(ax)
     ks, errors = bounds.ks, bounds.errors
-    label = f"bracket: {bounds.lower:.1%} to {bounds.upper:.1%}"
+    label = f"bracket: {percent(bounds.lower)} to {percent(bounds.upper)}"
     if bounds.warnings:
         label += " (see its warnings)"
     ax.axhspan(bounds.lower, bounds.upper, color=style.GREEN, alpha=0.2, linewidth=0, label=label)

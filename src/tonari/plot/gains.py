@@ -3,7 +3,6 @@
 from matplotlib.axes import Axes
 
 from tonari.plot import style
-from tonari.plot.curves import percent_formatter
 from tonari.statistics.ranking import Gains
 
 
@@ -12,16 +11,17 @@ def _curve(found: Gains, unit: float, ax: Axes) -> None:
     ax.plot((0, 1), (0, amounts[-1]), color=style.INK, linestyle=":", label="in a random order")
     ax.plot(shares, amounts, color=style.BLUE, label="the likeliest first")
     ax.set(xlabel="rows acted on")
-    ax.xaxis.set_major_formatter(percent_formatter())
+    style.write_percents(ax.xaxis)
     style.finish(ax)
 
 
 def gains(hits: Gains, *, ax: Axes) -> None:
     _curve(hits, hits.amounts[-1], ax)
     ax.set(ylabel="positive rows found")
-    ax.yaxis.set_major_formatter(percent_formatter())
+    style.write_percents(ax.yaxis)
 
 
 def profit(savings: Gains, *, ax: Axes) -> None:
     _curve(savings, 1, ax)
     ax.set(ylabel="profit on the test rows")
+    style.write_amounts(ax, along_x=False)

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array, sample_of
-from tonari._utils.notices import amount
 from tonari.plot import style
 
 MAX_POINTS = 1500
@@ -14,9 +13,6 @@ def _scatter(ax: Axes, xs: Array, ys: Array) -> None:
     shown = sample_of(len(xs), MAX_POINTS)
     label = "test rows" if len(shown) == len(xs) else f"{len(shown):,} of the test rows"
     ax.scatter(xs[shown], ys[shown], 9, style.BLUE, alpha=0.45, linewidths=0, label=label)
-    ax.locator_params(axis="x", nbins=4)  # whole prices are wide
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(lambda number, _position: amount(number, 6))
 
 
 def predicted_against_true(truth: Array, predicted: Array, *, ax: Axes) -> None:
@@ -24,6 +20,7 @@ def predicted_against_true(truth: Array, predicted: Array, *, ax: Axes) -> None:
     ends = np.array([truth.min(), truth.max()])
     ax.plot(ends, ends, color=style.INK, linestyle=":", label="no error")
     ax.set(xlabel="true", ylabel="predicted")
+    style.write_amounts(ax)
     style.finish(ax)
 
 
@@ -31,4 +28,5 @@ def residuals(truth: Array, predicted: Array, *, ax: Axes) -> None:
     _scatter(ax, predicted, truth - predicted)
     ax.axhline(0, color=style.INK, linestyle=":", label="no error")
     ax.set(xlabel="predicted", ylabel="true − predicted")
+    style.write_amounts(ax)
     style.finish(ax)

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from tonari._utils.arrays import Array
 from tonari.plot import style
-from tonari.plot.curves import percent_formatter
 from tonari.statistics.intervals import accuracy_interval
 
 
@@ -18,7 +17,6 @@ def reliability(confidence: Array, accuracy: Array, rows: Array, *, ax: Axes) ->
     ax.vlines(confidence, low, high, color=style.BLUE, alpha=0.4)
     ax.plot(confidence, accuracy, "o-", color=style.BLUE, markersize=4, label="test rows")
     ax.set(xlabel="confidence", ylabel="accuracy")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(percent_formatter())
+    style.write_percents(ax.xaxis, ax.yaxis)
     style.finish(ax)
     return ax

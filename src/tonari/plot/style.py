@@ -4,11 +4,15 @@ import colorsys
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 
 from tonari._utils.arrays import Array
+from tonari._utils.notices import shortened
+from tonari._utils.number_text import FULL_DIGITS, told_apart
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, RED, GREEN, ORANGE, PINK, SKY, YELLOW = PALETTE = (
@@ -24,6 +28,7 @@ INK, GREY, REJECT_GREY = "#222222", "#666666", "#A6A6A6"
 # Their number shares no factor with the palette's, so 56 classes get a pair of their own.
 MARKERS = "o^sDvPX*"
 MAX_LABEL_LENGTH = 24
+AXIS_CHARACTERS = 42  # that fit along the x axis of a small plot
 
 
 def axis_or_current(ax: Axes | None) -> Axes:
@@ -40,6 +45,36 @@ def finish(ax: Axes) -> None:
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(fontsize="small")
+
+
+class _Amounts(ticker.Formatter):
+    """Writes an axis's ticks together, so that no two read alike."""
+
+    def __init__(self, factor: float = 1, unit: str = "") -> None:
+        self._factor, self._unit = factor, unit
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.format_ticks([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        texts = told_apart([self._factor * value for value in values], FULL_DIGITS)
+        return [text + self._unit for text in texts]
+
+
+def write_percents(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(_Amounts(100, "%"))
+
+
+def write_amounts(ax: Axes, *, along_x: bool = True) -> None:
+    """Write the ticks of a finished plot in full, and only as many as fit side by side."""
+    ax.yaxis.set_major_formatter(_Amounts())
+    if not along_x:
+        return
+    ax.xaxis.set_major_formatter(formatter := _Amounts())
+    widest = max(map(len, formatter.format_ticks(ax.get_xticks().tolist())))
+    bins = int(np.clip(AXIS_CHARACTERS // (widest + 2), 2, 8))
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
 
 
 def class_colours(count: int) -> Array:
@@ -59,8 +94,7 @@ def tints(colours: Array) -> Array:
 
 def short_label(label: Any) -> str:
     """Return a label as one line of at most `MAX_LABEL_LENGTH` characters."""
-    text = " ".join(str(label).split())
-    return text if len(text) <= MAX_LABEL_LENGTH else text[: MAX_LABEL_LENGTH - 1] + "…"
+    return shortened(" ".join(str(label).split()), MAX_LABEL_LENGTH)
 
 
 # Keeps a "$" or "\" in a user's label from being read as a formula.

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tonari import plot
-from tonari._utils.notices import amount, quoted
+from tonari._utils.notices import quoted
+from tonari._utils.number_text import full_amount, percent
 from tonari.data.label_text import texts_of
 from tonari.evaluation import error_curves
 from tonari.evaluation.evidence import Evidence
@@ -94,17 +95,18 @@ class Charts:
     def bayes_error(self) -> Chart:
         facts, bounds = self._facts, self._bounds
         assert bounds
-        own = "This model's error is {error:.1%}, and it rejects {reject_rate:.1%}".format(**facts)
+        own = f"This model's error is {percent(facts['error'])}, "
+        own += f"and it rejects {percent(facts['reject_rate'])}"
         if facts["n_rejected"]:
             forced = 1 - facts["n_correct_without_rejecting"] / facts["n_test"]
             own += ". The Bayes error is for answering every row; then its error would be "
-            own += f"{forced:.1%}"
+            own += f"{percent(forced)}"
         space = "plain" if bounds.space == "given" else bounds.space
         return Chart(
             "How good could any classifier be?",
-            f"The Bayes error is at most {bounds.upper:.1%}, which is a bound. It is probably at "
-            f"least {bounds.lower:.1%}, which is an estimate that needs enough rows. {own}. "
-            f"The curves are for the {space} distance, which did best.",
+            f"The Bayes error is at most {percent(bounds.upper)}, which is a bound. It is probably "
+            f"at least {percent(bounds.lower)}, which is an estimate that needs enough rows. "
+            f"{own}. The curves are for the {space} distance, which did best.",
             _picture(plot.error_chain, bounds),
         )
 
@@ -140,8 +142,8 @@ class Charts:
         best, caption = savings.amounts.argmax(), "Against acting on no row. "
         if self._facts["cost"] is None:
             caption += "A hit earns 1 and a miss costs 1, unless --costs says otherwise. "
-        caption += f"It peaks at {amount(savings.amounts[best], 6)}, on the likeliest "
-        caption += f"{savings.rows[best] / savings.rows[-1]:.0%} of the test rows."
+        caption += f"It peaks at {full_amount(savings.amounts[best])}, on the likeliest "
+        caption += f"{percent(savings.rows[best] / savings.rows[-1], 0)} of the test rows."
         return Chart("Profit", caption, _picture(profit, savings))
 
     def confusion(self, max_classes: int) -> Confusion:

@@ -6,7 +6,7 @@ import jinja2
 
 from tonari._utils import progress
 from tonari._utils.atomic_files import check_output, replacing
-from tonari._utils.notices import amount
+from tonari._utils.number_text import amount
 from tonari.audit.suspect_labels import audit_labels
 from tonari.evaluation.cases import suspect_cases
 from tonari.evaluation.evidence import Evidence

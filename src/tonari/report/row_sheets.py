@@ -2,12 +2,12 @@
 
 import functools
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonari._utils.arrays import Array, sample_of
-from tonari.data.cells import as_text
+from tonari._utils.number_text import is_computed
 from tonari.encoding.schema import plain_number
 from tonari.encoding.text import words
 from tonari.evaluation.cases import ShownRow
@@ -39,6 +39,11 @@ class Sheet(NamedTuple):
     column_count: int  # with those beyond MAX_COLUMNS
     has_text: bool
     lines: list[SheetRow]
+
+
+def _cell(value: Any, spelling: str | None) -> str:
+    """A value as its file spelt it, if that is known and can be read."""
+    return shortened(spelling) if spelling and not is_computed(value) else shown(value)
 
 
 def _separation(training: Training) -> Array:
@@ -87,8 +92,7 @@ class RowSheets:
         return marked and f"In each neighbour, {marked} are marked."
 
     def _label(self, row: ShownRow) -> str:
-        """A label as its file spelt it."""
-        return row.spellings().get(self._layout.label or "") or as_text(row.label)
+        return _cell(row.label, row.spellings().get(self._layout.label or ""))
 
     def _line(self, row: ShownRow, columns: list[str]) -> SheetRow:
         picture, cells = None, []
@@ -101,10 +105,10 @@ class RowSheets:
             if not isinstance(values, dict):
                 values = {str(at): plain_number(value) for at, value in enumerate(values, 1)}
             for name in columns:
-                text = shortened(spelt.get(name) or shown(values[name]))
+                text = _cell(values[name], spelt.get(name))
                 stretches = words.marked(text, row.shared_words.get(name, ()))
                 cells.append(["", text] if name in row.differing else stretches)
-        return SheetRow(str(row.id), self._label(row), row.distance, picture, cells)
+        return SheetRow(shown(row.id), self._label(row), row.distance, picture, cells)
 
     def sheet(self, rows: list[ShownRow]) -> Sheet:
         """Lay out a row and its neighbors."""
@@ -114,6 +118,6 @@ class RowSheets:
             ranked = list(dict.fromkeys([*ranked[:LEADING_COLUMNS], *differing, *ranked]))
         columns = ranked[:MAX_COLUMNS]
         lines = [self._line(row, columns) for row in rows]
-        titles = ["column " * bool(self._schema.width) + name for name in columns]
+        titles = ["column " * bool(self._schema.width) + shortened(name) for name in columns]
         first = min(FEW_COLUMNS, len(columns))
         return Sheet(titles, first, len(ranked), bool(self._schema.documents), lines)

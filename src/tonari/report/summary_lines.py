@@ -1,28 +1,26 @@
 """The lines of a summary, which the terminal and the page share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from tonari._utils.notices import counted, joined, quoted
+from tonari._utils.notices import counted, joined, quoted, shortened
+from tonari._utils.number_text import SECONDS_IN, amount, duration, full_amount, percent, told_apart
 from tonari.targets import TARGETS
-from tonari.targets.score_text import LOSSES, SCORE_NAMES, Facts, Line, figure, score, share
+from tonari.targets.score_text import LOSSES, SCORE_NAMES, Facts, Line, figure, score
 from tonari.targets.target import Summary
 
-LISTED_COLUMNS = 8
+LISTED_COLUMNS, LISTED_NAMES = 8, 20
 
 
 def summary_of(facts: Facts) -> Summary:
     return TARGETS[facts["task"]].summary
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
-
-
 def importance_cells(facts: Facts) -> list[tuple[str, str]]:
     """The columns that a learned distance relies on most, with their parts."""
     prefix = "" if facts["columns"] else "column "
     return [
-        (prefix + name, share(part)) for name, part in (facts["column_importance"] or {}).items()
+        (prefix + shortened(name), percent(part))
+        for name, part in (facts["column_importance"] or {}).items()
     ]
 
 
@@ -33,17 +31,36 @@ def _distance_line(facts: Facts, trial: Facts) -> Line:
     won, lost = trial[winner], trial[loser]
     leads = [f"{score(scoring, won['score'])} against {figure(scoring, lost['score'])}"]
     if scoring not in LOSSES:
-        leads.append(f"log loss {won['log_loss']:.3f} against {lost['log_loss']:.3f}")
+        losses = told_apart([won["log_loss"], lost["log_loss"]], 3)
+        leads.append(f"log loss {' against '.join(losses)}")
     verdict = "learned, which beat the plain one"
     if winner == "plain":
         verdict = "plain, since the learned one was not clearly better"
     return "Distance", f"{verdict} on {trial['rows']:,} held-out rows: {', '.join(leads)}"
 
 
+def _reject_rules(facts: Facts) -> Iterator[str]:
+    if (distance := facts["reject_distance"]) is not None:
+        yield f"the nearest row is at {full_amount(distance)} or more"
+    if (confidence := facts["reject_confidence"]) is not None:
+        yield f"the winner has under {amount(100 * confidence)}% of the vote"
+
+
+def _half_life(facts: Facts) -> str:
+    age, unit = facts["half_life"], facts["half_life_unit"]
+    if unit == "days":
+        return duration(age * SECONDS_IN["day"])
+    return f"{amount(age)} {unit or 'in the unit of ' + quoted(facts['time'])}"
+
+
+def _names(names: Iterable[str]) -> str:
+    return joined(map(shortened, names), LISTED_NAMES)
+
+
 def model_lines(facts: Facts) -> Iterator[Line]:
     vote = f"k = {facts['k']}, {facts['weights']} weights"
     if facts["weights"] == "softmax":
-        vote += f" at temperature {facts['temperature']:g}"
+        vote += f" at temperature {amount(facts['temperature'])}"
     space = f"scale {facts['scale']}, {facts['metric']}"
     space = "learned" if facts["distance"] == "learned" else space
     rows = "trained on all {:,} rows" if facts.get("cv") else "{:,} training rows"
@@ -55,26 +72,23 @@ def model_lines(facts: Facts) -> Iterator[Line]:
         yield _distance_line(facts, facts["distance_trial"])
     if cells := importance_cells(facts)[:LISTED_COLUMNS]:
         yield "Relies on", ", ".join(f"{name} ({part})" for name, part in cells)
-    limits = (
-        (facts["reject_distance"], "the nearest row is at {:.6g} or more"),
-        (facts["reject_confidence"], "the winner has under {:.0%} of the vote"),
-    )
-    if rules := [text.format(limit) for limit, text in limits if limit is not None]:
+    if rules := list(_reject_rules(facts)):
         yield "Rejects", f"if {', or if '.join(rules)}"
     kind = summary_of(facts).label(facts)
     yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
     if facts["time"]:
         text = f"{quoted(facts['time'])}; each row is judged by earlier rows alone"
-        fading = facts["half_life"] and f", and votes have a half-life of {facts['half_life']:g}"
+        fading = facts["half_life"] and f", and votes have a half-life of {_half_life(facts)}"
         yield "Time", text + (fading or "")
     if facts["columns"]:
-        yield "Columns", joined(facts["columns"], 20)
+        yield "Columns", _names(facts["columns"])
     if facts["text"] or facts["embed"]:
         how = f"the encoder {facts['embed']['name']}" if facts["embed"] else "TF-IDF"
-        weight = f", at weight {facts['text_weight']:g}" if facts["text_weight"] else ""
-        yield "Vectors", f"of {joined(facts['text']) or 'the images'}, by {how}{weight}"
+        weight = f", at weight {amount(facts['text_weight'])}" if facts["text_weight"] else ""
+        yield "Vectors", f"of {_names(facts['text']) or 'the images'}, by {how}{weight}"
     if dropped := facts["dropped_columns"]:
-        yield "Dropped", joined((f"{name} ({reason})" for name, reason in dropped.items()), 20)
+        reasons = (f"{shortened(name)} ({reason})" for name, reason in dropped.items())
+        yield "Dropped", joined(reasons, LISTED_NAMES)
 
 
 def held_out_score(trial: Facts) -> str:

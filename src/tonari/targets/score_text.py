@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from tonari._utils.notices import amount
+from tonari._utils.number_text import amount, percent
 
 Line: TypeAlias = tuple[str, str]  # a heading, and its text
 Facts: TypeAlias = Mapping[str, Any]  # as `--json` prints them
@@ -25,16 +25,12 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[object]]
 
 
-def share(value: float | None) -> str:
-    return "–" if value is None else f"{value:.1%}"
-
-
 def figure(name: str, value: float | None) -> str:
     if value is None:
         return "undefined"
-    return (
-        amount(value) if name in ERRORS else format(value, ".2%" if "accuracy" in name else ".4f")
-    )
+    if name in ERRORS:
+        return amount(value)
+    return percent(value, 2) if "accuracy" in name else f"{value:,.4f}"
 
 
 def score(name: str, value: float | None) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from tonari._utils.arrays import Array
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notices
+from tonari._utils.number_text import amount, percent
 from tonari.model import drift
 from tonari.search.searcher import Searcher
 from tonari.selection.split_plan import among
@@ -56,7 +57,8 @@ def distance_for_rate(tuned: Tuned, kept: Array, notices: Notices) -> float:
         notices.say(
             "reject-rate-unmet",
             f"--reject-rate {options.reject_rate:g} cannot be met, since many rows are equally far "
-            f"from their nearest ({last_accepted:.4g}). Anything farther is rejected, which is "
-            f"{len(beyond) / len(distances):.1%} of the training rows. See --reject-confidence.",
+            f"from their nearest ({amount(last_accepted)}). Anything farther is rejected, which is "
+            f"{percent(len(beyond) / len(distances))} of the training rows. See "
+            "--reject-confidence.",
         )
     return float(beyond[0] if len(beyond) else np.nextafter(last_accepted, math.inf))

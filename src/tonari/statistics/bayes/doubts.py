@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tonari._utils.notices import Notice
+from tonari._utils.number_text import percent
 from tonari.statistics.bayes.bracket import NEAR_RATIO, Bracket
 from tonari.statistics.bayes.bracket_spaces import Sample
 from tonari.statistics.bayes.chain import Chain, class_sizes
@@ -30,7 +31,7 @@ def _of_far_neighbors(chains: Sequence[Chain], sample: Sample) -> Notice | None:
     chain = by_space.get("standardised", by_space["given"])
     filled = math.log(class_sizes(sample).sum(), MIN_ROWS_PER_DIRECTION)
     if (ratio := chain.distance_ratios[0]) > NEAR_RATIO:
-        sign = f"the nearest row is typically {ratio:.0%} as far away as a random row"
+        sign = f"the nearest row is typically {percent(ratio, 0)} as far away as a random row"
     elif chain.dimension > max(filled, ALWAYS_FEW_DIMENSIONS):
         sign = "the rows are too few for the number of directions in which they spread"
     else:
@@ -56,7 +57,7 @@ def _of_falling_error(chain: Chain) -> Notice | None:
     return Notice(
         "error-still-falling",
         f"{TOO_HIGH}, since the error is still falling with more rows: that of 1-NN is "
-        f"{error + chain.fall:.1%} with a quarter of them, and {error:.1%} with all.",
+        f"{percent(error + chain.fall)} with a quarter of them, and {percent(error)} with all.",
     )
 
 
@@ -79,7 +80,7 @@ def _of_rare_classes(sample: Sample) -> Notice | None:
         return None
     return Notice(
         "rare-classes",
-        f"{TOO_HIGH}: {rare:.0%} of the rows are in classes of fewer than {SMALL_CLASS} "
+        f"{TOO_HIGH}: {percent(rare, 0)} of the rows are in classes of fewer than {SMALL_CLASS} "
         f"{'rows' if sample.groups is None else 'groups'}, which have too few neighbours of their "
         "own kind.",
     )
@@ -107,8 +108,8 @@ def of_duplicates(duplicates: DuplicateRate) -> list[Notice]:
     if not duplicates.are_suspect:
         return []
     text = (
-        f"{duplicates.observed:.0%} of the rows are at distance 0 from another. If these are "
-        "copies, and not separate observations, both ends are too low: drop the copies first."
+        f"{percent(duplicates.observed, 0)} of the rows are at distance 0 from another. If these "
+        "are copies, and not separate observations, both ends are too low: drop the copies first."
     )
     return [Notice("duplicate-rows", text)]
 
@@ -120,6 +121,6 @@ def of_models(lower: float, errors: Mapping[str, float]) -> list[Notice]:
         return []
     text = (
         f"{TOO_HIGH}: a model in this run beats it ({name}, with a test error of "
-        f"{errors[name]:.1%}). Trust only the upper end."
+        f"{percent(errors[name])}). Trust only the upper end."
     )
     return [Notice("bracket-beaten", text)]

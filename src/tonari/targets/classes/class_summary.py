@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from tonari._utils.notices import amount, counted, listed, quoted, shortened
-from tonari.targets.score_text import Facts, Line, TextTable, folds_line, score, share
+from tonari._utils.notices import counted, listed, quoted, shortened
+from tonari._utils.number_text import amount, percent
+from tonari.targets.score_text import Facts, Line, TextTable, folds_line, score
 
 MAX_CLASSES, LISTED = 30, 15  # in the terminal, more classes are cut to the worst few
 RANKING_SCORES = ("roc-auc", "average-precision", "lift")
@@ -13,14 +14,14 @@ def _reliability_lines(facts: Facts) -> Iterator[Line]:
     found = facts["calibration"]
     yield (
         "Calibration",
-        f"confidence is {found['confidence']:.1%} on average, {found['accuracy']:.1%} of the "
-        f"winners are right, and the calibration error is {found['error']:.1%}",
+        f"confidence is {percent(found['confidence'])} on average, {percent(found['accuracy'])} of "
+        f"the winners are right, and the calibration error is {percent(found['error'])}",
     )
     if sets := facts["coverage"]:
-        text = f"{sets['reached']:.1%} hold the true label ({100 * sets['asked']:g}% asked)"
+        text = f"{percent(sets['reached'])} hold the true label ({100 * sets['asked']:g}% asked)"
         text += f", with a mean size of {sets['mean_size']:.2f}"
         if sets["empty"]:
-            text += f"; {sets['empty']:.1%} are empty, which a higher --coverage would mend"
+            text += f"; {percent(sets['empty'])} are empty, which a higher --coverage would mend"
         yield "Prediction sets", text
 
 
@@ -53,7 +54,7 @@ def class_table(facts: Facts, most: int) -> TextTable:
         (
             shortened(str(row["label"])),
             f"{row['rows']:,}",
-            *(share(row[key]) for key in keys if key in row),
+            *(percent(row[key]) for key in keys if key in row),
         )
         for row in rows
     ]
@@ -90,18 +91,20 @@ class ClassSummary:
         rows = counted(facts["n_test"], "test row")
         yield (
             "Accuracy",
-            f"{facts['accuracy']:.2%} of {rows} (95% interval: {low:.1%} to {high:.1%})",
+            f"{percent(facts['accuracy'], 2)} of {rows} (95% interval: {percent(low)} to "
+            f"{percent(high)})",
         )
         if facts["cv"]:
-            yield folds_line(facts["cv"], "accuracy", share)
+            yield folds_line(facts["cv"], "accuracy", percent)
         yield (
             "Baseline",
-            f"{facts['baseline']:.2%}, by always answering {quoted(facts['baseline_label'])}",
+            f"{percent(facts['baseline'], 2)}, by always answering "
+            f"{quoted(facts['baseline_label'])}",
         )
         yield from _decision_lines(facts)
-        yield "Error", f"{facts['error']:.2%}"
+        yield "Error", f"{percent(facts['error'], 2)}"
         regret = facts["n_correct_without_rejecting"] - facts["n_correct"]
-        rejected = f"{facts['reject_rate']:.2%}"
+        rejected = f"{percent(facts['reject_rate'], 2)}"
         if facts["n_rejected"]:
             rejected += f" ({facts['n_rejected']:,} of the rows; {regret:,} would have been right)"
         yield "Rejected", rejected
@@ -123,7 +126,7 @@ class ClassSummary:
         doubt = " (see the warnings)" if bayes["warnings"] else ""
         yield (
             "Bayes error",
-            f"{bayes['lower']:.1%} to {bayes['upper']:.1%}: the least error of any classifier on "
-            "these features. The upper end is a bound, and the lower an estimate that needs "
-            f"enough rows{doubt}",
+            f"{percent(bayes['lower'])} to {percent(bayes['upper'])}: the least error of any "
+            "classifier on these features. The upper end is a bound, and the lower an estimate "
+            f"that needs enough rows{doubt}",
         )

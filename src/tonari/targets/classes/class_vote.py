@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import amount, listed, quoted
+from tonari._utils.notices import listed, quoted
+from tonari._utils.number_text import amount, percent
 from tonari._utils.workers import PIECE_VALUES, spans
 from tonari.data.cells import as_text
 from tonari.data.label_text import texts_of
@@ -174,14 +175,14 @@ class ClassVote:
         if total == 1:
             text = f"The most similar row is {label}"
         elif rule.weights != "uniform" or is_weighted or beyond:
-            text += f", with {vote:.0%} of the weighted vote"
+            text += f", with {percent(vote, 0)} of the weighted vote"
         (probabilities,) = self.probabilities(neighbors)
         confidence = probabilities[winner]
         level = np.setdiff1d(np.flatnonzero(probabilities == probabilities[winner]), winner)
         if rule.ties != "reject" and len(level):
             text += f"; it ties with {listed(self.classes[level], 3)}, and {_TIE_RULES[rule.ties]}"
-        if f"{vote:.0%}" != f"{confidence:.0%}":
-            text += f"; allowing for surprises, the confidence is {confidence:.0%}"
+        if round(vote, 2) != round(confidence, 2):
+            text += f"; allowing for surprises, the confidence is {percent(confidence, 0)}"
         if rule.curve and confidence < probabilities.max():
             winner = probabilities.argmax()
             text += f", so {quoted(self.classes[winner])} is likelier"
@@ -192,6 +193,7 @@ class ClassVote:
             return ""
         (expected,), _ = self.costs.expected(probabilities[None])
         return (
-            f". But {quoted(self.classes[chosen])}, at {probabilities[chosen]:.0%}, has the least "
-            f"expected cost: {amount(expected[chosen])} against {amount(expected[winner])}"
+            f". But {quoted(self.classes[chosen])}, at {percent(probabilities[chosen], 0)}, has "
+            f"the least expected cost: {amount(expected[chosen])} against "
+            f"{amount(expected[winner])}"
         )

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notice, amount, joined, quoted
+from tonari._utils.notices import Notice, joined, quoted
+from tonari._utils.number_text import amount, percent
 from tonari.data.cells import as_text
 from tonari.options.definitions import Options
 from tonari.targets.classes.class_answers import ClassAnswers, class_counts
@@ -82,9 +83,9 @@ def on_accuracy(
         return []
     text = (
         f"The model is {'not clearly' if accuracy > plain else 'no'} better than the baseline "
-        f"of always answering {quoted(classes[commonest])} ({accuracy:.1%} against {plain:.1%}). "
-        "Try --drop on columns that say little, or --compare svm in evaluate to see if another "
-        "model does better."
+        f"of always answering {quoted(classes[commonest])} ({percent(accuracy)} against "
+        f"{percent(plain)}). Try --drop on columns that say little, or --compare svm in evaluate "
+        "to see if another model does better."
     )
     return [Notice("near-baseline", text)]
 

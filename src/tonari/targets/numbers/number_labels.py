@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tonari._utils.arrays import Array
-from tonari._utils.notices import Notices, amount, counted, joined, listed
+from tonari._utils.notices import Notices, counted, joined, listed
+from tonari._utils.number_text import full_amount
 from tonari.data.examples import Examples
 from tonari.data.formats import frames
 from tonari.data.options import ReadOptions
@@ -75,13 +76,13 @@ def read_numbers(
     if rows.features is not None and (is_absurd := are_absurd(targets)).any():
         rest, is_missing = targets[~is_absurd & ~is_missing], is_missing | is_absurd
         shown = (
-            f"row {id} ({y:.10g})"
+            f"row {id} ({full_amount(y)})"
             for id, y in zip(rows.ids[is_absurd], targets[is_absurd], strict=True)
         )
         notices.say(
             "absurd-label",
             f"Left out {joined(shown, 5)}, since every other label lies between "
-            f"{amount(rest.min(), 6)} and {amount(rest.max(), 6)}, and one so far out would "
+            f"{full_amount(rest.min())} and {full_amount(rest.max())}, and one so far out would "
             "spread to all the rows near it. "
             "Correct it or, if it is true, predict the label's logarithm.",
         )

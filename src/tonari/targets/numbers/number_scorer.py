@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notice, Notices, amount
-from tonari.data.cells import as_text
+from tonari._utils.notices import Notice, Notices
+from tonari._utils.number_text import amount, full_amount, told_apart
 from tonari.data.examples import Examples
 from tonari.options.definitions import Options
 from tonari.statistics.error_intervals import paired_p_value, ratio_interval
@@ -42,12 +42,6 @@ def _percentage_error(scored: NumberAnswers) -> float | None:
 
 def _weighted(values: Array, scored: NumberAnswers) -> Array:
     return values if scored.weights is None else np.asarray(values * scored.weights)
-
-
-def _rounded(edges: Array) -> list[float]:
-    """With as few digits as keep them apart, and at least four."""
-    tries = ([float(f"{edge:.{digits}g}") for edge in edges] for digits in range(4, 18))
-    return next(each for each in tries if len(set(each)) == len(edges))
 
 
 class NumberScorer:
@@ -187,10 +181,10 @@ class NumberScorer:
             np.quantile(labels, np.linspace(0, 1, LEGEND_BANDS + 1), method="nearest")
         )
         return Legend(
-            names=[" to ".join(map(as_text, ends)) for ends in itertools.pairwise(_rounded(edges))],
+            names=list(map(" to ".join, itertools.pairwise(told_apart(edges.tolist())))),
             indices=np.searchsorted(edges[1:-1], labels, side="right"),
             labels=labels,
             verdicts=None,
-            answers=np.array([amount(each, 6) for each in answers.predicted.tolist()]),
+            answers=np.array([full_amount(each) for each in answers.predicted.tolist()]),
             wrong=worst[: 1 + int(MISSED_SHARE * len(worst))],
         )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tonari._utils.notices import amount, counted
+from tonari._utils.notices import counted
+from tonari._utils.number_text import amount, full_amount, percent
 from tonari.targets.score_text import (
     ERRORS,
     SCORE_NAMES,
@@ -12,7 +13,6 @@ from tonari.targets.score_text import (
     figure,
     folds_line,
     score,
-    share,
 )
 
 
@@ -30,7 +30,7 @@ class NumberSummary:
                 (
                     " to ".join(map(amount, each["predicted"])),
                     f"{each['rows']:,}",
-                    share(each["reached"]),
+                    percent(each["reached"]),
                     amount(each["mean_width"]),
                 )
                 for each in facts["coverage"]["by_tenth"]
@@ -47,19 +47,25 @@ class NumberSummary:
             yield SCORE_NAMES[name], f"{figure(name, value)}{rows} (95% interval: {low} to {high})"
             rows = ""
         if facts["percentage_error"] is not None:
-            yield "Typical miss", f"{facts['percentage_error']:.1%} of the true value (the median)"
+            yield (
+                "Typical miss",
+                f"{percent(facts['percentage_error'])} of the true value (the median)",
+            )
         if facts["cv"]:
             yield folds_line(facts["cv"], "rmse", amount)
         errors = ", ".join(score(name, facts["baseline_scores"][name]) for name in ERRORS)
         yield (
             "Baseline",
-            f"{errors}, by always answering the mean, {amount(facts['baseline_label'], 6)}",
+            f"{errors}, by always answering the mean, {full_amount(facts['baseline_label'])}",
         )
         if facts["reject_distance"] is not None:
-            yield "Rejected", f"{facts['reject_rate']:.2%} ({facts['n_rejected']:,} of the rows)"
+            yield (
+                "Rejected",
+                f"{percent(facts['reject_rate'], 2)} ({facts['n_rejected']:,} of the rows)",
+            )
         if found := facts["coverage"]:
             yield (
                 "Intervals",
-                f"{found['reached']:.1%} hold the true number ({100 * found['asked']:g}% asked), "
-                f"with a mean width of {amount(found['mean_width'])}",
+                f"{percent(found['reached'])} hold the true number ({100 * found['asked']:g}% "
+                f"asked), with a mean width of {amount(found['mean_width'])}",
             )

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import Notices, amount, quoted
+from tonari._utils.notices import Notices, quoted
+from tonari._utils.number_text import full_amount
 from tonari._utils.option_fields import flag
 from tonari.data.examples import Examples
 from tonari.data.rows import Layout
@@ -107,8 +108,8 @@ class NumberTarget:
     def check_varied(self, rows: Examples) -> None:
         if not np.ptp(self.y):
             raise ValueError(
-                f"{rows.label_in_words} is {quoted(f'{self.y[0]:g}')} in every training row, so "
-                "there is nothing to predict."
+                f"{rows.label_in_words} is {quoted(full_amount(self.y[0]))} in every training row, "
+                "so there is nothing to predict."
             )
 
     def unjudged_share(self, groups: Array | None) -> float:
@@ -129,9 +130,9 @@ class NumberTarget:
         is_beyond = labels.min() < self.y.min() or labels.max() > self.y.max()
         if is_beyond and len(absurd := labels[are_absurd(y)[len(self) :]]):
             raise ValueError(
-                f"The new label {absurd[0]:.10g} would spread to all the rows near it, since the "
-                f"model's lie between {amount(self.y.min(), 6)} and {amount(self.y.max(), 6)}. "
-                "Correct it."
+                f"The new label {full_amount(absurd[0])} would spread to all the rows near it, "
+                f"since the model's lie between {full_amount(self.y.min())} and "
+                f"{full_amount(self.y.max())}. Correct it."
             )
         return type(self)(y)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import amount
+from tonari._utils.number_text import full_amount
 from tonari.selection.cross_validation import DEFAULT_KS, READABLE_K
 from tonari.targets.numbers.number_answers import NumberAnswers, mean_error
 from tonari.targets.row_weights import RowWeights
@@ -85,8 +85,9 @@ class NumberTuner:
         is_far = misses > SUSPECT_MISSES * (np.median(misses) or misses.mean())
         ranked = np.lexsort((rows, -misses))[: is_far.sum()]
         remarks = [
-            f"But the {near.shape[1]} most similar rows have a median of {amount(medians[at], 6)}, "
-            f"and lie between {amount(near[at].min(), 6)} and {amount(near[at].max(), 6)}."
+            f"But the {near.shape[1]} most similar rows have a median of "
+            f"{full_amount(medians[at])}, and lie between {full_amount(near[at].min())} and "
+            f"{full_amount(near[at].max())}."
             for at in ranked
         ]
         confidence = np.sort(misses).searchsorted(misses[ranked]) / len(rows)

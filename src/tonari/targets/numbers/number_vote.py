@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.notices import amount
+from tonari._utils.number_text import amount, full_amount
 from tonari.targets.target import Coverage
 from tonari.voting import tally
 from tonari.voting.averager import Averager, Estimates, rows_beyond
@@ -82,10 +82,10 @@ class NumberVote:
         if found.rejected[0]:
             return "There is no estimate"
         if total == 1:
-            return f"The most similar row has {amount(found.label[0], 6)}"
+            return f"The most similar row has {full_amount(found.label[0])}"
         is_plain = self.rule.weights == "uniform" and self.averager.row_weights is None
         mean = "mean" if is_plain else "weighted mean"
         return (
-            f"The {mean} of the {total:,} most similar rows is {amount(found.label[0], 6)}, "
+            f"The {mean} of the {total:,} most similar rows is {full_amount(found.label[0])}, "
             f"and their standard deviation is {amount(found.spread[0], 3)}"
         )
