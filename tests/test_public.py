@@ -42,7 +42,8 @@ TRAINING = f"""{DECIDING} {READING}
 CLEANING = f"""{READING}
     --id --drop --use --text --category --embed --jobs --device -o --output --keep --json"""
 FLAGS = {
-    "evaluate": f"{TRAINING} --test --test-size --cv --compare --report --suspects --model --json",
+    "evaluate": f"""{TRAINING}
+        --test --test-size --cv --compare --report --report-rows --suspects --model --json""",
     "train": f"{TRAINING} -o --output --update --remove --relabel --correct --retrain --json",
     "predict": f"""{DECIDING} {READING}
         -o --output --keep --proba --explain --where --same --top --neighbors --scheduler --json""",

@@ -60,6 +60,7 @@ def test_no_price_has_an_exponent_or_all_its_digits(tmp_path, unit):
     assert not UNREADABLE.search(printed + str(explanation))
 
 
+@pytest.mark.slow
 def test_a_huge_label_name_or_cell_is_cut_wherever_it_is_shown(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     huge, rows = "x" * 20_000, loans(60).drop(columns="opened")
@@ -67,8 +68,12 @@ def test_a_huge_label_name_or_cell_is_cut_wherever_it_is_shown(tmp_path, monkeyp
     rows = rows.rename(columns={"debt": "d" + huge, "outcome": "o" + huge})
     rows.to_csv("a.csv", index=False)
     flags = "--label", "o" + huge, "--id", "customer", "--positive", huge, *QUICK
-    for command in (["evaluate", "a.csv", *flags], ["train", "a.csv", "-o", "m", *flags]):
+    for command in (
+        ["evaluate", "a.csv", "--report", "a.html", *flags],
+        ["train", "a.csv", "-o", "m", *flags],
+    ):
         assert len(run(*command).output) < 5000
+    assert "x" * 500 not in (tmp_path / "a.html").read_text("utf-8").replace("<wbr>", "")
     assert len(run("info", "m").output) < 5000
     assert max(len(str(each)) for each in tonari.load("m").explain(rows[:3])) < 15_000
 

@@ -179,7 +179,7 @@ def test_the_report_shows_errors_and_the_worst_misses(evaluation, tmp_path):
     evaluation.save_report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     worst = np.abs(evaluation.model.predict(NEW) - NEW.price).argmax()
-    for part in ("Predicted against true", "Residuals", "Error against k", "distance relies on"):
+    for part in ("Predicted against true", "Residuals", "Error against k", "has learnt how much"):
         assert part in page
     assert page.partition("<article>")[2].split("<h3>")[1].startswith(f"Row {worst + 1} is ")
 

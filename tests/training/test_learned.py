@@ -203,7 +203,7 @@ def test_the_command_and_the_report_say_which_distance_won(tmp_path):
     assert "learned, which beat the plain one on 449 held-out rows: accuracy" in printed
     assert "Relies on x" in " ".join(printed.split())
     page = (tmp_path / "report.html").read_text("utf-8")
-    for heading in ("distance relies on", "Can the confidence be trusted?", "more rows help?"):
+    for heading in ("has learnt how much", "Can the confidence be trusted?", "more rows help?"):
         assert heading in page
     assert result_of("train", table, "-o", tmp_path / "model")["distance"] == "learned"
 

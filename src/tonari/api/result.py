@@ -5,6 +5,7 @@ from typing import Any
 
 from tonari._utils import progress
 from tonari._utils.atomic_files import replacing
+from tonari._utils.checks import check_choice
 from tonari._utils.notices import Notice, Notices
 from tonari.api.model import Model
 from tonari.audit.suspect_labels import audit_labels, for_every_row
@@ -12,7 +13,7 @@ from tonari.data.examples import Examples
 from tonari.evaluation.evidence import Evidence
 from tonari.evaluation.figures import figures_of
 from tonari.model import change_files, table_writers
-from tonari.options.definitions import Options
+from tonari.options.definitions import REPORT_ROWS, Options
 from tonari.targets.score_text import score
 
 
@@ -115,11 +116,16 @@ class Evaluation:
         """Plain values, as `--json` prints them."""
         return dict(self._figures)
 
-    def save_report(self, path: str | os.PathLike[str], title: str = "Evaluation") -> None:
-        """Write one self-contained HTML page. It shows some of the rows."""
+    def save_report(
+        self, path: str | os.PathLike[str], title: str = "Evaluation", *, rows: str = "worst"
+    ) -> None:
+        """Write one self-contained HTML page. It shows the worst rows, or with "none", no row."""
+        check_choice("rows", rows, REPORT_ROWS)
         from tonari.report.page import write_report
 
-        write_report(self._figures, self.evidence, self._bounds, path, title)
+        write_report(
+            self._figures, self.evidence, self._bounds, path, title, shows_rows=rows != "none"
+        )
 
     def save_suspects(self, path: str | os.PathLike[str]) -> int:
         """Write the labels that their neighbors contradict, and return how many they are.

@@ -120,7 +120,7 @@ def of_near_copies(
     is_copy = has_near_copy(distances)
     if is_table:
         is_copy &= distances[:, 0] <= TABLE_COPY_RATIO * distances[:, TABLE_COPY_RANK]
-    share = np.mean(is_copy & (distances[:, 0] > 0))
+    share = float(np.mean(is_copy & (distances[:, 0] > 0)))
     if share <= MANY_DUPLICATES:
         return []
     text = (

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from tonari._utils.checks import INNER_PRODUCT
 from tonari._utils.notices import Notice
+from tonari.evaluation.saved_model import lacks_reduced_rows
 from tonari.search.searcher import Searcher
 from tonari.selection.split_plan import query_count
 from tonari.statistics.bayes import bracket_spaces, doubts
@@ -51,6 +52,11 @@ def bounds_of(training: Training, voters: Voters, errors: Mapping[str, float]) -
     sample = bracket_spaces.Sample.of(voters, tuned.space.plan.groups, tested)
     chains = _chains(training, sample, searcher)
     others = _of_duplicates(training, chains[0])
+    if lacks_reduced_rows(training):
+        text = (
+            "Trust neither end: the model holds only the rows that --reduce picked by their labels."
+        )
+        others.append(Notice("reduced-rows", text))
     chains.sort(key=lambda chain: min(error.mean for error in chain.forced_errors))
     found = bounds_from(chains, sample, CONFIDENCE, len(chains), others)
     beaten = doubts.of_models(found.lower, errors)

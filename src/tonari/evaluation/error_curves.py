@@ -4,6 +4,7 @@ import numpy as np
 
 from tonari._utils import progress
 from tonari._utils.arrays import Array
+from tonari.evaluation.saved_model import lacks_reduced_rows
 from tonari.selection.setting_grid import best_setting
 from tonari.selection.splits import on_itself
 from tonari.statistics.error_curve import ErrorCurve
@@ -24,6 +25,12 @@ def _errors(
     tuner, itself = space.tuner(), on_itself(len(space))._replace(test=np.flatnonzero(is_asked))
     trained, _ = tuner.errors(space.searched([itself], int(ks[-1])), ks, rule)
     return trained, *tuner.errors(space.held_out(is_asked, int(ks[-1])), ks, rule)
+
+
+def can_hold_out(training: Training) -> bool:
+    """A saved model's learned distance has seen every row's label, and so has its reduction."""
+    has_map = training.predictor.contents.encoder.learned is not None
+    return not lacks_reduced_rows(training) and (bool(training.tuned.space.folds) or not has_map)
 
 
 def error_curve_of(training: Training) -> ErrorCurve:

@@ -72,3 +72,12 @@ def training_of(predictor: Predictor, chosen: Options, given: Mapping[str, Any])
     return Training(
         predictor=predictor, rows=rows, values=contents.values, tuned=tuned, kept=np.arange(count)
     )
+
+
+def is_saved(training: Training) -> bool:
+    return training.rows.features is None
+
+
+def lacks_reduced_rows(training: Training) -> bool:
+    """Whether the training rows are only those that a saved model's reduction picked."""
+    return is_saved(training) and bool(training.predictor.contents.history.reduce)

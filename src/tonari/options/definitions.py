@@ -22,6 +22,7 @@ FOR_TRAINING = COLUMNS, TRAINING, DECIDING, SEARCHING
 FOR_CLEANING = "id", "drop", "use", "text", "category", "embed", "jobs", "device"
 SCALES = ("auto", "none", "standard", "range", "whiten")
 DISTANCES = ("auto", "plain", "learned")
+REPORT_ROWS = ("worst", "none")
 NO_TIME = "none"
 # Each of these names a space, and so `--distance auto` keeps the plain distance.
 OF_PLAIN_DISTANCE = ("scale", "metric", "pca", "reject_distance")

@@ -1,6 +1,6 @@
 """Plots of error against k, training size and reject rate."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import ticker
@@ -18,6 +18,14 @@ MAX_POINTS_WITH_MARKERS = 30
 MAX_DRAWN_POINTS = 2000
 LOG_RANGE = 12  # an axis whose ends are further apart than this factor is logarithmic
 MAX_REJECT_RATE = 0.95  # past it, too few rows are left for their error to mean much
+
+
+class Ring(NamedTuple):
+    """A point to single out on a plot of errors."""
+
+    x: int
+    error: float
+    label: str
 
 
 def _draw_line(ax: Axes, xs: Array, ys: Array, label: str, marker: str, **options: Any) -> None:
@@ -64,6 +72,23 @@ def _draw_errors(ax: Axes, counts: Array, curve: ErrorCurve | LearningCurve) -> 
     return "share of all rows"
 
 
+def ringed_curve(
+    curve: ErrorCurve | LearningCurve,
+    ring: Ring | None,
+    *,
+    bayes_error: float | None = None,
+    ax: Axes,
+) -> Axes:
+    """Plot the errors against k, or against the number of rows."""
+    if isinstance(curve, ErrorCurve):
+        titles = "neighbours, k", _draw_errors(ax, curve.ks, curve)
+    else:
+        titles = "training rows", _draw_errors(ax, curve.sizes, curve)
+    if ring:
+        ax.plot(*ring[:2], "o", label=ring.label, markersize=10, fillstyle="none", color=style.INK)
+    return _finish(ax, *titles, bayes_error)
+
+
 def error_curve(
     curve: ErrorCurve, *, bayes_error: float | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -89,12 +114,9 @@ def error_curve(
     >>> tonari.plot.error_curve(curve).get_xlabel()
     'neighbours, k'
     """
-    ax = style.axis_or_current(ax)
-    ylabel = _draw_errors(ax, curve.ks, curve)
-    best = curve.cv_error[curve.ks == curve.best_k]
-    ring: dict[str, Any] = {"markersize": 10, "fillstyle": "none", "color": style.INK}
-    ax.plot([curve.best_k], best, "o", label=f"best: k = {curve.best_k}", **ring)
-    return _finish(ax, "neighbours, k", ylabel, bayes_error)
+    k = curve.best_k
+    best = Ring(k, curve.cv_error[curve.ks == k].item(), f"best: k = {k}")
+    return ringed_curve(curve, best, bayes_error=bayes_error, ax=style.axis_or_current(ax))
 
 
 def learning_curve(
@@ -122,8 +144,7 @@ def learning_curve(
     >>> tonari.plot.learning_curve(curve).get_xlabel()
     'training rows'
     """
-    ax = style.axis_or_current(ax)
-    return _finish(ax, "training rows", _draw_errors(ax, curve.sizes, curve), bayes_error)
+    return ringed_curve(curve, None, bayes_error=bayes_error, ax=style.axis_or_current(ax))
 
 
 def reject_curve(curve: RejectCurve, *, ax: Axes | None = None) -> Axes:

@@ -6,17 +6,18 @@ from matplotlib.axes import Axes
 from tonari._utils.arrays import Array, sample_of
 from tonari.plot import style
 
-MAX_POINTS = 1500
+FEW_POINTS, MAX_POINTS = 100, 1500
 
 
-def _scatter(ax: Axes, xs: Array, ys: Array) -> None:
+def _scatter(ax: Axes, xs: Array, ys: Array, what: str) -> None:
     shown = sample_of(len(xs), MAX_POINTS)
-    label = "test rows" if len(shown) == len(xs) else f"{len(shown):,} of the test rows"
-    ax.scatter(xs[shown], ys[shown], 9, style.BLUE, alpha=0.45, linewidths=0, label=label)
+    label = what if len(shown) == len(xs) else f"{len(shown):,} of the {what}"
+    size, alpha = (9, 0.45) if len(xs) > FEW_POINTS else (20, 0.9)
+    ax.scatter(xs[shown], ys[shown], size, style.BLUE, alpha=alpha, linewidths=0, label=label)
 
 
-def predicted_against_true(truth: Array, predicted: Array, *, ax: Axes) -> None:
-    _scatter(ax, truth, predicted)
+def predicted_against_true(truth: Array, predicted: Array, what: str, *, ax: Axes) -> None:
+    _scatter(ax, truth, predicted, what)
     ends = np.array([truth.min(), truth.max()])
     ax.plot(ends, ends, color=style.INK, linestyle=":", label="no error")
     ax.set(xlabel="true", ylabel="predicted")
@@ -24,8 +25,8 @@ def predicted_against_true(truth: Array, predicted: Array, *, ax: Axes) -> None:
     style.finish(ax)
 
 
-def residuals(truth: Array, predicted: Array, *, ax: Axes) -> None:
-    _scatter(ax, predicted, truth - predicted)
+def residuals(truth: Array, predicted: Array, what: str, *, ax: Axes) -> None:
+    _scatter(ax, predicted, truth - predicted, what)
     ax.axhline(0, color=style.INK, linestyle=":", label="no error")
     ax.set(xlabel="predicted", ylabel="true − predicted")
     style.write_amounts(ax)

@@ -28,7 +28,7 @@ INK, GREY, REJECT_GREY = "#222222", "#666666", "#A6A6A6"
 # Their number shares no factor with the palette's, so 56 classes get a pair of their own.
 MARKERS = "o^sDvPX*"
 MAX_LABEL_LENGTH = 24
-AXIS_CHARACTERS = 42  # that fit along the x axis of a small plot
+PLOT_CHARACTERS = 54  # that fit across a small plot
 
 
 def axis_or_current(ax: Axes | None) -> Axes:
@@ -68,12 +68,15 @@ def write_percents(*axes: Axis) -> None:
 
 def write_amounts(ax: Axes, *, along_x: bool = True) -> None:
     """Write the ticks of a finished plot in full, and only as many as fit side by side."""
-    ax.yaxis.set_major_formatter(_Amounts())
+    ax.yaxis.set_major_formatter(formatter := _Amounts())
     if not along_x:
         return
-    ax.xaxis.set_major_formatter(formatter := _Amounts())
-    widest = max(map(len, formatter.format_ticks(ax.get_xticks().tolist())))
-    bins = int(np.clip(AXIS_CHARACTERS // (widest + 2), 2, 8))
+    ax.xaxis.set_major_formatter(_Amounts())
+    x_width, y_width = (
+        max(map(len, formatter.format_ticks(ticks.tolist())))
+        for ticks in (ax.get_xticks(), ax.get_yticks())
+    )
+    bins = int(np.clip((PLOT_CHARACTERS - y_width) // (x_width + 2), 1, 8))
     ax.xaxis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
 
 

@@ -17,14 +17,22 @@ from tonari.evaluation import error_curves
 from tonari.evaluation.evidence import Evidence
 from tonari.plot import regression
 from tonari.plot.confusion import Confusion, counted_confusion
+from tonari.plot.curves import Ring, ringed_curve
 from tonari.plot.gains import gains, profit
 from tonari.plot.reliability import reliability
 from tonari.statistics import ranking
 from tonari.statistics.bayes_bounds import BayesBounds
+from tonari.statistics.error_curve import ErrorCurve
+from tonari.statistics.learning_curve import LearningCurve
 from tonari.statistics.reject_curve import curve_of_answers
 from tonari.targets.score_text import Facts
 
 SIZE = 5.2, 3.6
+MIN_POOLED_ROWS, MAX_POOLS = 10, 30
+WHY_NOT_LOWEST = (
+    " The model's k is not at the lowest point, since training does not go by this error alone: "
+    "it counts near scores as level, and then weighs other merits."
+)
 
 
 class Chart(NamedTuple):
@@ -45,50 +53,82 @@ def _picture(draw: Callable[..., Any], *arguments: Any, **labels: str) -> str:
 class Charts:
     """Draws the charts that a template asks for. One that has nothing to show is None."""
 
-    def __init__(self, facts: Facts, evidence: Evidence, bounds: BayesBounds | None) -> None:
+    def __init__(
+        self, facts: Facts, evidence: Evidence, bounds: BayesBounds | None, *, shows_rows: bool
+    ) -> None:
         self._facts, self._training, self._bounds = facts, evidence.training, bounds
         self._answers: Any = evidence.answers
         self._scorer: Any = evidence.training.target.scorer(evidence.training.tuned.options)
         self._scored: Any = self._answers.take(self._answers.is_scored)
         self._error_name = evidence.training.tuned.space.tuner().error_name
+        self._shows_rows, self._is_reduced = shows_rows, facts["n_kept"] < facts["n_train"]
+        self._by_k, self._by_rows = None, None
+        if error_curves.can_hold_out(self._training):
+            self._by_k = error_curves.error_curve_of(self._training)
+            self._by_rows = error_curves.learning_curve_of(self._training)
 
     @property
-    def _can_hold_out(self) -> bool:
-        """A saved model's learned distance has seen every row."""
-        return bool(self._training.tuned.space.folds) or self._facts["distance"] == "plain"
+    def _forced_error(self) -> float:
+        """A classifier's test error, had it rejected no row."""
+        return float(1 - self._facts["n_correct_without_rejecting"] / self._facts["n_test"])
+
+    def _curve_chart(
+        self, title: str, caption: str, curve: ErrorCurve | LearningCurve, ring: Ring | None
+    ) -> Chart:
+        """The curves are of all the training rows, and so of another model than a reduced one."""
+        facts = self._facts
+        if self._is_reduced:
+            title = f"Before reducing: {title[0].lower()}{title[1:]}"
+            caption += (
+                f" The curves are for all {facts['n_train']:,} rows. The model keeps "
+                f"{facts['n_kept']:,}, and the ring is its error on the test rows."
+            )
+            count = facts["k" if isinstance(curve, ErrorCurve) else "n_kept"]
+            error = self._forced_error
+            ring = Ring(count, error, f"this model: {percent(error, 2)}")
+        if facts["n_rejected"] or facts.get("cost") is not None:
+            caption += " On the curves, every row gets its likeliest answer."
+        return Chart(title, caption, _picture(ringed_curve, curve, ring, ylabel=self._error_name))
 
     def error_against_k(self) -> Chart | None:
-        if not self._can_hold_out:
+        if not (curve := self._by_k):
             return None
-        held_out = "a row" if self._training.rows.groups is None else "whole groups"
-        held_out = "later rows" if self._facts["time"] else held_out
-        curve = error_curves.error_curve_of(self._training)
-        return Chart(
-            "Error against k",
-            f"On the training rows, with {held_out} held out at a time. Too small a k follows the "
-            "noise, and too large a one blurs what the labels follow.",
-            _picture(plot.error_curve, curve, ylabel=self._error_name),
+        k, others = self._facts["k"], "the other rows"
+        if self._facts["time"]:
+            others = "earlier rows"
+        elif self._training.rows.groups is not None:
+            others = "other groups"
+        caption = (
+            f"Training rows, each predicted from its k nearest among {others}. Too small a k "
+            "follows the noise, and too large a one blurs what the labels follow."
         )
+        ring = None
+        for error in curve.cv_error[curve.ks == k]:  # it may be more than holding out leaves
+            ring = Ring(k, error, f"this model: k = {k}")
+            if error > curve.cv_error.min() and not self._is_reduced:
+                is_given = "k" in self._training.predictor.contents.asked
+                caption += " The model's k was given." if is_given else WHY_NOT_LOWEST
+        return self._curve_chart("Error against k", caption, curve, ring)
 
     def error_against_rows(self) -> Chart | None:
-        if not (curve := self._can_hold_out and error_curves.learning_curve_of(self._training)):
+        if not self._by_rows:
             return None
-        return Chart(
-            "Would more rows help?",
-            f"At k = {self._facts['k']}. If the held-out error is still falling on the right, more "
-            "labelled rows would lower it further.",
-            _picture(plot.learning_curve, curve, ylabel=self._error_name),
+        caption = (
+            f"At k = {self._facts['k']}, where the rows allow it. If the held-out error is still "
+            "falling on the right, more labelled rows would lower it further."
         )
+        return self._curve_chart("Would more rows help?", caption, self._by_rows, None)
 
     def rejects(self) -> Chart | None:
         answers, is_wrong = self._answers, self._answers.predicted != self._answers.truth
         if not np.isfinite(answers.nearest).any():
             return None
         curve = curve_of_answers(answers.nearest, answers.confidence, is_wrong, len(is_wrong))
+        unscored = "" if answers.is_scored.all() else "Answering a row of no class is an error. "
         return Chart(
             "What rejecting would buy",
-            "On all the test rows; one whose label is no class counts as an error unless it is "
-            "rejected. Set a rule with --reject-confidence, --reject-distance or --reject-rate.",
+            "The model can decline the rows that it is least sure of, or that are farthest from "
+            f"any that it knows. {unscored}Set that with --reject-confidence or --reject-rate.",
             _picture(plot.reject_curve, curve),
         )
 
@@ -96,17 +136,18 @@ class Charts:
         facts, bounds = self._facts, self._bounds
         assert bounds
         own = f"This model's error is {percent(facts['error'])}, "
-        own += f"and it rejects {percent(facts['reject_rate'])}"
+        own += f"and it rejects {percent(facts['reject_rate'])}."
         if facts["n_rejected"]:
-            forced = 1 - facts["n_correct_without_rejecting"] / facts["n_test"]
-            own += ". The Bayes error is for answering every row; then its error would be "
-            own += f"{percent(forced)}"
-        space = "plain" if bounds.space == "given" else bounds.space
+            own += " The Bayes error is for answering every row; then its error would be "
+            own += f"{percent(self._forced_error)}."
+        space = "the plain distance"
+        if bounds.space != "given":
+            space = f"a {bounds.space} distance, which had a lower error here than the plain one"
         return Chart(
             "How good could any classifier be?",
-            f"The Bayes error is at most {percent(bounds.upper)}, which is a bound. It is probably "
-            f"at least {percent(bounds.lower)}, which is an estimate that needs enough rows. "
-            f"{own}. The curves are for the {space} distance, which did best.",
+            f"The least possible error, or Bayes error, is at most {percent(bounds.upper)}, which "
+            f"is a bound. It is probably at least {percent(bounds.lower)}, which is an estimate "
+            f"that needs enough rows. {own} The curves are for equal votes under {space}.",
             _picture(plot.error_chain, bounds),
         )
 
@@ -148,23 +189,34 @@ class Charts:
 
     def confusion(self, max_classes: int) -> Confusion:
         """The counts of the confusion matrix, which the page lays out as a table."""
-        names, scored = np.array(texts_of(self._training.target.classes)), self._scored
+        names, scored = np.array(texts_of(self._training.target.classes), object), self._scored
         return counted_confusion(
             names[scored.truth], names[scored.predicted], scored.is_rejected, max_classes
         )
 
-    def predicted_against_true(self) -> Chart:
-        return Chart(
+    def _scatter_chart(self, title: str, caption: str, draw: Callable[..., None]) -> Chart | None:
+        """Where no row may be shown, each point is the mean of many that were predicted alike."""
+        truth, predicted, what = self._scored.truth, self._scored.predicted, "test rows"
+        if not self._shows_rows:
+            if (count := min(MAX_POOLS, len(truth) // MIN_POOLED_ROWS)) < 2:
+                return None
+            pools = np.array_split(np.argsort(predicted, kind="stable"), count)
+            truth, predicted = np.array([[truth[p].mean(), predicted[p].mean()] for p in pools]).T
+            what = f"means of {len(pools[-1]):,} test rows or more"
+        return Chart(title, caption, _picture(draw, truth, predicted, what))
+
+    def predicted_against_true(self) -> Chart | None:
+        return self._scatter_chart(
             "Predicted against true",
-            "A mean of neighbours never leaves the range of the training rows, so it falls short "
-            "at both ends.",
-            _picture(regression.predicted_against_true, self._scored.truth, self._scored.predicted),
+            "Points on the dotted line are right. An average of known rows never leaves their "
+            "range, so the highest numbers tend to be predicted too low, and the lowest too high.",
+            regression.predicted_against_true,
         )
 
-    def residuals(self) -> Chart:
-        return Chart(
+    def residuals(self) -> Chart | None:
+        return self._scatter_chart(
             "Residuals",
-            "A curve here is something that the model misses. A fan means that errors grow with "
-            "the prediction.",
-            _picture(regression.residuals, self._scored.truth, self._scored.predicted),
+            "Above the line, the model answered too low. A curve is something that it misses, and "
+            "a fan means that errors grow with the prediction.",
+            regression.residuals,
         )

@@ -1,16 +1,15 @@
 """How rows are shown to people: as pictures, or as cells with the columns that matter first."""
 
 import functools
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari._utils.arrays import Array, sample_of
 from tonari._utils.number_text import is_computed
 from tonari.encoding.schema import plain_number
 from tonari.encoding.text import words
 from tonari.evaluation.cases import ShownRow
+from tonari.evaluation.column_parts import ColumnParts, separation
 from tonari.model.explanations import shortened, shown
 from tonari.report.row_pictures import pixels_of
 from tonari.training.pipeline import Training
@@ -18,7 +17,7 @@ from tonari.training.pipeline import Training
 MAX_COLUMNS = 500  # of an array, more say nothing to a reader
 FEW_COLUMNS = 12  # so many are all shown at first, in their own order
 LEADING_COLUMNS = 4  # of more, these come even before the ones that differ
-SAMPLE_VALUES = 1 << 21
+MAX_ACROSS = 4  # so many columns fit side by side
 
 
 class SheetRow(NamedTuple):
@@ -38,6 +37,7 @@ class Sheet(NamedTuple):
     first_columns: int  # how many to show until the rest are asked for
     column_count: int  # with those beyond MAX_COLUMNS
     has_text: bool
+    by_row: int  # how many of the first are laid out with a line for each row, as suits text
     lines: list[SheetRow]
 
 
@@ -46,27 +46,13 @@ def _cell(value: Any, spelling: str | None) -> str:
     return shortened(spelling) if spelling and not is_computed(value) else shown(value)
 
 
-def _separation(training: Training) -> Array:
-    """For each column that is no document, how well its best feature tells the labels apart."""
-    from sklearn.feature_selection import f_classif
-
-    encoder = training.predictor.contents.encoder.table_part
-    rows = sample_of(len(training.rows), max(100, SAMPLE_VALUES // len(encoder.owners)))
-    labels = training.tuned.space.plan.strata[rows]
-    with warnings.catch_warnings(action="ignore"):  # of constant features
-        scores = f_classif(encoder.unprojected(training.values.take(rows)), labels)[0]
-    best = np.zeros(encoder.schema.documents_start)
-    np.maximum.at(best, encoder.owners, np.nan_to_num(scores))
-    return best
-
-
 class RowSheets:
     """Lays out the rows of one training, and those that it was tested on."""
 
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: Training, parts: ColumnParts | None = None) -> None:
         self._training, self._encoder = training, training.predictor.contents.encoder
         self._schema, self._layout = self._encoder.schema, training.predictor.contents.layout
-        self.pixels = pixels_of(training)
+        self.pixels, self._parts = pixels_of(training), parts
 
     @functools.cached_property
     def _ranked(self) -> list[str]:
@@ -75,12 +61,14 @@ class RowSheets:
         if self.pixels or self._layout.is_of_photos or (schema.width or 0) > MAX_COLUMNS:
             return []
         count = schema.documents_start
-        if count + len(schema.documents) <= FEW_COLUMNS:
-            return [c.name for c in schema.columns] or list(map(schema.name_of, range(count)))
-        if (parts := self._encoder.importance) is None:
-            parts = _separation(self._training) if count else np.empty(0)
-        ranked = np.argsort(-parts[:count], kind="stable").tolist()
-        return [*(column.name for column in schema.documents), *map(schema.name_of, ranked)]
+        ranked = [c.name for c in schema.columns] or list(map(schema.name_of, range(count)))
+        if count and len(ranked) > FEW_COLUMNS:
+            if (parts := self._encoder.importance) is None:
+                parts = separation(self._training)
+            found = self._parts.ranked if self._parts else []
+            clear = [each.positions[0] for each in found if each.is_clear]
+            ranked = list(map(schema.name_of, [*clear, *np.argsort(-parts, kind="stable")]))
+        return list(dict.fromkeys([*(column.name for column in schema.documents), *ranked]))
 
     def meaning_of_marks(self) -> str:
         """What is marked in a neighbor's cells, as a sentence; empty if nothing is."""
@@ -112,12 +100,15 @@ class RowSheets:
 
     def sheet(self, rows: list[ShownRow]) -> Sheet:
         """Lay out a row and its neighbors."""
-        ranked = self._ranked
+        ranked, texts = self._ranked, len(self._schema.documents)
         if len(ranked) > FEW_COLUMNS:
             differing = [name for row in rows for name in row.differing if name in ranked]
-            ranked = list(dict.fromkeys([*ranked[:LEADING_COLUMNS], *differing, *ranked]))
+            ranked = list(
+                dict.fromkeys([*ranked[: max(texts, LEADING_COLUMNS)], *differing, *ranked])
+            )
         columns = ranked[:MAX_COLUMNS]
         lines = [self._line(row, columns) for row in rows]
         titles = ["column " * bool(self._schema.width) + shortened(name) for name in columns]
         first = min(FEW_COLUMNS, len(columns))
-        return Sheet(titles, first, len(ranked), bool(self._schema.documents), lines)
+        by_row = first if first <= MAX_ACROSS else min(texts, MAX_ACROSS)
+        return Sheet(titles, first, len(ranked), bool(texts), by_row, lines)

@@ -15,8 +15,7 @@ def summary_of(facts: Facts) -> Summary:
     return TARGETS[facts["task"]].summary
 
 
-def importance_cells(facts: Facts) -> list[tuple[str, str]]:
-    """The columns that a learned distance relies on most, with their parts."""
+def _importance_cells(facts: Facts) -> list[tuple[str, str]]:
     prefix = "" if facts["columns"] else "column "
     return [
         (prefix + shortened(name), percent(part))
@@ -70,7 +69,7 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     yield "Model", f"{vote}, {space} distance, {rows}"
     if facts["distance_trial"]:
         yield _distance_line(facts, facts["distance_trial"])
-    if cells := importance_cells(facts)[:LISTED_COLUMNS]:
+    if cells := _importance_cells(facts)[:LISTED_COLUMNS]:
         yield "Relies on", ", ".join(f"{name} ({part})" for name, part in cells)
     if rules := list(_reject_rules(facts)):
         yield "Rejects", f"if {', or if '.join(rules)}"
@@ -126,6 +125,15 @@ def comparison_cells(facts: Facts) -> list[tuple[str, ...]]:
         )
         for row in facts["comparison"]
     ]
+
+
+def plain_verdicts(facts: Facts) -> Iterator[str]:
+    """As `verdicts`, with no figures."""
+    (ours, *others), key = facts["comparison"], summary_of(facts).compared_scores[0]
+    for row in others:
+        side = "better" if (row[key] > ours[key]) != (key in LOSSES) else "worse"
+        verdict = f"did clearly {side}" if row["is_significant"] else "was not clearly different"
+        yield f"{row['model']} {verdict}"
 
 
 def verdicts(facts: Facts) -> Iterator[str]:

@@ -156,6 +156,9 @@ class Tuner(Protocol):
     def errors(self, found: Searched, ks: Array, rule: Rule) -> tuple[Array, Array]:
         """For each k, the error as a fraction, and its standard error."""
 
+    def losses(self, found: Searched, k: int, rule: Rule) -> Array:
+        """How far each row's vote is from the truth, squared."""
+
     def suspects(self, found: Searched, rule: Rule) -> Suspects: ...
 
 

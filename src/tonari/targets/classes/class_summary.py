@@ -62,6 +62,14 @@ def class_table(facts: Facts, most: int) -> TextTable:
     return TextTable(title, header, cells)
 
 
+def confusions_table(facts: Facts, most: int) -> TextTable:
+    cells = [
+        (*(shortened(str(each[key])) for key in ("label", "prediction")), f"{each['rows']:,}")
+        for each in facts["confusions"][:most]
+    ]
+    return TextTable("The commonest confusions", ["true", "predicted", "rows"], cells)
+
+
 class ClassSummary:
     template = "classes.html"
     compared_scores: tuple[str, ...] = ("accuracy",)
@@ -73,13 +81,7 @@ class ClassSummary:
     def tables(self, facts: Facts) -> Iterator[list[TextTable]]:
         names = [shortened(str(name)) for name in facts["classes"]]
         yield [class_table(facts, LISTED if len(names) > MAX_CLASSES else MAX_CLASSES)]
-        pairs = [
-            [*(shortened(str(c[key])) for key in ("label", "prediction")), c["rows"]]
-            for c in facts["confusions"]
-        ]
-        tables = [
-            TextTable("The commonest confusions", ["true", "predicted", "rows"], pairs[:LISTED])
-        ]
+        tables = [confusions_table(facts, LISTED)]
         if len(names) <= MAX_CLASSES:
             rows = [[name, *counts] for name, counts in zip(names, facts["confusion"], strict=True)]
             title = "Confusion matrix (columns are predictions)"

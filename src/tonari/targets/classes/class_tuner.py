@@ -12,6 +12,7 @@ import numpy as np
 
 from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import quoted
+from tonari._utils.number_text import percent
 from tonari.options.definitions import Options
 from tonari.selection.cross_validation import READABLE_K, default_ks
 from tonari.selection.held_out import HeldOut, Part
@@ -55,6 +56,12 @@ def _is_lowest(losses: Array) -> Array:
 def _held_out(found: Searched, voters: Voters) -> HeldOut:
     y = voters.class_indices
     return HeldOut([Part(split.voters(voters), near, y[near.queries]) for split, near in found])
+
+
+def _suspect_in_words(label: object, count: int, nearest: int, vote: float) -> str:
+    text = f"But {count} of the {nearest} most similar rows {'is' if count == 1 else 'are'} "
+    weight = f", which has {percent(vote, 0)} of the vote" if 2 * count <= nearest else ""
+    return f"{text}{quoted(label)}{weight}."
 
 
 class ClassTuner:
@@ -199,6 +206,10 @@ class ClassTuner:
         errors = (held_out.votes(ks, rule).winners != held_out.truth[:, None]).mean(axis=0)
         return errors, np.sqrt(errors * (1 - errors) / len(held_out.rows))
 
+    def losses(self, found: Searched, k: int, rule: Rule) -> Array:
+        _, true = _held_out(found, self._voters).credits(np.array([k]), rule)
+        return np.asarray(np.square(1 - true[:, 0]))
+
     def suspects(self, found: Searched, rule: Rule) -> Suspects:
         """Rows whose class has fewer votes than another, fewest first. A tie is not suspect."""
         held_out = _held_out(found, Voters(*self._voters[:2]))
@@ -212,7 +223,7 @@ class ClassTuner:
         near = np.vstack([neighbors.indices[:, :SUSPECT_NEIGHBORS] for _, neighbors in found])
         counts = (self._voters.class_indices[near[ranked]] == winners[ranked, None]).sum(axis=1)
         remarks = [
-            f"But {count} of the {near.shape[1]} most similar rows are {quoted(label)}."
-            for count, label in zip(counts, suggested, strict=True)
+            _suspect_in_words(label, count, near.shape[1], vote)
+            for label, count, vote in zip(suggested, counts, confidence, strict=True)
         ]
         return Suspects(held_out.rows[ranked], suggested, confidence, remarks)

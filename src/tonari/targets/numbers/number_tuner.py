@@ -74,6 +74,9 @@ class NumberTuner:
         mean, deviation = squares.mean(axis=0), squares.std(axis=0) / np.sqrt(len(squares))
         return np.sqrt(mean), np.sqrt(mean + deviation) - np.sqrt(mean)
 
+    def losses(self, found: Searched, k: int, rule: Rule) -> Array:
+        return np.asarray(np.square(np.nan_to_num(self._misses(found, np.array([k]), rule)[:, 0])))
+
     def suspects(self, found: Searched, rule: Rule) -> Suspects:
         """The rows that lie far from their neighbors' median, which other wrong labels move little.
 
