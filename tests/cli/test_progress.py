@@ -62,3 +62,10 @@ def test_a_count_that_starts_again_gets_another_title(screen):
             progress.reporter(5)(5)
     line.close()
     assert titles_on(screen) == ["Starting", "Embedding", "Embedding, pass 2"]
+
+
+def test_a_late_report_does_not_bring_the_line_back(screen):
+    line = ProgressLine("Starting", screen)
+    line.close()
+    line.report(1, 5, progress.LEARNING)
+    assert titles_on(screen) == ["Starting"]

@@ -260,8 +260,10 @@ def test_progress_is_reported_up_to_its_end(rng):
     seen = []
     with progress.watching(lambda done, total, _: seen.append((done, total))):
         learned(*circle(rng, 60, 2), wants_folds=False)
-    assert len(seen) > 1
-    assert seen == [(done, len(seen)) for done in range(1, len(seen) + 1)]
+    counts, totals = zip(*seen, strict=True)
+    assert set(totals) == {counts[-1]}
+    assert list(counts) == sorted(set(counts))
+    assert counts[0] < 0.01 * counts[-1]  # long before any network is done
 
 
 def test_ctrl_c_stops_the_network_in_training_and_starts_no_other(monkeypatch, rng):

@@ -1,6 +1,7 @@
 """Reports progress through a context variable, so that no layer passes it on."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TypeAlias, TypeVar
@@ -63,13 +64,14 @@ def steps(items: Sequence[Item], stage: str) -> Iterator[Item]:
 
 
 def reporter(total: int, stage: str = SEARCHING) -> Callable[[int], None]:
-    """Return a function to call with the number of items in each finished block."""
-    watcher, done = _WATCHER.get(), 0
+    """Return a function for any thread to call with the number of items in each finished block."""
+    watcher, done, turn = _WATCHER.get(), 0, threading.Lock()
 
     def advance(count: int) -> None:
         nonlocal done
-        done += count
         if watcher:
-            watcher(done, total, stage)
+            with turn:
+                done += count
+                watcher(done, total, stage)
 
     return advance

@@ -1,6 +1,7 @@
 """The line on a terminal that says what a command is doing."""
 
 import collections
+import threading
 import time
 
 from rich.console import Console
@@ -30,6 +31,7 @@ class ProgressLine:
         self._work, self._start = work, time.monotonic()
         self._has_stages = work not in (None, SEARCHING)
         self._stage, self._done = "", 0
+        self._turn, self._is_closed = threading.Lock(), False
         self._passes: collections.Counter[str] = collections.Counter()
         self._bar = Progress(
             SpinnerColumn("line"),
@@ -50,6 +52,11 @@ class ProgressLine:
         is_shown = self._work == SEARCHING if stage == SEARCHING else self._has_stages
         if not (is_shown or stage == EMBEDDING) or not self._bar.console.is_interactive:
             return
+        with self._turn:
+            if not self._is_closed:  # after Ctrl-C, a worker may still finish its step
+                self._show(done, total, stage)
+
+    def _show(self, done: int, total: int, stage: str) -> None:
         if stage != self._stage or done < self._done or 0 < done == self._done:
             self._begin(stage)
         self._done = done
@@ -60,7 +67,7 @@ class ProgressLine:
         if self._has_stages or (done < total and time.monotonic() - self._start > QUIET_SECONDS):
             self._bar.start()
         else:
-            self.close()  # results may be printed next
+            self._hide()  # results may be printed next
 
     def _begin(self, stage: str) -> None:
         self._stage = stage
@@ -71,5 +78,10 @@ class ProgressLine:
         self._bar.add_task(stage + f", pass {count}" * (count > 1), total=None)
 
     def close(self) -> None:
+        with self._turn:
+            self._is_closed = True
+            self._hide()
+
+    def _hide(self) -> None:
         if self._bar.live.is_started:
             self._bar.stop()

@@ -181,10 +181,11 @@ def _train(
             task.random,
             workers.stop,
             keeps_history=keeps_history,
+            advance=advance,
         )
 
-    advance = progress.reporter(len(tasks), progress.LEARNING)
-    networks = workers.run(work, tasks, on_done=lambda _trained: advance(1))
+    advance = progress.reporter(sum(task.recipe.steps for task in tasks), progress.LEARNING)
+    networks = workers.run(work, tasks)
     for task, network in zip(tasks, networks, strict=True):
         task.team.networks.append(network)
     return _Ensemble(inputs, plan, teams)

@@ -1,6 +1,6 @@
 """Trains one network, and stops it by rows that it does not train on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ CHECK_GROWTH = 1.35  # each check comes after this many times the steps of the l
 AVERAGING = 6  # the weights are averaged over about the last sixth of the steps
 ENERGY_SAMPLE_ROWS = 256
 CHECK_BLOCK = 64  # queries
+REPORTED_STEPS = 10  # at a time, since a small network's step takes little longer than a report
 MIN_GAIN = 1e-4
 
 
@@ -123,8 +124,12 @@ def train_network(
     stop: Array,
     *,
     keeps_history: bool = False,
+    advance: Callable[[int], None],
 ) -> Trained:
-    """Train on the `training` rows. Those of the two `parts` only choose the weights to keep."""
+    """Train on the `training` rows. Those of the two `parts` only choose the weights to keep.
+
+    `advance` is told of all the recipe's steps, even those that stopping early saves.
+    """
     view, groups, loss = rows = rows._replace(loss=rows.loss.fitted_to(training))
     training = np.resize(training, max(len(training), LANES))  # a row never votes on its repeats
     size = min(recipe.batch, len(training) // LANES * LANES)
@@ -140,9 +145,13 @@ def train_network(
         places = zeros(len(groups), recipe.width)
         batches = local_batches(training, size, loss, random, places)
     history = {0: bests[-1].member(view)} if keeps_history else {}
+    unreported = recipe.steps
     for step in range(1, recipe.steps + 1):
         if stop[0]:
             break
+        if step % REPORTED_STEPS == 0 and step < recipe.steps:
+            advance(REPORTED_STEPS)
+            unreported -= REPORTED_STEPS
         batch = next(batches)
         mapped = network.forward(batch)
         if recipe.is_local:
@@ -162,5 +171,6 @@ def train_network(
                 history[step] = bests[-1].member(view)
             if all(best.is_settled for best in bests):
                 break
+    advance(unreported)
     by_first, by_second, by_both = (best.member(view) for best in bests)
     return Trained(by_both, (by_second, by_first), history)
