@@ -92,3 +92,4 @@ def test_a_half_life_has_its_unit(rng, times, unit):
     rows = pd.DataFrame({"when": times, "x": rng.random(200), "y": np.arange(200) / 7})
     facts = tonari.train(rows, "y", time="when", distance="plain").describe()
     assert re.search(f"half-life of .*{unit}$", dict(summary_lines.model_lines(facts))["Time"])
+    assert "leaking-column" not in facts["warning_codes"]

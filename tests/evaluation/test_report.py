@@ -174,13 +174,16 @@ def test_a_plain_distance_names_the_column_that_matters(show, wide_report):
     assert clear == ["decider"]
 
 
-@pytest.mark.parametrize("others", [1, 5], ids=["by-row", "by-column"])
-def test_a_phone_keeps_names_whole_and_text_in_view(show, tmp_path, rng, others):
+@pytest.mark.parametrize(
+    ("others", "distance"), [(1, "learned"), (5, "plain")], ids=["by-row", "by-column"]
+)
+def test_a_phone_keeps_names_whole_and_text_in_view(show, tmp_path, rng, others, distance):
     rows = messages(90).rename(columns={"text": "what_the_customer_wrote"})
     rows.loc[::9, "intent"] = "a_complaint_about_something_else"
     for at in range(others):
         rows[f"number_customer_service_calls{at}"] = rng.integers(10**7, size=90) / 100
-    found = tonari.evaluate(rows, "intent", text="what_the_customer_wrote", k=3, distance="plain")
+    found = tonari.evaluate(rows, "intent", text="what_the_customer_wrote", k=3, distance=distance)
+    assert found.distance == distance
     found.save_report(tmp_path / "a.html")
     page = show(tmp_path / "a.html")
     assert page.evaluate(BROKEN_WORDS) == []

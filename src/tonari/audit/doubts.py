@@ -23,7 +23,11 @@ def of_rows(training: Training, notices: Notices) -> list[Notice]:
     progress.begin("Checking the columns for leaks")
     space = training.tuned.space
     found = leaks.of_columns(
-        space.encoder.schema, training.values, space.plan.strata, space.plan.groups
+        space.encoder.schema,
+        training.values,
+        space.plan.strata,
+        space.plan.groups,
+        space.options.time,
     )
     return [*found, *(notice for notice in notices if notice.code == "absurd-label")]
 

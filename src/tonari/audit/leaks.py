@@ -45,9 +45,12 @@ def _disagreement(columns: Array, classes: Array, groups: Array, chance: float) 
 
 
 def of_columns(
-    schema: Schema, values: Values, classes: Array, groups: Array | None
+    schema: Schema, values: Values, classes: Array, groups: Array | None, time: str | None
 ) -> list[Notice]:
-    """Warn of each column that alone gives the label away. `groups` holds group indices."""
+    """Warn of each column that alone gives the label away. `groups` holds group indices.
+
+    The column of `time` is no leak: it is always known, and the test is of later rows.
+    """
     count = schema.documents_start
     if schema.image_shape or schema.is_sparse or not count or count + len(schema.documents) == 1:
         return []
@@ -70,6 +73,7 @@ def of_columns(
     by_missing, by_value = np.ones(count), _disagreement(columns, *labelled)
     by_missing[has_missing] = _disagreement(np.isnan(columns[:, has_missing]), *labelled)
     least = np.minimum(by_missing, by_value)
+    least[[at for at, column in enumerate(schema.numeric) if column.name == time]] = 1
     suspects = []
     for column in np.argsort(least, kind="stable")[: (least <= SUSPECT_DISAGREEMENT).sum()]:
         name = f"column {quoted(schema.name_of(column))}"

@@ -4,6 +4,7 @@ A learned distance knows each column's part of it. A plain one gives all columns
 whatever they tell. So there each is shuffled in turn, to see how much worse held-out votes get.
 """
 
+import dataclasses
 import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -104,7 +105,8 @@ def column_parts(training: Training) -> ColumnParts | None:
         return ColumnParts(_ranked([ColumnPart([at], part) for at, part in parts]))
     if lacks_reduced_rows(training):  # those that are left were picked to be hard to predict
         return None
-    voted = tuned.space, tuned.options.k or 1, Rule.of(tuned.options).without_rejects()
+    space, k, rule = tuned.space, tuned.options.k or 1, Rule.of(tuned.options).without_rejects()
     if encoder.learned is not None:
-        voted = tuned.plain, PLAIN_K, Rule()
-    return ColumnParts(_ranked(list(_harms(*voted, candidates))), sum(map(len, candidates)))
+        space, k, rule = tuned.plain, PLAIN_K, dataclasses.replace(rule, weights="uniform")
+    harms = list(_harms(space, k, rule, candidates))
+    return ColumnParts(_ranked(harms), sum(map(len, candidates)))

@@ -15,7 +15,7 @@ OF_WARNINGS = {
     "duplicate-rows": f"{TOO_GOOD} Many test rows are copies of rows that the model had learnt.",
     "near-copies": f"{TOO_GOOD} Many test rows are near-copies of rows that the model had learnt.",
     "shared-groups": f"{TOO_GOOD} Some groups were both learnt from and tested on.",
-    "near-baseline": "The model is not clearly better than giving every row the same answer.",
+    "near-baseline": "The model does not clearly beat giving every row the same answer.",
     "poor-recall": "The model misses most rows that are truly {classes}.",
     "rejected-class": "The model declines to answer most rows that are truly {classes}.",
     "photographs": "The images look like photographs, whose pixels say little of what they show.",
@@ -33,16 +33,16 @@ OF_NOTICES = {
 QUOTING_ROWS = ("absurd-label", "shared-groups")
 
 
-def _names_in(warning: str, names: Sequence[object], form: str) -> str:
+def _names_in(warning: str, names: Sequence[object], form: str, prefix: str = "") -> str:
     found = [name for name in names if form.format(quoted(name)) in warning]
-    return joined(map(named, found), MAX_NAMED)
+    return joined((prefix + named(name) for name in found), MAX_NAMED)
 
 
 def _in_plain_words(warning: Notice, facts: Facts, columns: Sequence[object]) -> str:
     drifted = joined(map(named, facts["drift"]["columns"] if facts["drift"] else ()), MAX_NAMED)
     # A warning that an old model file holds may have no code.
     return OF_WARNINGS.get(warning.code, "Training gave a warning; see the details.").format(
-        columns=_names_in(warning, columns, "column {}"),
+        columns=_names_in(warning, columns, "column {}", "column "),
         classes=_names_in(warning, facts.get("classes", []), "{} ("),
         drifted=drifted and f", above all in {drifted}",
     )

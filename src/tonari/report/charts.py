@@ -203,6 +203,7 @@ class Charts:
             pools = np.array_split(np.argsort(predicted, kind="stable"), count)
             truth, predicted = np.array([[truth[p].mean(), predicted[p].mean()] for p in pools]).T
             what = f"means of {len(pools[-1]):,} test rows or more"
+            caption += " Each point is a mean, so single rows miss by more than this shows."
         return Chart(title, caption, _picture(draw, truth, predicted, what))
 
     def predicted_against_true(self) -> Chart | None:

@@ -45,7 +45,7 @@ def _reject_rules(facts: Facts) -> Iterator[str]:
         yield f"the winner has under {amount(100 * confidence)}% of the vote"
 
 
-def _half_life(facts: Facts) -> str:
+def half_life(facts: Facts) -> str:
     age, unit = facts["half_life"], facts["half_life_unit"]
     if unit == "days":
         return duration(age * SECONDS_IN["day"])
@@ -77,7 +77,7 @@ def model_lines(facts: Facts) -> Iterator[Line]:
     yield "Label", f"{quoted(facts['label'])}, {kind}" if facts["label"] else kind
     if facts["time"]:
         text = f"{quoted(facts['time'])}; each row is judged by earlier rows alone"
-        fading = facts["half_life"] and f", and votes have a half-life of {_half_life(facts)}"
+        fading = facts["half_life"] and f", and votes have a half-life of {half_life(facts)}"
         yield "Time", text + (fading or "")
     if facts["columns"]:
         yield "Columns", _names(facts["columns"])

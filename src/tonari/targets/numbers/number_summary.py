@@ -54,10 +54,8 @@ class NumberSummary:
         if facts["cv"]:
             yield folds_line(facts["cv"], "rmse", amount)
         errors = ", ".join(score(name, facts["baseline_scores"][name]) for name in ERRORS)
-        yield (
-            "Baseline",
-            f"{errors}, by always answering the mean, {full_amount(facts['baseline_label'])}",
-        )
+        mean = " of each fold" if facts["cv"] else f", {full_amount(facts['baseline_label'])}"
+        yield "Baseline", f"{errors}, by always answering the mean{mean}"
         if facts["reject_distance"] is not None:
             yield (
                 "Rejected",
