@@ -1,6 +1,6 @@
 """Times the commands and saved models, and measures the memory of `tonari predict`.
 
-python -m benchmarks.workflow [one_row] [mnist] [streaming] [first_calls]
+python -m benchmarks.workflow [one_row] [mnist] [streaming] [first_calls] [start_up] [many_rows]
 """
 
 import functools
@@ -15,10 +15,12 @@ from sklearn import neighbors
 
 import tonari
 from benchmarks import data
-from benchmarks.timing import best_times, measured_python, print_header, print_row
+from benchmarks.timing import best_times, measured_python, print_header, print_row, timed
+from tonari._utils.workers import available_cores
 
 CALLS = 200
 STREAMED_ROWS, STREAMED_COLUMNS = 500_000, 8
+MODEL_ROWS, PREDICTED_ROWS = 100_000, 1_000_000
 
 
 def one_row(folder: Path) -> None:
@@ -71,6 +73,10 @@ def streaming(folder: Path) -> None:
         print_row(suffix, *shown, f"{runs[2][1] / runs[1][1]:.2f}")
 
 
+def _churn() -> Path:
+    return data.public("business") / "churn.csv.gz"
+
+
 def first_calls(folder: Path) -> None:
     """Warm is after a run that has compiled everything, however small the work."""
     fit = (
@@ -82,6 +88,14 @@ def first_calls(folder: Path) -> None:
         "scikit-learn, fit and predict, 500 × 10": ("-c", fit.format("sklearn.neighbors", 500, 10)),
         "Tonari, the same": ("-c", fit.format("tonari", 500, 10)),
         "`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits"),
+        "`tonari evaluate churn.csv.gz`": (
+            "-m",
+            "tonari",
+            "evaluate",
+            _churn(),
+            "--label",
+            "churn",
+        ),
         "Fit and predict, 30,000 × 64": ("-c", fit.format("tonari", 30_000, 64)),
     }
 
@@ -99,8 +113,47 @@ def first_calls(folder: Path) -> None:
         print_row(name, *(f"{times[name, cache]:.1f} s" for cache in caches))
 
 
+def start_up(folder: Path) -> None:
+    tonari.train(_churn(), "churn").save(folder / "model")
+    pd.read_csv(_churn(), nrows=2).to_csv(folder / "rows.csv", index=False)
+    predict = "-m", "tonari", "predict", folder / "model", folder / "rows.csv"
+    programs = {
+        "`import sklearn`": ("-c", "import sklearn"),
+        "`tonari predict`, two rows, a learned model of 5,000": predict,
+    }
+    jobs = {name: functools.partial(measured_python, *each) for name, each in programs.items()}
+    print_header("A new process", "Seconds")
+    for name, seconds in best_times(jobs, rounds=8).items():
+        print_row(name, f"{seconds:.2f}")
+
+
+def many_rows(_folder: Path) -> None:
+    """The queries are drawn, with repeats, from the rows of Covertype that training leaves."""
+    from catboost import CatBoostClassifier
+
+    X, y = data.covertype()
+    random = np.random.default_rng(0)
+    own, others = np.split(random.permutation(len(X)), [MODEL_ROWS])
+    asked = random.choice(others, PREDICTED_ROWS)
+    boosting = CatBoostClassifier(
+        verbose=0, allow_writing_files=False, thread_count=available_cores()
+    )
+    trainers = {
+        "Tonari, learned distance": functools.partial(tonari.train, distance="learned"),
+        "CatBoost": boosting.fit,
+    }
+    X, Q = X[own].astype(np.float32), X[asked].astype(np.float32)
+    print_header("Covertype", f"Train on {len(X):,}", f"Predict {len(Q):,}", "Accuracy")
+    for name, train in trainers.items():
+        model, training = timed(train, X, y[own])
+        model.predict(Q[:10_000])  # loads the kernels
+        answers, seconds = timed(model.predict, Q)
+        accuracy = np.mean(answers.ravel() == y[asked])
+        print_row(name, f"{training:.0f} s", f"{seconds:.1f} s", f"{accuracy:.2%}")
+
+
 if __name__ == "__main__":
-    for part in (one_row, mnist, streaming, first_calls):
+    for part in (one_row, mnist, streaming, first_calls, start_up, many_rows):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -6,14 +6,22 @@ import math
 import os
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
+from commands import run
 
 import tonari
 from tonari._numba import cache_misses, handover
 from tonari.encoding.row_product import product
 from tonari.search.cpu.duplicates import find_duplicates
+from tonari.search.searcher import Searcher
+from tonari.voting.averager import Averager
+from tonari.voting.reference_set import ReferenceRows
+from tonari.voting.rule import Rule
+from tonari.voting.tied_rows import TiedRows
 
 
 @pytest.fixture
@@ -86,6 +94,20 @@ def test_votes_have_the_same_bits(seed, in_numpy):
         np.testing.assert_equal(answers(), compiled)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_means_have_the_same_bits(seed, in_numpy):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(rng.integers(2, 12), size=(90, 2)) / 7, rng.normal(size=(90, 2))
+    rule = Rule(weights=("uniform", "distance", "softmax")[seed % 3])
+    averager = Averager(y, rng.random(90) if seed % 2 else None)
+    searcher, ks = Searcher(X), np.unique(rng.integers(1, 30, size=5))
+    tied_rows = TiedRows(searcher, averager.moments) if seed % 5 else None
+    found = ReferenceRows(searcher, tied_rows=tied_rows).neighbors(None, ks[-1])
+    compiled = averager.average_at(ks, rule, found)
+    with in_numpy():
+        np.testing.assert_equal(averager.average_at(ks, rule, found), compiled)
+
+
 def test_all_else_that_numpy_stands_in_for_has_the_same_bits(in_numpy, rng):
     X, y = rng.integers(5, size=(2100, 3)) / 3, rng.integers(3, size=2100)
     matrix = rng.standard_normal((3, 4))
@@ -100,18 +122,62 @@ def test_all_else_that_numpy_stands_in_for_has_the_same_bits(in_numpy, rng):
         np.testing.assert_equal(answers(), compiled)
 
 
-@pytest.mark.slow
-def test_a_first_small_run_compiles_nothing(tmp_path):
+@pytest.fixture
+def table(rng):
+    X = rng.normal(size=(150, 2)).round(1)
+    columns = {
+        "shop": rng.choice(["north", "south", "east"], 150),
+        "day": pd.date_range("2020-01-01", periods=150).astype(str),
+        "kind": np.where(X[:, 0] * X[:, 1] > 0, "yes", "no"),
+    }
+    return pd.DataFrame(X, columns=["x", "price"]).assign(**columns)
+
+
+def _printed_by(program, *arguments, **environment):
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    environment = os.environ | {"TONARI_COMPILE": ""} | environment
+    return subprocess.check_output(command, env=environment, text=True)
+
+
+def test_predicting_a_few_rows_imports_no_slow_library_and_gives_the_same_bits(table, tmp_path):
     program = """
-import json, numpy as np, tonari
-X = np.random.default_rng(0).random((500, 10))
+import sys
+from tonari.cli import app
+for model in sys.argv[2:]:
+    app(["predict", model, sys.argv[1], "--explain"], standalone_mode=False)
+slow = {"sklearn", "numba", "matplotlib", "scipy.stats", "scipy.linalg", "scipy.spatial"}
+print(slow & set(sys.modules))
+"""
+    table[:2].assign(x=0.05).to_csv(rows := tmp_path / "rows.csv", index=False)
+    models, compiled = [], ""
+    for label, distance in (("kind", "learned"), ("price", "plain")):
+        models.append(tmp_path / label)
+        tonari.train(table, label, distance=distance, k=5).save(models[-1])
+        compiled += run("predict", models[-1], rows, "--explain").stdout
+    assert _printed_by(program, rows, *models) == compiled + "set()\n"
+
+
+@pytest.mark.slow
+def test_a_first_small_run_compiles_only_the_learner_and_gives_the_same_model(table, tmp_path):
+    program = """
+import json, pathlib, sys, numpy as np, tonari
+folder, X = pathlib.Path(sys.argv[1]), np.random.default_rng(0).random((500, 10))
 for metric in ("euclidean", "cosine"):
     tonari.KNeighborsClassifier(metric=metric).fit(X, X[:, 0] > 0.5).predict_proba(X)
 tonari.KNeighborsRegressor().fit(X, X[:, 0]).predict(X)
 print(json.dumps(tonari.evaluate("digits").to_dict()))
+assert not list(folder.rglob("*.nbc"))
+tonari.train(folder / "table.csv", "kind", distance="learned").save(folder / "cold")
 """
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TONARI_COMPILE": ""}
-    printed = subprocess.check_output([sys.executable, "-c", program], env=environment)
-    assert list(tmp_path.rglob("*.nbc")) == []
+    table.to_csv(tmp_path / "table.csv", index=False)
+    printed = _printed_by(program, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert {path.parent.name.split("_")[0] for path in tmp_path.rglob("*.nbc")} == {"learned"}
     expected = json.loads(json.dumps(tonari.evaluate("digits").to_dict()))
     assert json.loads(printed) | {"seconds": 0} == expected | {"seconds": 0}
+    tonari.train(tmp_path / "table.csv", "kind", distance="learned").save(tmp_path / "warm")
+    assert _members(tmp_path / "cold") == _members(tmp_path / "warm")
+
+
+def _members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from tonari.encoding.learned import LearnedMap
+from tonari._numba import matrix_product
+from tonari.encoding.learned import LearnedMap, matmul
 from tonari.encoding.learned.layers import Layers
-from tonari.encoding.learned.matmul import padded_copy, portable_product
 from tonari.encoding.learned.network_inputs import fit_inputs
 
 
@@ -39,12 +39,18 @@ def test_a_row_has_the_same_bits_in_any_batch_layout_or_thread(columns, hidden, 
             assert learned.transform(form(X[some]), n_jobs=1).tobytes() == whole[some].tobytes()
 
 
-def test_the_product_rounds_each_term_in_order_so_every_host_agrees(rng):
-    left, right = (padded_copy(rng.normal(size=shape)) for shape in ((20, 50), (50, 40)))
-    expected = np.zeros((len(left), right.shape[1]), np.float32)
-    for column, row in zip(left.T, right, strict=True):
-        expected += np.outer(column, row)
-    assert np.array_equal(portable_product(left, right), expected)
+@pytest.mark.parametrize("bits", matrix_product.TILES)
+def test_the_product_rounds_each_term_in_order_so_every_host_agrees(bits, monkeypatch, rng):
+    address, _engine = matrix_product._compiled.__wrapped__(bits, is_fused=False)
+    function = matrix_product._C_SIGNATURE(address)
+    monkeypatch.setattr(matmul, "product_function", lambda is_fused: function)
+    right = matmul.padded_copy(rng.normal(size=(50, 40)))
+    for rows in (0, 1, 8, 23):
+        left = rng.normal(size=(rows, 50)).astype(np.float32)
+        expected = np.zeros((rows, right.shape[1]), np.float32)
+        for column, row in zip(left.T, right[:50], strict=True):
+            expected += np.outer(column, row)
+        assert np.array_equal(matmul.portable_product(left, right), expected)
 
 
 def test_arrays_and_pickles_give_the_same_map(rng):

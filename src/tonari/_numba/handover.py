@@ -37,8 +37,8 @@ def compiling() -> Iterator[None]:
 class Handover:
     """The time that NumPy has spent in place of some kernels, in this process."""
 
-    def __init__(self) -> None:
-        self._spent = 0.0
+    def __init__(self, patience: float = PATIENCE_SECONDS) -> None:
+        self.patience, self._spent = patience, 0.0
 
     def ran(self, kernels: Callable[[], object], numpy_seconds: Callable[[], float]) -> bool:
         """Call `kernels`, unless they are not at hand and NumPy can afford to do their work.
@@ -51,7 +51,7 @@ class Handover:
             with contextlib.suppress(NotOnDiskError), not_compiling():
                 kernels()
                 return True
-            if self._affords(numpy_seconds(), PATIENCE_SECONDS):
+            if self._affords(numpy_seconds(), self.patience):
                 return False
         kernels()
         return True

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,8 @@ _BLAS_LOCK = threading.Lock()
 
 
 @functools.cache
-def _thread_pools() -> Any:
+def _thread_pools(_has_scipy: bool) -> Any:
+    """Those that are loaded now. SciPy brings a BLAS of its own, perhaps later than NumPy."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -26,5 +28,6 @@ def one_blas_thread() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if is_first:
             stack.callback(_BLAS_LOCK.release)
-            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            pools = _thread_pools("scipy.linalg" in sys.modules)
+            stack.enter_context(pools.limit(limits=1, user_api="blas"))
         yield

@@ -1,5 +1,7 @@
 """The `tonari` command. Heavy libraries load inside each command, so that --help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -14,6 +16,8 @@ from tonari.cli.info import info
 from tonari.cli.predict import predict
 from tonari.cli.serve import serve
 from tonari.cli.train import train
+
+GC_THRESHOLD = 50_000  # new objects between collections
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -38,6 +42,10 @@ for command in (evaluate, train, predict, info, serve, explore, match, duplicate
 
 
 def main() -> None:
+    # Imports and the compiler make objects by the million, which the collector would walk again and
+    # again, and once more on the way out.
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)
     # As an exception, so that drafts of output files are removed on the way out.
     for each in signal.Signals:
         # Windows has no SIGHUP, and nohup has set it to be ignored.

@@ -235,7 +235,8 @@ class Predictor:
         """Take every path that a prediction might, so that none has to compile."""
         if self.intake.embedder:
             self.intake.embedder.warm_up(is_for_photos=self.contents.layout.is_of_photos)
-        searcher = self.reference_set().searcher
+        with handover.compiling():
+            searcher = self.reference_set().searcher
         searcher.prepare()
         some = searcher.rows[np.arange(WARM_UP_ROWS) % self.size]
         with handover.compiling():

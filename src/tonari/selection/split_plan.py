@@ -13,7 +13,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold
 
 from tonari._utils.arrays import Array
 from tonari.selection.splits import Split, held_out, leave_one_out
@@ -190,6 +189,8 @@ class GroupPlan(SplitPlan):
             raise ValueError(
                 "The training rows are all in one group, but --group takes at least 2."
             )
+        from sklearn.model_selection import GroupKFold
+
         pairs = GroupKFold(min(self._count, GROUP_FOLDS)).split(self.units, groups=self.units)
         return [held_out(len(self), train, test) for train, test in pairs]
 

@@ -1,7 +1,6 @@
 """The weighted mean of the neighbors' targets, which is regression's vote."""
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,6 +78,29 @@ def _add_moments(
                 _add(sums[query, step], votes / tied[_COUNT], tied)
 
 
+def _add_moments_in_numpy(
+    distances: Array, terms: Array, weights: Array, beyond: Array, ks: Array, sums: Array
+) -> None:
+    """As `_add_moments`, to the bit. `terms` are the neighbors' moments: (queries, k, moments)."""
+    count, listed = distances.shape
+    untied = np.zeros((count, listed + 1, terms.shape[2]))
+    np.cumsum(weights[..., None] * terms, axis=1, out=untied[:, 1:])
+    sums += untied[:, ks]
+    if not beyond.size:
+        return
+    starts, stops = (ends[:, ks - 1] for ends in numpy_tally.tied_runs(distances, count, listed))
+    has_more = (stops == listed) & (beyond[:, [_COUNT]] > 0)
+    queries, steps = shared = np.nonzero((stops > ks) | has_more)
+    some, own = np.unique(queries, return_inverse=True)
+    in_run = np.dstack([terms[some], weights[some]])  # sums from the start of each run
+    is_tied = distances[some, 1:] == distances[some, :-1]
+    for at in np.flatnonzero(is_tied.any(axis=0)):
+        in_run[is_tied[:, at], at + 1] += in_run[is_tied[:, at], at]
+    tied, votes = in_run[own, stops[shared] - 1, :-1], in_run[own, ks[steps] - 1, -1:]
+    tied[has_more[shared]] += beyond[queries[has_more[shared]]]
+    sums[shared] = untied[queries, starts[shared]] + votes / tied[:, [_COUNT]] * tied
+
+
 def _summed_moments(
     neighbors: Neighbors, weights: Array | None, moments: Array, beyond: Array, ks: Array
 ) -> Array:
@@ -91,10 +113,11 @@ def _summed_moments(
     table = _NO_TABLE if weights is None else weights
     if not tally.HANDOVER.ran(
         lambda: _add_moments(distances, indices, table, moments, beyond, ks, sums, scratch),
-        lambda: math.inf if beyond.size else numpy_tally.seconds(indices.shape, moments.shape[1]),
+        lambda: numpy_tally.seconds(indices.shape, moments.shape[1]),
     ):
-        terms = moments[indices] if weights is None else weights[..., None] * moments[indices]
-        sums += terms.cumsum(axis=1)[:, ks - 1]
+        weights = np.ones(indices.shape) if weights is None else weights
+        with np.errstate(over="ignore", invalid="ignore"):  # a target's square may be infinite
+            _add_moments_in_numpy(distances, moments.take(indices, 0), weights, beyond, ks, sums)
     return sums
 
 

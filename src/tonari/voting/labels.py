@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
 
 from tonari._utils import checks
 from tonari._utils.arrays import Array, issparse
@@ -30,6 +28,8 @@ def as_label_array(y: Any, rows: int) -> Array:
             f"y has shape {labels.shape}, but X has {rows} rows; give one label a row."
         )
     if labels.shape[1:] == (1,):
+        from sklearn.exceptions import DataConversionWarning
+
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,
@@ -41,6 +41,8 @@ def as_label_array(y: Any, rows: int) -> Array:
 
 def as_targets(y: Any, rows: int) -> Array:
     """Check a regressor's y, and return a copy as floats: (rows,) or (rows, outputs)."""
+    from sklearn.utils import check_array
+
     if y is None:
         raise ValueError("A regressor requires y to be passed, but the target y is None.")
     options = {"ensure_2d": False, "dtype": (np.float64, np.float32), "copy": True}

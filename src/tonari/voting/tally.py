@@ -21,7 +21,7 @@ REJECTED, UNSEEN = -1, -2
 _NO_TABLE, _NO_FLOATS = np.empty((0, 0)), np.empty(0)
 _NO_INTEGERS, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.int32)
 
-HANDOVER = Handover()
+HANDOVER = Handover(patience=1.5)
 
 
 class Voters(NamedTuple):

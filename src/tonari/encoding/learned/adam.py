@@ -4,9 +4,10 @@ import numpy as np
 
 from tonari._numba.inexact import inverse_sqrt, multiply_add
 from tonari._numba.jit import helper
+from tonari._numba.matrix_product import LANES
 from tonari._numba.vectors import lane_sum, load, splat, store
 from tonari._utils.arrays import Array
-from tonari.encoding.learned.matmul import LANES, padded, zeros
+from tonari.encoding.learned.matmul import padded, zeros
 
 MEAN_MEMORY, SQUARE_MEMORY = 0.9, 0.98  # Adam's betas
 # A trained matrix is a stack of these.

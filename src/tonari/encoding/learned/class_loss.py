@@ -3,10 +3,10 @@
 import numpy as np
 
 from tonari._numba.jit import helper, kernel
+from tonari._numba.matrix_product import LANES
 from tonari._numba.vectors import Vector, load, splat, store, where
 from tonari._utils.arrays import Array
 from tonari.encoding.learned.loss import relative_weights
-from tonari.encoding.learned.matmul import LANES
 from tonari.encoding.learned.soft_vote import SoftVote
 
 FLOOR = 0.002  # added to a probability, so that one hopeless row cannot outweigh the rest

@@ -10,10 +10,10 @@ import numpy as np
 from tonari._utils.arrays import Array, Table, dense, issparse
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.encoding.learned.level_statistics import LevelStatistics, row_buckets
-from tonari.encoding.learned.matmul import FEW_ROWS, padded_copy, portable_product
+from tonari.encoding.learned.matmul import padded_copy, portable_product
 from tonari.encoding.learned.network_inputs import Inputs
 
-PIECE_ROWS, PIECE_VALUES = 1024, 1 << 17
+MIN_PIECE_ROWS, PIECE_ROWS, PIECE_VALUES = 16, 1024, 1 << 17
 _LAYERS = ("linear", "first", "bias", "second")
 _LEVELS = {f"level_{name}": name for name in ("pairs", "scales", "cells", "sums")}
 _INTEGERS = ("used", "binned", "level_pairs", "level_cells")
@@ -62,7 +62,7 @@ class LearnedMap:
             )
         if issparse(features):
             features = features.tocsr()
-        if rows <= FEW_ROWS:
+        if rows <= MIN_PIECE_ROWS:
             inputs = all_inputs(self.inputs, self.levels, features, like)
             return np.ascontiguousarray(self._layers(inputs), np.float32)
         mapped = np.empty((rows, self.width), np.float32)
@@ -74,7 +74,7 @@ class LearnedMap:
         stays_sparse = self.inputs.is_sparse and issparse(features)
         size = PIECE_ROWS
         if not stays_sparse:
-            size = min(size, max(16, PIECE_VALUES // max(columns, len(self.bias))))
+            size = min(size, max(MIN_PIECE_ROWS, PIECE_VALUES // max(columns, len(self.bias))))
         pieces = spans(rows, size)
         Workers(thread_count(n_jobs)).run(work, pieces, is_brief=len(pieces) <= 2)
         return mapped
@@ -87,12 +87,11 @@ class LearnedMap:
         if self.inputs.is_sparse:
             return np.asarray(inputs @ self.linear)  # SciPy goes row by row, in column order
         linear, first, bias, second = self._padded
-        rows = np.ascontiguousarray(inputs) if len(inputs) <= FEW_ROWS else padded_copy(inputs)
-        hidden = portable_product(rows, first)
+        hidden = portable_product(inputs, first)
         hidden += bias[0]
-        mapped = portable_product(rows, linear)
+        mapped = portable_product(inputs, linear)
         mapped += portable_product(np.maximum(hidden, 0, out=hidden), second)
-        return mapped[: len(inputs), : self.width]
+        return mapped[:, : self.width]
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything but `feature_count`, as plain arrays by name."""

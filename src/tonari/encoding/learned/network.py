@@ -4,6 +4,7 @@ import numpy as np
 
 from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import int64, kernel
+from tonari._numba.matrix_product import LANES, multiply, product_address
 from tonari._numba.vectors import load, store, where
 from tonari._utils.arrays import Array
 from tonari.encoding.learned.adam import (
@@ -15,7 +16,7 @@ from tonari.encoding.learned.adam import (
     update_row,
 )
 from tonari.encoding.learned.layers import Layers
-from tonari.encoding.learned.matmul import LANES, multiply, padded, zeros
+from tonari.encoding.learned.matmul import padded, zeros
 from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.views import View
 
@@ -30,6 +31,7 @@ def dropout_masks(size: int, dropout: float, random: np.random.Generator) -> Arr
 
 @kernel
 def _forward(
+    product: int,
     rows: Array,
     start: int,
     weights: tuple[Array, ...],
@@ -48,14 +50,14 @@ def _forward(
             )
             store(inputs, at, values)
             store(scaled, at, values * load(scales, column, LANES))
-    multiply(scaled, linear[VALUES], direct)
-    multiply(scaled, first[VALUES], hidden)
+    multiply(product, scaled, linear[VALUES], direct)
+    multiply(product, scaled, first[VALUES], hidden)
     for row in range(len(rows)):
         for unit in range(0, units, LANES):
             at, drawn = row * units + unit, (start + row * STRIDE) % POOL + unit
             values = load(hidden, at, LANES) + load(bias, unit, LANES)
             store(hidden, at, where(values > 0, values * load(masks, drawn, LANES), 0))
-    multiply(hidden, second[VALUES], mapped)
+    multiply(product, hidden, second[VALUES], mapped)
     for at in range(0, mapped.size, LANES):
         store(mapped, at, load(mapped, at, LANES) + load(direct, at, LANES))
     for row in range(len(rows)):
@@ -64,7 +66,11 @@ def _forward(
 
 @kernel
 def _gradients(
-    by_mapped: Array, boost: np.float32, weights: tuple[Array, ...], state: tuple[Array, ...]
+    product: int,
+    by_mapped: Array,
+    boost: np.float32,
+    weights: tuple[Array, ...],
+    state: tuple[Array, ...],
 ) -> None:
     linear, first, bias, second, _ = weights
     _, inputs, _, hidden, by_hidden, _, _, transposed = state
@@ -73,7 +79,7 @@ def _gradients(
         bias[GRADIENT, 0, unit] = 0
         for axis in range(len(transposed)):
             transposed[axis, unit] = boost * second[VALUES, unit, axis]
-    multiply(by_mapped, transposed, by_hidden)
+    multiply(product, by_mapped, transposed, by_hidden)
     by_bias = bias[GRADIENT]
     for row in range(len(hidden)):
         for unit in range(0, units, LANES):
@@ -81,9 +87,9 @@ def _gradients(
             slopes = where(load(hidden, at, LANES) > 0, load(by_hidden, at, LANES), 0)
             store(by_hidden, at, slopes)
             store(by_bias, unit, load(by_bias, unit, LANES) + slopes)
-    multiply(hidden.T, by_mapped, second[GRADIENT])
-    multiply(inputs.T, by_mapped, linear[GRADIENT])
-    multiply(inputs.T, by_hidden, first[GRADIENT])
+    multiply(product, hidden.T, by_mapped, second[GRADIENT])
+    multiply(product, inputs.T, by_mapped, linear[GRADIENT])
+    multiply(product, inputs.T, by_hidden, first[GRADIENT])
 
 
 @kernel
@@ -128,7 +134,7 @@ class Network:
     ) -> None:
         """`energy` is the mean squared length of a row of the view."""
         self._view, self._owners = view, np.unique(view.owners, return_inverse=True)[1]
-        self._steps = 0
+        self._steps, self._product = 0, product_address(is_fused=True)
         count, units, width, batch = len(view.owners), recipe.hidden, recipe.width, recipe.batch
 
         def drawn(rows: int, columns: int, size: float) -> Array:
@@ -177,13 +183,14 @@ class Network:
     def forward(self, batch: Array) -> Array:
         """Map the rows numbered `batch`, with noise and dropout."""
         self._view.copy_rows(batch, self._rows)
-        _forward(self._rows, self._steps * 104_729, self._weights, self._pools, self._state)
+        start = self._steps * 104_729
+        _forward(self._product, self._rows, start, self._weights, self._pools, self._state)
         return self._mapped
 
     def backward(self, by_mapped: Array, pace: float, share: float) -> None:
         """Take a step, given the loss's gradient by the result of `forward`."""
         self._steps += 1
-        _gradients(by_mapped, self._boost, self._weights, self._state)
+        _gradients(self._product, by_mapped, self._boost, self._weights, self._state)
         _update(
             self._weights,
             self._owners,

@@ -4,10 +4,10 @@ import numpy as np
 
 from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import kernel
+from tonari._numba.matrix_product import LANES
 from tonari._numba.vectors import load, splat, store
 from tonari._utils.arrays import Array
 from tonari.encoding.learned.loss import relative_weights
-from tonari.encoding.learned.matmul import LANES
 from tonari.encoding.learned.soft_vote import SoftVote
 
 # In usual distances from the median: values count in full up to about KNEE, and then as their

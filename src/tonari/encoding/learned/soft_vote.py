@@ -10,9 +10,10 @@ import numpy as np
 
 from tonari._numba.inexact import inverse_sqrt, multiply_add
 from tonari._numba.jit import inline, kernel
+from tonari._numba.matrix_product import LANES, multiply, product_address
 from tonari._numba.vectors import lane_sum, load, maximum, minimum, splat, store, where
 from tonari._utils.arrays import Array
-from tonari.encoding.learned.matmul import LANES, multiply, zeros
+from tonari.encoding.learned.matmul import zeros
 
 MIN_SQUARE = 1e-3  # the slope of a distance is undefined at 0
 # A candidate this much further than the nearest has no weight, and so no gradient. Were its weight
@@ -31,6 +32,7 @@ def _squared_length(rows: Array, row: int) -> np.float32:
 
 @kernel
 def _weigh(
+    product: int,
     mapped: Array,
     candidates: Array,
     mapped_queries: Array,
@@ -46,7 +48,7 @@ def _weigh(
             transposed[axis, query] = np.float32(-2) * mapped_queries[query, axis]
         query_squares[query] = _squared_length(mapped_queries, query)
         query_groups[query], totals[query], nearest[query] = groups[queries[query]], 1e-25, FAR / 2
-    multiply(mapped, transposed, weights)
+    multiply(product, mapped, transposed, weights)
     for row in range(len(weights)):
         square, group = _squared_length(mapped, row), groups[candidates[row]]
         for query in range(0, count, LANES):
@@ -74,10 +76,12 @@ def _weigh(
 
 
 @kernel
-def _by_position(by_distance: Array, mapped: Array, query_sums: Array, gradient: Array) -> None:
+def _by_position(
+    product: int, by_distance: Array, mapped: Array, query_sums: Array, gradient: Array
+) -> None:
     count, width = query_sums.shape
-    multiply(by_distance, mapped[:count], gradient)
-    multiply(by_distance.T, mapped, query_sums)
+    multiply(product, by_distance, mapped[:count], gradient)
+    multiply(product, by_distance.T, mapped, query_sums)
     for at in range(0, query_sums.size, LANES):
         store(gradient, at, load(gradient, at, LANES) + load(query_sums, at, LANES))
     for row in range(len(mapped)):
@@ -99,6 +103,7 @@ class SoftVote:
         self.weights, self.inverse_distances = (zeros(candidates, queries) for _ in range(2))
         self.totals = zeros(queries)  # the sums of the weights
         self._groups, self._factors = groups, factors
+        self._product = product_address(is_fused=True)
         scratch = (
             zeros(queries),
             zeros(width, queries),
@@ -112,14 +117,13 @@ class SoftVote:
         self, mapped: Array, candidates: Array, mapped_queries: Array, queries: Array
     ) -> None:
         """Weigh the candidates for the first queries. No candidate counts for its own group."""
-        _weigh(
-            mapped, candidates, mapped_queries, queries, self._groups, self._factors, self._state
-        )
+        rows = mapped, candidates, mapped_queries, queries
+        _weigh(self._product, *rows, self._groups, self._factors, self._state)
 
     def by_position(self, by_distance: Array, mapped: Array) -> Array:
         """The loss's gradient for each row of a batch whose first rows were also the queries.
 
         `by_distance` holds the loss's slope by each distance, divided by that distance.
         """
-        _by_position(by_distance, mapped, self._query_sums, self._gradient)
+        _by_position(self._product, by_distance, mapped, self._query_sums, self._gradient)
         return self._gradient

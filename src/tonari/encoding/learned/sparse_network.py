@@ -4,11 +4,12 @@ import numpy as np
 
 from tonari._numba.inexact import multiply_add
 from tonari._numba.jit import inline, int64, kernel
+from tonari._numba.matrix_product import LANES
 from tonari._numba.vectors import load, store
 from tonari._utils.arrays import Array, Table
 from tonari.encoding.learned.adam import AVERAGE, GRADIENT, VALUES, pace_at, trainable, update_row
 from tonari.encoding.learned.layers import Layers
-from tonari.encoding.learned.matmul import LANES, zeros
+from tonari.encoding.learned.matmul import zeros
 from tonari.encoding.learned.network import POOL, STRIDE, dropout_masks
 from tonari.encoding.learned.recipes import Recipe
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tonari._numba.matrix_product import LANES
 from tonari._utils.arrays import Array, Table, issparse, sample_of
 from tonari._utils.workers import spans
 from tonari.encoding.learned.batches import local_batches, random_batches
 from tonari.encoding.learned.ensemble import Member
 from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.loss import Loss
-from tonari.encoding.learned.matmul import LANES, zeros
+from tonari.encoding.learned.matmul import zeros
 from tonari.encoding.learned.network import Network
 from tonari.encoding.learned.recipes import Recipe
 from tonari.encoding.learned.soft_vote import SoftVote

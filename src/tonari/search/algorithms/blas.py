@@ -12,11 +12,12 @@ from tonari.search import costs
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector
 from tonari.search.metrics.geometry import ROOT, UNIT
+from tonari.search.metrics.in_numpy import in_lanes
 from tonari.search.metrics.metric import EPSILON, Metric
 from tonari.search.rows import Rows
 
-MAX_VALUES = 1 << 23  # of the rows, of which it keeps a float64 copy
-MAX_BLOCK_PAIRS = 1 << 19
+MAX_VALUES = 1 << 23  # of the rows, of which it keeps two copies
+MAX_BLOCK_PAIRS, MAX_BLOCK_QUERIES = 1 << 19, 64
 UNDERFLOW = 1e-300  # far more than a sum of squares loses near zero
 TRIAL_QUERIES = 8
 
@@ -27,7 +28,7 @@ class Blas(Algorithm):
     def __init__(self, rows: Rows, workers: Workers) -> None:
         assert rows.metric.embedding is not None
         self._rows, self._embedding = rows, rows.metric.embedding
-        self.block_size = max(1, MAX_BLOCK_PAIRS // rows.count)
+        self.block_size = max(1, min(MAX_BLOCK_PAIRS // rows.count, MAX_BLOCK_QUERIES))
 
     @staticmethod
     def serves(metric: Metric) -> bool:
@@ -36,11 +37,11 @@ class Blas(Algorithm):
     def seconds(self, queries: Array, k: int, limit: float) -> float:
         """Estimate the time of a search by a trial, or give infinity if it must pass `limit`."""
         shape, count = (self._rows.count, self._rows.columns), len(queries)
-        least = costs.blas_seconds(*shape, count, 2 * k)
+        least = costs.blas_seconds(*shape, count, k)
         if least > limit or self._rows.values.size > MAX_VALUES:
             return math.inf
         tried = queries[sample_of(count, TRIAL_QUERIES)].astype(np.float64)
-        return costs.blas_seconds(*shape, count, k + self._passing(tried, k).sum(axis=1).mean())
+        return costs.blas_seconds(*shape, count, self._screened(tried, k)[0].sum(axis=1).mean())
 
     def _points(self, rows: Array) -> Array:
         points = rows.astype(np.float64)
@@ -61,38 +62,57 @@ class Blas(Algorithm):
         error = 8 * (self._rows.columns + 8) * EPSILON
         return np.asarray(np.einsum("ij,ij->i", points, points) * (1 - error) - UNDERFLOW)
 
-    def _distances(self, queries: Array, asking: Array, rows: Array) -> Array:
-        """The one distance of each pair of a position in `queries` and a row number."""
-        function, values = self._rows.metric.in_numpy, self._rows.values
-        assert function is not None
-        pieces = spans(len(rows), max(1, PIECE_VALUES // (4 * self._rows.columns)))
-        return np.concatenate(
-            [function(queries[asking[s]], values[rows[s]].astype(np.float64)) for s in pieces]
-        )
+    @functools.cached_property
+    def _rows_in_lanes(self) -> Array:
+        return in_lanes(self._rows.values)
 
-    def _passing(self, queries: Array, k: int) -> Array:
-        """Which rows may be as near as the k that seem nearest: (queries, rows)."""
+    def _distances(self, queries: Array, pairs: Array) -> Array:
+        """The one distance of `pairs`, which are flat positions in a table of (queries, rows)."""
+        function, distances = self._rows.metric.in_numpy, np.empty(len(pairs))
+        assert function is not None
+        queries, (asking, rows) = in_lanes(queries), np.divmod(pairs, self._rows.count)
+        for span in spans(len(pairs), max(1, PIECE_VALUES // (2 * queries[:, 0].size))):
+            values = self._rows_in_lanes.take(rows[span], axis=1).astype(np.float64, copy=False)
+            distances[span] = function(queries.take(asking[span], axis=1), values)
+        return distances
+
+    def _screened(self, queries: Array, k: int) -> tuple[Array, Array]:
+        """Which rows may be as near as the k that seem nearest, and the distances of those k.
+
+        Both are (queries, rows). Where no distance is measured yet, it is -inf.
+        """
+        shape = len(queries), self._rows.count
         if self._embedding.p != 2:
-            return np.ones((len(queries), self._rows.count), bool)
+            return np.ones(shape, bool), np.full(shape, -np.inf)
         points, (row_points, row_squares) = self._points(queries), self._row_points
         with one_blas_thread():
             bounds = (-2 * points) @ row_points.T
         bounds += row_squares
         bounds += self._least_squares(points)[:, None]
-        nearest = np.argpartition(bounds, k - 1, axis=1)[:, :k].ravel()
-        distances = self._distances(queries, np.arange(len(queries)).repeat(k), nearest)
+        nearest = np.argpartition(bounds, k - 1, axis=1)[:, :k]
+        nearest = (nearest + np.arange(0, bounds.size, shape[1])[:, None]).ravel()
+        distances = self._distances(queries, nearest)
         assert self._rows.metric.rounding is not None
         curve, pad, relative = self._rows.metric.rounding
         lengths = distances.reshape(-1, k).max(axis=1, keepdims=True) + pad
         squares = lengths if curve == ROOT else lengths**2
-        return np.asarray(bounds <= squares * (self._embedding.factor * (1 + relative)) ** 2)
+        is_passing = bounds <= squares * (self._embedding.factor * (1 + relative)) ** 2
+        bounds.fill(-np.inf)
+        bounds.put(nearest, distances)
+        return is_passing, bounds
 
     def search(self, queries: Array, collector: Collector) -> None:
         count, k = collector.rows.shape
-        asking, rows = np.divmod(np.flatnonzero(self._passing(queries, k)), self._rows.count)
-        distances = self._distances(queries, asking, rows)
-        order = np.lexsort((distances, asking))  # stable, so equal distances stay in row order
-        kept = order[np.searchsorted(asking, np.arange(count))[:, None] + np.arange(k)]
-        collector.distances[:], collector.rows[:] = distances[kept], rows[kept]
+        is_passing, measured = self._screened(queries, k)
+        distances = measured.take(pairs := np.flatnonzero(is_passing))
+        is_new = distances == -np.inf
+        distances[is_new] = self._distances(queries, pairs[is_new])
+        starts = pairs.searchsorted(np.arange(count + 1) * self._rows.count)
+        sizes = np.diff(starts)[:, None]
+        table = np.full((count, sizes.max()), np.nan)
+        table[np.arange(table.shape[1]) < sizes] = distances
+        # Stable, so that equal distances stay in row order, and the padding comes last.
+        kept = starts[:-1, None] + table.argsort(axis=1, kind="stable")[:, :k]
+        collector.distances[:], collector.rows[:] = distances[kept], pairs[kept] % self._rows.count
         collector.counts[:] = k
-        collector.work[[EXAMINED, VERIFIED]] += count * self._rows.count, count * k + len(rows)
+        collector.work[[EXAMINED, VERIFIED]] += count * self._rows.count, len(pairs)

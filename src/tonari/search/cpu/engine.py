@@ -23,7 +23,7 @@ from tonari.search.rows import Rows
 PROBED_QUERIES = 4  # enough to take the path of a batch
 MAX_UNSCREENED_WORK = 1 << 19  # a screen takes as long to start
 
-_HANDOVER = handover.Handover()
+_HANDOVER = handover.Handover(patience=2.5)  # a screen takes about 8 seconds to compile
 _LOADED: set[Any] = set()  # each kind of search whose kernels this process holds
 
 
@@ -142,7 +142,7 @@ class CpuEngine(Engine):
                 _LOADED.add(kind)
 
         def seconds() -> float:
-            return self._blas.get().seconds(queries, k, handover.PATIENCE_SECONDS)
+            return self._blas.get().seconds(queries, k, _HANDOVER.patience)
 
         is_compiled = _HANDOVER.ran(load_kernels, seconds)
         return compiled.get() if is_compiled else DistinctSearch(self._blas.get())

@@ -1,6 +1,6 @@
 """The one distance of the commonest metrics, in NumPy and to the same bits as their kernels.
 
-Each takes two float64 arrays of shape (pairs, columns), and gives each pair's distance.
+Each takes the float64 queries and rows of some pairs, `in_lanes`, and gives each pair's distance.
 """
 
 import numpy as np
@@ -11,22 +11,32 @@ from tonari.search.metrics.lanes import UPSCALE
 from tonari.search.metrics.metric import MIN_NORMAL
 
 
+def in_lanes(rows: Array) -> Array:
+    """Rows as (steps, rows, LANES), padded with zeros, so that each step of a sum is contiguous."""
+    count, columns = rows.shape
+    padded = np.zeros((count, -(-columns // LANES), LANES), rows.dtype)
+    padded.reshape(count, -1)[:, :columns] = rows
+    return np.ascontiguousarray(padded.swapaxes(0, 1))
+
+
 def _lane_sums(terms: Array) -> Array:
-    """Sum each row in the order of `lanes`."""
-    totals = np.zeros((len(terms), LANES))
-    for first in range(0, terms.shape[1], LANES):
-        some = terms[:, first : first + LANES]
-        totals[:, : some.shape[1]] += some
-    while (half := totals.shape[1] // 2) >= 1:
-        totals = totals[:, :half] + totals[:, half:]
-    return totals[:, 0]
+    """Sum each pair's terms in the order of `lanes`."""
+    totals = np.zeros(terms.shape[1:])
+    for step in terms:
+        totals += step
+    totals = np.ascontiguousarray(totals.T)
+    while (half := len(totals) // 2) >= 1:
+        totals = totals[:half] + totals[half:]
+    return np.asarray(totals[0])
 
 
 def euclidean(queries: Array, rows: Array) -> Array:
     gaps = queries - rows
-    totals = _lane_sums(np.square(gaps))
-    distances, is_tiny = np.sqrt(totals), totals < MIN_NORMAL
-    distances[is_tiny] = np.sqrt(_lane_sums(np.square(gaps[is_tiny] * UPSCALE))) / UPSCALE
+    totals = _lane_sums(np.square(gaps, out=gaps))
+    distances = np.sqrt(totals)
+    if len(tiny := np.flatnonzero(totals < MIN_NORMAL)):
+        gaps = (queries[:, tiny] - rows[:, tiny]) * UPSCALE
+        distances[tiny] = np.sqrt(_lane_sums(np.square(gaps))) / UPSCALE
     return np.asarray(distances)
 
 

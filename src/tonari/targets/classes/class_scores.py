@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn import metrics
 
 from tonari._utils.arrays import Array
 from tonari.statistics.ranking import ranking_scores
@@ -30,6 +29,8 @@ def _accuracy(
 
 
 def _macro_f1(truth: Array, choices: Array, _factors: Array | None, weights: Array) -> float:
+    from sklearn import metrics
+
     classes = np.union1d(truth, choices[choices >= 0])
     return float(
         metrics.f1_score(truth, choices, labels=classes, average="macro", sample_weight=weights)
