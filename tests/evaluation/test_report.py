@@ -182,6 +182,7 @@ def test_a_phone_keeps_names_whole_and_text_in_view(show, tmp_path, rng, others,
     rows.loc[::9, "intent"] = "a_complaint_about_something_else"
     for at in range(others):
         rows[f"number_customer_service_calls{at}"] = rng.integers(10**7, size=90) / 100
+    rows["office"] = rng.choice(["Telecommunications", "Transportation"], 90)
     found = tonari.evaluate(rows, "intent", text="what_the_customer_wrote", k=3, distance=distance)
     assert found.distance == distance
     found.save_report(tmp_path / "a.html")

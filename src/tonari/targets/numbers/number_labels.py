@@ -8,6 +8,7 @@ import pandas as pd
 from tonari._utils.arrays import Array
 from tonari._utils.notices import Notices, counted, joined, listed
 from tonari._utils.number_text import full_amount
+from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.data.formats import frames
 from tonari.data.options import ReadOptions
@@ -76,7 +77,7 @@ def read_numbers(
     if rows.features is not None and (is_absurd := are_absurd(targets)).any():
         rest, is_missing = targets[~is_absurd & ~is_missing], is_missing | is_absurd
         shown = (
-            f"row {id} ({full_amount(y)})"
+            f"row {id} ({as_text(y)})"  # as a search of the file would find it
             for id, y in zip(rows.ids[is_absurd], targets[is_absurd], strict=True)
         )
         notices.say(

@@ -12,6 +12,7 @@ from tonari._utils.arrays import Array, Table
 from tonari._utils.notices import Notices, quoted
 from tonari._utils.number_text import full_amount
 from tonari._utils.option_fields import flag
+from tonari.data.cells import as_text
 from tonari.data.examples import Examples
 from tonari.data.rows import Layout
 from tonari.options.definitions import Options
@@ -130,7 +131,7 @@ class NumberTarget:
         is_beyond = labels.min() < self.y.min() or labels.max() > self.y.max()
         if is_beyond and len(absurd := labels[are_absurd(y)[len(self) :]]):
             raise ValueError(
-                f"The new label {full_amount(absurd[0])} would spread to all the rows near it, "
+                f"The new label {as_text(absurd[0])} would spread to all the rows near it, "
                 f"since the model's lie between {full_amount(self.y.min())} and "
                 f"{full_amount(self.y.max())}. Correct it."
             )
