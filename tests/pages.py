@@ -13,6 +13,16 @@ NAMES = "Blue", "Red"
 MOONS, FRAME = tonari.datasets.problem("moons"), truth.frame("moons", 1.0)
 X, Y = truth.first_points(MOONS, 200, 0)
 
+# Playwright's own wait looks ever more seldom, and so ends up to half a second late.
+SETTLED = """(patience) => new Promise((done, fail) => {
+    const main = document.querySelector("main");
+    const look = () => main.ariaBusy === "false" && done(watcher.disconnect());
+    const watcher = new MutationObserver(look);
+    watcher.observe(main, { attributeFilter: ["aria-busy"] });
+    setTimeout(fail, patience, new Error("The page stays busy."));
+    look();
+})"""
+
 # Marks a main flow, which runs in each browser.
 in_every_browser = pytest.mark.parametrize(
     "any_browser", ["browser", pytest.param("firefox", marks=pytest.mark.slow)], indirect=True
@@ -29,8 +39,19 @@ class Explorer:
         self.page.wait_for_selector(f"#{view.partition('?')[0]}-view:not([hidden]) figure")
         return self.settled()
 
+    def follow(self, bookmark):
+        """Open another address of the view that is on show, once the page has taken it."""
+        self.page.evaluate(
+            """(hash) => new Promise((done) => {
+                addEventListener("hashchange", done, { once: true });
+                location.hash = hash;
+            }).then(() => null)""",
+            bookmark,
+        )
+        return self.settled()
+
     def settled(self):
-        self.page.wait_for_selector("main[aria-busy=false]")
+        self.page.evaluate(SETTLED, PATIENCE_MILLISECONDS)
         return self
 
     def find(self, selector):

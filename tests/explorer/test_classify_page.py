@@ -37,12 +37,10 @@ def test_pointing_shows_the_librarys_vote_and_errors(explorer, settings, options
     assert shown["Bayes error"] == f"{MOONS.bayes_error():.1%}"
 
 
-def test_the_map_is_the_librarys(explorer):
-    explorer.open("classify?k=15&threshold=0.9")
-    classifier = tonari.KNeighborsClassifier(15, reject_distance=0.9).fit(X, Y)
-    expected = tonari.decision_map(classifier, FRAME, (40, 30)).label[::-1]
+def map_colours(explorer):
     colours = (
-        explorer.part("map")
+        explorer.settled()
+        .part("map")
         .locator("canvas")
         .evaluate(
             """(canvas) => Array.from({ length: 1200 }, (_, at) => {
@@ -52,10 +50,21 @@ def test_the_map_is_the_librarys(explorer):
             })"""
         )
     )
-    redness = np.reshape(np.dot(colours, [1, 0, -1, 0]), (30, 40))
+    return np.reshape(colours, (30, 40, 4))
+
+
+def test_the_map_is_the_librarys_and_shows_rejects_among_sets_too(explorer):
+    classifier = tonari.KNeighborsClassifier(15, reject_distance=0.9).fit(X, Y)
+    expected = tonari.decision_map(classifier, FRAME, (40, 30)).label[::-1]
+    colours = map_colours(explorer.open("classify?k=15&threshold=0.9"))
+    redness = colours @ [1, 0, -1, 0]
     shown = np.select([redness > 20, redness < -20], [1, 0], -1)
     assert set(expected.flat) == {-1, 0, 1}
     assert np.mean(shown == expected) > 0.96  # points and the dotted line cover some cells
+    grey = np.median(colours[expected == -1], axis=0)
+    among_sets = map_colours(explorer.follow("classify?k=15&threshold=0.9&coverage=0.9"))
+    assert np.mean((among_sets == grey).all(axis=2) == (expected == -1)) > 0.96
+    assert explorer.part("rejectKey").is_visible()
 
 
 @in_every_browser
@@ -138,6 +147,31 @@ def test_placed_points_outlast_a_new_draw_and_each_step_can_be_undone(explorer):
     explorer.page.keyboard.press("Control+z")
     assert (explorer.setting("removed"), explorer.setting("seed")) == ("3", None)
     assert explorer.part("undo").is_disabled()
+    explorer.page.keyboard.press("Control+Shift+Z")
+    assert (explorer.setting("removed"), explorer.setting("seed")) == (None, "1")
+    explorer.part("redo").click()
+    assert explorer.setting("problem") == "xor"
+
+    explorer.part("problem").select_option("three-classes")
+    explorer.part("add2").click()
+    explorer.part("undo").click()
+    assert explorer.find("[name=tool]:checked").get_attribute("value") == "look"
+    assert explorer.setting("tool") is None
+
+    explorer.follow("classify?problem=ring&k=1&seed=7&added=0_0_1*1_1_0")
+    for keys in ("Control+z", "Control+y"):
+        explorer.page.keyboard.press(keys)
+        assert (explorer.setting("added"), explorer.setting("seed")) == ("0_0_1*1_1_0", "7")
+
+
+def test_an_undo_puts_down_the_point_that_the_keys_were_moving(explorer):
+    explorer.open(f"classify?tool=move&added=4_2.8_1&x={X[0, 0]:.3f}&y={X[0, 1]:.3f}")
+    for key in ("Enter", "ArrowLeft"):
+        explorer.part("points").press(key)
+    assert explorer.setting("removed") == "0"
+    for key in ("Control+z", "ArrowLeft"):
+        explorer.part("points").press(key)
+    assert (explorer.setting("added"), explorer.setting("removed")) == ("4_2.8_1", None)
 
 
 def test_looking_and_slipping_edit_nothing(explorer):
@@ -147,23 +181,38 @@ def test_looking_and_slipping_edit_nothing(explorer):
     assert explorer.drag((x, y), (x + 30, y)).setting("removed") == "0"
 
 
-def test_a_refused_removal_leaves_the_address(explorer, errors):
+def test_a_change_that_leaves_too_few_points_is_all_that_is_taken_back(explorer, errors):
     removed = "*".join(map(str, range(5)))
     explorer.open(f"classify?n=10&tool=remove&removed={removed}")
     explorer.page.mouse.click(*explorer.pixel("points", X[9], FRAME)[0])
     assert "taken back" in explorer.text("problems")
     assert explorer.setting("removed") == removed
+    removed += "*5*6"
+    explorer.follow(f"classify?n=20&removed={removed}")
+    explorer.follow(f"classify?n=20&removed={removed}&k=3").find("[name=n]").press("Home")
+    assert "taken back" in explorer.text("problems")
+    assert (explorer.setting("n"), explorer.setting("removed")) == ("20", removed)
     errors[:] = [error for error in errors if "status of 422" not in error]
 
 
-def test_a_bookmark_keeps_the_pointer(explorer):
+def test_a_pin_is_seen_stays_and_can_be_released_and_a_bookmark_has_its_own(explorer):
+    classifier = tonari.KNeighborsClassifier(7).fit(X, Y)
     pixel, query = explorer.open("classify").pixel("points", (-2, 1), FRAME)
     explorer.page.mouse.click(*pixel)
+    explorer.part("map").hover()
     explorer.page.mouse.move(5, 5, steps=4)
     explorer.page.wait_for_url(f"**x={explorer.setting('x')}&*")
     explorer.page.reload()
     explorer.page.wait_for_selector(".verdict")
-    assert_shows_the_vote(explorer, tonari.KNeighborsClassifier(7).fit(X, Y), query)
+    assert_shows_the_vote(explorer, classifier, query)
+    assert explorer.find(".pin").count() == 2
+    explorer.page.mouse.move(*pixel)
+    explorer.follow("classify?x=1&y=-1&pinned=true").page.mouse.move(5, 5)
+    assert_shows_the_vote(explorer, classifier, [1, -1])
+    explorer.page.keyboard.press("Escape")
+    assert (explorer.find(".pin").count(), explorer.part("unpin").is_hidden()) == (0, True)
+    explorer.page.mouse.move(*pixel)
+    assert_shows_the_vote(explorer, classifier, query)
 
 
 def test_sets_hold_the_truth_as_often_as_asked(explorer):

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tonari
+from tonari.explorer import truth
 from tonari.explorer.views import distance
 from tonari.explorer.views.digits import SPLITS, split_of
 from tonari.images import Denoise
@@ -39,7 +40,7 @@ def test_a_search_ends_with_the_true_neighbours_and_every_skip_has_its_reason(ex
     assert int(explorer.find(f"[data-method={algorithm}] b").inner_text()) == distances
     skips = [re.search(r"([\d.]+) > ([\d.]+)", step) for step in steps if "skip" in step.lower()]
     assert bool(skips) == (algorithm != "naive")
-    assert all(float(found[1]) >= float(found[2]) for found in skips)
+    assert all(float(found[1]) > float(found[2]) for found in skips)
 
 
 def test_eps_shrinks_the_circle_and_saves_work(explorer):
@@ -53,7 +54,7 @@ def test_eps_shrinks_the_circle_and_saves_work(explorer):
 
 
 def test_digits_show_the_librarys_verdicts_neighbours_and_error(explorer):
-    explorer.open("digits?k=7&noise=2").find("[data-next=seed]").click()
+    explorer.open("digits?digits=4&k=7&noise=2").find("[data-next=seed]").click()
     explorer.find("[name=denoise]").check()
     digits = tonari.datasets.noisy_digits(2)
     pixels, (train, test) = np.rint(Denoise().transform(digits.X)), split_of(digits.y, 1)
@@ -74,7 +75,8 @@ def test_digits_show_the_librarys_verdicts_neighbours_and_error(explorer):
 
 @in_every_browser
 def test_a_small_seven_in_a_corner_is_known_among_ten_digits(explorer):
-    mouse, box = explorer.open("digits?digits=10").page.mouse, explorer.part("pad").bounding_box()
+    mouse, box = explorer.open("digits").page.mouse, explorer.part("pad").bounding_box()
+    sheet = explorer.part("sheets").locator("canvas").first.element_handle()
     seven = np.array([[0.1, 0.1], [0.3, 0.1], [0.18, 0.42]])
     for number, place in enumerate(seven * box["width"] + [box["x"], box["y"]]):
         mouse.move(*place.tolist(), steps=3)
@@ -82,6 +84,9 @@ def test_a_small_seven_in_a_corner_is_known_among_ten_digits(explorer):
             mouse.down()
     mouse.up()
     assert explorer.text("vote").split()[:4] == ["7", "for", "your", "drawing"]
+    assert sheet.evaluate("(canvas) => canvas.isConnected")  # so it was not painted anew
+    framed = explorer.find(".framed").evaluate_all("all => all.map((each) => +each.dataset.row)")
+    assert sorted(framed) == sorted(explorer.rows("neighbors"))
 
 
 def test_the_bracket_holds_in_the_plane_and_fails_among_noise(explorer):
@@ -98,7 +103,7 @@ def test_the_bracket_holds_in_the_plane_and_fails_among_noise(explorer):
 
 
 def test_the_kd_trees_inequality_has_the_kth_distance_of_that_moment(explorer):
-    explorer.open("search?n=1000&k=10&x=0.4&y=0.1")
+    explorer.open("search?n=1000&k=10&x=1&y=0.1")
     steps = walk_through(explorer)
     kth, boxes = "∞", 0
     for step, following in itertools.pairwise(steps):
@@ -106,6 +111,9 @@ def test_the_kd_trees_inequality_has_the_kth_distance_of_that_moment(explorer):
             kth, boxes = re.search(r"(\S+) = k-th", step)[1], boxes + 1
             assert re.search(r"(\S+) = k-th", following)[1] == kth
     assert boxes > 1
+    sides = [found for step in steps for found in re.findall(r"([\d.]+) > ([\d.]+)", step)]
+    assert all(float(left) > float(right) for left, right in sides)
+    assert any(len(left) > len("0.167") for left, _ in sides)
     assert kth != "∞"
 
 
@@ -116,14 +124,30 @@ def percent(text):
 @in_every_browser
 def test_a_spoilt_distance_is_mended_by_standardising_and_then_by_learning(explorer):
     table = distance.TableQuestion(problem="xor", seed=0, stretch=100, noise=10)
-    rows, y, tests, truth = distance._rows(table)
+    rows, y, tests = distance._rows(table)
     classifier = make_pipeline(StandardScaler(), tonari.KNeighborsClassifier(distance.K))
     shown = explorer.open("distance?stretch=100&noise=10").figures()
-    assert shown["Standardised"] == f"{1 - classifier.fit(rows, y).score(tests, truth):.1%}"
+    answers = classifier.fit(rows, y).predict(tests)
+    error = truth.true_error(tonari.datasets.problem("xor"), tests[:, :2], answers)
+    assert shown["Standardised"] == f"{error:.1%}"
     assert "Upward\n100%" in explorer.text("columns")
-    raw, standardised, learned, bayes = map(percent, explorer.choose("learned").figures().values())
+    assert explorer.part("play").bounding_box()["y"] < 700
+    explorer.part("play").click()
+    explorer.page.wait_for_selector("nav [href*='step=']:not([href*='step=0'])")
+    explorer.part("position").press("End")
+    raw, standardised, learned, bayes = map(percent, explorer.figures().values())
     assert raw > standardised + 5 > learned + 10
     assert learned < bayes + 6
     explorer.part("position").press("Home")
     assert percent(explorer.figures()["Learned"]) > learned + 5
     assert len(explorer.rows("points")) == distance.K
+
+
+def test_luck_puts_no_error_below_the_bayes_error_and_learning_helps_a_rare_class(explorer):
+    *errors, bayes = (
+        explorer.open("distance?problem=mislabelled&seed=5&space=learned").figures().values()
+    )
+    assert min(map(percent, errors)) >= percent(bayes)
+    shown = explorer.follow("distance?problem=imbalanced&noise=10&space=learned").figures()
+    raw, standardised, learned, bayes = map(percent, shown.values())
+    assert min(raw, standardised) > learned >= bayes

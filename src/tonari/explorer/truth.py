@@ -70,14 +70,21 @@ def _fresh_rows(problem: datasets.Problem) -> tuple[Array, Array]:
     return X, problem.posterior(X)
 
 
+def true_error(problem: datasets.Problem, X: Array, answers: Array) -> float:
+    """The error of a classifier that gave these answers for the new points X, and rejected none.
+
+    Only the excess over the Bayes rule is sampled. That needs far fewer draws, and luck cannot put
+    it below the Bayes error.
+    """
+    chances = problem.posterior(X)
+    excess = chances.max(axis=1) - chances[np.arange(len(X)), answers]
+    return problem.bayes_error() + float(excess.mean())
+
+
 def true_errors(
     problem: datasets.Problem, classifier: KNeighborsClassifier, ks: Array
 ) -> tuple[Array, Array]:
-    """`Problem.generalisation_error` and `reject_rate` for each of the rising `ks`, in one search.
-
-    Only the excess over the Bayes rule is sampled. That needs far fewer draws, and luck cannot put
-    a classifier that rejects nothing below the Bayes error.
-    """
+    """`true_error` and the reject rate for each of the rising `ks`, in one search."""
     X, chances = _fresh_rows(problem)
     reference = classifier.reference_set()
     neighbors = reference.neighbors(X, int(ks[-1]))

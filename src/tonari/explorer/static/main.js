@@ -34,7 +34,7 @@ async function build(name) {
   return (query) => {
     const [values, remarks] = withinRanges(root, settings.parse(query), DEFAULTS, RANGES);
     remark(remarks.join(" "));
-    settings.set(values);
+    settings.open(values);
   };
 }
 

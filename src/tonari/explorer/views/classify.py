@@ -20,7 +20,7 @@ from tonari.statistics.voronoi import voronoi_cells
 MAX_K = 199
 MAX_MAP_WIDTH = 800
 FOLDS = 10
-NO_CLASS, SEVERAL_CLASSES = 0, 255  # in a map's cell; any other holds 1 + its class
+REJECTED, NO_CLASS, SEVERAL_CLASSES = 0, 254, 255  # in a map's cell; any other holds 1 + its class
 DRAWN_DECIMALS = 4  # of lines that are only drawn
 
 
@@ -81,7 +81,6 @@ def points(question: PointsQuestion) -> Answer:
     boundary = truth.bayes_boundary(scene.problem, scene.overlap)
     return {
         "bounds": bounds,
-        "class_count": scene.source.class_count,
         "points": found.X,
         "labels": found.y,
         "drawn": found.drawn,
@@ -116,23 +115,22 @@ def regions(question: MapQuestion) -> Answer:
     scene, width = question.scene, question.resolution
     classifier = _classifier(scene, question.rule, question.k)
     bounds, height = truth.frame(scene.problem, scene.overlap), round(width / truth.ASPECT)
+    found, facts = decision_map(classifier, bounds, (width, height)), None
+    cells = found.label + 1
     if question.coverage:
         sets = _sets(scene, question.rule, question.k, question.coverage)
         members = sets.members(grid(bounds, (width, height))[2])
         cells = np.choose(
             members.sum(axis=1).clip(max=2), [NO_CLASS, members.argmax(axis=1) + 1, SEVERAL_CLASSES]
-        )
+        ).reshape(height, width)
         facts = {"least": sets.least, "reached": sets.reached}
-    else:
-        found, facts = decision_map(classifier, bounds, (width, height)), None
-        cells = np.where(found.rejected, NO_CLASS, found.label + 1)
     return {
         "sets": facts,
         "k": classifier.n_neighbors,
         "bounds": bounds,
         "width": width,
         "height": height,
-        "cells": packed(cells),
+        "cells": packed(np.where(found.rejected, REJECTED, cells)),
     }
 
 

@@ -27,7 +27,7 @@ Stroke = Annotated[tuple[Point, ...], Field(min_length=1, max_length=300)]
 
 class Noise(Question):
     noise: Annotated[float, Field(ge=0, le=3)]
-    digits: Literal[4, 10] = 4
+    digits: Literal[4, 10]
 
 
 class Images(Noise):
@@ -109,6 +109,7 @@ def drawing(question: DrawingQuestion) -> Answer:
     return {"pixels": packed(query[0]), "vote": _votes(question, query)[0]}
 
 
+@functools.lru_cache(maxsize=32)
 def errors(question: Noise) -> Answer:
     """The error for each k, with and without denoising, as a mean over many splits."""
     curves = {}

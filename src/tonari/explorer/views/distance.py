@@ -19,7 +19,8 @@ from tonari.explorer.questions import Coordinate, Question
 from tonari.explorer.wire import Answer
 from tonari.selection.split_plan import SplitPlan
 
-POINTS, TEST_POINTS, K = 400, 2000, 9
+POINTS, TEST_POINTS = 400, 2000
+K = 19  # about √POINTS; the luck of a smaller vote would hide what the distance does
 MAX_NOISE_COLUMNS = 30
 _LEARNING = threading.Lock()  # several requests want the same maps at once
 
@@ -48,7 +49,6 @@ class _Rows(NamedTuple):
     X: Array
     y: Array
     X_test: Array
-    y_test: Array
 
 
 @functools.lru_cache(maxsize=8)
@@ -56,7 +56,7 @@ def _rows(table: TableQuestion) -> _Rows:
     problem = datasets.problem(table.problem, noise_columns=MAX_NOISE_COLUMNS)
     X, y = problem.sample(POINTS + TEST_POINTS, table.seed)
     X = X[:, : 2 + table.noise]
-    return _Rows(X[:POINTS], y[:POINTS], X[POINTS:], y[POINTS:])
+    return _Rows(X[:POINTS], y[:POINTS], X[POINTS:])
 
 
 def _stretched(table: TableQuestion, X: Array) -> Array:
@@ -65,7 +65,7 @@ def _stretched(table: TableQuestion, X: Array) -> Array:
 
 @functools.lru_cache(maxsize=8)
 def _learned(table: TableQuestion) -> dict[int, LearnedMap]:
-    X, y, _, _ = _rows(table)
+    X, y, _ = _rows(table)
     columns = np.arange(X.shape[1])
     return learn(
         _stretched(table, X),
@@ -90,7 +90,7 @@ class _Space(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def _space(table: TableQuestion, name: str, step: int) -> _Space:
-    X, y, _, _ = _rows(table)
+    X, y, _ = _rows(table)
     transform: Callable[[Array], Array] = np.asarray
     if name == "standardised":
         transform = StandardScaler().fit(_stretched(table, X)).transform
@@ -105,13 +105,14 @@ def _space(table: TableQuestion, name: str, step: int) -> _Space:
 
 
 def _error(table: TableQuestion, name: str, step: int = -1) -> float:
-    (_, _, X, y), (place, classifier) = _rows(table), _space(table, name, step)
-    return 1 - classifier.score(place(X), y)
+    X, (place, classifier) = _rows(table).X_test, _space(table, name, step)
+    plane = truth.known_problem(table.problem, 1.0)
+    return truth.true_error(plane, X[:, :2], classifier.predict(place(X)))
 
 
 def points(table: TableQuestion) -> Answer:
     """The points in the plane, and the errors of the two plain distances."""
-    X, y, _, _ = _rows(table)
+    X, y, _ = _rows(table)
     return {
         "bounds": truth.frame(table.problem, 1.0),
         "points": X[:, :2],
@@ -148,7 +149,7 @@ def space(question: SpaceQuestion) -> Answer:
 def vote(question: QueryQuestion) -> Answer:
     """The neighbors of a place in the plane. Its noise is that of one fixed new point."""
     place, classifier = _space(question.table, question.space, question.step)
-    _, y, X_test, _ = _rows(question.table)
+    _, y, X_test = _rows(question.table)
     query = place(np.append([question.x, question.y], X_test[0, 2:])[None])
     decision = classifier.decide(query)
     return {

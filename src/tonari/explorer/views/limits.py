@@ -5,7 +5,6 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from sklearn.model_selection import ShuffleSplit
 
 from tonari import datasets
 from tonari._utils.arrays import Array
@@ -16,12 +15,11 @@ from tonari.explorer.wire import Answer
 from tonari.search.index import Index
 from tonari.statistics.bayes_bounds import BayesBounds, bayes_bounds
 from tonari.statistics.error_curve import error_curve
-from tonari.statistics.learning_curve import learning_curve
 
 MANY_POINTS = 50_000
 CHAIN_KS = range(1, 31)
 SIZES = 10, 20, 50, 100, 200, 500, 1000, 2000, 5000
-SPLITS, TEST_POINTS = 12, 1000
+DRAWS, TEST_POINTS = 12, 1000
 DIMENSIONS = 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256
 FEW_POINTS, PAIRED_POINTS = 2000, 200
 BIN_EDGES = np.linspace(0, 2, 81)  # in units of the median distance between two points
@@ -63,10 +61,15 @@ def chain(source: ProblemQuestion) -> Answer:
 
 @functools.lru_cache(maxsize=32)
 def _learning(source: ProblemQuestion, k: int) -> Answer:
-    X, y = source.plane.sample(MANY_POINTS, source.seed)
-    splits = ShuffleSplit(SPLITS, train_size=SIZES[-1], test_size=TEST_POINTS, random_state=0)
-    curve = learning_curve(KNeighborsClassifier(k, ties="nearest"), X, y, SIZES, cv=splits)
-    return {"k": k, "sizes": curve.sizes, "errors": curve.cv_error}
+    sizes, random = [size for size in SIZES if size >= k], np.random.default_rng(source.seed)
+
+    def error(X: Array, y: Array, X_test: Array) -> float:
+        answers = KNeighborsClassifier(k, ties="nearest").fit(X, y).predict(X_test)
+        return truth.true_error(source.plane, X_test, answers)
+
+    draws = (source.plane.sample(SIZES[-1] + TEST_POINTS, random) for _ in range(DRAWS))
+    errors = [[error(X[:n], y[:n], X[-TEST_POINTS:]) for n in sizes] for X, y in draws]
+    return {"k": k, "sizes": sizes, "errors": np.mean(errors, axis=0)}
 
 
 def learning(question: LearningQuestion) -> Answer:

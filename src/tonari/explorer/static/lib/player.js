@@ -7,20 +7,26 @@ const MILLISECONDS = { whole: 14_000, slowest: 900, fastest: 25 };
 export class Player {
   #parts;
   #settings;
-  #timer = null;
+  #needs;
+  #isPlaying = false;
+  #timer;
   #last = null;
 
-  constructor(parts, settings) {
+  /** `needs` are the settings under which there are steps to show. Using the player sets them. */
+  constructor(parts, settings, needs = {}) {
     this.#parts = parts;
     this.#settings = settings;
+    this.#needs = needs;
     const byHand = (target) => () => {
       this.#pause();
-      if (this.#last !== null) this.#goTo(target());
+      this.#goTo(this.#last === null ? 0 : target());
     };
-    parts.play.onclick = () => (this.#timer ? this.#pause() : this.#play());
+    parts.play.onclick = () => (this.#isPlaying ? this.#pause() : this.#play());
     parts.back.onclick = byHand(() => this.position - 1);
     parts.forward.onclick = byHand(() => (this.position % this.#last) + 1);
     parts.position.oninput = byHand(() => Number(parts.position.value));
+    settings.watchBookmarks(() => this.#pause());
+    settings.watch((values) => Object.keys(needs).some((name) => values[name] !== needs[name]) && this.#pause());
   }
 
   /** From 0 to the last step. */
@@ -29,32 +35,39 @@ export class Player {
     return step >= 0 && step < this.#last ? step : this.#last;
   }
 
-  /** Say which step is the last, and get the position. */
+  /** Say which step is the last, or null while that is unknown, and get the position. */
   show(last) {
     this.#last = last;
-    Object.assign(this.#parts.position, { max: last, value: this.position });
+    Object.assign(this.#parts.position, { max: last ?? 1, value: this.position ?? 0 });
     return this.position;
   }
 
   #goTo(position) {
-    this.#settings.set({ step: position >= this.#last ? LAST : Math.max(position, 0) });
+    const isLast = position >= (this.#last ?? Infinity);
+    this.#settings.set({ ...this.#needs, step: isLast ? LAST : Math.max(position, 0) });
   }
 
   #pause() {
-    clearInterval(this.#timer);
-    this.#timer = null;
+    clearTimeout(this.#timer);
+    this.#isPlaying = false;
     this.#parts.play.textContent = "Play";
   }
 
   #play() {
-    if (this.#last === null) return;
-    if (this.position === this.#last) this.#goTo(0);
+    this.#isPlaying = true;
     this.#parts.play.textContent = "Pause";
-    const advance = () => {
-      this.#goTo(this.position + 1);
-      if (this.position === this.#last || !this.#parts.play.offsetParent) this.#pause();
-    };
+    this.#goTo(this.position === this.#last ? 0 : this.position);
+    this.#advanceSoon();
+  }
+
+  /** Until the steps have come, it only waits. */
+  #advanceSoon() {
     const { whole, slowest, fastest } = MILLISECONDS;
-    this.#timer = setInterval(advance, Math.max(fastest, Math.min(slowest, whole / this.#last)));
+    const advance = () => {
+      if (this.#last !== null) this.#goTo(this.position + 1);
+      if (this.#settings.values.step === LAST || !this.#parts.play.offsetParent) this.#pause();
+      else this.#advanceSoon();
+    };
+    this.#timer = setTimeout(advance, Math.max(fastest, Math.min(slowest, whole / this.#last)));
   }
 }

@@ -6,7 +6,7 @@ const SHIFT_FACTOR = 5;
 
 /**
  * `current()` is the place from which the arrow keys move. The handlers are optional:
- * - `move(place, isPressed)`; the arrow keys count as pressed;
+ * - `move(place, isPressed, device)`; the arrow keys count as pressed;
  * - `press(place, device)`, where the device is "mouse", "touch", "pen" or "keyboard";
  * - `release()`, which the keyboard never calls.
  */
@@ -24,10 +24,10 @@ export function followPointing(plane, current, { move, press, release }) {
     if (event.button !== 0) return;
     element.setPointerCapture(event.pointerId);
     press?.(placeUnder(event), event.pointerType);
-    move?.(placeUnder(event), true);
+    move?.(placeUnder(event), true, event.pointerType);
   });
   listen("pointermove", (event) => {
-    move?.(placeUnder(event), element.hasPointerCapture(event.pointerId));
+    move?.(placeUnder(event), element.hasPointerCapture(event.pointerId), event.pointerType);
   });
   listen("lostpointercapture", () => release?.());
   listen("keydown", (event) => {
@@ -35,7 +35,7 @@ export function followPointing(plane, current, { move, press, release }) {
     if (event.key in ARROWS) {
       const step = (plane.width / STEPS_ACROSS) * (event.shiftKey ? SHIFT_FACTOR : 1);
       const pixel = plane.pixelOf(current()).map((at, axis) => at + step * ARROWS[event.key][axis]);
-      move?.(plane.placeOf(pixel), true);
+      move?.(plane.placeOf(pixel), true, "keyboard");
     } else if (event.key === "Enter" || event.key === " ") {
       press?.(current(), "keyboard");
     } else {

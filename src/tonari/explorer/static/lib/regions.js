@@ -4,9 +4,9 @@ import { unpacked } from "./bytes.js";
 import { html } from "./dom.js";
 import { colourOf, INK, tint } from "./symbols.js";
 
-// Any other cell holds 1 + its class. Under prediction sets, the first stands for an empty set.
-const [REJECTED, SEVERAL] = [0, 255];
-const SPECIAL = { [REJECTED]: tint(INK, 0.3), [SEVERAL]: tint("#e8b400", 0.42) };
+// Any other cell holds 1 + its class. The last two are prediction sets.
+const [REJECTED, EMPTY, SEVERAL] = [0, 254, 255];
+const SPECIAL = { [REJECTED]: tint(INK, 0.3), [EMPTY]: tint(INK, 0), [SEVERAL]: tint("#e8b400", 0.42) };
 
 function pixel([red, green, blue]) {
   return new Uint32Array(Uint8Array.of(red, green, blue, 255).buffer)[0];

@@ -12,6 +12,7 @@ export class Settings {
   #tab;
   #defaults;
   #watchers = [];
+  #bookmarkWatchers = [];
   #timer;
 
   /** `tab` is the view's link, which remembers the settings while another view is shown. */
@@ -25,6 +26,11 @@ export class Settings {
     this.#watchers.push(watcher);
   }
 
+  /** `watcher()` is called before an address brings other values, as coming back to a tab does not. */
+  watchBookmarks(watcher) {
+    this.#bookmarkWatchers.push(watcher);
+  }
+
   /** All the values that an address's query stands for. */
   parse(query) {
     const given = new URLSearchParams(query);
@@ -33,6 +39,13 @@ export class Settings {
       given.has(name) ? parsed(given.get(name), value) : value,
     ]);
     return Object.fromEntries(entries);
+  }
+
+  /** Take all the values from an address. */
+  open(values) {
+    const isOther = Object.entries(values).some(([name, value]) => value !== this.values[name]);
+    if (isOther) for (const watcher of this.#bookmarkWatchers) watcher();
+    this.set(values);
   }
 
   set(changes) {

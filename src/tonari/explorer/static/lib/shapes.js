@@ -2,6 +2,8 @@
 
 import { rem, svg } from "./dom.js";
 
+const PIN = "M0 0L-1-1.7A1.2 1.2 0 1 1 1-1.7Z";
+
 export function segment(plane, from, to, className) {
   return svg("path", { class: className, d: plane.path([from, to]) });
 }
@@ -18,10 +20,14 @@ export function ball(plane, centre, radius, className, metric = "euclidean") {
   return svg("path", { class: className, d });
 }
 
-/** The cross that stands for the query. */
-export function crosshair(plane, place) {
+/** The cross that stands for the query. A pinned one has a map pin above it. */
+export function crosshair(plane, place, isPinned = false) {
   const [x, y] = plane.pixelOf(place);
   const arm = 0.42 * rem();
   const d = `M${x - arm} ${y}H${x + arm}M${x} ${y - arm}V${y + arm}`;
-  return [svg("path", { class: "halo", d }), svg("path", { class: "crosshair", d })];
+  return [
+    svg("path", { class: "halo", d }),
+    svg("path", { class: "crosshair", d }),
+    isPinned && svg("path", { class: "pin", d: PIN, transform: `translate(${x} ${y - arm}) scale(${arm})` }),
+  ];
 }

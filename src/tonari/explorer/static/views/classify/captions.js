@@ -17,12 +17,13 @@ export function thinningNote({ points, labels, kept }, { scene, voronoi }, k) {
     .join(" ");
 }
 
-export function setsNote(sets, coverage) {
+export function setsNote(sets, { coverage, rule: { threshold, ties } }) {
   if (!sets) return "";
   const rule = sets.least
     ? `A set is every class with at least ${percent(sets.least, 0)} of the vote.`
     : "With so few neighbours, only the set of all classes is safe enough. Raise k.";
-  const rate = `On new points it holds the true class ${percent(sets.reached)} of the time`;
+  const which = threshold || ties === "reject" ? ", rejected or not," : "";
+  const rate = `On new points${which} it holds the true class ${percent(sets.reached)} of the time`;
   return `${rule} ${rate}; at least ${percent(coverage, 0)} was asked.`;
 }
 

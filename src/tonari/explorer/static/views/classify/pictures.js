@@ -38,7 +38,7 @@ export function paintMap(context, plane, { scene, regions }) {
   context.stroke(new Path2D(scene.boundary.map((line) => plane.path(line)).join("")));
 }
 
-export function voteOverlay(plane, { scene, vote }) {
+export function voteOverlay(plane, { scene, vote }, isPinned) {
   if (!vote) return [];
   const { x, y, rule, scene: { metric } } = vote.asked;
   const query = [x, y];
@@ -53,10 +53,10 @@ export function voteOverlay(plane, { scene, vote }) {
     rule.threshold && ball(plane, query, rule.threshold, "threshold", metric),
     vote.rows.length <= MAX_SPOKES && vote.points.map((to) => segment(plane, query, to, "spoke")),
     vote.points.map(neighbor),
-    crosshair(plane, query),
+    crosshair(plane, query, isPinned),
   ];
 }
 
-export function mapOverlay(plane, { vote }) {
-  return vote && crosshair(plane, [vote.asked.x, vote.asked.y]);
+export function mapOverlay(plane, { vote }, isPinned) {
+  return vote && crosshair(plane, [vote.asked.x, vote.asked.y], isPinned);
 }

@@ -11,6 +11,7 @@ export class Tools {
   #history;
   #scene;
   #grip = null; // the point that is being dragged; once it has moved, it is the last added one
+  #isDragging = false;
 
   /** `scene()` gives the points on show. */
   constructor(plane, settings, history, scene) {
@@ -19,6 +20,8 @@ export class Tools {
     this.#history = history;
     this.#scene = scene;
     plane.element.addEventListener("blur", () => this.release());
+    // After a change from elsewhere, such as an undo, the grip would be on another point.
+    settings.watch(() => this.#isDragging || this.release());
   }
 
   press(place, device) {
@@ -40,12 +43,14 @@ export class Tools {
     const grip = this.#grip;
     if (!grip) return;
     const { scene, row } = grip;
+    this.#isDragging = true;
     if (grip.hasMoved) {
       this.#settings.set(this.#changes().moveLastTo(place).asSettings);
     } else if (this.#plane.pick([grip.place], place, SLIP_IN_PIXELS) < 0) {
       grip.hasMoved = true;
       this.#history.change(this.#changes().remove(scene, row).add(place, scene.labels[row]).asSettings);
     }
+    this.#isDragging = false;
   }
 
   release() {

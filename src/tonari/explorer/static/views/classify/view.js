@@ -32,6 +32,7 @@ export const DEFAULTS = {
   tool: "look",
   x: 0.1,
   y: 0.3,
+  pinned: false,
   ...NO_CHANGES,
 };
 export const RANGES = POINTER_RANGES;
@@ -62,15 +63,15 @@ export function start({ parts, settings, channel, remark }) {
   const shown = { scene: null, regions: null, vote: null };
   const pointsPlane = new Plane(parts.points, {
     paint: (context, plane) => paintPoints(context, plane, shown.scene),
-    overlay: (plane) => voteOverlay(plane, shown),
+    overlay: (plane) => voteOverlay(plane, shown, pointer.isPinned),
   });
   const mapPlane = new Plane(parts.map, {
     paint: (context, plane) => paintMap(context, plane, shown),
-    overlay: (plane) => mapOverlay(plane, shown),
+    overlay: (plane) => mapOverlay(plane, shown, pointer.isPinned),
   });
   const errors = new Errors(parts, settings);
-  const history = new History(settings, parts.undo);
-  const pointer = new Pointer(settings, askVote);
+  const history = new History(settings, parts);
+  const pointer = new Pointer(settings, parts.unpin, askVote);
   const tools = new Tools(pointsPlane, settings, history, () => shown.scene);
 
   function showNote() {
@@ -80,7 +81,7 @@ export function start({ parts, settings, channel, remark }) {
 
   function showScene(scene, asked) {
     shown.scene = { ...scene, asked };
-    parts.add2.hidden = scene.class_count < 3;
+    if (scenes.isCurrent) history.accept();
     showNote();
     for (const plane of [pointsPlane, mapPlane]) {
       plane.bounds = scene.bounds;
@@ -92,23 +93,27 @@ export function start({ parts, settings, channel, remark }) {
     shown.regions = new Regions(map);
     mapPlane.draw();
     parts.mapTitle.textContent = `k = ${map.k}${map.k < asked.k ? ", all that there are" : ""}`;
-    parts.setsNote.textContent = setsNote(map.sets, asked.coverage);
+    parts.setsNote.textContent = setsNote(map.sets, asked);
+  }
+
+  function drawOverlays() {
+    for (const plane of [pointsPlane, mapPlane]) plane.drawOverlay();
   }
 
   function showNeighbors(vote, asked) {
     shown.vote = { ...vote, asked };
-    pointsPlane.drawOverlay();
-    mapPlane.drawOverlay();
+    drawOverlays();
     showVote(parts.vote, vote, CLASS_NAMES, setRemark(vote.set), asked.rule.ties);
   }
 
-  /** Only edits can spoil a scene. Take the last one back or, if there is none, all of them. */
+  /** Take back what spoilt the scene. In an address, that can only be its edits. */
   function takeBack(reason) {
     const { added, removed } = settings.values;
-    if (!added && !removed) return false;
-    tools.release();
-    if (!history.undo()) settings.set(removed ? { removed: "" } : NO_CHANGES);
-    remark(`${reason} So that edit was taken back.`);
+    if (!history.revert()) {
+      if (!added && !removed) return false;
+      settings.set(removed ? { removed: "" } : NO_CHANGES);
+    }
+    remark(`${reason} So that change was taken back.`);
     return true;
   }
 
@@ -130,13 +135,18 @@ export function start({ parts, settings, channel, remark }) {
   }
 
   settings.watch((values) => {
+    parts.add2.hidden = classCount(values.problem) < 3;
+    if (parts.add2.hidden && values.tool === "add2") return settings.set({ tool: DEFAULTS.tool });
     const { scene, rule, k, coverage } = questionOf(values);
-    scenes.ask({ scene, voronoi: values.voronoi });
+    const question = { scene, voronoi: values.voronoi };
+    scenes.ask(question);
+    if (JSON.stringify(question) === JSON.stringify(shown.scene?.asked)) history.accept();
     if (drafts.ask({ scene, rule, k, coverage, resolution: resolution(k, DRAFT) })) sharpMaps.cancel();
     curves.ask({ scene, rule });
     askVote();
+    drawOverlays();
     showNote();
-    parts.rejectKey.hidden = coverage || (!rule.threshold && rule.ties !== "reject");
+    parts.rejectKey.hidden = !rule.threshold && rule.ties !== "reject";
     parts.severalKey.hidden = parts.emptyKey.hidden = !coverage;
     parts.clear.disabled = !values.added && !values.removed;
     parts.points.dataset.tool = values.tool;
@@ -145,18 +155,19 @@ export function start({ parts, settings, channel, remark }) {
   followPointing(pointsPlane, () => pointer.place, {
     press(place, device) {
       remark("");
-      if (settings.values.tool === "look") pointer.pin(place, parts.points);
+      if (settings.values.tool === "look") pointer.press(place, pointsPlane);
       tools.press(place, device);
     },
     release: () => tools.release(),
-    move(place) {
+    move(place, isPressed, device) {
       tools.move(place);
-      pointer.moveTo(place);
+      // A mouse edits beside the pin, so that its vote can be watched. The keys have no other cursor.
+      pointer.moveTo(place, isPressed && (settings.values.tool === "look" || device === "keyboard"));
     },
   });
   followPointing(mapPlane, () => pointer.place, {
-    press: (place) => pointer.pin(place, parts.map),
-    move: (place) => pointer.moveTo(place),
+    press: (place) => pointer.press(place, mapPlane),
+    move: (place, isPressed) => pointer.moveTo(place, isPressed),
   });
 
   offerProblems(parts.problem);
@@ -167,5 +178,5 @@ export function start({ parts, settings, channel, remark }) {
   const redraw = (changes) => history.change({ removed: "", ...changes });
   parts.clear.onclick = () => history.change(NO_CHANGES);
   parts.again.onclick = () => redraw({ seed: settings.values.seed + 1 });
-  parts.problem.oninput = () => redraw({ problem: parts.problem.value, tool: DEFAULTS.tool });
+  parts.problem.oninput = () => redraw({ problem: parts.problem.value });
 }

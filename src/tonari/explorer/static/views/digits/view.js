@@ -7,18 +7,18 @@ import { fill, html } from "../../lib/dom.js";
 import { percent, whole } from "../../lib/format.js";
 import { icon } from "../../lib/symbols.js";
 import { Pad, strokesOf } from "./pad.js";
-import { sheet, thumbnail } from "./pictures.js";
+import { Sheet, thumbnail } from "./pictures.js";
 
 const DRAWING = -1;
 
-export const DEFAULTS = { digits: 4, k: 5, noise: 1, denoise: false, seed: 0, chosen: 0, strokes: "" };
+export const DEFAULTS = { digits: 10, k: 5, noise: 1, denoise: false, seed: 0, chosen: 0, strokes: "" };
 
 export const RANGES = { chosen: [DRAWING, 100] };
 
 const NAMES = [..."0123456789"];
 
 export function start({ parts, settings, channel }) {
-  const shown = { split: null, drawing: null, errors: null };
+  const shown = { split: null, drawing: null, errors: null, sheets: [] };
   const closestK = (k) => shown.errors.ks.reduce((a, b) => (k * k > a * b ? b : a));
   const chart = new Chart(parts.curve, (k) => settings.set({ k: closestK(k) }));
 
@@ -42,7 +42,7 @@ export function start({ parts, settings, channel }) {
         html("small", {}, whole(vote.distances[rank])),
       );
     fill(parts.neighbors, vote.rows.map(neighbor));
-    fill(parts.sheets, split.names.map((_, digit) => sheet(split, digit, vote.rows)));
+    for (const sheet of shown.sheets) sheet.mark(split.test, vote.rows);
     [...parts.tests.children].forEach((button, place) => {
       button.ariaPressed = !isDrawn && place === at;
     });
@@ -50,7 +50,12 @@ export function start({ parts, settings, channel }) {
 
   function showSplit(answer, { images }) {
     const names = NAMES.slice(0, images.digits);
-    const split = (shown.split = { ...answer, names, pixels: unpacked(answer.pixels) });
+    const hasNewImages = answer.pixels !== shown.split?.packed;
+    const split = (shown.split = { ...answer, names, packed: answer.pixels, pixels: unpacked(answer.pixels) });
+    if (hasNewImages) {
+      shown.sheets = names.map((_, digit) => new Sheet(split, digit));
+      fill(parts.sheets, shown.sheets.map(({ element }) => element));
+    }
     parts.sheetTitle.textContent = `All ${whole(split.labels.length)} images${images.digits > 4 ? ": scans, and below them generated ones" : ""}`;
     parts.sheets.dataset.digits = parts.tests.dataset.digits = images.digits;
     const isRight = split.test.map((row, at) => split.votes[at].verdict === split.labels[row]);

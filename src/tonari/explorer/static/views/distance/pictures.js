@@ -12,7 +12,7 @@ export function paintPoints(context, plane, points, labels) {
 }
 
 /** The neighbours among `points`, joined to the `query` if there is one. */
-export function neighborOverlay(plane, points, vote, query = null) {
+export function neighborOverlay(plane, points, vote, query = null, isPinned = false) {
   if (!vote) return [];
   const size = 1.2 * symbolSize(points.length, plane.width);
   const neighbor = (row, at) =>
@@ -20,7 +20,7 @@ export function neighborOverlay(plane, points, vote, query = null) {
   return [
     query && vote.rows.map((row) => segment(plane, query, points[row], "spoke")),
     vote.rows.map(neighbor),
-    query && crosshair(plane, query),
+    query && crosshair(plane, query, isPinned),
   ];
 }
 

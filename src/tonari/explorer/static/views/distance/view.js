@@ -12,7 +12,17 @@ import { CLASS_NAMES, offerProblems } from "../../lib/problems.js";
 import { showVote } from "../../lib/vote.js";
 import { learningChart, neighborOverlay, paintPoints, partBars } from "./pictures.js";
 
-export const DEFAULTS = { problem: "xor", seed: 0, stretch: 1, noise: 0, space: "raw", step: LAST, x: 1, y: 1 };
+export const DEFAULTS = {
+  problem: "xor",
+  seed: 0,
+  stretch: 1,
+  noise: 0,
+  space: "raw",
+  step: LAST,
+  x: 1,
+  y: 1,
+  pinned: false,
+};
 export const RANGES = { ...POINTER_RANGES, step: [LAST, 1000] };
 
 function questionOf({ problem, seed, stretch, noise, space, step }) {
@@ -21,10 +31,10 @@ function questionOf({ problem, seed, stretch, noise, space, step }) {
 
 export function start({ parts, settings, channel }) {
   const shown = { table: null, space: null, vote: null, learning: null };
-  const [chart, player] = [new Chart(parts.curve), new Player(parts, settings)];
+  const [chart, player] = [new Chart(parts.curve), new Player(parts, settings, { space: "learned" })];
   const pointsPlane = new Plane(parts.points, {
     paint: (context, plane) => paintPoints(context, plane, shown.table.points, shown.table.labels),
-    overlay: (plane) => neighborOverlay(plane, shown.table.points, shown.vote, shown.vote?.query),
+    overlay: (plane) => neighborOverlay(plane, shown.table.points, shown.vote, shown.vote?.query, pointer.isPinned),
   });
   const seenPlane = new Plane(parts.seen, {
     paint: (context, plane) => shown.table && paintPoints(context, plane, shown.space.points, shown.table.labels),
@@ -75,23 +85,25 @@ export function start({ parts, settings, channel }) {
     const [x, y] = pointer.place;
     votes.ask({ ...questionOf(settings.values), x, y });
   }
-  const pointer = new Pointer(settings, askVote);
+  const pointer = new Pointer(settings, parts.unpin, askVote);
 
   settings.watch((values) => {
     const question = questionOf(values);
     if (tables.ask(question.table)) {
       shown.learning = null;
+      player.show(null);
       learnings.cancel();
     }
     if (values.space === "learned") learnings.ask(question.table);
     parts.learning.hidden = values.space !== "learned";
     spaces.ask(question);
     askVote();
+    pointsPlane.drawOverlay();
     showErrors();
   });
   followPointing(pointsPlane, () => pointer.place, {
-    move: (place) => pointer.moveTo(place),
-    press: (place) => pointer.pin(place, parts.points),
+    move: (place, isPressed) => pointer.moveTo(place, isPressed),
+    press: (place) => pointer.press(place, pointsPlane),
   });
   offerProblems(parts.problem);
 }

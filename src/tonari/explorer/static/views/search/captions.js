@@ -10,11 +10,15 @@ const METHODS = {
   ball_tree: "Branch and bound",
 };
 
-const length = (value) => (value === null ? "∞" : value.toFixed(3));
+const DECIMALS = [3, 4, 5, 6, 8, 12, 17];
 
+const length = (value, decimals = DECIMALS[0]) => (value === null ? "∞" : value.toFixed(decimals));
+
+/** With as many decimals as tell the two sides apart. */
 function compared({ value, limit }, left, right) {
   const sign = limit !== null && value > limit ? ">" : "≤";
-  return `${left} ${length(value)} ${sign} ${length(limit)} ${right}`;
+  const decimals = DECIMALS.find((each) => length(value, each) !== length(limit, each));
+  return `${left} ${length(value, decimals)} ${sign} ${length(limit, decimals)} ${right}`;
 }
 
 function nodeWords({ nodes, asked }, step, reach) {
