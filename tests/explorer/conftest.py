@@ -1,10 +1,19 @@
+import functools
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
+import uvicorn
 from pages import PATIENCE_MILLISECONDS, Explorer
 from samples import loans
+
+import tonari
+from tonari._utils import web
+from tonari.explorer.admission import Admission
+from tonari.explorer.app import new_app
+from tonari.explorer.views.data import Data
 
 OWN_ADDRESSES = "http://127.0.0.1:", "data:"
 
@@ -44,6 +53,26 @@ def explore():
 @pytest.fixture(scope="session")
 def address(explore, table):
     return explore(table, "--id", "customer")
+
+
+@pytest.fixture(scope="module")
+def serve():
+    """Serves some data from this process, which spares the seconds of a command's start."""
+    running = []
+
+    def start(data, **options):
+        own = Data("data", functools.partial(tonari.evaluate, data), options)
+        app, listener = new_app(own, admission := Admission()), web.listen(0)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        running.append((server, threading.Thread(target=server.run, args=[[listener]])))
+        running[-1][1].start()
+        return f"{web.address(listener)}?token={admission.token}"
+
+    yield start
+    for server, _ in running:
+        server.should_exit = True
+    for _, thread in running:
+        thread.join()
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ def test_a_bad_request_gets_a_reason(address, body, status, reason):
 
 def test_rows_and_axes_are_bounded(address):
     assert ask(address, "/_api/data/row", {"x": 0, "y": 1, "row": 240})[0] == 422
+    assert ask(address, "/_api/data/mark", {"row": 240, "action": "remove"})[0] == 422
     assert ask(address, "/_api/data/scatter", {"x": 0, "y": 99, "with_map": False})[0] == 422
 
 
@@ -83,7 +84,7 @@ def test_the_data_needs_the_token_and_the_lessons_do_not(address):
         (f"{address}%C3%A9", JSON),
         (bare, JSON | {"Cookie": f"{name}=é"}),
     ]:
-        for route in ("overview", "errors", "scatter", "row", "rows"):
+        for route in ("overview", "errors", "scatter", "row", "rows", "marks", "mark", "file"):
             assert ask(other, f"/_api/data/{route}", {}, headers)[0] == 403
     assert ask(address, "/_api/data/overview", {})[0] == 200
     assert ask(bare, "/_api/classify/regions", MAP)[0] == 200

@@ -7,13 +7,14 @@ import contextlib
 import dataclasses
 import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from tonari.data.cells import as_text, text_cells
+from tonari.data.cells import Texts, as_text, text_cells
 from tonari.data.reading import read_batches
 from tonari.data.rows import Layout, Request
 
@@ -31,28 +32,34 @@ class Spellings:
     """Has none for an array, for a very large table, or for a file that has changed since."""
 
     def __init__(self, source: Any, request: Request, layout: Layout, rows: int) -> None:
-        names = (*layout.sources, *[layout.label] * (request.is_labelled and bool(layout.label)))
+        label = [layout.label] if request.is_labelled and layout.label else []
         options = dataclasses.replace(request.options, na_label="class")  # spares a second pass
-        request = dataclasses.replace(request, options=options)
-        self._request = dataclasses.replace(request, keep=names, like=layout, is_streamed=True)  # type: ignore[arg-type]
-        self._rows, self._source = rows, None
-        if layout.kinds and not layout.is_of_photos and rows * len(names) <= MAX_CELLS:
+        self._request = dataclasses.replace(request, options=options, like=layout, is_streamed=True)
+        self._names, self._rows, self._source = (*layout.sources, *label), rows, None
+        if layout.kinds and not layout.is_of_photos:
             if isinstance(source, str | os.PathLike):
                 self._source = Path(source).absolute()
             elif isinstance(source, pd.DataFrame):
                 self._source = source.copy(deep=False)
         self._stamp = _stamp(self._source)
 
-    @functools.cached_property
-    def _columns(self) -> dict[str, Any]:
-        parts: dict[str, list[Any]] = {name: [] for name in self._request.keep}
+    def columns(self, names: Sequence[str]) -> dict[str, Texts]:
+        """Read those of these columns that the table has."""
+        if not 0 < self._rows * len(names) <= MAX_CELLS:
+            return {}
+        request = dataclasses.replace(self._request, keep=(*names,), may_lack=(*names,))
+        parts: dict[str, list[Any]] = {name: [] for name in names}
         with contextlib.suppress(OSError, ValueError):
             if self._source is not None and _stamp(self._source) == self._stamp:
-                for rows in read_batches(self._source, self._request):
+                for rows in read_batches(self._source, request):
                     for name, kept in rows.kept.items():
                         parts[name].append(text_cells(list(map(as_text, kept.values))))
         columns = {name: pa.chunked_array(each, pa.string()) for name, each in parts.items()}
         return {name: cells for name, cells in columns.items() if len(cells) == self._rows}
+
+    @functools.cached_property
+    def _columns(self) -> dict[str, Texts]:
+        return self.columns(self._names)
 
     def of_row(self, number: int) -> dict[str, str]:
         """The cells of the data row with this number, from 1."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from tonari.model.table_writers import is_written_as_is, unescaped
 
 ID, LABEL = "id", "label"
 SUSPECTS = ID, LABEL, "was", "confidence"  # the columns that --suspects writes
+RELABELS, REMOVALS = (ID, LABEL, "was"), (ID, "was")  # those that the explorer writes
 
 
 def _cells(path: Path, reading: ReadOptions) -> tuple[Sequence[str] | None, list[list[str]]]:
@@ -28,9 +30,11 @@ def _cells(path: Path, reading: ReadOptions) -> tuple[Sequence[str] | None, list
         # We know how our own table is written, and a guess could take its apostrophes for quotes.
         with contextlib.suppress(ValueError, csv.Error):
             first = next(lines := text_lines(path, reading.encoding), "")
-            for mark in (mark for mark in ",\t" if first.rstrip() == mark.join(SUSPECTS)):
+            for mark, names in itertools.product(",\t", (SUSPECTS, RELABELS, REMOVALS)):
+                if first.rstrip() != mark.join(names):
+                    continue
                 rows = [[*row, ""] for row in csv.reader(lines, delimiter=mark, strict=True) if row]
-                return SUSPECTS[:2], [[row[at].strip() for row in rows] for at in range(2)]
+                return names[:2], [[row[at].strip() for row in rows] for at in range(2)]
     try:
         return read_columns(path, reading)
     except NoRowsError:

@@ -24,6 +24,7 @@ export class Channel {
   #newest = null; // the last question, as JSON
   #waiting = null;
   #call = null; // aborts the request that is under way
+  #orders = Promise.resolve();
 
   /**
    * `show(answer, question)` draws an answer. The options are for slow questions:
@@ -51,6 +52,16 @@ export class Channel {
     if (!this.#call) whileBusy(() => this.#workThrough());
     else if (this.#options.patience !== null) this.#call.abort();
     return true;
+  }
+
+  /** For a request that changes something: each is sent in its turn, and none is skipped. */
+  send(order) {
+    const earlier = this.#orders;
+    this.#orders = whileBusy(async () => {
+      await earlier;
+      const answer = await this.#answerTo(JSON.stringify(order), new AbortController().signal);
+      if (answer) this.#show(answer, order);
+    });
   }
 
   cancel() {

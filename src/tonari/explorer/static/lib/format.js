@@ -1,11 +1,8 @@
-// Formats numbers as text.
+// Formats shares, counts and ticks. Amounts, such as prices, come as text from the server.
 
 export const percent = (fraction, decimals = 1) => `${(100 * fraction).toFixed(decimals)}%`;
 
 export const whole = (number) => Math.round(number).toLocaleString("en");
-
-export const short = (number) =>
-  number.toLocaleString("en", { maximumSignificantDigits: 4 }).replace("-", "−");
 
 /** Labels for an axis's ticks, with the fewest digits that show each one's value. */
 export function tickLabels(values) {

@@ -1,5 +1,6 @@
 """What the view may ask, of the user's own evaluation or of one under the other distance."""
 
+import base64
 import threading
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -10,13 +11,14 @@ from tonari._utils import progress
 from tonari.explorer.questions import Question
 from tonari.explorer.views.data import row_lists
 from tonari.explorer.views.data.evaluated import Evaluated
-from tonari.explorer.views.data.row_labels import REJECT
+from tonari.explorer.views.data.marks import Action, Marks
 from tonari.explorer.views.data.scatter import MAX_AXES
+from tonari.explorer.views.data.update_files import UpdateFile, update_files
 from tonari.explorer.wire import Answer
 from tonari.options.definitions import OF_PLAIN_DISTANCE
 
 Axis = Annotated[int, Field(ge=0, lt=MAX_AXES)]
-ClassIndex = Annotated[int, Field(ge=row_lists.ANY)]
+Row = Annotated[int, Field(ge=0)]
 
 
 class InSpace(Question):
@@ -30,17 +32,25 @@ class Axes(InSpace):
 
 class ScatterQuestion(Axes):
     with_map: bool
-    label: ClassIndex = row_lists.ANY
+    label: row_lists.ClassIndex = row_lists.ANY
 
 
 class RowQuestion(Axes):
-    row: Annotated[int, Field(ge=0)]
+    row: Row
 
 
-class ListQuestion(InSpace):
-    label: ClassIndex
-    verdict: Annotated[int, Field(ge=REJECT)]
-    id: Annotated[str, Field(max_length=200)]
+class ListQuestion(InSpace, row_lists.Filter):
+    pass
+
+
+class MarkQuestion(Question):
+    row: Row
+    action: Action | None
+    label: str | float = ""
+
+
+class FileQuestion(Question):
+    flag: Action
 
 
 class Data:
@@ -51,6 +61,9 @@ class Data:
         own = Evaluated(evaluate(**options))
         self._spaces = {"own": own, own.evaluation.distance: own}
         self._lock = threading.Lock()
+        self._known = own.evaluation.evidence.training.rows
+        # They are kept here, and not in the address, where they could meet other rows.
+        self._marks = Marks(own.evaluation.evidence, own.labelling)
 
     def _in(self, space: str) -> Evaluated:
         if space not in self._spaces:
@@ -72,12 +85,37 @@ class Data:
         return scatter.picture(axes, question.label, with_map=question.with_map)
 
     def row(self, question: RowQuestion) -> Answer:
-        return self._in(question.space).row(question.row, (question.x, question.y))
+        found, marks = (
+            self._in(question.space).row(question.row, (question.x, question.y)),
+            self._marks,
+        )
+        return found | {
+            "mark_keys": marks.keys(found["rows"]),
+            "refusals": marks.refusals(question.row),
+        }
 
     def rows(self, question: ListQuestion) -> Answer:
-        labelling = self._in(question.space).labelling
-        return row_lists.listing(labelling, question.label, question.verdict, question.id)
+        return self._in(question.space).finder.listing(question)
+
+    def _files(self) -> dict[Action, UpdateFile]:
+        return update_files(self._marks.every().values(), self._known)
+
+    def marks(self, _question: Question) -> Answer:
+        files = self._files().items()
+        return {
+            "marks": self._marks.listing(),
+            "files": [{"flag": flag, "name": file.name, "rows": file.rows} for flag, file in files],
+        }
+
+    def mark(self, question: MarkQuestion) -> Answer:
+        self._marks.put(question.row, question.action, question.label)
+        return self.marks(question)
+
+    def file(self, question: FileQuestion) -> Answer:
+        if not (file := self._files().get(question.flag)):
+            raise ValueError("No row has this mark any more.")
+        return {"name": file.name, "content": base64.b64encode(file.content()).decode()}
 
     def routes(self) -> dict[str, Callable[[Any], Answer]]:
-        names = "overview", "errors", "scatter", "row", "rows"
+        names = "overview", "errors", "scatter", "row", "rows", "marks", "mark", "file"
         return {f"data/{name}": getattr(self, name) for name in names}

@@ -17,7 +17,7 @@ from tonari.statistics.decision_map import decision_map
 MAX_TRAINING_POINTS, MAX_TEST_POINTS, MAX_MISTAKES, MAX_CLASS_POINTS = 2000, 700, 300, 1000
 COMPONENTS = ("PCA axis 1", "PCA axis 2")
 MAX_AXES = 1000
-MAX_MAPPED_CLASSES = 254  # a cell is one byte
+MAX_MAPPED_CLASSES = 253  # a cell is one byte, and three values have other meanings
 MAP_CELLS = 320, 240
 MARGIN = 0.08
 
@@ -31,7 +31,12 @@ class Scatter:
         self._features, self._numbers, self._labelling, self._k = features, numbers, labelling, k
         trained = labelling.trained
         tested = trained + sample_of(len(labelling.ids) - trained, MAX_TEST_POINTS)
-        some = sample_of(trained, MAX_TRAINING_POINTS), tested, labelling.wrong[:MAX_MISTAKES]
+        kept = np.flatnonzero(~labelling.is_reduced_away[:trained])
+        some = (
+            kept[sample_of(len(kept), MAX_TRAINING_POINTS)],
+            tested,
+            labelling.wrong[:MAX_MISTAKES],
+        )
         self._drawn, schema = np.unique(np.concatenate(some)), schema or Schema()
         places = range(min(schema.number_count, MAX_AXES - len(COMPONENTS)))
         prefix = "column " * bool(schema.width)
@@ -72,7 +77,7 @@ class Scatter:
     def picture(self, axes: tuple[int, int], label: int, *, with_map: bool) -> Answer:
         """A sample of the rows, with more of the class `label`, if that is one."""
         labelling = self._labelling
-        own = np.flatnonzero(labelling.indices == label)
+        own = np.flatnonzero((labelling.indices == label) & ~labelling.is_reduced_away)
         rows = np.union1d(self._drawn, own[sample_of(len(own), MAX_CLASS_POINTS)])
         points = self.coordinates(rows, axes)
         if not (is_drawable := np.isfinite(points).all(axis=1)).any():

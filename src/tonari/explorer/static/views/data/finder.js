@@ -4,37 +4,38 @@ import { fill, html } from "../../lib/dom.js";
 import { counted, whole } from "../../lib/format.js";
 
 export const ANY = -1;
-export const REJECT = -2;
+const REJECT = -2;
+export const OTHER = -3; // a class that the matrix has no column for
 
 const MAX_CLASSES = 12;
 
-function titleOf(count, { label, verdict, id }, { classes, is_ordered: isOrdered }) {
-  if (label === ANY && verdict === ANY && !id.trim()) {
+function titleOf({ count, outside }, { label, verdict, text }, { classes, is_ordered: isOrdered }) {
+  if (label === ANY && verdict === ANY && !text.trim()) {
     return count ? counted(count, isOrdered ? "large error" : "mistake") : "No test row is wrong";
   }
-  const outcome = verdict === REJECT ? " that were rejected" : ` taken for ${classes[verdict]}`;
+  const outcome = verdict === REJECT ? " that were rejected" : ` taken for ${classes[verdict] ?? "other classes"}`;
   return (
     counted(count, "row") +
     (label === ANY ? "" : ` of ${classes[label]}`) +
     (verdict === ANY ? "" : outcome) +
-    (id.trim() && ` with “${id.trim()}” in the ID`)
+    (text.trim() && ` with “${text.trim()}”`) +
+    (outside ? `, and ${counted(outside, "other")} with this very ID` : "")
   );
 }
 
-export function showList(parts, { count, listed }, asked, overview, choose) {
+export function showList(parts, list, asked, overview, choose) {
+  const { count, listed } = list;
   const part = listed.length < count ? `; the first ${listed.length} are listed` : "";
-  parts.listTitle.textContent = titleOf(count, asked, overview) + part;
-  const entry = ({ row, id, label, outcome }) =>
-    html(
-      "li",
-      {},
-      html("button", { "data-row": row, click: () => choose(row) }, html("small", {}, id), `${label}, ${outcome}`),
-    );
+  parts.listTitle.textContent = titleOf(list, asked, overview) + part;
+  const entry = ({ row, id, label, outcome, match }) => {
+    const words = [html("small", {}, id), `${label}, ${outcome}`, match && html("span", { class: "note" }, match)];
+    return html("li", {}, html("button", { "data-row": row, click: () => choose(row) }, words));
+  };
   fill(parts.listed, listed.map(entry));
 }
 
 /** All classes if they are few. Otherwise the chosen one, and those in the commonest mistakes. */
-function classesToShow({ classes, confusion }, chosen) {
+function classesAround({ classes, confusion }, chosen) {
   if (classes.length <= MAX_CLASSES) return [...classes.keys()];
   const weight = ([label, verdict, count]) => count + 1e9 * [label, verdict].includes(chosen);
   const mistakes = confusion.filter(([label, verdict]) => label !== verdict);
@@ -43,13 +44,24 @@ function classesToShow({ classes, confusion }, chosen) {
   return [...labels].slice(0, MAX_CLASSES).sort((a, b) => a - b);
 }
 
+/** The classes of the matrix. A click on a cell leaves the `focus`, so that no count changes under it. */
+export function matrixClasses(overview, { focus, label }) {
+  const labels = classesAround(overview, focus in overview.classes ? focus : ANY);
+  return labels.includes(label) || !(label in overview.classes) ? labels : classesAround(overview, label);
+}
+
 /** `choose(label, verdict)` is called when a cell is clicked. */
 export function confusionTable(overview, chosen, choose) {
   const { classes, confusion } = overview;
-  const counts = new Map(confusion.map(([label, verdict, count]) => [`${label} ${verdict}`, count]));
-  const labels = classesToShow(overview, chosen.label);
-  const verdicts = confusion.some((cell) => cell[1] === REJECT) ? [...labels, REJECT] : labels;
-  const nameOf = (label) => classes[label] ?? "(rejected)";
+  const labels = matrixClasses(overview, chosen);
+  const isCut = labels.length < classes.length;
+  const verdicts = labels.concat(isCut ? OTHER : [], confusion.some((cell) => cell[1] === REJECT) ? REJECT : []);
+  const counts = new Map();
+  for (const [label, verdict, count] of confusion) {
+    const key = `${label} ${verdicts.includes(verdict) ? verdict : OTHER}`;
+    counts.set(key, count + (counts.get(key) ?? 0));
+  }
+  const nameOf = (label) => classes[label] ?? (label === OTHER ? "(other)" : "(rejected)");
   const cell = (label, verdict) => {
     const count = counts.get(`${label} ${verdict}`);
     const attributes = {
@@ -62,7 +74,6 @@ export function confusionTable(overview, chosen, choose) {
     return html("td", {}, count && html("button", attributes, whole(count)));
   };
   const heading = (label) => html("th", { title: nameOf(label) }, html("span", {}, nameOf(label)));
-  const isCut = labels.length < classes.length;
   return html(
     "table",
     { class: "confusion" },

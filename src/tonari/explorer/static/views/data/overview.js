@@ -8,11 +8,12 @@ import { ANY } from "./finder.js";
 
 const MAX_KEYED_CLASSES = 24;
 
-export function showOverview(parts, { name, axes, classes, lines, warnings, notices, is_ordered }) {
+export function showOverview(parts, { name, axes, classes, lines, unused, warnings, notices, is_ordered }) {
   const option = (title, value) => html("option", { value }, title);
   parts.name.textContent = name;
   for (const menu of [parts.x, parts.y]) fill(menu, axes.map(option));
   fill(parts.label, option(`All ${whole(classes.length)}`, ANY), classes.map(option));
+  parts.text.title = parts.text.placeholder = ["ID", ...unused].join(", ");
   parts.confusionFigure.hidden = is_ordered;
   fill(parts.facts, lines.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]));
   fill(

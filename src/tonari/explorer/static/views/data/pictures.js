@@ -12,6 +12,7 @@ const DAY_MILLISECONDS = 86_400_000;
 const FADED_OPACITY = 0.12;
 const HOVER_PIXELS = 12;
 const MAX_TAGS = 8;
+const CHOSEN = { symbol: 1.4, ring: 2.8 }; // in the sizes of a neighbour
 
 function dateLabels(days) {
   const length = days[1] - days[0] < 1 ? 19 : 10;
@@ -67,9 +68,9 @@ export function pickRow(plane, scatter, place, pixels) {
 /** Text beside points. Any that would cover an earlier one is left out. */
 function tags(plane, entries) {
   const [unit, taken] = [rem(), []];
-  return entries.map(([point, text]) => {
+  return entries.map(([point, text, gap = unit / 2]) => {
     const [[x, y], width] = [plane.pixelOf(point), 0.55 * unit * (text.length + 1)];
-    const left = x + width > plane.width - unit ? x - width - unit / 2 : x + unit / 2;
+    const left = x + width > plane.width - unit ? x - width - gap : x + gap;
     if (taken.some(([l, r, at]) => left < r && l < left + width && Math.abs(at - y) < unit)) return null;
     taken.push([left, left + width, y]);
     return svg("text", { class: "tag", x: left, y: Math.max(unit, y - unit / 2) }, text);
@@ -84,18 +85,21 @@ export function rowOverlay(plane, { overview, scatter, row, pointer }) {
   if (!isInThisPicture) return [keyed, tags(plane, named)];
   const size = Math.max(0.28 * rem(), 1.2 * symbolSize(scatter.points.length, plane.width));
   const placed = [...row.points.keys()].filter((at) => !row.points[at].includes(null));
-  const symbols = placed.map((at) =>
-    symbol(plane.pixelOf(row.points[at]), overview.looks[row.labels[at]], size, { class: "symbol neighbor" }),
-  );
-  const ids = placed.filter((at) => at < MAX_TAGS).map((at) => [row.points[at], row.lines[at].id]);
+  const symbolOf = (at, scale, style) =>
+    symbol(plane.pixelOf(row.points[at]), overview.looks[row.labels[at]], scale * size, { class: `symbol ${style}` });
+  const ids = placed
+    .filter((at) => at < MAX_TAGS)
+    .map((at) => [row.points[at], row.lines[at].id, at ? undefined : (CHOSEN.ring + 0.5) * size]);
   const [cx, cy] = plane.pixelOf(row.points[0]);
   return [
-    placed[0] === 0 && [
-      placed.map((at) => segment(plane, row.points[0], row.points[at], "spoke")),
-      svg("circle", { class: "best", cx, cy, r: 2.4 * size, stroke: INK }),
-    ],
-    symbols.reverse(),
+    placed[0] === 0 && placed.map((at) => segment(plane, row.points[0], row.points[at], "spoke")),
+    placed.filter((at) => at > 0).map((at) => symbolOf(at, 1, "neighbor")).reverse(),
     tags(plane, [...named, ...ids]),
+    // Last, and on a disc of its own, since its neighbours crowd around it.
+    placed[0] === 0 && [
+      svg("circle", { class: "own-disc", cx, cy, r: CHOSEN.ring * size }),
+      symbolOf(0, CHOSEN.symbol, "own"),
+    ],
     keyed,
   ];
 }

@@ -5,7 +5,8 @@ import { fill } from "../../lib/dom.js";
 import { Plane } from "../../lib/plane.js";
 import { followPointing } from "../../lib/pointing.js";
 import { byValue } from "../../lib/symbols.js";
-import { ANY, confusionTable, REJECT, showList } from "./finder.js";
+import { ANY, confusionTable, matrixClasses, OTHER, showList } from "./finder.js";
+import { Marks } from "./marks.js";
 import { showNeighbors } from "./neighbors.js";
 import { captionOf, curveChart, legendOf, showOverview } from "./overview.js";
 import { paintScatter, pickRow, rowOverlay } from "./pictures.js";
@@ -19,11 +20,12 @@ export const DEFAULTS = {
   map: false,
   label: ANY,
   verdict: ANY,
+  focus: ANY,
   id: "",
   row: NO_ROW,
   all: false,
 };
-export const RANGES = { row: [NO_ROW, 2 ** 31], verdict: [REJECT, 2 ** 31] };
+export const RANGES = { row: [NO_ROW, 2 ** 31], verdict: [OTHER, 2 ** 31] };
 
 function withLooks(overview, space) {
   const last = Math.max(1, overview.classes.length - 1);
@@ -39,6 +41,7 @@ export function start({ parts, settings, channel }) {
     overlay: () => rowOverlay(plane, shown),
   });
   const wishes = { toSeeRow: false, forFirstListed: false };
+  const marks = new Marks(parts, channel, { choose, changed: showRow });
 
   function choose(row) {
     wishes.toSeeRow = true;
@@ -47,9 +50,11 @@ export function start({ parts, settings, channel }) {
 
   function showRow() {
     const { row, overview } = shown;
+    if (!overview) return;
     fill(parts.classes, legendOf(shown, settings.values.label));
     if (!row) return;
-    showNeighbors(parts, row, overview, settings.values.all, choose);
+    showNeighbors(parts, row, overview, { showsAll: settings.values.all, choose, badge: (key) => marks.badge(key) });
+    marks.offer(row, overview);
     for (const button of parts.listed.querySelectorAll("button")) {
       button.ariaPressed = Number(button.dataset.row) === row.asked.row;
     }
@@ -82,7 +87,7 @@ export function start({ parts, settings, channel }) {
   });
   const lists = channel("data/rows", (list, asked) => {
     showList(parts, list, asked, shown.overview, choose);
-    if (wishes.forFirstListed && list.count) settings.set({ row: list.listed[0].row });
+    if (wishes.forFirstListed && list.listed.length) settings.set({ row: list.listed[0].row });
     wishes.forFirstListed &&= !lists.isCurrent;
   });
   const curves = channel("data/errors", (curve) => {
@@ -91,6 +96,8 @@ export function start({ parts, settings, channel }) {
   });
   const showEvaluation = (overview, { space }) => {
     shown.overview = withLooks(overview, space);
+    // Each distance has another first mistake, and the row on show must stay.
+    if (shown.row && settings.values.row === NO_ROW) settings.note({ row: shown.row.asked.row });
     showOverview(parts, shown.overview);
     settings.set({});
     parts.spaces.querySelector(`[value=${overview.distance}]`).checked = true;
@@ -101,7 +108,8 @@ export function start({ parts, settings, channel }) {
     overviews.ask({ space });
     if (shown.overview?.space !== space) return;
     scatters.ask({ space, x, y, with_map: map, label });
-    lists.ask({ space, label, verdict, id });
+    const columns = verdict === OTHER ? matrixClasses(shown.overview, settings.values) : [];
+    lists.ask({ space, label, verdict, columns, text: id });
     curves.ask({ space });
     if (!rows.ask({ space, x, y, row: row === NO_ROW ? shown.overview.first_row : row })) showRow();
     showConfusion();
@@ -109,7 +117,10 @@ export function start({ parts, settings, channel }) {
   for (const control of parts.label.closest("fieldset").querySelectorAll("[name]")) {
     control.addEventListener("input", () => {
       wishes.forFirstListed = true;
-      settings.note({ verdict: ANY });
+      // A cell of the matrix set both the class and the verdict, so both go.
+      const wasCell = settings.values.verdict !== ANY;
+      const label = control === parts.text && wasCell ? ANY : Number(parts.label.value);
+      settings.note({ label, verdict: ANY, focus: label });
     });
   }
   followPointing(plane, () => shown.pointer ?? plane.placeOf([plane.width / 2, plane.height / 2]), {
