@@ -9,7 +9,7 @@ from tonari.data.cells import as_text
 
 MAX_UNBROKEN = 24
 # A browser breaks lines at spaces and hyphens, but knows no words in snake_case or camelCase.
-_BREAK = re.compile(r"(?<=[_/\\])(?=[^\W_])|(?<=[a-z])(?=[A-Z][a-z])|(?<=\w\.)(?=[^\W\d_]{2})")
+_BREAK = re.compile(r"(?<=_)(?=[^\W_])|(?<=[a-z])(?=[A-Z][a-z])|(?<=\w[./\\])(?=[^\W\d_]{2})")
 _PIECE = re.compile(rf".*?\S{{{MAX_UNBROKEN}}}(?=\S)|.+", re.DOTALL)
 _FLAG = re.compile(r"((?<![\w-])--[a-z][a-z-]{1,20})")
 
