@@ -32,6 +32,14 @@ def gaussian(rows: int, columns: int, queries: int, dtype: str = "float32") -> P
     return X, rng.integers(10, size=rows), Q
 
 
+def correlated(rows: int, columns: int, queries: int, decay: float) -> Problem:
+    """Gaussian rows whose variance along the i-th principal axis is 1 / i to the power `decay`."""
+    X, y, Q = gaussian(rows, columns, queries)
+    axes = np.linalg.qr(np.random.default_rng(1).standard_normal((columns, columns)))[0]
+    mixing = (axes / np.arange(1, columns + 1)[:, None] ** (decay / 2)).astype(np.float32)
+    return X @ mixing, y, Q @ mixing
+
+
 def fashion(queries: int = 10_000, dtype: str = "float32") -> Problem:
     X, y, Q, _ = data.fashion_mnist()
     return X.astype(dtype), y, Q[:queries].astype(dtype)
@@ -108,6 +116,14 @@ def _with_k(workload: Workload, k: int) -> Workload:
 WORKLOADS = {
     "fashion": Workload("Fashion-MNIST, 10,000 queries", fashion),
     "gaussian384": _gaussian(100_000, 384, 5000),
+    "correlated": Workload(
+        "Correlated 100,000 × 200, variances 1 / i, 5,000 queries",
+        functools.partial(correlated, 100_000, 200, 5000, decay=1),
+    ),
+    "low-rank": Workload(
+        "Low-rank 100,000 × 768, variances 1 / i², 10,000 queries",
+        functools.partial(correlated, 100_000, 768, 10_000, decay=2),
+    ),
     "gaussian32": _gaussian(200_000, 32, 10_000),
     "gaussian8": _gaussian(500_000, 8, 50_000),
     "gaussian3": _gaussian(1_000_000, 3, 1_000_000),
