@@ -4,30 +4,18 @@ python -m benchmarks.threads [WORKLOAD ...] [--threads N ...] [--rounds N]
 """
 
 import argparse
-import math
+import time
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import timed
-from benchmarks.workloads import WORKLOADS, Problem, Workload, gaussian
+from benchmarks.workloads import WORKLOADS, Workload
 from tonari._utils.workers import available_cores
 from tonari.search.searcher import Searcher
 
-
-def low_rank(rows: int = 100_000, columns: int = 768, queries: int = 10_000) -> Problem:
-    """Like images: the spread along the i-th principal axis falls as 1 / i."""
-    X, y, Q = gaussian(rows, columns, queries)
-    axes = np.linalg.qr(np.random.default_rng(1).standard_normal((columns, columns)))[0]
-    mixing = (axes / np.arange(1, columns + 1)[:, None]).astype(np.float32)
-    return X @ mixing, y, Q @ mixing
-
-
-SCALED = {
-    "gaussian384": WORKLOADS["gaussian384"],
-    "gaussian3": WORKLOADS["gaussian3"],
-    "low-rank": Workload("Low-rank 100,000 × 768, 10,000 queries", low_rank),
-}
+SCALED = ("gaussian384", "gaussian3", "low-rank")
 
 
 def _built(X: np.ndarray, threads: int) -> Searcher:
@@ -36,20 +24,37 @@ def _built(X: np.ndarray, threads: int) -> Searcher:
     return searcher
 
 
+class Run(NamedTuple):
+    seconds: float
+    building: float
+    processor_seconds: float
+
+    def serial_share(self, threads: int) -> float:
+        """Of the work, if every moment had either one thread or all of them busy."""
+        idle = threads * self.seconds - self.processor_seconds
+        return idle / (threads - 1) / self.processor_seconds
+
+
 def _scale(workload: Workload, thread_counts: list[int], rounds: int) -> str:
     X, _, Q = workload.load()
-    searcher = Searcher(X)
-    expected = searcher.nearest(Q, workload.k)  # this compiles, too
-    best = dict.fromkeys(thread_counts, (math.inf, math.inf))  # seconds in all, and to build
+    expected = Searcher(X).nearest(Q, workload.k)  # this compiles, too
+    runs: dict[int, list[Run]] = {threads: [] for threads in thread_counts}
     for _ in range(rounds):
         for threads in thread_counts:
             with threadpool_limits(threads):
+                start = time.process_time()
                 searcher, building = timed(_built, X, threads)
                 found, searching = timed(searcher.nearest, Q, workload.k)
+                runs[threads].append(
+                    Run(building + searching, building, time.process_time() - start)
+                )
             np.testing.assert_equal(found[:2], expected[:2])
-            best[threads] = min(best[threads], (building + searching, building))
-    first = best[thread_counts[0]][0]
-    cells = [f"{total:.3f} ({build:.3f}), {first / total:.1f}×" for total, build in best.values()]
+    best, most = [min(each) for each in runs.values()], thread_counts[-1]
+    cells = [
+        f"{run.seconds:.3f} ({run.building:.3f}), {best[0].seconds / run.seconds:.1f}×"
+        for run in best
+    ]
+    cells.append(f"{best[-1].serial_share(most):.1%}" if most > 1 else "")
     return f"| {workload.title} | {searcher.engine().name} | {' | '.join(cells)} |"
 
 
@@ -57,18 +62,19 @@ def main() -> None:
     cores = available_cores()
     doubling = sorted({cores, *(2**power for power in range(cores.bit_length()))})
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(SCALED)}")
+    parser.add_argument("workloads", nargs="*", help="any of benchmarks.search's")
     parser.add_argument("--threads", type=int, nargs="+", default=doubling)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    for key in set(arguments.workloads) - set(SCALED):
+    for key in set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload {key}")
 
-    print("By number of threads: best seconds in all (of which to build), and the speed-up.\n")
-    print(f"| Work | Algorithm | {' | '.join(map(str, arguments.threads))} |")
-    print("|---" * (2 + len(arguments.threads)) + "|")
+    print("By number of threads: best seconds in all (of which to build), and the speed-up.")
+    print("The serial share counts all the time in which a core was idle, on the most threads.\n")
+    print(f"| Work | Algorithm | {' | '.join(map(str, arguments.threads))} | Serial |")
+    print("|---" * (3 + len(arguments.threads)) + "|")
     for key in arguments.workloads or SCALED:
-        print(_scale(SCALED[key], arguments.threads, arguments.rounds), flush=True)
+        print(_scale(WORKLOADS[key], arguments.threads, arguments.rounds), flush=True)
 
 
 if __name__ == "__main__":

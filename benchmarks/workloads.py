@@ -45,6 +45,11 @@ def fashion(queries: int = 10_000, dtype: str = "float32") -> Problem:
     return X.astype(dtype), y, Q[:queries].astype(dtype)
 
 
+def fashion_fractions() -> Problem:
+    X, y, Q = fashion()
+    return X / 255, y, Q / 255
+
+
 def clinc(queries: int = 5500) -> Problem:
     X, y, Q, _ = data.clinc150()
     return (
@@ -115,6 +120,7 @@ def _with_k(workload: Workload, k: int) -> Workload:
 
 WORKLOADS = {
     "fashion": Workload("Fashion-MNIST, 10,000 queries", fashion),
+    "fractions": Workload("Fashion-MNIST divided by 255, 10,000 queries", fashion_fractions),
     "gaussian384": _gaussian(100_000, 384, 5000),
     "correlated": Workload(
         "Correlated 100,000 × 200, variances 1 / i, 5,000 queries",

@@ -10,6 +10,7 @@ from tonari._numba import host
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import costs
+from tonari.search.algorithms import naive
 from tonari.search.collector import EXAMINED
 from tonari.search.metrics.gaps import close_gaps, find_gaps
 from tonari.search.quantized import cascade
@@ -41,6 +42,7 @@ def test_few_rows_are_verified_and_the_right_ones_found(name, algorithm, metric,
         ("tidy", 1, False, False),
         ("missing-code", 1, False, False),
         ("levels", 1, False, False),
+        ("clusters", 1, False, False),
         ("tidy", 30, True, False),
         ("tidy", 3000, True, True),
     ],
@@ -109,6 +111,15 @@ def test_a_failing_stage_rests_and_is_then_tried_again():
     for call in range(2 * cascade.REST):  # noqa: B007
         assert stage.attempt(np.zeros((10, 1)), None).all()
     assert tried == [0, cascade.REST + 1]
+
+
+@pytest.mark.parametrize("k", [1, 40, 300])
+def test_a_few_queries_are_scanned_on_parts_of_the_rows(k, rng, monkeypatch):
+    monkeypatch.setattr(naive, "MIN_PART_VALUES", 1)
+    X, Q = rng.integers(3, size=(300, 4)), rng.integers(3, size=(3, 4))
+    result = Searcher(X, algorithm="naive", n_jobs=7).nearest(Q, k)
+    reference.assert_same(result, reference.nearest(X, Q, k))
+    assert result.work[EXAMINED] == len(X) * len(Q)
 
 
 def test_the_index_is_built_once_enough_queries_have_come(rng):

@@ -21,6 +21,7 @@ import tonari
 from tonari._utils import progress
 from tonari._utils.workers import Workers
 from tonari.search.collector import new_collector
+from tonari.search.quantized.scan import Measure
 from tonari.search.searcher import Searcher
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -124,9 +125,10 @@ def test_a_stopped_scan_lists_no_more_rows_than_it_has_room_for(rng):
     X, Q = rng.choice([-1.0, 1.0], (20_000, 64)), np.zeros((8, 64))
     scan = algorithm_of(Searcher(X, algorithm="brute"))._full_screen.screen.get()
     collector = new_collector(len(Q), 1, stop=np.ones_like(Workers(1).stop))
-    state = scan._new_state(Q, scan._quantizer.quantize_queries(Q), collector)
+    by = Measure(scan._verifier, Q, scan.reach)
+    state = scan._new_state(by, scan._quantizer.quantize_queries(Q), collector)
     state.allowances[:] = len(X)
-    scan._run(scan._screen, state, collector)
+    scan._run(scan._screen, by.verifier, state, collector)
     assert state.room < state.listed.max() <= state.room + scan._panels.words.shape[2]
 
 

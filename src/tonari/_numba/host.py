@@ -4,7 +4,7 @@ import os
 import platform
 from typing import NamedTuple
 
-from tonari._numba.features import cpu_features
+from tonari._numba.features import cpu_features, has_arm_dot_products
 
 
 class VectorUnit(NamedTuple):
@@ -23,22 +23,30 @@ UNITS = {
 }
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 FEATURES = cpu_features()
+# Any shape runs on any processor, since LLVM splits vectors that are too wide. Tests force one.
+_FORCED = os.environ.get("TONARI_VECTOR_UNIT")
 
 
 def _unit_name() -> str:
-    # Any shape runs on any processor, since LLVM splits vectors that are too wide. Tests force one.
-    if forced := os.environ.get("TONARI_VECTOR_UNIT"):
-        if forced not in UNITS:
-            raise ValueError(f"TONARI_VECTOR_UNIT is {forced!r}; use one of {', '.join(UNITS)}.")
-        return forced
+    if _FORCED:
+        if _FORCED not in UNITS:
+            raise ValueError(f"TONARI_VECTOR_UNIT is {_FORCED!r}; use one of {', '.join(UNITS)}.")
+        return _FORCED
     if "avx512bw" in FEATURES:
         return "avx512"
     if "avx2" in FEATURES:
         return "avx2"
-    return "neon" if platform.machine().lower() in ("aarch64", "arm64") else "none"
+    return "neon" if IS_ARM else "none"
 
 
 UNIT = UNITS[_unit_name()]
-# Whether one instruction multiplies and adds four pairs of bytes in each lane (VNNI).
-HAS_BYTE_PRODUCTS = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and UNIT.bits <= 256)
+# Whether x86's instructions on bytes come in the unit's width.
+HAS_X86_BYTES = {128: "sse2", 256: "avx2", 512: "avx512bw"}[UNIT.bits] in FEATURES
+# Whether one instruction multiplies and adds four pairs of bytes in each lane, on x86 and on Arm.
+# Forcing AVX2 leaves it out, so that any x86 can test what processors without it run.
+HAS_VNNI = _FORCED != "avx2" and (
+    "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and UNIT.bits <= 256)
+)
+HAS_DOT_PRODUCTS = IS_ARM and UNIT.bits == 128 and has_arm_dot_products()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba import extending
 from numba.core import caching, cgutils, serialize, sigutils
 from numba.core.ccallback import CFunc
@@ -21,7 +22,16 @@ from numba.core.registry import cpu_target
 from tonari._numba import cache_misses
 from tonari._numba.sources import source_hash
 
-__all__ = ["attach_cache", "c_function", "cgutils", "cpu_features", "intrinsic", "njit", "type_of"]
+__all__ = [
+    "attach_cache",
+    "c_function",
+    "cgutils",
+    "cpu_features",
+    "cpu_name",
+    "intrinsic",
+    "njit",
+    "type_of",
+]
 
 # Python allocates and kernels only compute. Without Numba's runtime, passing an array to a helper
 # costs no atomic reference count.
@@ -40,6 +50,10 @@ def type_of(compiled: Any) -> Any:
     """Numba's type for what `njit` or `intrinsic` has made, perhaps while it was compiling."""
     cpu_target.typing_context.refresh()
     return cpu_target.typing_context.resolve_value_type(compiled)
+
+
+def cpu_name() -> str:
+    return str(numba.config.CPU_NAME or binding.get_host_cpu_name())
 
 
 def cpu_features() -> str:

@@ -16,7 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # from compiling a helper once more for that constant.
 int32, int64 = (cast(Callable[[Any], int], kind) for kind in (np.int32, np.int64))
 
-_SETTINGS = tuple(host.UNIT)  # what changes the machine code, besides the source and Numba's own
+# What changes the machine code, besides the source and Numba's own settings.
+_SETTINGS = *host.UNIT, host.HAS_VNNI
 
 
 def _cached(compiled: Any, function: Callable[..., Any]) -> Any:

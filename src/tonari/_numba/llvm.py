@@ -4,7 +4,7 @@ No instruction carries a fast-math flag, so LLVM neither fuses nor reorders them
 offsets into C-ordered arrays, and are checked under NUMBA_BOUNDSCHECK=1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -77,9 +77,40 @@ def arithmetic(name: str) -> Callable[[Any, Any, Any], Any]:
     return emit
 
 
+def loop(
+    builder: Any,
+    counts: tuple[Any, Any, int],
+    values: Sequence[Any],
+    body: Callable[[Any, Sequence[Any]], Sequence[Any]],
+) -> list[Any]:
+    """Emit `for at in range(*counts): values = body(at, values)`, for a range that is not empty.
+
+    It is never unrolled: the tile's loops are short, and the code around a longer one costs more
+    than it saves.
+    """
+    (start, stop, step), before = counts, builder.block
+    top, after = (builder.append_basic_block(name) for name in ("loop", "loop.end"))
+    builder.branch(top)
+    builder.position_at_end(top)
+    phis = [builder.phi(value.type) for value in (start, *values)]
+    results = list(body(phis[0], phis[1:]))
+    following = builder.add(phis[0], I64(step), flags=["nsw"])
+    for phi, first, later in zip(phis, (start, *values), (following, *results), strict=True):
+        phi.add_incoming(first, before)
+        phi.add_incoming(later, builder.block)
+    again = builder.cbranch(builder.icmp_signed("<", following, stop), top, after)
+    # LLVM wants a loop's hints in a node whose first operand is the node itself.
+    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    node = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
+    node.operands = node, hint
+    again.set_metadata("llvm.loop", node)
+    builder.position_at_end(after)
+    return results
+
+
 def compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
-    """Compare lane by lane. As in Python, NaN passes only "!="."""
-    if isinstance(a.type.element, ir.IntType):
+    """Compare numbers, or vectors lane by lane. As in Python, NaN passes only "!="."""
+    if isinstance(getattr(a.type, "element", a.type), ir.IntType):
         return builder.icmp_signed(symbol, a, b)
     return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
 

@@ -10,7 +10,7 @@ from llvmlite import ir
 
 from tonari._numba import llvm
 from tonari._numba.deferred import cgutils, types, vector_type
-from tonari._numba.llvm import BIT, I32, I64, intrinsic
+from tonari._numba.llvm import BIT, I8, I32, I64, intrinsic
 
 Vector: TypeAlias = Any  # exists only inside kernels
 
@@ -116,6 +116,18 @@ def load(_typing: Any, array: Any, at: Any, lanes: Any) -> Any:
         )
 
     return vector_type.VectorType(array.dtype, count)(array, types.int64, lanes), emit
+
+
+@intrinsic
+def load_bytes(_typing: Any, pointer: Any, _at: Any, lanes: Any) -> Any:
+    """A vector of uint8, from `at` bytes past a pointer of any type."""
+    count = lanes.literal_value
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        start = builder.bitcast(args[0], I8.as_pointer())
+        return llvm.load(builder, builder.gep(start, [args[1]]), count)
+
+    return vector_type.VectorType(types.uint8, count)(pointer, types.int64, lanes), emit
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from tonari._utils.workers import Workers
 
-Part = TypeVar("Part")
+Part = TypeVar("Part", covariant=True)
 
 
 class Lazy(Generic[Part]):

@@ -17,7 +17,7 @@ TYPICAL_K = 10
 QUERIES_PER_BUILD = 8  # naive scans that take about as long as building any screen
 TRIAL_QUERIES = 32  # rows that stand in for queries when a method is tried on a sample
 # Without VNNI, a product and its sum take two instructions.
-_TILE_NS_PER_VALUE = (2.8 if host.HAS_BYTE_PRODUCTS else 5.0) / host.UNIT.bits
+_TILE_NS_PER_VALUE = (2.8 if host.HAS_VNNI else 5.0) / host.UNIT.bits
 _TILE_OVERHEAD_COLUMNS = 5
 _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _FLOAT_TIME = 2.5  # the same
@@ -86,6 +86,11 @@ def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> floa
     return 1e-3 + 1e-9 * (3 * rows * columns + queries * each)
 
 
+def passing_per_neighbor(rows: int, crowding: float, sample: int) -> float:
+    """How many rows pass a screen that could not tell `crowding` of a sample from the nearest."""
+    return math.pow(crowding, _depth(rows, sample))
+
+
 def max_prescreened_k(rows: int, columns: int, crowding: float, sample: int) -> int:
     """The largest k for which the 8-bit prescreen pays.
 
@@ -93,7 +98,7 @@ def max_prescreened_k(rows: int, columns: int, crowding: float, sample: int) -> 
     """
     saving = _tiles(rows, columns) - _tiles(rows, columns * _PRESCREEN_TIME)
     # Each extra survivor is also listed, and displaced, a few times on the way.
-    each = (crowding ** _depth(rows, sample) - 1) * (_verifying(columns) + 100)
+    each = (passing_per_neighbor(rows, crowding, sample) - 1) * (_verifying(columns) + 100)
     return int(saving / max(each, 1))
 
 
@@ -109,6 +114,19 @@ def projection(
     # A power law through two fixed points: a perfect screen passes k rows, a useless one all.
     survivors = min(rows, 2 * rows * fractions[1] ** _depth(rows, sample))
     return Cost(6000 + tiles, survivors * _verifying(columns))
+
+
+def rescreen_speed(columns: int) -> float:
+    """How many rows are measured in 8 bits in the time that one is verified."""
+    return _verifying(columns) / (45 + 0.04 * columns)
+
+
+def with_rescreen(projected: Cost, columns: int, passing: float) -> Cost:
+    """The cost if survivors are first measured in 8 bits, where `passing` × k look alike."""
+    growth = math.pow(2 * passing - 0.9, _SURVIVOR_GROWTH)  # it looks for more than k
+    verifying = projected.verifying * growth / rescreen_speed(columns)
+    verifying += TYPICAL_K * passing * _verifying(columns)
+    return Cost(projected.screening + 4 * columns, verifying)
 
 
 def max_projected_k(projected: Cost, whole: Cost) -> int:

@@ -1,7 +1,10 @@
 """Chooses the algorithm for `auto`, from the rows alone and the same way every time."""
 
-from collections.abc import Collection
+import contextlib
+from collections.abc import Callable, Collection
 
+from tonari._utils.blas_threads import one_blas_thread
+from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.rows import Rows
 from tonari.search.trees.trial import try_tree
@@ -13,6 +16,16 @@ MIN_ROWS_TO_SAMPLE = 4096
 MIN_PROJECTED_ROWS, MIN_PROJECTED_COLUMNS = 8192, 16
 # Projecting takes longer to build, so it must promise a clear gain.
 PROJECTION_HANDICAP = 1.2
+MIN_SHARED_VALUES = 1 << 22  # with fewer, the trials take no longer than starting their threads
+
+# Each estimates the time of one query. The slowest trial comes first.
+TRIALS: dict[str, Callable[[Rows], float]] = {
+    "projection": lambda rows: PROJECTION_HANDICAP * rows.components().cost.total,
+    "kd_tree": lambda rows: costs.kd_tree(
+        rows.count, rows.columns, try_tree(rows.values, rows.space())
+    ),
+    "brute": lambda rows: rows.brute_cost().total,
+}
 
 
 def choose(rows: Rows, able: Collection[str]) -> str:
@@ -30,11 +43,15 @@ def choose(rows: Rows, able: Collection[str]) -> str:
     if not has_tile:
         return "kd_tree"  # even with nothing pruned, its float32 scan beats the one distance
 
-    estimates = {"brute": rows.brute_cost().total}
-    if columns <= NEVER_TREE_COLUMNS:
-        trial = try_tree(rows.values, rows.space())
-        estimates["kd_tree"] = costs.kd_tree(rows.count, columns, trial)
     is_large = rows.count >= MIN_PROJECTED_ROWS and columns >= MIN_PROJECTED_COLUMNS
-    if is_large and rows.space().p == 2:
-        estimates["projection"] = PROJECTION_HANDICAP * rows.components().cost.total
-    return min(estimates, key=estimates.__getitem__)
+    is_tried = {
+        "projection": is_large and rows.space().p == 2,
+        "kd_tree": columns <= NEVER_TREE_COLUMNS,
+        "brute": True,
+    }
+    names = [name for name in TRIALS if is_tried[name]]
+    workers = Workers(rows.threads if rows.values.size >= MIN_SHARED_VALUES else 1)
+    rows.space(), rows.quantized_space()  # made once, here, for all the trials
+    with one_blas_thread() if workers.threads > 1 else contextlib.nullcontext():
+        estimates = workers.share(lambda name: TRIALS[name](rows), names)
+    return names[estimates.index(min(estimates))]

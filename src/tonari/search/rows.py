@@ -1,27 +1,35 @@
 """The training rows and their metric, with the derived parts that algorithms share."""
 
+import math
+
+import numpy as np
+
 from tonari._utils.arrays import Table
+from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.space import Space, with_gaps_closed
 from tonari.search.metrics.verifier import Verifier, bind
-from tonari.search.quantized import prescreen
+from tonari.search.quantized import prescreen, rescreen
+from tonari.search.quantized.byte_points import TRIAL_ROWS, ByteTrial
 from tonari.search.quantized.components import Components, fit_components
 from tonari.search.quantized.prescreen import Prescreen, fit_prescreen
-from tonari.search.quantized.quantizers import Int16Quantizer
+from tonari.search.quantized.quantizers import ByteBox, Int16Quantizer, box_around, bulk_of
 
 
 class Rows:
     """The training rows. Each derived part is made once, so a build reuses the planner's work."""
 
-    def __init__(self, values: Table, metric: Metric) -> None:
-        self.values, self.metric = values, metric
+    def __init__(self, values: Table, metric: Metric, threads: int = 1) -> None:
+        self.values, self.metric, self.threads = values, metric, threads
         self.count: int = values.shape[0]
         self.columns: int = values.shape[1]
         self._space: Space | None = None
         self._quantized_space: Space | None = None
         self._quantizer: Int16Quantizer | None = None
         self._components: Components | None = None
+        self._byte_box: ByteBox | None = None
+        self._byte_trial: ByteTrial | None = None
         self._prescreen: list[Prescreen | None] = []  # empty until it has been tried
 
     def verifier(self) -> Verifier:
@@ -46,14 +54,44 @@ class Rows:
 
     def components(self) -> Components:
         """The principal components that `projection` would use."""
-        self._components = self._components or fit_components(self.int16_quantizer(), self.values)
+        if self._components is None:
+            passing, workers = self.passing_in_bytes(), Workers(self.threads)
+            self._components = fit_components(self.int16_quantizer(), self.values, passing, workers)
         return self._components
+
+    def are_plain_bytes(self) -> bool:
+        """Whether the stored values are uint8, and the metric's embedding only moves them."""
+        return self.values.dtype == np.uint8 and self.space().keeps_proportions
+
+    def byte_box(self) -> ByteBox:
+        self._byte_box = self._byte_box or box_around(bulk_of(self.quantized_space(), self.values))
+        return self._byte_box
+
+    def passing_in_bytes(self) -> float:
+        """How many rows a look at all columns in 8 bits lets through, for each neighbor."""
+        if (
+            not rescreen.is_worth_trying(self.space().columns, self.space().p)
+            or self.count < TRIAL_ROWS
+        ):
+            return math.inf
+        if self.are_plain_bytes():
+            return 1.0
+        # The trial is too small to show a crowding of less than this.
+        crowding = max(self.byte_trial().crowding(self.byte_box()), 1.01)
+        return costs.passing_per_neighbor(self.count, crowding, TRIAL_ROWS)
+
+    def byte_trial(self) -> ByteTrial:
+        self._byte_trial = self._byte_trial or ByteTrial(self.quantized_space(), self.values)
+        return self._byte_trial
 
     def prescreen(self) -> Prescreen | None:
         """The 8-bit prescreen, or None if it would not pay."""
         if not prescreen.is_worth_trying(self.count, self.space().columns, self.space().p):
             return None
-        self._prescreen = self._prescreen or [fit_prescreen(self.quantized_space(), self.values)]
+        if not self._prescreen:
+            self._prescreen = [
+                fit_prescreen(self.quantized_space(), self.values, self.byte_trial())
+            ]
         return self._prescreen[0]
 
     def brute_cost(self) -> costs.Cost:

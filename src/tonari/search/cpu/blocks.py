@@ -16,11 +16,25 @@ MAX_BLOCK_VALUES = 1 << 20
 # Work is counted in columns of distances. This much takes under a second with none skipped.
 MAX_BRIEF_WORK = 1 << 31
 MIN_THREADED_WORK = 1 << 26
+MIN_TAPERED_ROUNDS, TAPER = 3, 4
 
 
 def naive_work(queries: int, rows: Rows) -> float:
     """The work of measuring every row for so many queries."""
     return float(queries * (rows.values.size + 32 * rows.count) * rows.metric.cost)
+
+
+def _block_spans(count: int, largest: int, threads: int) -> list[slice]:
+    """Equal blocks, as many as keep every thread busy to the end.
+
+    Threads drift apart over many rounds, so the last blocks are then smaller.
+    """
+    rounds = -(-count // (largest * threads))
+    size = -(-count // (rounds * threads))
+    if threads == 1 or rounds < MIN_TAPERED_ROUNDS:
+        return spans(count, size)
+    last_round = (rounds - 1) * threads * size
+    return spans(last_round, size) + spans(count, -(-size // TAPER), last_round)
 
 
 def run_in_blocks(
@@ -51,14 +65,11 @@ def run_in_blocks(
         if order is None:
             order = np.arange(batch.stop - batch.start)
         positions = batch.start + order.astype(np.int64, copy=False)
-        # Equal blocks, as many as keep every thread busy to the end.
-        rounds = -(-len(positions) // (largest * threads))
-        size = -(-len(positions) // (rounds * threads))
-        blocks = [positions[span] for span in spans(len(positions), size)]
+        blocks = [positions[span] for span in _block_spans(len(positions), largest, threads)]
         # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
         if rows.metric.is_python or work < MIN_THREADED_WORK:
             workers.run(search_block, blocks, is_brief=True, on_done=advance)
-        elif naive_work(size, rows) < MAX_BRIEF_WORK:
+        elif naive_work(len(blocks[0]), rows) < MAX_BRIEF_WORK:
             workers.share(search_block, blocks, on_done=advance)
         else:
             workers.run(search_block, blocks, on_done=advance)

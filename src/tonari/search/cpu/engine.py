@@ -40,7 +40,11 @@ def _make_plan(rows: Rows, algorithm: str, _workers: Workers) -> Plan:
     if rows.metric.function and not is_sparse and algorithm != "naive":
         duplicates = find_duplicates(rows.values)
     if duplicates:
-        rows = Rows(rows.values.take(duplicates.rows[duplicates.starts[:-1]], axis=0), rows.metric)
+        rows = Rows(
+            rows.values.take(duplicates.rows[duplicates.starts[:-1]], axis=0),
+            rows.metric,
+            rows.threads,
+        )
     if algorithm == "auto":
         algorithm = planner.choose(rows, algorithms.serving(rows.metric, is_sparse=is_sparse))
     return Plan(algorithm, rows, duplicates)
@@ -80,7 +84,7 @@ class CpuEngine(Engine):
             )
 
     def __init__(self, rows: Table, metric: Metric, algorithm: str, workers: Workers) -> None:
-        self._rows, self._is_sparse = Rows(rows, metric), issparse(rows)
+        self._rows, self._is_sparse = Rows(rows, metric, workers.threads), issparse(rows)
         self._plan = Lazy(functools.partial(_make_plan, self._rows, algorithm), workers)
         self._index = Lazy(functools.partial(_build, self._plan), workers)
         self._naive = Lazy(functools.partial(_unscreened, self._rows), workers)

@@ -12,11 +12,11 @@ import scipy
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array
 
-MIN_RANGE_RATIO = 16  # unless some column is this much wider than the median one, none is looked at
+MIN_RANGE_RATIO = 16  # see `_is_uneven`
 TRIAL_QUERIES, TRIAL_NEIGHBOR = 16, 4
 MIN_GAP = 16  # in distances to a near row; two of those are left of it
 MIN_SIDE = 3  # rows of the sample on each side, or it is only the column's tail
-MAX_GAPS = 64
+MAX_GAPS, MAX_GAPS_PER_COLUMN = 64, 8  # whichever is more; each costs a pass over the rows
 
 
 class Stretches(NamedTuple):
@@ -27,12 +27,20 @@ class Stretches(NamedTuple):
     highs: Array
 
 
+def _is_uneven(sample: Array, scales: Array, ranges: Array) -> bool:
+    """Whether the widest column is far wider than the median one, or than what its values fill."""
+    widest = ranges.argmax()
+    steps = np.diff(np.sort(sample[:, widest]))
+    steps = np.sort(steps[steps > 0])
+    filled = len(steps) * steps[len(steps) // 2] * scales[widest] if len(steps) else 0
+    return bool(ranges[widest] > MIN_RANGE_RATIO * min(np.sort(ranges)[len(ranges) // 2], filled))
+
+
 def find_gaps(sample: Array, scales: Array) -> Stretches | None:
     """Find any gaps in a float64 `sample`, whose distances count its columns by `scales`."""
     with np.errstate(over="ignore", invalid="ignore"):
         ranges = np.ptp(sample, axis=0) * scales
-        is_uneven = ranges.max() > MIN_RANGE_RATIO * np.sort(ranges)[len(ranges) // 2]
-        if len(sample) < 2 * TRIAL_QUERIES or not is_uneven:
+        if len(sample) < 2 * TRIAL_QUERIES or not _is_uneven(sample, scales, ranges):
             return None
         distances = np.sort(
             scipy.spatial.distance.cdist(sample[:TRIAL_QUERIES] * scales, sample * scales), axis=1
@@ -41,9 +49,9 @@ def find_gaps(sample: Array, scales: Array) -> Stretches | None:
         wide = np.flatnonzero(ranges > MIN_GAP * reach) if reach > 0 else np.arange(0)
         values = np.sort(sample[:, wide], axis=0)[MIN_SIDE - 1 : 1 - MIN_SIDE].T
         gaps = np.diff(values) * scales[wide, None]
-    is_closed = gaps > MIN_GAP * reach
-    if is_closed.sum() > MAX_GAPS:
-        is_closed = gaps > np.sort(gaps, axis=None)[-1 - MAX_GAPS]
+    is_closed, most = gaps > MIN_GAP * reach, max(MAX_GAPS, MAX_GAPS_PER_COLUMN * len(wide))
+    if is_closed.sum() > most:
+        is_closed = gaps > np.sort(gaps, axis=None)[-1 - most]
     found = []
     for number, column, closed in zip(wide, values, is_closed, strict=True):
         if closed.any():

@@ -100,6 +100,13 @@ class Space:
         self._scale = 1 / min(max(spread, 1e-150), 1e150)
         self._scales = self._scales * self._scale
 
+    @property
+    def keeps_proportions(self) -> bool:
+        """Whether the points are the rows, but for a shift and one common scale."""
+        embedding = self._embedding
+        is_changed = embedding.transform or embedding.row_scaling != AS_GIVEN or self._gaps
+        return not is_changed and embedding.column_scales is None
+
     def embed(self, rows: Array, picks: Array | None = None, out: Array | None = None) -> Array:
         """Map `rows`, or `rows[picks]`, to points: (rows, self.columns) float32."""
         is_native = rows.dtype in (self._row_type, np.float32, np.float64) and rows.flags.carray

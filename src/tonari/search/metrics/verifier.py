@@ -12,10 +12,13 @@ import numpy as np
 
 from tonari._numba.deferred import types
 from tonari._numba.jit import address_of, inline
-from tonari._numba.scalars import Pointer, call_distance, pointer_to
-from tonari._utils.arrays import Array
+from tonari._numba.scalars import Pointer, call_distance, pointer_to, prefetch
+from tonari._utils.arrays import CACHE_LINE, Array
 
 Distance: TypeAlias = Callable[[Pointer, Pointer, int, Pointer], float]
+
+
+PREFETCHED_BYTES = 4096
 
 
 class Verifier(NamedTuple):
@@ -36,6 +39,17 @@ def _address(function: Distance, dtype: np.dtype[Any]) -> int:
 def bind(function: Distance, parameters: Array, rows: Array) -> Verifier:
     """Compile a distance function for the type of `rows`, and pair it with them."""
     return Verifier(_address(function, rows.dtype), rows.view(np.uint8), parameters)
+
+
+@inline
+def fetch_row(verifier: Verifier, row: int) -> None:
+    """Ask for a stored row ahead of its use."""
+    size = verifier.row_bytes.shape[1]
+    first, last = row * size, row * size + min(size, PREFETCHED_BYTES) - 1
+    while first < last:
+        prefetch(verifier.row_bytes, first)
+        first += CACHE_LINE
+    prefetch(verifier.row_bytes, last)
 
 
 @inline

@@ -2,18 +2,22 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from tonari._utils.arrays import Array
 from tonari._utils.lazy import Lazy
 from tonari.search.collector import Collector, new_collector
-from tonari.search.quantized.scan import TileScan
 
 Search: TypeAlias = Callable[[Array, Collector], None]
 
 REST = 8  # a stage that fails most of some queries is passed over for this many times as many
+
+
+class Attempting(Protocol):
+    def attempt(self, queries: Array, collector: Collector) -> Array:
+        """Find the queries' neighbors. Returns whether each is left for the next stage."""
 
 
 class Stage:
@@ -22,7 +26,7 @@ class Stage:
     Its count is not locked, since a lost update changes only the speed.
     """
 
-    def __init__(self, screen: Lazy[TileScan]) -> None:
+    def __init__(self, screen: Lazy[Attempting]) -> None:
         self.screen, self._resting = screen, 0
 
     def attempt(self, queries: Array, collector: Collector) -> Array:

@@ -1,5 +1,6 @@
 """Leading principal components of a sample, and how many of them a screen should use."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -7,13 +8,16 @@ import numpy as np
 
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.blas_threads import one_blas_thread
+from tonari._utils.workers import Workers, spans
 from tonari.search import costs
-from tonari.search.costs import TRIAL_QUERIES, squared_distances
+from tonari.search.costs import TRIAL_QUERIES
 from tonari.search.quantized.quantizers import Int16Quantizer
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192)  # the components, and the rest's length
 MIN_TRIAL_ROWS, MAX_TRIAL_ROWS = 1024, 8192  # many rows repay a trial that shows small clusters
 POWER_ROUNDS = 2
+PRODUCT_ROWS = 128
+MIN_SHARED_PRODUCTS = 1 << 24  # fewer take about as long as starting a thread
 
 
 class Components(NamedTuple):
@@ -21,68 +25,88 @@ class Components(NamedTuple):
 
     axes: Array  # (components, columns) float64, close to orthonormal
     cost: costs.Cost
+    is_rescreened: bool = False  # whether survivors get a second look, in 8 bits
 
 
-def _orthonormal(vectors: Array) -> Array:
-    """The right singular vectors, strongest first, less any that are lost in rounding."""
+def _product(a: Array, b: Array, workers: Workers) -> Array:
+    """`a @ b`, in pieces that do not depend on the threads, so that the result does not."""
+    result, pieces = np.empty((len(a), b.shape[1]), a.dtype), spans(len(a), PRODUCT_ROWS)
+    sharing = workers if a.size * b.shape[1] >= MIN_SHARED_PRODUCTS else Workers(1)
+    sharing.share(lambda span: np.matmul(a[span], b, out=result[span]), pieces)
+    return result
+
+
+def _orthonormal(vectors: Array, workers: Workers) -> Array:
+    """The left singular vectors, strongest first, less any that are lost in rounding."""
     vectors = vectors.astype(np.float64)
-    strengths, mixtures = np.linalg.eigh(vectors @ vectors.T)
+    strengths, mixtures = np.linalg.eigh(vectors.T @ vectors)
     kept = np.flatnonzero(strengths > 1e-13 * strengths[-1])[::-1]
-    return np.asarray((mixtures[:, kept] / np.sqrt(strengths[kept])).T @ vectors)
+    return _product(vectors, mixtures[:, kept] / np.sqrt(strengths[kept]), workers)
 
 
-def _principal_axes(sample: Array, count: int) -> Array:
+def _principal_axes(sample: Array, count: int, workers: Workers) -> Array:
     """By subspace iteration, which is rough, but a screen is valid on any axes."""
     if sample.shape[1] <= count + 1:
         return np.asarray(np.linalg.eigh((sample.T @ sample).astype(np.float64))[1].T[::-1][:count])
-    axes = sample[:count]
+    axes = sample[:count].T
     for _ in range(POWER_ROUNDS):
-        if len(axes):
-            axes = _orthonormal(axes.astype(np.float32) @ sample.T @ sample)
-    return axes if len(axes) else np.eye(1, sample.shape[1])
+        if axes.size:
+            scores = _product(sample, axes.astype(np.float32), workers)
+            axes = _orthonormal(_product(sample.T, scores, workers), workers)
+    return axes.T if axes.size else np.eye(1, sample.shape[1])
 
 
 def _surviving_fractions(
-    trial: Array, axes: Array, counts: list[int], margin: float
+    trial: Array, axes: Array, counts: list[int], margin: float, workers: Workers
 ) -> list[float]:
     """For each count of axes, the fraction of `trial` that looks as near as a query's nearest."""
-    queries = min(TRIAL_QUERIES, len(trial) // 2)
-    nearest = squared_distances(trial[:queries], trial[queries:]).min(axis=1)
-    limits = (np.sqrt(np.maximum(nearest, 0)) + margin)[:, None] ** 2
-    scores, sizes = trial @ axes.T.astype(np.float32), (trial * trial).sum(axis=1)
-    fractions = []
-    for count in counts:
-        leading = scores[:, :count]
-        rest = np.sqrt(np.maximum(sizes - (leading * leading).sum(axis=1), 0))
-        points = np.column_stack([leading, rest])
-        fractions.append(
-            float((squared_distances(points[:queries], points[queries:]) <= limits).mean())
-        )
+    queries, sizes = min(TRIAL_QUERIES, len(trial) // 2), np.einsum("ij,ij->i", trial, trial)
+    targets = np.vstack([trial[:queries], axes], dtype=np.float32).T
+    products, scores = np.hsplit(_product(trial, targets, workers), [queries])
+    sums = sizes[queries:, None] + sizes[:queries]
+    nearest = (sums - 2 * products[queries:]).min(axis=0)
+    limits = (np.sqrt(np.maximum(nearest, 0)) + margin) ** 2
+    fractions, squared_rests = [], sizes.copy()
+    for start, stop in itertools.pairwise([0, *counts]):
+        added = scores[:, start:stop]
+        squared_rests -= np.einsum("ij,ij->i", added, added)
+        sums -= 2 * added[queries:] @ added[:queries].T
+        rests = np.sqrt(np.maximum(squared_rests, 0))
+        is_near = sums - 2 * rests[queries:, None] * rests[:queries] <= limits
+        fractions.append(np.count_nonzero(is_near) / is_near.size)
     return fractions
 
 
-def fit_components(quantizer: Int16Quantizer, rows: Array) -> Components:
-    """Fit axes to a sample, and keep as many as give the lowest estimated cost."""
+def fit_components(
+    quantizer: Int16Quantizer, rows: Array, passing_in_bytes: float, workers: Workers
+) -> Components:
+    """Fit axes to a sample, and keep as many as give the lowest estimated cost.
+
+    A second look would let `passing_in_bytes` rows through for each neighbor.
+    """
     count, columns = len(rows), quantizer.columns
     fitting_size = int(np.clip(count // 32, 256, 2048))
     trial_size = int(np.clip(count // 128, min(MIN_TRIAL_ROWS, fitting_size), MAX_TRIAL_ROWS))
     picks = sample_of(count, fitting_size + trial_size)
-    sample = quantizer.quantize(rows, picks).words.view(np.int16)[:, :columns].astype(np.float32)
+    sample = np.empty((len(picks), columns), np.float32)
+
+    def quantize(span: slice) -> None:
+        sample[span] = quantizer.quantize(rows, picks[span]).words.view(np.int16)[:, :columns]
+
+    workers.each_piece(quantize, *sample.shape)
     # Few columns can all be kept, for the sake of the blocks alone.
     widest = WIDTHS[-1] if columns < WIDTHS[-1] else int(np.clip(columns // 4, 64, WIDTHS[-1]))
     with one_blas_thread():
-        axes = _principal_axes(sample[:fitting_size], widest - 1)
+        axes = _principal_axes(sample[:fitting_size], widest - 1, workers)
         if count < 2:
             return Components(axes, costs.Cost(math.inf, 0))
         # The rows that the axes were fitted to would flatter them.
         trial = sample[-trial_size:]
         counts = sorted({min(width - 1, len(axes)) for width in WIDTHS})
-        fractions = _surviving_fractions(trial, axes, counts, quantizer.margin)
-    choices = (
-        Components(
-            axes[:used],
-            costs.projection(count, columns, used + 1, (fractions[0], fraction), len(trial)),
-        )
-        for used, fraction in zip(counts, fractions, strict=True)
-    )
+        fractions = _surviving_fractions(trial, axes, counts, quantizer.margin, workers)
+    choices = []
+    for used, fraction in zip(counts, fractions, strict=True):
+        cost = costs.projection(count, columns, used + 1, (fractions[0], fraction), len(trial))
+        rescreened = costs.with_rescreen(cost, columns, passing_in_bytes)
+        choices += [Components(axes[:used], cost), Components(axes[:used], rescreened, True)]
     return min(choices, key=lambda choice: choice.cost.total)

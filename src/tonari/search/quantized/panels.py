@@ -29,9 +29,6 @@ def height_for(word_type: np.dtype[Any]) -> int:
     return host.UNIT.bits // 8 // word_type.itemsize * host.UNIT.vectors
 
 
-WORD_HEIGHT = height_for(np.dtype(np.int32))
-
-
 def new_tile_output(word_type: np.dtype[Any]) -> tuple[Array, Array]:
     """Allocate the keys and masks that the tile writes."""
     keys = aligned_empty((TILE_QUERIES, height_for(word_type)), word_type)

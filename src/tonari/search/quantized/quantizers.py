@@ -98,7 +98,9 @@ class Int16Quantizer(Quantizer):
         self.reach = space.reach(2.0, self._units)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        points = self._space.embed_briefly(rows, picks)
+        return self.rounded(self._space.embed_briefly(rows, picks))
+
+    def rounded(self, points: Array) -> Quantized:
         quantized = np.empty((len(points), self.columns + self.columns % 2), np.int16)
         sizes = np.empty(len(points))
         _round_to_int16(points, self._units, self._radius, quantized, sizes)
@@ -127,28 +129,51 @@ def _round_to_uint8(
         errors[at] = error / 1024
 
 
+class ByteBox(NamedTuple):
+    """A cube that points are clipped to. A value x becomes (x − low) × units, from 0 to top."""
+
+    lows: Array
+    units: float
+    top: int
+
+    @property
+    def margin(self) -> float:
+        """How much float32's errors in placing two points can change their distance."""
+        largest = np.abs(self.lows).sum(dtype=float) * self.units + self.top * len(self.lows)
+        return 8 * COORDINATE_ERROR * float(largest)
+
+
+def bulk_of(space: Space, rows: Array) -> Array:
+    """The points of some typical rows, less any that lie far out."""
+    sample = space.embed(rows, typical_rows(len(rows)))
+    peaks = np.abs(sample).max(axis=1)
+    return np.asarray(sample[peaks <= HEADROOM * upper_quantile(peaks, BULK_FRACTION)])
+
+
+def box_around(points: Array, top: int = 255, max_units: float = math.inf) -> ByteBox:
+    lows, highs = points.min(axis=0), points.max(axis=0)
+    units = float(np.float32(min(top / max(float((highs - lows).max()), 1e-3), max_units)))
+    # Narrower columns go in the middle of their bytes, by whole steps, so that whole numbers such
+    # as pixels stay whole.
+    return ByteBox(lows - np.floor((top - (highs - lows) * units) / 2) / units, units, top)
+
+
 class Uint8Quantizer(Quantizer):
     """Rounds to uint8, for the 1-norm. Points are clipped to a box around the bulk of the rows."""
 
     is_squared = False
 
     def __init__(self, space: Space, rows: Array) -> None:
-        self._space, self.columns = space, space.columns
-        sample = space.embed(rows, typical_rows(len(rows)))
-        peaks = np.abs(sample).max(axis=1)
-        bulk = sample[peaks <= HEADROOM * upper_quantile(peaks, BULK_FRACTION)]
-        self._lows, highs = bulk.min(axis=0), bulk.max(axis=0)
-        self._units = float(np.float32(255 / max(float((highs - self._lows).max()), 1e-3)))
-        # Narrower columns go in the middle of their bytes, by whole steps, so that whole numbers
-        # such as pixels stay whole.
-        self._lows -= np.floor((255 - (highs - self._lows) * self._units) / 2) / self._units
-        largest_coordinates = np.abs(self._lows).sum(dtype=float) * self._units + 255 * self.columns
-        self.margin = 8 * COORDINATE_ERROR * float(largest_coordinates)
-        self.reach = space.reach(1.0, self._units)
+        self._space, self.columns, self._box = (
+            space,
+            space.columns,
+            box_around(bulk_of(space, rows)),
+        )
+        self.reach, self.margin = space.reach(1.0, self._box.units), self._box.margin
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
         points = self._space.embed_briefly(rows, picks)
         quantized = np.empty((len(points), -(-self.columns // 8) * 8), np.uint8)
         errors = np.empty(len(points))
-        _round_to_uint8(points, self._units, self._lows, quantized, errors)
+        _round_to_uint8(points, self._box.units, self._box.lows, quantized, errors)
         return Quantized(quantized.view(np.int64), errors)

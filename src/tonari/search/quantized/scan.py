@@ -12,6 +12,7 @@ from tonari._numba.vectors import bits, load, maximum, splat
 from tonari._utils.arrays import CACHE_LINE, Array, scattered
 from tonari.search import shortlist
 from tonari.search.collector import EXAMINED, NO_RADIUS, Collector, worst
+from tonari.search.metrics.geometry import Reach
 from tonari.search.metrics.verifier import Verifier
 from tonari.search.quantized.panels import ALWAYS_PASSES, TILE_QUERIES, Panels, new_tile_output
 from tonari.search.quantized.quantizers import QuantizedQueries, Quantizer
@@ -34,6 +35,8 @@ MIN_SPARE_ROOM, MAX_SPARE_ROOM = 64, 512  # in a shortlist; fresh memory costs s
 # The prescreen's errors are nearly at right angles to a pair's gap, and change it by about this.
 PRESCREEN_BLUR = 3.0
 BOX_LANES = 16
+NEAREST_CACHE_BYTES = 1 << 14  # every query meets this much of the panels before any meets more
+MAX_FETCHED_LINES = 32  # of a panel, in one go
 FEW_QUERIES = 2  # up to this many are faster one by one than in a tile
 MIN_QUERIES_PER_RETRY = 16
 MIN_ALLOWANCE, ALLOWANCE_PER_NEIGHBOR = 64, 4
@@ -69,6 +72,54 @@ def _queries_near(blocks: Blocks, block: int, state: QueryState, members: Array)
     return count
 
 
+@inline
+def _scan_panels(
+    panels: Panels,
+    span: tuple[int, int],
+    order: Array,
+    screen: Screen,
+    verifier: Verifier,
+    state: QueryState,
+    collector: Collector,
+    near: int,
+    members: Array,
+    passed: tuple[Array, Array],
+) -> None:
+    """Scan the few panels in `span`, for the first `near` of the members."""
+    (words, biases), (keys, masks), (start, stop) = panels, passed, span
+    (_, depth, height), line = words.shape, CACHE_LINE // words.itemsize
+    step = 1 if near <= FEW_QUERIES else TILE_QUERIES
+    # Each tile fetches its part of the next panels.
+    ahead, lines = stop * depth * height, depth * height // line * step // near + 1
+    fetched = (stop - start) * line * min(lines, MAX_FETCHED_LINES)
+    for first in range(0, near, step):
+        fetched_to = min(ahead + fetched, words.size)
+        while ahead < fetched_to:
+            prefetch(words, ahead)
+            ahead += line
+        some, limits, panel = members[first:], state.limits, start
+        while panel < stop:
+            rest = panel, stop
+            if step == 1:
+                panel, hits = tile_of_one(
+                    state.words, some, words, biases, rest, keys, limits, masks
+                )
+            else:
+                panel, hits = tile(state.words, some, words, biases, rest, keys, limits, masks)
+            hits &= (1 << min(near - first, TILE_QUERIES)) - 1
+            while hits:
+                member = lowest_bit(hits)
+                hits &= hits - 1
+                query = some[member]
+                list_passing(state, query, keys[member], masks[member], panel * height)
+                if state.listed[query] > state.due[query]:
+                    only, max_left = (query, query + 1), state.room * 3 // 4
+                    settle(screen, order, verifier, state, collector, only, max_left)
+                    if is_set(collector.stop):  # settling then makes no room in the shortlists
+                        return
+            panel += 1
+
+
 @kernel
 def _scan(
     panels: Panels,
@@ -84,9 +135,9 @@ def _scan(
 ) -> None:
     """Scan the panels for each query that is neither FINISHED nor GIVEN_UP, and mark those."""
     count, (panel_count, depth, height) = len(verifier.row_bytes), panels.words.shape
-    (keys, masks), line = passed, CACHE_LINE // panels.words.itemsize
-    order, max_left = blocks.order, state.room * 3 // 4
-    for query in range(len(state.values)):
+    order, everyone = blocks.order, (int64(0), len(state.values))
+    at_once = max(1, NEAREST_CACHE_BYTES // (depth * height * panels.words.itemsize))
+    for query in range(*everyone):
         if state.box_limits[query] >= 0:
             # A second scan finds its neighbors anew, but none can be farther than the first one's.
             limit = limit_within(screen, state, query, worst(collector, query))
@@ -96,46 +147,37 @@ def _scan(
 
     for block in block_order:
         near = _queries_near(blocks, block, state, members)
-        # Each tile fetches its part of the next panel.
-        fetched = line * min(depth * height // line * TILE_QUERIES // max(near, 1) + 1, 32)
-        step = 1 if near <= FEW_QUERIES else TILE_QUERIES
-        first_panel = block * blocks.panels_each
-        span = first_panel, min(first_panel + blocks.panels_each, panel_count)
-        if len(seeding.keys) and block == block_order[0]:
+        start = block * blocks.panels_each
+        stop = min(start + blocks.panels_each, panel_count)
+        collector.work[EXAMINED] += near * (min(stop * height, count) - start * height)
+        if len(seeding.hits) and block == block_order[0]:
+            span = start, stop
             scan_first_block(
                 panels, span, order, screen, verifier, state, collector, near, members, seeding
             )
             continue
-        for panel in range(*span):
-            if is_set(collector.stop):  # once stopped, settling makes no room in the shortlists
+        for first in range(start, stop if near else start, at_once):
+            if is_set(collector.stop):
                 return
-            collector.work[EXAMINED] += near * min(height, count - panel * height)
-            words, biases = panels.words[panel], panels.biases[panel]
-            ahead = (panel + 1) * depth * height
-            for first in range(0, near, step):
-                stop = min(ahead + fetched, panels.words.size)
-                while ahead < stop:
-                    prefetch(panels.words, ahead)
-                    ahead += line
-                some, limits = members[first:], state.limits
-                if step == 1:
-                    hits = tile_of_one(state.words, some, words, biases, keys, limits, masks)
-                else:
-                    hits = tile(state.words, some, words, biases, keys, limits, masks)
-                hits &= (1 << min(near - first, TILE_QUERIES)) - 1
-                while hits:
-                    member = lowest_bit(hits)
-                    hits &= hits - 1
-                    query = members[first + member]
-                    list_passing(state, query, keys[member], masks[member], panel * height)
-                    if state.listed[query] > state.due[query]:
-                        settle(screen, order, verifier, state, collector, query, max_left)
+            span = first, min(first + at_once, stop)
+            _scan_panels(
+                panels, span, order, screen, verifier, state, collector, near, members, passed
+            )
 
-    for query in range(len(state.values)):
-        if state.box_limits[query] >= 0:
-            settle(screen, order, verifier, state, collector, query, int64(0))
-            if state.limits[query] >= proven_limit(screen, state, collector, query):
-                state.box_limits[query] = FINISHED
+    settle(screen, order, verifier, state, collector, everyone, int64(0))
+    for query in range(*everyone):
+        is_proven = state.limits[query] >= proven_limit(screen, state, collector, query)
+        if is_proven and state.box_limits[query] >= 0:
+            state.box_limits[query] = FINISHED
+
+
+class Measure(NamedTuple):
+    """The distance by which a scan orders the rows that pass."""
+
+    verifier: Verifier
+    queries: Array  # as the verifier reads them
+    reach: Reach  # from that distance to the screen's units
+    speed: float = 1.0  # how many rows it measures in the time of one distance
 
 
 class TileScan:
@@ -160,26 +202,37 @@ class TileScan:
         # In sorted rows, the first would say nothing of how near the nearest are.
         self._block_order = scattered(len(blocks.lows))
 
-    def attempt(self, queries: Array, collector: Collector) -> Array:
-        """Find the queries' neighbors. Returns whether each is left for a finer screen."""
-        prepared, screen = self._quantizer.quantize_queries(queries), self._screen
+    @property
+    def reach(self) -> Reach:
+        return self._screen.reach
+
+    def attempt(self, queries: Array, collector: Collector, by: Measure | None = None) -> Array:
+        """Find the queries' neighbors. Returns whether each is left for a finer screen.
+
+        They are the nearest by the one distance, unless `by` gives another.
+        """
+        by = by or Measure(self._verifier, queries, self.reach)
+        prepared, screen = (
+            self._quantizer.quantize_queries(queries),
+            self._screen._replace(reach=by.reach),
+        )
         if prepared.error:
             screen = screen._replace(
                 margin=screen.margin + prepared.error, blur=screen.blur + PRESCREEN_BLUR
             )
         if collector.radius != NO_RADIUS:
             screen = screen._replace(is_sharp=False)
-        state = self._new_state(queries, prepared, collector)
-        self._run(screen, state, collector)
+        state = self._new_state(by, prepared, collector)
+        self._run(screen, by.verifier, state, collector)
         # With a measured error, proven limits let many rows through. For a few queries, that still
         # costs less than the time and memory to build a finer screen.
         most = FEW_QUERIES + len(queries) // MIN_QUERIES_PER_RETRY if prepared.error else math.inf
         if 0 < np.count_nonzero(state.box_limits >= 0) <= most:
-            self._run(screen._replace(is_sharp=False), state, collector)
+            self._run(screen._replace(is_sharp=False), by.verifier, state, collector)
         return np.asarray(state.box_limits[: len(queries)] != FINISHED)
 
     def _new_state(
-        self, queries: Array, prepared: QuantizedQueries, collector: Collector
+        self, by: Measure, prepared: QuantizedQueries, collector: Collector
     ) -> QueryState:
         (count, k), panel_words = collector.rows.shape, self._panels.words
         box_columns, padded = self._blocks.lows.shape[1], -(-count // BOX_LANES) * BOX_LANES
@@ -192,13 +245,15 @@ class TileScan:
         room = 4 * k + min(max(len(self._verifier.row_bytes) // 16, MIN_SPARE_ROOM), MAX_SPARE_ROOM)
         entries, spare = shortlist.new_shortlists(count, room + panel_words.shape[2])
         limits, (listed, due) = np.empty(count, panel_words.dtype), np.empty((2, count), np.int64)
-        allowances = np.full(count, self._allowance + ALLOWANCE_PER_NEIGHBOR * k)
+        allowances = np.full(count, int(self._allowance * by.speed) + ALLOWANCE_PER_NEIGHBOR * k)
         waiting = entries, spare, listed, due, allowances, room
         return QueryState(
-            queries, words, sizes, prepared.to_keys, leading, limits, box_limits, *waiting
+            by.queries, words, sizes, prepared.to_keys, leading, limits, box_limits, *waiting
         )
 
-    def _run(self, screen: Screen, state: QueryState, collector: Collector) -> None:
+    def _run(
+        self, screen: Screen, verifier: Verifier, state: QueryState, collector: Collector
+    ) -> None:
         blocks, order, count = self._blocks, self._block_order, len(state.values)
         if blocks.lows.size:
             gaps = (blocks.lows + blocks.highs) / 2 - state.leading[:, :count].mean(axis=1)
@@ -208,4 +263,4 @@ class TileScan:
         is_seeded = screen.is_sharp and count > FEW_QUERIES
         seeding = new_seeding_room(first_block, k, is_wanted=is_seeded)
         layout = self._panels, blocks, order
-        _scan(*layout, screen, self._verifier, state, collector, *scratch, seeding)
+        _scan(*layout, screen, verifier, state, collector, *scratch, seeding)

@@ -11,32 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._numba.jit import helper, inline, int64
-from tonari._numba.scalars import is_set
+from tonari._numba.scalars import is_set, lowest_bit
 from tonari._numba.tile import tile_keys
 from tonari._numba.vectors import bits, load, minimum, store
 from tonari._utils.arrays import Array, aligned_empty
 from tonari.search import shortlist
-from tonari.search.collector import EXAMINED, Collector
+from tonari.search.collector import Collector
 from tonari.search.metrics.verifier import Verifier
-from tonari.search.quantized.panels import TILE_QUERIES, WORD_HEIGHT, Panels, height_for
-from tonari.search.quantized.settling import (
-    QueryState,
-    Screen,
-    likely_limit,
-    list_passing,
-    lower_limit,
-    settle,
-)
+from tonari.search.quantized.panels import ABSENT, TILE_QUERIES, Panels
+from tonari.search.quantized.settling import QueryState, Screen, likely_limit, lower_limit, settle
 
-LANES = height_for(np.dtype(np.int64))  # divides the height of every kind of panel
+LANES = shortlist.MAX_RANKED
 CACHED_BYTES = 1 << 19  # for a block's panels and their keys
 MIN_BLOCK_PANELS = 8
 
 
 class SeedingRoom(NamedTuple):
-    keys: Array  # (panels, TILE_QUERIES, height)
+    keys: Array  # (TILE_QUERIES, slots), padded with ABSENT to whole LANES
     least: Array  # of one query's keys, in each lane
-    hits: Array  # (panels, 2): see `_find_passing`
+    hits: Array  # (slots / LANES, 2): see `_find_passing`
 
 
 def block_panels(panels: Panels) -> int:
@@ -46,24 +39,23 @@ def block_panels(panels: Panels) -> int:
 
 
 def new_seeding_room(block: Array, k: int, *, is_wanted: bool) -> SeedingRoom:
-    """Allocate room for a block's words. No keys means no seeding."""
-    groups = -(-2 * k // LANES)
-    count = len(block) if is_wanted and groups <= len(block) else 0
-    keys = aligned_empty((count, TILE_QUERIES, block.shape[2]), block.dtype)
+    """Allocate room for a block's words. No hits means no seeding."""
+    groups, slots = -(-2 * k // LANES), len(block) * block.shape[2]
+    count = -(-slots // LANES) if is_wanted and groups * LANES <= slots else 0
+    keys = aligned_empty((TILE_QUERIES, count * LANES), block.dtype)
+    keys[:, slots:] = ABSENT
     return SeedingRoom(keys, np.empty(groups * LANES, block.dtype), np.empty((count, 2), np.int64))
 
 
 @inline
-def _kth_least(keys: Array, member: int, least: Array, entries: Array, spare: Array, k: int) -> int:
-    """Panels are dealt out to groups of lanes, so that there are at least 2k least keys."""
-    groups = len(least) // LANES
-    for group in range(groups):
-        so_far = load(keys[group, member], 0, LANES)
-        for panel in range(group, len(keys), groups):
-            for lane in range(0, keys.shape[2], LANES):
-                so_far = minimum(so_far, load(keys[panel, member], lane, LANES))
-        store(least, group * LANES, so_far)
-    if len(least) == shortlist.MAX_RANKED:
+def _kth_least(keys: Array, least: Array, entries: Array, spare: Array, k: int) -> int:
+    """The keys are dealt out to groups of lanes, so that there are at least 2k least ones."""
+    for group in range(0, len(least), LANES):
+        so_far, at = load(keys, group, LANES), group + len(least)
+        while at < len(keys):
+            so_far, at = minimum(so_far, load(keys, at, LANES)), at + len(least)
+        store(least, group, so_far)
+    if len(least) == LANES:
         return int64(shortlist.kth_least(least, k))
     for at in range(len(least)):
         entries[at] = shortlist.entry(least[at], at)
@@ -71,17 +63,27 @@ def _kth_least(keys: Array, member: int, least: Array, entries: Array, spare: Ar
 
 
 @inline
-def _find_passing(keys: Array, member: int, limit: int, hits: Array) -> int:
-    """List the panels with keys within `limit`, and a bit for each such row. Returns how many."""
-    count = 0
-    for panel in range(len(keys)):
-        passing = int64(0)
-        for lane in range(0, WORD_HEIGHT, LANES):
-            if lane < keys.shape[2]:
-                passing |= bits(load(keys[panel, member], lane, LANES) <= limit) << lane
-        hits[count, 0], hits[count, 1] = panel, passing
-        count += passing != 0  # a branch here would be mispredicted for each neighbor
-    return count
+def _find_passing(keys: Array, limit: int, hits: Array) -> int:
+    """List the slots at which LANES keys hold some within `limit`, and a bit for each of those."""
+    count = np.uint64(0)  # Numba tests a signed index for being negative at each use
+    for first in range(0, len(keys), LANES):
+        passing = bits(load(keys, first, LANES) <= limit)
+        hits[count, 0], hits[count, 1] = first, passing
+        count += np.uint64(passing != 0)  # a branch here would be mispredicted for each neighbor
+    return int64(count)
+
+
+@inline
+def _list_hits(state: QueryState, query: int, keys: Array, hits: Array, first_slot: int) -> int:
+    """Move bits from `hits` to the query's shortlist until it is full. Counts the emptied hits."""
+    entries, listed, done = state.entries[query], np.uint64(state.listed[query]), np.uint64(0)
+    while done < np.uint64(len(hits)) and listed <= np.uint64(state.room):
+        at, passing = hits[done, 0] + lowest_bit(hits[done, 1]), hits[done, 1]
+        entries[listed] = shortlist.entry(keys[np.uint64(at)], first_slot + at)
+        hits[done, 1] = passing = passing & passing - 1
+        listed, done = listed + np.uint64(1), done + np.uint64(passing == 0)
+    state.listed[query] = listed
+    return int64(done)
 
 
 @helper
@@ -98,24 +100,19 @@ def scan_first_block(
     room: SeedingRoom,
 ) -> None:
     """Scan a whole block, the panels in `span`, for the first `near` of the members."""
-    (keys, least, hits), (start, stop) = room, span
-    height, k, max_left = keys.shape[2], collector.rows.shape[1], state.room * 3 // 4
-    rows = min(stop * height, len(verifier.row_bytes)) - start * height
-    collector.work[EXAMINED] += near * rows
+    first_slot, k = span[0] * panels.words.shape[2], collector.rows.shape[1]
     for first in range(0, near, TILE_QUERIES):
-        for at in range(stop - start):
-            words, biases = panels.words[start + at], panels.biases[start + at]
-            tile_keys(state.words, members[first:], words, biases, keys[at])
+        tile_keys(state.words, members[first:], panels.words, panels.biases, span, room.keys)
         for member in range(min(TILE_QUERIES, near - first)):
-            query = members[first + member]
-            kth = _kth_least(keys, member, least, state.entries[query], state.spare, k)
+            query, keys = members[first + member], room.keys[member]
+            kth = _kth_least(keys, room.least, state.entries[query], state.spare, k)
             lower_limit(state, query, likely_limit(screen, state.sizes[query], kth))
-            for hit in range(_find_passing(keys, member, state.limits[query], hits)):
-                at, passing = hits[hit, 0], hits[hit, 1]
-                list_passing(state, query, keys[at, member], passing, (start + at) * height)
+            hits = room.hits[: _find_passing(keys, state.limits[query], room.hits)]
+            # If settling makes no room, the query was given up or the search was stopped.
+            while len(hits) and state.listed[query] <= state.room:
+                hits = hits[_list_hits(state, query, keys, hits, first_slot) :]
                 if state.listed[query] > state.room:
-                    settle(screen, order, verifier, state, collector, query, max_left)
-                if state.listed[query] > state.room:  # it was given up, or the search was stopped
-                    break
+                    only, max_left = (query, query + 1), state.room * 3 // 4
+                    settle(screen, order, verifier, state, collector, only, max_left)
         if is_set(collector.stop):
             return

@@ -11,18 +11,18 @@ import math
 from typing import NamedTuple
 
 from tonari._numba.jit import helper, inline, int64
-from tonari._numba.scalars import is_set, lowest_bit, prefetch
-from tonari._utils.arrays import CACHE_LINE, Array
+from tonari._numba.scalars import is_set, lowest_bit
+from tonari._utils.arrays import Array
 from tonari.search import shortlist
 from tonari.search.collector import NO_RADIUS, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
-from tonari.search.metrics.verifier import Verifier, distance
+from tonari.search.metrics.verifier import Verifier, distance, fetch_row
 from tonari.search.quantized.panels import ABSENT, ALWAYS_PASSES
 
 NO_LIMIT = ABSENT - 1
 SETTLE_STEP = 16
+ROWS_AHEAD = 2
 BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
-PREFETCHED_BYTES = 4096
 # In place of the box limit of a query that is no longer scanned.
 FINISHED, GIVEN_UP = -1, -2
 
@@ -66,7 +66,7 @@ def _key_limit(screen: Screen, size: float, radius: float) -> int:
 @inline
 def likely_limit(screen: Screen, size: float, key: int) -> int:
     """Guess a query's limit from its k-th smallest key."""
-    length = math.sqrt(2.0 * key + 1.0 + size) if screen.is_squared else key + size
+    length = math.sqrt(max(2.0 * key + 1.0 + size, 0.0)) if screen.is_squared else key + size
     return _key_limit(screen, size, likely_radius(screen.reach, length + screen.blur))
 
 
@@ -98,8 +98,26 @@ def _row_of(order: Array, packed: int) -> int:
     return int64(order[slot]) if len(order) else slot
 
 
-@helper
-def settle(
+@inline
+def _verify(
+    order: Array,
+    verifier: Verifier,
+    state: QueryState,
+    collector: Collector,
+    query: int,
+    entries: Array,
+) -> None:
+    for at in range(-ROWS_AHEAD, len(entries)):
+        if at + ROWS_AHEAD < len(entries):
+            fetch_row(verifier, _row_of(order, entries[at + ROWS_AHEAD]))
+        if at >= 0 and not is_set(collector.stop):
+            row = _row_of(order, entries[at])
+            offer(collector, query, distance(verifier, state.values, query, row), row)
+    collector.work[VERIFIED] += len(entries)
+
+
+@inline
+def _settle_one(
     screen: Screen,
     order: Array,
     verifier: Verifier,
@@ -108,7 +126,6 @@ def settle(
     query: int,
     max_left: int,
 ) -> None:
-    """Tighten a query's limit, and verify its best entries until at most `max_left` wait."""
     entries, listed, k = state.entries[query], state.listed[query], collector.rows.shape[1]
     batch = k if collector.radius == NO_RADIUS and not screen.is_sharp else listed
     if screen.is_sharp and listed >= k:
@@ -116,7 +133,7 @@ def settle(
         lower_limit(state, query, likely_limit(screen, state.sizes[query], kth))
         listed = shortlist.keep_within(entries, k, k, listed, state.limits[query])
 
-    must_verify, row_size = not screen.is_sharp, verifier.row_bytes.shape[1]
+    must_verify = not screen.is_sharp
     while listed > max_left or must_verify:
         if batch < listed:
             shortlist.kth_key(entries, state.spare, listed, batch)
@@ -126,20 +143,33 @@ def settle(
             state.limits[query], state.box_limits[query] = -ABSENT, GIVEN_UP
             return
         state.allowances[query] -= batch
-        for at in range(batch):
-            ahead = _row_of(order, entries[min(at + 1, batch - 1)]) * row_size
-            for offset in range(0, min(row_size, PREFETCHED_BYTES), CACHE_LINE):
-                prefetch(verifier.row_bytes, ahead + offset)
-            if is_set(collector.stop):
-                return
-            row = _row_of(order, entries[at])
-            offer(collector, query, distance(verifier, state.values, query, row), row)
-        collector.work[VERIFIED] += batch
+        _verify(order, verifier, state, collector, query, entries[:batch])
+        if is_set(collector.stop):
+            return
         lower_limit(state, query, proven_limit(screen, state, collector, query))
         listed = shortlist.keep_within(entries, int64(0), batch, listed, state.limits[query])
         must_verify, batch = False, max(batch, listed // 4)
     state.listed[query] = listed
     state.due[query] = min(2 * listed + k + SETTLE_STEP, state.room)
+
+
+@helper
+def settle(
+    screen: Screen,
+    order: Array,
+    verifier: Verifier,
+    state: QueryState,
+    collector: Collector,
+    queries: tuple[int, int],
+    max_left: int,
+) -> None:
+    """Tighten limits, and verify each query's best entries until at most `max_left` wait.
+
+    It takes a range of queries, since passing so many arrays takes as long as a few distances.
+    """
+    for query in range(*queries):
+        if state.box_limits[query] >= 0:
+            _settle_one(screen, order, verifier, state, collector, query, max_left)
 
 
 @inline
