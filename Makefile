@@ -7,7 +7,7 @@ INSTALL ?= $(BIN)/uv pip install -q --python $(BIN)/python
 # uv compiles no bytecode, so each new process would parse SciPy and pandas again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-arm lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/tonari evaluate digits
@@ -17,6 +17,12 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive \
 		$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow" $(ARGS)
+
+# The screens' Arm forms, under qemu-user. It takes several minutes, so CI leaves it out.
+test-arm:
+	bash .ci/arm $(foreach name,tile prescreen rescreen conformance,tests/search/test_$(name).py) \
+		-k "test_tile or \
+		(hard_data or around or pixels) and (euclidean or manhattan) and not (naive or ball or sweep)"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
