@@ -57,7 +57,10 @@ def test_every_view_fits_the_screen(explorer):
             explorer.page.set_viewport_size({"width": width, "height": 900})
             figures = explorer.find("figure:visible").all()
             assert min(figure.bounding_box()["width"] for figure in figures) > 240
-            explorer.page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+            # A bare expression would be evaluated again on each poll, which the page's policy bars.
+            explorer.page.wait_for_function(
+                "() => document.documentElement.scrollWidth <= innerWidth"
+            )
 
 
 # A group of radio buttons is one stop, and the arrow keys move within it.
