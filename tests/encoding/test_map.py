@@ -44,8 +44,8 @@ def test_the_product_rounds_each_term_in_order_so_every_host_agrees(bits, monkey
     address, _engine = matrix_product._compiled.__wrapped__(bits, is_fused=False)
     function = matrix_product._C_SIGNATURE(address)
     monkeypatch.setattr(matmul, "product_function", lambda is_fused: function)
-    right = matmul.padded_copy(rng.normal(size=(50, 40)))
-    for rows in (0, 1, 8, 23):
+    right = matmul.padded_copy(rng.normal(size=(50, 300)))
+    for rows in (0, 1, 3, 8, 23):
         left = rng.normal(size=(rows, 50)).astype(np.float32)
         expected = np.zeros((rows, right.shape[1]), np.float32)
         for column, row in zip(left.T, right[:50], strict=True):

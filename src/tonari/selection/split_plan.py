@@ -189,6 +189,11 @@ class GroupPlan(SplitPlan):
             raise ValueError(
                 "The training rows are all in one group, but --group takes at least 2."
             )
+        return list(self._group_splits)
+
+    @functools.cached_property
+    def _group_splits(self) -> list[Split]:
+        """Every space asks for them, and dealing out thousands of groups is slow."""
         from sklearn.model_selection import GroupKFold
 
         pairs = GroupKFold(min(self._count, GROUP_FOLDS)).split(self.units, groups=self.units)

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from tonari._numba.matrix_product import LANES
 from tonari._utils.arrays import Array, Table, dense, issparse
 from tonari._utils.workers import Workers, spans, thread_count
 from tonari.encoding.learned.level_statistics import LevelStatistics, row_buckets
-from tonari.encoding.learned.matmul import padded_copy, portable_product
+from tonari.encoding.learned.matmul import padded, padded_copy, portable_product
 from tonari.encoding.learned.network_inputs import Inputs
 
 MIN_PIECE_ROWS, PIECE_ROWS, PIECE_VALUES = 16, 1024, 1 << 17
+CONFLICTING_WIDTH = 128  # rows that are a multiple of it apart evict each other from the cache
 _LAYERS = ("linear", "first", "bias", "second")
 _LEVELS = {f"level_{name}": name for name in ("pairs", "scales", "cells", "sums")}
 _INTEGERS = ("used", "binned", "level_pairs", "level_cells")
@@ -80,18 +82,21 @@ class LearnedMap:
         return mapped
 
     @functools.cached_property
-    def _padded(self) -> list[Array]:
-        return [padded_copy(m) for m in (self.linear, self.first, self.bias[None], self.second)]
+    def _padded(self) -> tuple[Array, Array]:
+        """`first` beside `linear`, so that one product serves both; and `second`."""
+        front = np.hstack([self.first, self.linear])
+        if padded(front.shape[1]) % CONFLICTING_WIDTH == 0:
+            front = np.pad(front, ((0, 0), (0, LANES)))
+        return padded_copy(front), padded_copy(self.second)
 
     def _layers(self, inputs: Table) -> Array:
         if self.inputs.is_sparse:
             return np.asarray(inputs @ self.linear)  # SciPy goes row by row, in column order
-        linear, first, bias, second = self._padded
-        hidden = portable_product(inputs, first)
-        hidden += bias[0]
-        mapped = portable_product(inputs, linear)
-        mapped += portable_product(np.maximum(hidden, 0, out=hidden), second)
-        return mapped[:, : self.width]
+        (front, second), (units, width) = self._padded, self.second.shape
+        both = portable_product(inputs, front)
+        hidden = both[:, :units] + self.bias
+        mapped = portable_product(np.maximum(hidden, 0, out=hidden), second)[:, :width]
+        return np.asarray(mapped + both[:, units : units + width])
 
     def to_arrays(self) -> dict[str, Array]:
         """Everything but `feature_count`, as plain arrays by name."""

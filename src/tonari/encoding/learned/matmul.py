@@ -32,7 +32,7 @@ def padded_copy(matrix: Array) -> Array:
 
 def portable_product(left: Array, right: Array) -> Array:
     """`left @ right`, with the same bits on every host. Only `right` need be padded."""
-    left, right = (np.ascontiguousarray(each, np.float32) for each in (left, right))
+    left, right = np.ascontiguousarray(left, np.float32), np.ascontiguousarray(right, np.float32)
     (count, depth), width = left.shape, right.shape[1]
     assert depth <= len(right)
     assert not width % LANES
