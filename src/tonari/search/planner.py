@@ -1,6 +1,5 @@
 """Chooses the algorithm for `auto`, from the rows alone and the same way every time."""
 
-import contextlib
 from collections.abc import Callable, Collection
 
 from tonari._utils.blas_threads import one_blas_thread
@@ -50,8 +49,10 @@ def choose(rows: Rows, able: Collection[str]) -> str:
         "brute": True,
     }
     names = [name for name in TRIALS if is_tried[name]]
-    workers = Workers(rows.threads if rows.values.size >= MIN_SHARED_VALUES else 1)
-    rows.space(), rows.quantized_space()  # made once, here, for all the trials
-    with one_blas_thread() if workers.threads > 1 else contextlib.nullcontext():
-        estimates = workers.share(lambda name: TRIALS[name](rows), names)
+    if rows.values.size < MIN_SHARED_VALUES:
+        estimates = [TRIALS[name](rows) for name in names]
+    else:
+        rows.quantized_space()  # once, for all the trials
+        with one_blas_thread():
+            estimates = Workers(rows.threads).share(lambda name: TRIALS[name](rows), names)
     return names[estimates.index(min(estimates))]
