@@ -1,6 +1,6 @@
 """Estimates a request's work before any is done. A unit is about that of one number in an answer.
 
-The weights are from timings on one core, where a unit took about 3 µs. docs/serving.md states them.
+The weights are from timings on one core, where a unit took about 3 µs.
 """
 
 from collections.abc import Iterable, Iterator
