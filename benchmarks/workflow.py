@@ -121,7 +121,8 @@ def start_up(folder: Path) -> None:
         "`import sklearn`": ("-c", "import sklearn"),
         "`tonari predict`, two rows, a learned model of 5,000": predict,
     }
-    jobs = {name: functools.partial(measured_python, *each) for name, each in programs.items()}
+    run = functools.partial(measured_python, TONARI_COMPILE="")
+    jobs = {name: functools.partial(run, *each) for name, each in programs.items()}
     print_header("A new process", "Seconds")
     for name, seconds in best_times(jobs, rounds=8).items():
         print_row(name, f"{seconds:.2f}")
