@@ -46,6 +46,8 @@ from tonari.search.trees.kd_build import FAN_OUT, HIGH, LEAF_LANES, LOW, BoxTree
 
 NO_LIMIT = float(np.finfo(np.float32).max)  # above every point's size, and below an absent child's
 
+MIN_HALTED_COLUMNS = 16
+
 GUESSING, TRUSTING, PROVEN = range(3)
 # The order of cells. Under a good guess it does not matter. Approximate search takes the nearest
 # cell of all, so that it can stop at the first that is too far (Arya and Mount).
@@ -111,13 +113,21 @@ def _sizes_to_children(boxes: Array, node: int, point: Array, norm: float) -> Ve
 
 @inline
 def _sizes_in_leaf(
-    tree: BoxTree, start: int, count: int, first: int, point: Array, norm: float
+    tree: BoxTree, start: int, count: int, first: int, point: Array, norm: float, limit: float
 ) -> Vector:
-    """The sizes to a leaf's points from `first` on. Lanes past its `count` mean nothing."""
-    sizes = splat(np.float32(0), LEAF_LANES)
-    for j in range(len(point)):
-        column = load(tree.points, start * len(point) + j * count + first, LEAF_LANES)
+    """The sizes to a leaf's points from `first` on. Lanes past its `count` mean nothing.
+
+    If all are past `limit` halfway through many columns, they stay as they are then.
+    """
+    sizes, columns = splat(np.float32(0), LEAF_LANES), len(point)
+    half = columns // 2 if columns >= MIN_HALTED_COLUMNS else columns
+    for j in range(half):
+        column = load(tree.points, start * columns + j * count + first, LEAF_LANES)
         sizes = add_gaps(norm, sizes, column - point[j])
+    if half < columns and bits(sizes <= limit):
+        for j in range(half, columns):
+            column = load(tree.points, start * columns + j * count + first, LEAF_LANES)
+            sizes = add_gaps(norm, sizes, column - point[np.uint64(j)])
     return sizes
 
 
@@ -127,7 +137,7 @@ def _kth_in_leaf(tree: BoxTree, leaf: int, point: Array, norm: float, k: int, ro
     start, count = tree.starts[leaf], tree.starts[leaf + 1] - tree.starts[leaf]
     least = splat(np.float32(np.inf), LEAF_LANES)
     for first in range(0, count, LEAF_LANES):
-        sizes = _sizes_in_leaf(tree, start, count, first, point, norm)
+        sizes = _sizes_in_leaf(tree, start, count, first, point, norm, np.inf)
         least = where(lane_numbers(LEAF_LANES) < count - first, minimum(least, sizes), least)
     store(room, 0, least)
     return float(shortlist.kth_least(room, k))
@@ -148,7 +158,7 @@ def _scan_leaf(
     """Add the leaf's points within `limit` to the shortlist, and return its new length."""
     start, count = tree.starts[leaf], tree.starts[leaf + 1] - tree.starts[leaf]
     for first in range(0, count, LEAF_LANES):
-        sizes = _sizes_in_leaf(tree, start, count, first, point, norm)
+        sizes = _sizes_in_leaf(tree, start, count, first, point, norm, limit)
         store(scratch.leaf_sizes, 0, sizes)
         if log is not None:
             for lane in range(min(LEAF_LANES, count - first)):
