@@ -6,6 +6,7 @@ import math
 import os
 import subprocess
 import sys
+import threading
 import zipfile
 
 import numpy as np
@@ -15,6 +16,7 @@ from commands import run
 
 import tonari
 from tonari._numba import cache_misses, handover
+from tonari._utils.workers import Workers
 from tonari.encoding.row_product import product
 from tonari.search.cpu.duplicates import find_duplicates
 from tonari.search.searcher import Searcher
@@ -67,6 +69,17 @@ def test_numpy_works_until_its_time_is_spent_or_the_kernel_is_there(monkeypatch)
     monkeypatch.setattr(handover, "is_numba_loaded", lambda: False)
     account, third = handover.Handover(), 0.35 * handover.LOADING_SECONDS
     assert [account.ran(kernel, lambda: third) for _ in range(3)] == [False, False, True]
+
+
+def test_threads_that_share_a_task_may_not_compile_either():
+    both_have_one = threading.Barrier(2)
+
+    def may_compile(_task):
+        both_have_one.wait(60)
+        return cache_misses.may_compile()
+
+    with cache_misses.not_compiling():
+        assert Workers(2).share(may_compile, [0, 1]) == [False, False]
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")

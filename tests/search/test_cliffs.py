@@ -99,7 +99,8 @@ def test_a_sample_foretells_a_trees_work_below_its_first_levels(name, rng):
     assert 1 / 3 < costs.scanned_by_kd_tree(len(X), trial) / scanned < 3
 
 
-def test_a_failing_stage_rests_and_is_then_tried_again():
+@pytest.mark.parametrize(("count", "expected"), [(10, [0, 9, 18]), (1, [0, 1, 18, 19])])
+def test_a_failing_stage_rests_and_is_then_tried_again(count, expected):
     tried = []
 
     class Failing:
@@ -108,18 +109,23 @@ def test_a_failing_stage_rests_and_is_then_tried_again():
             return np.ones(len(queries), bool)
 
     stage = cascade.Stage(Lazy(lambda _workers: Failing(), Workers(1)))
-    for call in range(2 * cascade.REST):  # noqa: B007
-        assert stage.attempt(np.zeros((10, 1)), None).all()
-    assert tried == [0, cascade.REST + 1]
+    for call in range(20):  # noqa: B007
+        assert stage.attempt(np.zeros((count, 1)), None).all()
+    assert tried == expected
 
 
 @pytest.mark.parametrize("k", [1, 40, 300])
 def test_a_few_queries_are_scanned_on_parts_of_the_rows(k, rng, monkeypatch):
     monkeypatch.setattr(naive, "MIN_PART_VALUES", 1)
-    X, Q = rng.integers(3, size=(300, 4)), rng.integers(3, size=(3, 4))
-    result = Searcher(X, algorithm="naive", n_jobs=7).nearest(Q, k)
+    X, Q = rng.integers(3, size=(1500, 4)), rng.integers(3, size=(3, 4))
+    searcher = Searcher(X, n_jobs=7)
+    result = searcher.nearest(Q, k)
     reference.assert_same(result, reference.nearest(X, Q, k))
     assert result.work[EXAMINED] == len(X) * len(Q)
+    radius = np.sqrt(k / 5)
+    expected = Searcher(X, algorithm="kd_tree").within(Q, radius)
+    np.testing.assert_equal(searcher.within(Q, radius), expected)
+    assert not searcher.engine()._index.is_built
 
 
 def test_the_index_is_built_once_enough_queries_have_come(rng):

@@ -13,7 +13,7 @@ import pytest
 from numba.core import caching
 
 import tonari
-from tonari._numba import internals, jit, sources
+from tonari._numba import features, internals, jit, sources
 
 PACKAGE = Path(tonari.__file__).parent
 MODULE = """
@@ -118,6 +118,14 @@ def test_numba_still_has_the_private_names_that_we_use():
     used = (re.findall(r"cgutils\.(\w+)", p.read_text("utf-8")) for p in PACKAGE.rglob("*.py"))
     for name in set().union(*used):
         assert hasattr(internals.cgutils, name), f"cgutils.{name}: {advice}"
+
+
+def test_the_features_found_without_numba_are_those_that_it_compiles_for():
+    """LLVM ends the process if a kernel names an instruction that Numba has turned off."""
+    listed = internals.cpu_features().split(",")
+    assert features.cpu_features() == {name[1:] for name in listed if name.startswith("+")}
+    rule = re.search(r"def avx_default.*?ENABLE_AVX =", inspect.getsource(numba.config), re.DOTALL)
+    assert set(re.findall(r"'([\w-]+)'", rule[0])) == features.DISTRUSTED
 
 
 def test_only_one_file_reaches_into_numba():

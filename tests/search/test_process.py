@@ -132,6 +132,26 @@ def test_a_stopped_scan_lists_no_more_rows_than_it_has_room_for(rng):
     assert state.room < state.listed.max() <= state.room + scan._panels.words.shape[2]
 
 
+def test_ctrl_c_while_numba_is_imported_spoils_no_later_search():
+    printed = run_python("""
+        import signal, sys
+        import numpy as np, tonari
+
+        class Interrupting:
+            def find_spec(self, name, *_):
+                if name == "numba.core.analysis":
+                    signal.raise_signal(signal.SIGINT)
+
+        index = tonari.Index(np.arange(9.0)[:, None], algorithm="naive")
+        sys.meta_path.insert(0, Interrupting())
+        try:
+            index.query([[2.2]], 1)
+        except KeyboardInterrupt:
+            print(index.query([[2.2]], 1)[1].item())
+    """)
+    assert printed == ["2"]
+
+
 def test_a_process_outlasts_the_threads_that_a_fault_left_at_work():
     printed = run_python("""
         import threading

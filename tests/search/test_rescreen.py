@@ -56,8 +56,9 @@ def test_queries_between_and_beyond_the_bytes_and_ties_among_the_rows(rng):
         reference.assert_same(found, reference.nearest(X, Q, k))
 
 
-@pytest.mark.parametrize("eps", [0.2, 3])
-def test_approximate_search_keeps_its_bound(eps, rng):
-    X, Q = np.split(pixels(rng, 650, 70), [600])
-    found = Searcher(X, algorithm="projection").nearest(Q, 10, eps).distances
-    assert (found <= (1 + eps) * reference.nearest(X, Q, 10)[0]).all()
+@pytest.mark.parametrize("eps", [0.2, 1, 3])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+def test_approximate_search_keeps_its_bound(metric, eps, rng):
+    X, Q = np.split(pixels(rng, 3200, 70), [3000])
+    found = Searcher(X, metric, algorithm="projection").nearest(Q, 10, eps).distances
+    assert (found <= (1 + eps) * reference.nearest(X, Q, 10, metric)[0]).all()

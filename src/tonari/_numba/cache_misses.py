@@ -1,8 +1,8 @@
 """What happens when a kernel is not on disk: it is announced and compiled, or the call ends."""
 
 import contextlib
-import threading
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 LISTENERS: list[Callable[[], None]] = []
 
@@ -11,25 +11,21 @@ class NotOnDiskError(Exception):
     """A kernel would have to be compiled, inside `not_compiling`."""
 
 
-class _Thread(threading.local):
-    may_compile = True
-
-
-_thread = _Thread()
+_MAY_COMPILE = ContextVar("may_compile", default=True)
 
 
 def may_compile() -> bool:
-    return _thread.may_compile
+    return _MAY_COMPILE.get()
 
 
 @contextlib.contextmanager
 def not_compiling() -> Iterator[None]:
-    """Let this thread call only those kernels that are loaded or on disk."""
-    before, _thread.may_compile = _thread.may_compile, False
+    """Let this thread, and any that share its tasks, call only kernels that are at hand."""
+    before = _MAY_COMPILE.set(False)
     try:
         yield
     finally:
-        _thread.may_compile = before
+        _MAY_COMPILE.reset(before)
 
 
 def before_compiling() -> None:

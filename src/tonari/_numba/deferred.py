@@ -10,6 +10,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from tonari._utils.workers import Workers
+
 __all__ = ["Deferred", "cgutils", "internals", "is_numba_loaded", "types", "vector_type"]
 
 # It imports Numba, and must register its type before anything is compiled.
@@ -27,6 +29,9 @@ class _Module:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # tools that only look at a module's globals ask for these
             raise AttributeError(name)
+        if not is_numba_loaded():
+            # On another thread, since Ctrl-C would leave it half imported for the whole process.
+            Workers(1).run(importlib.import_module, ["numba"])
         importlib.import_module(_FIRST)
         return getattr(pkgutil.resolve_name(self._name), name)
 

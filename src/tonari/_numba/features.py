@@ -8,6 +8,8 @@ from llvmlite import binding
 from tonari._numba.deferred import internals
 
 _OVERRIDES = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX")
+# Numba turns AVX off for these names. Virtual machines give the last to processors with AVX2.
+DISTRUSTED = {"corei7-avx", "core-avx-i", "sandybridge", "ivybridge", "nocona"}
 _DOT_PRODUCT = """
 declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
 define i32 @dot(<16 x i8> %a, <16 x i8> %b) {
@@ -22,7 +24,8 @@ define i32 @dot(<16 x i8> %a, <16 x i8> %b) {
 
 def _processor() -> tuple[str, str]:
     """Its name and its listed features, as LLVM takes them."""
-    if any(name in os.environ for name in _OVERRIDES) or Path(".numba_config.yaml").exists():
+    is_set = any(name in os.environ for name in _OVERRIDES) or Path(".numba_config.yaml").exists()
+    if is_set or binding.get_host_cpu_name() in DISTRUSTED:
         return internals.cpu_name(), internals.cpu_features()
     try:
         return binding.get_host_cpu_name(), str(binding.get_host_cpu_features().flatten())

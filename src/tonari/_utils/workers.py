@@ -3,6 +3,7 @@
 import _thread
 import collections
 import contextlib
+import contextvars
 import functools
 import os
 import threading
@@ -105,7 +106,10 @@ class Workers:
         *,
         on_done: Callable[[Result], None] = lambda _result: None,
     ) -> list[Result]:
-        """As `run`, for tasks so short that this thread takes them too, while others start."""
+        """As `run`, for tasks so short that this thread takes them too, while others start.
+
+        Those see this thread's context variables.
+        """
         if min(self.threads, len(tasks)) <= 1:
             return self.run(work, tasks, is_brief=True, on_done=on_done)
         futures: list[Future[Result]] = [Future() for _ in tasks]
@@ -132,7 +136,8 @@ class Workers:
         try:
             for _ in range(min(self.threads, len(tasks)) - 1):
                 # `threading` waits for each thread to start, which takes as long as a task.
-                _thread.start_new_thread(help_out, (ending := threading.Event(),))
+                context, ending = contextvars.copy_context(), threading.Event()
+                _thread.start_new_thread(context.run, (help_out, ending))
                 endings.append(ending)
             for future in futures:
                 while not future.done() and take_task(Exception):

@@ -21,6 +21,8 @@ _TILE_NS_PER_VALUE = (2.8 if host.HAS_VNNI else 5.0) / host.UNIT.bits
 _TILE_OVERHEAD_COLUMNS = 5
 _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _FLOAT_TIME = 2.5  # the same
+# Summing bytes in runs of 16 bits costs as much as this many more columns.
+_RUN_OVERHEAD_COLUMNS = 0 if host.HAS_VNNI or host.HAS_DOT_PRODUCTS else 7
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
 _CACHED_LEAF_COLUMNS = 16  # with more, the leaves that one query read are gone by the next
 _PRUNED_DIMENSIONS = 7  # with up to about so many, a tree's work hardly grows with its rows
@@ -59,6 +61,10 @@ def _tiles(rows: float, columns: float) -> float:
     return rows * (columns + _TILE_OVERHEAD_COLUMNS) * _TILE_NS_PER_VALUE
 
 
+def _prescreen_tiles(rows: float, columns: float) -> float:
+    return _tiles(rows, columns * _PRESCREEN_TIME + _RUN_OVERHEAD_COLUMNS)
+
+
 def _depth(rows: int, sample: int) -> float:
     """The power that turns 1 / `sample`, the nearest of a sample, into k / `rows`."""
     return max(1.0, math.log(max(rows / TYPICAL_K, 1)) / math.log(max(sample, 2)))
@@ -66,7 +72,7 @@ def _depth(rows: int, sample: int) -> float:
 
 def brute(rows: int, columns: int, *, has_prescreen: bool) -> Cost:
     """The cost of screening every row on all its columns."""
-    tiles = _tiles(rows, columns * (_PRESCREEN_TIME if has_prescreen else 1))
+    tiles = (_prescreen_tiles if has_prescreen else _tiles)(rows, columns)
     return Cost(3000 + tiles, TYPICAL_K * _verifying(columns))
 
 
@@ -96,9 +102,9 @@ def max_prescreened_k(rows: int, columns: int, crowding: float, sample: int) -> 
 
     In a trial on `sample` rows, it could not tell `crowding` of them from a query's nearest.
     """
-    saving = _tiles(rows, columns) - _tiles(rows, columns * _PRESCREEN_TIME)
+    saving = _tiles(rows, columns) - _prescreen_tiles(rows, columns)
     # Each extra survivor is also listed, and displaced, a few times on the way.
-    each = (passing_per_neighbor(rows, crowding, sample) - 1) * (_verifying(columns) + 100)
+    each = (passing_per_neighbor(rows, crowding, sample) - 1) * (_verifying(columns) + 150)
     return int(saving / max(each, 1))
 
 
@@ -121,11 +127,11 @@ def rescreen_speed(columns: int) -> float:
     return _verifying(columns) / (45 + 0.04 * columns)
 
 
-def with_rescreen(projected: Cost, columns: int, passing: float) -> Cost:
-    """The cost if survivors are first measured in 8 bits, where `passing` × k look alike."""
-    growth = math.pow(2 * passing - 0.9, _SURVIVOR_GROWTH)  # it looks for more than k
+def with_rescreen(projected: Cost, columns: int, crowd: float) -> Cost:
+    """The cost if survivors are first measured in 8 bits, where `crowd` × k look alike."""
+    growth = math.pow(2 * crowd - 0.9, _SURVIVOR_GROWTH)  # it looks for more than k
     verifying = projected.verifying * growth / rescreen_speed(columns)
-    verifying += TYPICAL_K * passing * _verifying(columns)
+    verifying += TYPICAL_K * crowd * _verifying(columns)
     return Cost(projected.screening + 4 * columns, verifying)
 
 

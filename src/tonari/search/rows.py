@@ -55,8 +55,8 @@ class Rows:
     def components(self) -> Components:
         """The principal components that `projection` would use."""
         if self._components is None:
-            passing, workers = self.passing_in_bytes(), Workers(self.threads)
-            self._components = fit_components(self.int16_quantizer(), self.values, passing, workers)
+            crowd, workers = self.crowd_in_bytes(), Workers(self.threads)
+            self._components = fit_components(self.int16_quantizer(), self.values, crowd, workers)
         return self._components
 
     def are_plain_bytes(self) -> bool:
@@ -67,7 +67,7 @@ class Rows:
         self._byte_box = self._byte_box or box_around(bulk_of(self.quantized_space(), self.values))
         return self._byte_box
 
-    def passing_in_bytes(self) -> float:
+    def crowd_in_bytes(self) -> float:
         """How many rows a look at all columns in 8 bits lets through, for each neighbor."""
         if (
             not rescreen.is_worth_trying(self.space().columns, self.space().p)

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from tonari._numba.vectors import DISTANCE_LANES
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import PIECE_VALUES, Workers, spans
@@ -38,7 +39,7 @@ class Blas(Algorithm):
         """Estimate the time of a search by a trial, or give infinity if it must pass `limit`."""
         shape, count = (self._rows.count, self._rows.columns), len(queries)
         least = costs.blas_seconds(*shape, count, k)
-        if least > limit or self._rows.values.size > MAX_VALUES:
+        if least > limit or shape[0] * max(shape[1], DISTANCE_LANES) > MAX_VALUES:
             return math.inf
         tried = queries[sample_of(count, TRIAL_QUERIES)].astype(np.float64)
         return costs.blas_seconds(*shape, count, self._screened(tried, k)[0].sum(axis=1).mean())

@@ -7,14 +7,12 @@ from tonari._utils.workers import Workers, spans
 from tonari.search.algorithms.protocol import Traceable
 from tonari.search.collector import (
     EXAMINED,
-    NO_RADIUS,
     VERIFIED,
     Collector,
     new_collector,
     offer,
     worst,
 )
-from tonari.search.costs import QUERIES_PER_BUILD
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
@@ -48,8 +46,10 @@ def _scan(
 @kernel
 def _merge(part: Collector, collector: Collector) -> None:
     for query in range(len(part.counts)):
-        for at in range(part.counts[query]):
+        kept = min(part.counts[query], part.rows.shape[1])
+        for at in range(kept):
             offer(collector, query, part.distances[query, at], part.rows[query, at])
+        collector.counts[query] += part.counts[query] - kept  # within a radius, but with no room
 
 
 class Naive(Traceable):
@@ -57,7 +57,6 @@ class Naive(Traceable):
 
     def __init__(self, rows: Rows, workers: Workers, *, for_picture: bool = False) -> None:
         self._verifier, self._count = rows.verifier(), rows.count
-        self._parts = min(workers.threads, rows.values.size // MIN_PART_VALUES)
         self.block_size = min(max((1 << 22) // rows.values.size, 32), 4096)
 
     @staticmethod
@@ -65,23 +64,36 @@ class Naive(Traceable):
         return metric.function is not None
 
     def search(self, queries: Array, collector: Collector) -> None:
-        """So few queries that they cannot fill the threads are scanned on parts of the rows."""
-        if len(queries) > QUERIES_PER_BUILD or self._parts < 2 or collector.radius != NO_RADIUS:
-            _scan(self._verifier, (0, self._count), queries, collector, None)
-            return
-
-        def scan(span: slice) -> Collector:
-            part = new_collector(len(queries), collector.rows.shape[1], collector.stop)
-            _scan(self._verifier, (span.start, span.stop), queries, part, None)
-            return part
-
-        size = -(-self._count // self._parts)
-        for part in Workers(self._parts).share(scan, spans(self._count, size)):
-            _merge(part, collector)
-            collector.work[:] += part.work
+        _scan(self._verifier, (0, self._count), queries, collector, None)
 
     def explain(
         self, query: Array, collector: Collector, log: Log
     ) -> tuple[list[Step], dict[int, Node]]:
         _scan(self._verifier, (0, self._count), query, collector, log)
         return steps_of(log), {}
+
+
+class NaiveInParts(Naive):
+    """Gives each thread a part of the rows, for queries that are too few to share out."""
+
+    is_threaded = True
+
+    def __init__(self, rows: Rows, workers: Workers) -> None:
+        super().__init__(rows, workers)
+        self._threads, self._size = workers.threads, rows.values.size
+
+    def search(self, queries: Array, collector: Collector) -> None:
+        parts = min(self._threads, len(queries) * self._size // MIN_PART_VALUES)
+        if parts < 2:
+            super().search(queries, collector)
+            return
+
+        def scan(span: slice) -> Collector:
+            k, radius = collector.rows.shape[1], collector.radius
+            part = new_collector(len(queries), k, collector.stop, radius=radius)
+            _scan(self._verifier, (span.start, span.stop), queries, part, None)
+            return part
+
+        for part in Workers(parts).share(scan, spans(self._count, -(-self._count // parts))):
+            _merge(part, collector)
+            collector.work[:] += part.work

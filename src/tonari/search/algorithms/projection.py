@@ -27,7 +27,7 @@ from tonari.search.quantized.quantizers import (
     Quantized,
 )
 from tonari.search.quantized.rescreen import ByteRows, Rescreen, RoundedRows, StoredBytes
-from tonari.search.quantized.scan import Blocks, TileScan
+from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
 from tonari.search.rows import Rows
 from tonari.search.trees.partition import partition
 
@@ -112,7 +112,7 @@ class Projection(Algorithm):
         scan = Lazy(functools.partial(_build_screen, rows, quantizer, byte_rows), workers)
         self._screen, self._rescreens = Stage(scan), []
         if byte_rows:
-            parts = byte_rows, rows.verifier(), rows.passing_in_bytes()
+            parts = byte_rows, rows.verifier(), rows.crowd_in_bytes()
             self._rescreens.append(
                 Stage(Lazy(lambda _workers: Rescreen(scan.get(), *parts), workers))
             )
@@ -137,7 +137,8 @@ class Projection(Algorithm):
         if collector.radius != NO_RADIUS:
             stages = [self._screen]
         elif collector.eps or collector.rows.shape[1] <= self._max_k:
-            stages = [*self._rescreens, self._screen]
+            # The rescreen takes as long to start as it saves on a query or two.
+            stages = [*(self._rescreens if len(queries) > FEW_QUERIES else []), self._screen]
         else:
             stages = []
         step_up(stages, self._unprojected.search, queries, collector)

@@ -15,6 +15,7 @@ class Algorithm:
     """
 
     block_size: int  # the most queries that `search` gets at once
+    is_threaded = False  # whether `search` starts threads itself, and so gets a block at a time
 
     def __init__(self, rows: Rows, workers: Workers) -> None:
         raise NotImplementedError

@@ -51,7 +51,7 @@ def run_in_blocks(
     stays_sparse = not is_dense and issparse(rows.values)
     width = 1 if stays_sparse else columns
     work = naive_work(count, rows)
-    threads = 1 if work < MIN_THREADED_WORK else workers.threads
+    threads = 1 if work < MIN_THREADED_WORK or algorithm.is_threaded else workers.threads
     largest = max(1, min(algorithm.block_size, MAX_BLOCK_NEIGHBORS // k, MAX_BLOCK_VALUES // width))
     advance = progress.reporter(count)
 

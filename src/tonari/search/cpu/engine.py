@@ -12,7 +12,7 @@ from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import algorithms, costs, planner
 from tonari.search.algorithms.blas import Blas
-from tonari.search.algorithms.naive import Naive
+from tonari.search.algorithms.naive import Naive, NaiveInParts
 from tonari.search.cpu.blocks import naive_work, run_in_blocks
 from tonari.search.cpu.distinct import DistinctSearch
 from tonari.search.cpu.duplicates import Duplicates, find_duplicates
@@ -57,7 +57,7 @@ def _build(plan: Lazy[Plan], workers: Workers) -> DistinctSearch:
 
 
 def _unscreened(rows: Rows, workers: Workers) -> DistinctSearch:
-    return DistinctSearch(Naive(rows, workers))
+    return DistinctSearch(NaiveInParts(rows, workers))
 
 
 class CpuEngine(Engine):

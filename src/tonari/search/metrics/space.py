@@ -150,7 +150,7 @@ class Space:
             return np.asarray(points / self._scales + self._centre)
 
     def length_in_row_units(self, length: float) -> float:
-        """Undo the scaling of a length, for pictures of a search."""
+        """Undo the scaling of a length."""
         return length / self._scale
 
 

@@ -23,19 +23,21 @@ class Attempting(Protocol):
 class Stage:
     """One screen, which is built for the first query that reaches it, and rests after failing.
 
-    Its count is not locked, since a lost update changes only the speed.
+    Its counts are not locked, since a lost update changes only the speed.
     """
 
     def __init__(self, screen: Lazy[Attempting]) -> None:
         self.screen, self._resting = screen, 0
+        self._failing = 0  # by how many the latest failures outnumber the successes
 
     def attempt(self, queries: Array, collector: Collector) -> Array:
         if self._resting > 0:
             self._resting -= len(queries)
             return np.ones(len(queries), bool)
         is_unfinished = self.screen.get().attempt(queries, collector)
-        if 2 * np.count_nonzero(is_unfinished) > len(queries) + 1:
-            self._resting = REST * len(queries)
+        self._failing = max(self._failing + 2 * np.count_nonzero(is_unfinished) - len(queries), 0)
+        if self._failing > 1:
+            self._resting, self._failing = REST * max(len(queries), self._failing), 0
         return is_unfinished
 
 

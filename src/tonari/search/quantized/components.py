@@ -78,11 +78,11 @@ def _surviving_fractions(
 
 
 def fit_components(
-    quantizer: Int16Quantizer, rows: Array, passing_in_bytes: float, workers: Workers
+    quantizer: Int16Quantizer, rows: Array, crowd_in_bytes: float, workers: Workers
 ) -> Components:
     """Fit axes to a sample, and keep as many as give the lowest estimated cost.
 
-    A second look would let `passing_in_bytes` rows through for each neighbor.
+    A second look would let `crowd_in_bytes` rows through for each neighbor.
     """
     count, columns = len(rows), quantizer.columns
     fitting_size = int(np.clip(count // 32, 256, 2048))
@@ -107,6 +107,6 @@ def fit_components(
     choices = []
     for used, fraction in zip(counts, fractions, strict=True):
         cost = costs.projection(count, columns, used + 1, (fractions[0], fraction), len(trial))
-        rescreened = costs.with_rescreen(cost, columns, passing_in_bytes)
+        rescreened = costs.with_rescreen(cost, columns, crowd_in_bytes)
         choices += [Components(axes[:used], cost), Components(axes[:used], rescreened, True)]
     return min(choices, key=lambda choice: choice.cost.total)

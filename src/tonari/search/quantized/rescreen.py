@@ -34,6 +34,7 @@ from tonari.search.quantized.scan import Measure, TileScan
 
 MIN_COLUMNS = 96  # with fewer, a row's time goes to finding it
 TOTAL_LANES = SQUARED_BYTES // 4
+FAILURE_ODDS, MAX_SPARE = 16, 32
 ROOT_ERROR = 1e-3  # covers float64's rounding of any length in bytes
 
 
@@ -44,6 +45,7 @@ def is_worth_trying(columns: int, p: float) -> bool:
 class ByteRows:
     """The rows' points in uint8, each in one piece of memory."""
 
+    space: Space
     rows: Array
     reach: Reach
 
@@ -57,7 +59,7 @@ class ByteRows:
 
 class RoundedRows(ByteRows):
     def __init__(self, space: Space, box: ByteBox, count: int) -> None:
-        self._space, self._box, self._errors = space, box, [0.0]
+        self.space, self._box, self._errors = space, box, [0.0]
         self.rows = aligned_empty((count, space.columns), np.uint8)
         self.reach = space.reach(2.0, box.units)
 
@@ -65,7 +67,7 @@ class RoundedRows(ByteRows):
         self._errors.append(round_to_bytes(self._box, points, self.rows[span])[1])
 
     def round_queries(self, queries: Array, quantized: Array) -> float:
-        _, error = round_to_bytes(self._box, self._space.embed_briefly(queries), quantized)
+        _, error = round_to_bytes(self._box, self.space.embed_briefly(queries), quantized)
         self._errors = [max(self._errors)]
         return self._box.margin + error + self._errors[0]
 
@@ -74,7 +76,8 @@ class StoredBytes(ByteRows):
     """Rows that are uint8 already, such as pixels, in a space that keeps their proportions."""
 
     def __init__(self, space: Space, rows: Array) -> None:
-        self.rows, self.reach = rows, space.reach(2.0, space.length_in_row_units(1.0))
+        self.space, self.rows = space, rows
+        self.reach = space.reach(2.0, space.length_in_row_units(1.0))
 
     def round_queries(self, queries: Array, quantized: Array) -> float:
         clipped = queries.clip(0, 255)
@@ -125,21 +128,28 @@ def _verify(
 
 
 class Rescreen:
-    """A `scan` whose survivors are measured in 8 bits. `passing` × k are too near to tell apart."""
+    """A `scan` whose survivors are measured in 8 bits. That confuses `crowd` × k rows."""
 
     def __init__(
-        self, scan: TileScan, byte_rows: ByteRows, verifier: Verifier, passing: float
+        self, scan: TileScan, byte_rows: ByteRows, verifier: Verifier, crowd: float
     ) -> None:
         self._scan, self._byte_rows = scan, byte_rows
-        self._verifier, self._passing = verifier, passing
+        self._verifier, self._crowd = verifier, crowd
+        self._spare = 0.0  # further finalists, for ties and tight clusters
         columns = np.array([float(byte_rows.rows.shape[1])])
         self._in_bytes = bind(_byte_distance, columns, byte_rows.rows)
         self._reach = Reach(LINEAR, 0.0, scan.reach.gain / byte_rows.reach.gain, 0.0)
 
     def _finalists(self, k: int) -> int:
         """Enough that the last is seldom within the margin of the k-th."""
-        crowd = (self._passing - 1) * k
-        return k + 1 + math.ceil(crowd + 3 * math.sqrt(crowd))
+        others = (self._crowd - 1) * k
+        return k + 1 + math.ceil(others + 3 * math.sqrt(others)) + int(self._spare)
+
+    def _learn_from(self, is_unfinished: Array) -> None:
+        """Keep about one query in FAILURE_ODDS unfinished, since each of those is scanned again."""
+        failed, count = np.count_nonzero(is_unfinished), len(is_unfinished)
+        step = (failed - count / FAILURE_ODDS) / max(count, FAILURE_ODDS)
+        self._spare = min(max(self._spare + step * (4 + 2 * self._spare), 0.0), MAX_SPARE)
 
     def attempt(self, queries: Array, collector: Collector) -> Array:
         """Find the queries' neighbors. Returns whether each is left for the scan alone."""
@@ -149,7 +159,8 @@ class Rescreen:
             return np.ones(len(queries), bool)
         quantized = np.empty((len(queries), -(-columns // 8) * 8), np.uint8)
         margin = self._byte_rows.round_queries(queries, quantized) + ROOT_ERROR
-        rough = new_collector(len(queries), wanted, collector.stop, eps=collector.eps)
+        eps = 1 / self._byte_rows.space.shrinkage(collector.eps) - 1  # as it applies to lengths
+        rough = new_collector(len(queries), wanted, collector.stop, eps=eps)
         measure = Measure(
             self._in_bytes, quantized.view(np.float64), self._reach, costs.rescreen_speed(columns)
         )
@@ -157,4 +168,5 @@ class Rescreen:
         collector.work[EXAMINED] += rough.work[EXAMINED]
         found = Finalists(*sorted_neighbors(rough), self._byte_rows.reach, margin)
         _verify(found, self._verifier, queries, collector, is_unfinished)
+        self._learn_from(is_unfinished)
         return is_unfinished

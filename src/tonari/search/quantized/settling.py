@@ -138,8 +138,8 @@ def _settle_one(
         if batch < listed:
             shortlist.kth_key(entries, state.spare, listed, batch)
         batch = min(batch, listed)
-        is_due = collector.radius == NO_RADIUS  # within a radius, the batch may all be kept
-        if state.allowances[query] + collector.counts[query] < batch * is_due:
+        is_charged = collector.radius == NO_RADIUS  # within a radius, the batch may all be kept
+        if state.allowances[query] + collector.counts[query] < batch * is_charged:
             state.limits[query], state.box_limits[query] = -ABSENT, GIVEN_UP
             return
         state.allowances[query] -= batch
