@@ -22,7 +22,9 @@ def _nearest_distances(tuned: Tuned, kept: Array, is_asked: Array) -> Array:
     for split in among(space.plan.tuning_splits(), is_asked):
         members = kept[split.repeats[kept] > 0]
         if len(members) > split.leaves_one_out:
-            searcher = Searcher(features[members], **tuned.options.searching())
+            is_whole = np.array_equal(members, np.arange(features.shape[0]))
+            rows = features if is_whole else features[members]
+            searcher = Searcher(rows, **tuned.options.searching(), copy=False)
             queries = searcher.checked_queries(features[split.test])
             distances, indices, _ = searcher.nearest(queries, 1 + split.leaves_one_out)
             is_own = members[indices[:, 0]] == split.test

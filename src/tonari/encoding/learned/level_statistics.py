@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tonari._utils.arrays import Array
+from tonari._utils.workers import PIECE_VALUES, spans
 
 BUCKETS = 32
 LEVEL_BITS, MAX_PAIRS = 25, 256  # with the buckets, they fill the 63 bits of a cell
@@ -43,11 +44,14 @@ def _mixed(words: Array) -> Array:
 
 def row_buckets(features: Array) -> Array:
     """Each row's bucket. The hash ignores low bits, which may differ between hosts."""
-    with np.errstate(over="ignore"):
-        values = features.astype(np.float32) + np.float32(0)  # -0.0 becomes 0.0
-    words = (values.view(np.uint32).astype(np.uint64) + np.uint64(1 << 7)) >> np.uint64(8)
-    factors = _mixed(np.arange(1, words.shape[1] + 1, dtype=np.uint64))
-    return (_mixed((words * factors).sum(axis=1)) % np.uint64(BUCKETS)).astype(np.int64)
+    count, columns = features.shape
+    factors, sums = _mixed(np.arange(1, columns + 1, dtype=np.uint64)), np.empty(count, np.uint64)
+    for span in spans(count, PIECE_VALUES // (columns + 1) + 1):
+        with np.errstate(over="ignore"):
+            values = features[span].astype(np.float32) + np.float32(0)  # -0.0 becomes 0.0
+        words = (values.view(np.uint32).astype(np.uint64) + np.uint64(1 << 7)) >> np.uint64(8)
+        sums[span] = (words * factors).sum(axis=1)
+    return (_mixed(sums) % np.uint64(BUCKETS)).astype(np.int64)
 
 
 def _places(known: Array, wanted: Array) -> Array:

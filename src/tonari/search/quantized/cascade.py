@@ -35,7 +35,8 @@ class Stage:
             self._resting -= len(queries)
             return np.ones(len(queries), bool)
         is_unfinished = self.screen.get().attempt(queries, collector)
-        self._failing = max(self._failing + 2 * np.count_nonzero(is_unfinished) - len(queries), 0)
+        failed = int(np.count_nonzero(is_unfinished))
+        self._failing = max(self._failing + 2 * failed - len(queries), 0)
         if self._failing > 1:
             self._resting, self._failing = REST * max(len(queries), self._failing), 0
         return is_unfinished
