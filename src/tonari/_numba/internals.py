@@ -72,7 +72,9 @@ def attach_cache(compiled: Any, function: Callable[..., Any], settings: Any) -> 
 
 def c_function(function: Callable[..., Any], signature: Any) -> Any:
     """Make what `numba.cfunc` makes, but not yet compiled, so that a cache can be attached."""
-    return CFunc(function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS))
+    return CFunc(
+        function, sigutils.normalize_signature(signature), {}, {**_OPTIONS, "forceinline": True}
+    )
 
 
 class _NoCache(caching.NullCache):  # type: ignore[misc]

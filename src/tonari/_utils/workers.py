@@ -156,7 +156,11 @@ class Workers:
     ) -> None:
         """Pass over rows in cache-sized pieces, which start at multiples of `multiple`."""
         values = PIECE_VALUES * min(-(-self.threads // THREADS_PER_PIECE), MAX_PIECE_GROWTH)
-        pieces = spans(rows, max(1, values // (columns * multiple)) * multiple)
+        size = max(1, values // (columns * multiple)) * multiple
+        if 0 < rows <= size:
+            work(slice(0, rows))
+            return
+        pieces = spans(rows, size)
 
         def work_through(some: Iterable[slice]) -> None:
             for piece in some:

@@ -1,5 +1,6 @@
 """Checks of users' arrays, and the form in which rows are stored."""
 
+import math
 from typing import Any, NoReturn
 
 import numpy as np
@@ -65,6 +66,12 @@ def _refuse_value(name: str, metric: Metric, value: Any, row: int, column: int) 
 
 def _first_bad_value(values: Array, metric: Metric) -> int | None:
     """The flat position of the first value that the metric cannot take."""
+    # One pass clears most float32 tables: no value is larger than the root of all the squares.
+    is_plain = (
+        values.dtype == np.float32 and values.flags.c_contiguous and not metric.is_precomputed
+    )
+    if is_plain and 2 * math.sqrt(np.vdot(values, values)) <= metric.max_value:
+        return None
     highest = np.float64(metric.max_value)
     lowest = np.float64(0) if metric.is_precomputed else -highest
     if values.size == 0 or (lowest <= values.min() and values.max() <= highest):

@@ -80,8 +80,10 @@ def encode(labels: Array) -> tuple[Array, Array]:
     _check_present(labels)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
         is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0  # far faster than sorting
-        indices = np.cumsum(is_used, dtype=np.int32) - 1
-        return np.flatnonzero(is_used).astype(labels.dtype), indices[labels]
+        classes = np.flatnonzero(is_used).astype(labels.dtype)
+        if len(classes) == len(is_used):
+            return classes, labels.astype(np.int32)
+        return classes, (np.cumsum(is_used, dtype=np.int32) - 1)[labels]
     try:
         classes, inverse = np.unique(labels, return_inverse=True)
     except TypeError:

@@ -32,5 +32,10 @@ def serving(metric: Metric, *, is_sparse: bool) -> dict[str, type[Algorithm]]:
         if Sparse.serves(metric):
             return {"brute": Sparse}
         return {"brute": Delegated} if metric.is_python or metric.is_precomputed else {}
-    able = {name: [a for a in chain if a.serves(metric)] for name, chain in DENSE.items()}
-    return {name: chain[0] for name, chain in able.items() if chain}
+    able = {}
+    for name, chain in DENSE.items():
+        for algorithm in chain:
+            if algorithm.serves(metric):
+                able[name] = algorithm
+                break
+    return able

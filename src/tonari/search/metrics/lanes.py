@@ -6,7 +6,7 @@ Column j adds into lane j mod 8, and `lane_sum` reduces the lanes as
 
 import math
 
-from tonari._numba.jit import inline
+from tonari._numba.jit import inline, int64
 from tonari._numba.scalars import Pointer
 from tonari._numba.vectors import DISTANCE_LANES as LANES
 from tonari._numba.vectors import Vector, lane_numbers, lane_sum, load_lanes, splat, where
@@ -25,8 +25,11 @@ def gaps_at(query: Pointer, row: Pointer, at: int, columns: int) -> Vector:
 @inline
 def sum_of_squared_gaps(query: Pointer, row: Pointer, columns: int, scale: float) -> float:
     """Sum the squares of the columns' differences, each multiplied by `scale` first."""
-    total = splat(0.0, LANES)
-    for at in range(0, columns, LANES):
+    total, at = splat(0.0, LANES), int64(0)
+    while at + LANES <= columns:  # with the last columns apart, this loop needs no test of them
+        gaps = gaps_at(query, row, at, at + LANES) * scale
+        total, at = total + gaps * gaps, at + LANES
+    if at < columns:
         gaps = gaps_at(query, row, at, columns) * scale
         total += gaps * gaps
     return float(lane_sum(total))

@@ -34,6 +34,10 @@ def typical_rows(count: int) -> Array:
     return sample_of(count, min(max(count // 16, MIN_SAMPLE), MAX_SAMPLE))
 
 
+def _typical_sample(rows: Array) -> Array:
+    return rows.take(typical_rows(len(rows)), axis=0).astype(np.float64)
+
+
 def upper_quantile(values: Array, fraction: float) -> float:
     """The value that `fraction` of the others are below, with no interpolation."""
     at = int(fraction * (len(values) - 1))
@@ -72,7 +76,7 @@ class Space:
         self.p = metric.embedding.p
         self.tightest_norm = 1.0 if self.p < 4 / 3 else 2.0 if self.p <= 4 else math.inf
 
-        sample = rows[typical_rows(len(rows))].astype(np.float64)
+        sample = _typical_sample(rows)
         self._typical_row = _rough_median(sample)
         if gaps:
             close_gaps(sample, gaps, self._typical_row)
@@ -160,7 +164,7 @@ def with_gaps_closed(rows: Array, metric: Metric) -> Space | None:
     if embedding is None or embedding.transform or embedding.row_scaling != AS_GIVEN:
         return None
     scales = np.ones(rows.shape[1]) if embedding.column_scales is None else embedding.column_scales
-    gaps = find_gaps(rows[typical_rows(len(rows))].astype(np.float64), scales)
+    gaps = find_gaps(_typical_sample(rows), scales)
     return Space(rows, metric, gaps) if gaps else None
 
 

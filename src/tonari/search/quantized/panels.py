@@ -9,7 +9,7 @@ import numpy as np
 from tonari._numba import host
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, aligned_empty
-from tonari._utils.workers import Workers
+from tonari._utils.workers import PIECE_VALUES, Workers
 from tonari.search.quantized.quantizers import Quantized
 
 TILE_QUERIES = host.UNIT.queries
@@ -55,7 +55,9 @@ def build_panels(
     quantize: Callable[[slice], Quantized], count: int, columns: int, workers: Workers
 ) -> Panels:
     """Lay out `count` rows, asking `quantize` for a piece at a time."""
-    like = quantize(slice(0, 1)).words
+    is_one_piece = count * columns <= PIECE_VALUES
+    first = quantize(slice(0, count if is_one_piece else 1))
+    like = first.words
     height = height_for(like.dtype)
     words = aligned_empty((-(-count // height), like.shape[1], height), like.dtype)
     biases = aligned_empty((len(words), height), like.dtype)
@@ -64,5 +66,8 @@ def build_panels(
         some = slice(span.start // height, -(-span.stop // height))
         _interleave(quantize(span), words[some], biases[some])
 
-    workers.each_piece(fill, count, columns, multiple=height)
+    if is_one_piece:
+        _interleave(first, words, biases)
+    else:
+        workers.each_piece(fill, count, columns, multiple=height)
     return Panels(words, biases)
