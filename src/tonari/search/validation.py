@@ -186,9 +186,9 @@ def _dense_copy(table: Array, metric: Metric, workers: Workers, *, may_keep: boo
     stored = np.empty(table.shape, dtype)
 
     def copy(span: slice) -> None:
-        with np.errstate(over="ignore"):  # a long double that does not fit is refused as infinite
-            stored[span] = table[span]
-        _check_piece(stored[span], "X", metric, span.start)
+        (piece := stored[span])[:] = table[span]
+        _check_piece(piece, "X", metric, span.start)
 
-    workers.each_piece(copy, *table.shape)
+    with np.errstate(over="ignore"):  # a long double that does not fit is refused as infinite
+        workers.each_piece(copy, *table.shape)
     return stored
