@@ -22,6 +22,7 @@ PIECE_VALUES = 1 << 17
 THREADS_PER_PIECE, MAX_PIECE_GROWTH = 4, 4
 # Starting a thread costs about as much as a pass over this many values.
 THREAD_VALUES = 1 << 19
+TASKS_PER_THREAD = 16  # so that none waits long for another's last
 WAKING_SECONDS = 0.1
 
 
@@ -167,6 +168,6 @@ class Workers:
                 if not self.stop[0]:
                     work(piece)
 
-        per_task = max(THREAD_VALUES // values, len(pieces) // (4 * self.threads))
+        per_task = max(THREAD_VALUES // values, len(pieces) // (TASKS_PER_THREAD * self.threads))
         tasks = [pieces[span] for span in spans(len(pieces), per_task)]
         self.share(work_through, tasks)

@@ -23,6 +23,7 @@ UNDERFLOW = 1e-37
 MIN_LENGTH = 1e-15  # its square is far above all that float32 loses near zero
 
 MIN_SAMPLE, MAX_SAMPLE = 128, 512
+MAX_CENTRING_VALUES = 1 << 16  # every thread waits for the centre
 MEDIAN_SAMPLE = 31
 ROWS_AHEAD = 8
 
@@ -34,8 +35,8 @@ def typical_rows(count: int) -> Array:
     return sample_of(count, min(max(count // 16, MIN_SAMPLE), MAX_SAMPLE))
 
 
-def _typical_sample(rows: Array) -> Array:
-    return rows.take(typical_rows(len(rows)), axis=0).astype(np.float64)
+def _typical_sample(rows: Array, most: int = MAX_SAMPLE) -> Array:
+    return rows.take(typical_rows(len(rows))[:most], axis=0).astype(np.float64)
 
 
 def upper_quantile(values: Array, fraction: float) -> float:
@@ -76,7 +77,7 @@ class Space:
         self.p = metric.embedding.p
         self.tightest_norm = 1.0 if self.p < 4 / 3 else 2.0 if self.p <= 4 else math.inf
 
-        sample = _typical_sample(rows)
+        sample = _typical_sample(rows, max(MIN_SAMPLE, MAX_CENTRING_VALUES // rows.shape[1]))
         self._typical_row = _rough_median(sample)
         if gaps:
             close_gaps(sample, gaps, self._typical_row)
