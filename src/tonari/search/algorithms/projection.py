@@ -23,9 +23,7 @@ from tonari.search.metrics.metric import Metric
 from tonari.search.quantized.cascade import Stage, step_up
 from tonari.search.quantized.panels import TILE_QUERIES, build_panels
 from tonari.search.quantized.projecting import ProjectingQuantizer
-from tonari.search.quantized.quantizers import (
-    Quantized,
-)
+from tonari.search.quantized.quantizers import Quantized
 from tonari.search.quantized.rescreen import ByteRows, Rescreen, RoundedRows, StoredBytes
 from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
 from tonari.search.rows import Rows

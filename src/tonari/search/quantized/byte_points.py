@@ -34,13 +34,32 @@ def _round(
     return math.sqrt(most) / 256
 
 
-def round_to_bytes(box: ByteBox, points: Array, quantized: Array) -> tuple[Array, float]:
+def _round_to_bytes(box: ByteBox, points: Array, quantized: Array) -> tuple[Array, float]:
     """Write the points in uint8, and zeros in any further columns.
 
     Returns their squared lengths, and the farthest that rounding moved one, in the 2-norm.
     """
     sizes = np.empty(len(points))
     return sizes, _round(points, box.units, box.lows, box.top, quantized, sizes)
+
+
+class ByteRounder:
+    """Rounds rows and then queries, and keeps track of how far that has moved them."""
+
+    def __init__(self, box: ByteBox) -> None:
+        self._box, self._row_errors = box, [0.0]
+
+    def round_rows(self, points: Array, quantized: Array) -> Array:
+        """Write the points in uint8. Returns their squared lengths."""
+        sizes, error = _round_to_bytes(self._box, points, quantized)
+        self._row_errors.append(error)  # unlike keeping a maximum, this is safe on many threads
+        return sizes
+
+    def round_queries(self, points: Array, quantized: Array) -> tuple[Array, float]:
+        """Also returns the largest error among these, plus that among the rows so far."""
+        sizes, error = _round_to_bytes(self._box, points, quantized)
+        self._row_errors = [max(self._row_errors)]
+        return sizes, error + self._row_errors[0]
 
 
 class ByteTrial:
@@ -55,6 +74,6 @@ class ByteTrial:
 
     def crowding(self, box: ByteBox) -> float:
         """How many of the rows a screen in `box` cannot tell from a query's nearest, itself too."""
-        _, error = round_to_bytes(box, self._queries, np.empty(self._queries.shape, np.uint8))
+        _, error = _round_to_bytes(box, self._queries, np.empty(self._queries.shape, np.uint8))
         limits = self._lengths.min(axis=1, keepdims=True) + (2 * error + 1) / box.units
         return np.count_nonzero(self._lengths <= limits) / len(self._queries)

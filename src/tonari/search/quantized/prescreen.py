@@ -13,7 +13,7 @@ from tonari._utils.arrays import Array
 from tonari.search import costs
 from tonari.search.metrics.space import Space
 from tonari.search.quantized import runs
-from tonari.search.quantized.byte_points import MAX_COLUMNS, ByteTrial, round_to_bytes
+from tonari.search.quantized.byte_points import MAX_COLUMNS, ByteRounder, ByteTrial
 from tonari.search.quantized.quantizers import (
     Quantized,
     QuantizedQueries,
@@ -43,15 +43,15 @@ class PrescreenQuantizer(Quantizer):
         self._space, self.columns, bulk = space, space.columns, bulk_of(space, rows)
         self.box = box_around(bulk, *((runs.TOP, runs.max_units(bulk)) if IS_IN_RUNS else ()))
         self.reach, self.margin = space.reach(2.0, self.box.units), self.box.margin
-        self._row_errors = [0.0]
+        self._rounder = ByteRounder(self.box)
 
-    def _rounded(self, points: Array) -> tuple[Array, Array, float]:
-        quantized = np.empty((len(points), -(-self.columns // 4) * 4), np.uint8)
-        return quantized, *round_to_bytes(self.box, points, quantized)
+    def _room_for(self, points: Array) -> Array:
+        return np.empty((len(points), -(-self.columns // 4) * 4), np.uint8)
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:
-        quantized, sizes, error = self._rounded(self._space.embed_briefly(rows, picks))
-        self._row_errors.append(error)  # unlike keeping a maximum, this is safe on many threads
+        points = self._space.embed_briefly(rows, picks)
+        quantized = self._room_for(points)
+        sizes = self._rounder.round_rows(points, quantized)
         if IS_IN_RUNS:
             return runs.row_words(quantized)
         flipped = np.subtract(127, quantized, out=quantized).view(np.int8)
@@ -60,10 +60,9 @@ class PrescreenQuantizer(Quantizer):
         return Quantized(flipped.view(np.int32), sizes)
 
     def quantize_queries(self, queries: Array) -> QuantizedQueries:
-        """The error is the largest among the queries, plus that among the rows so far."""
         points = self._space.embed_briefly(queries)
-        quantized, sizes, error = self._rounded(points)
-        self._row_errors = [max(self._row_errors)]
+        quantized = self._room_for(points)
+        sizes, error = self._rounder.round_queries(points, quantized)
         if IS_IN_RUNS:
             words = runs.query_words(quantized)
         else:
@@ -71,7 +70,7 @@ class PrescreenQuantizer(Quantizer):
             if BYTE_PRODUCTS.is_query_signed:
                 quantized -= SIGNED_SHIFT
         is_too_far = np.abs(points - self.box.lows).max(axis=1) > MAX_STEPS / self.box.units
-        return QuantizedQueries(words, error + self._row_errors[0], is_too_far)
+        return QuantizedQueries(words, error, is_too_far)
 
 
 class Prescreen(NamedTuple):

@@ -80,10 +80,8 @@ class ProjectingQuantizer(Quantizer):
         return full._replace(quantized=self._projected(full.quantized))
 
     def _projected(self, full: Quantized) -> Quantized:
-        count, scores = (
-            len(full.words),
-            aligned_empty((TILE_QUERIES, self._axes.biases.size), np.int32),
-        )
+        count = len(full.words)
+        scores = aligned_empty((TILE_QUERIES, self._axes.biases.size), np.int32)
         scratch = np.empty(TILE_QUERIES, np.int64), scores
         short = Quantized(np.empty((count, self.width), np.int16), np.empty(count))
         _project(full, self._axes, self._scale, scratch, short)

@@ -164,11 +164,8 @@ class Uint8Quantizer(Quantizer):
     is_squared = False
 
     def __init__(self, space: Space, rows: Array) -> None:
-        self._space, self.columns, self._box = (
-            space,
-            space.columns,
-            box_around(bulk_of(space, rows)),
-        )
+        self._space, self.columns = space, space.columns
+        self._box = box_around(bulk_of(space, rows))
         self.reach, self.margin = space.reach(1.0, self._box.units), self._box.margin
 
     def quantize(self, rows: Array, picks: Array | None = None) -> Quantized:

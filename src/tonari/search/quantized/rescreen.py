@@ -28,7 +28,7 @@ from tonari.search.collector import (
 from tonari.search.metrics.geometry import LINEAR, Reach, radius_for
 from tonari.search.metrics.space import Space
 from tonari.search.metrics.verifier import Verifier, bind, distance, fetch_row
-from tonari.search.quantized.byte_points import MAX_COLUMNS, round_to_bytes
+from tonari.search.quantized.byte_points import MAX_COLUMNS, ByteRounder
 from tonari.search.quantized.quantizers import ByteBox
 from tonari.search.quantized.scan import Measure, TileScan
 
@@ -59,17 +59,16 @@ class ByteRows:
 
 class RoundedRows(ByteRows):
     def __init__(self, space: Space, box: ByteBox, count: int) -> None:
-        self.space, self._box, self._errors = space, box, [0.0]
+        self.space, self._rounder, self._margin = space, ByteRounder(box), box.margin
         self.rows = aligned_empty((count, space.columns), np.uint8)
         self.reach = space.reach(2.0, box.units)
 
     def add(self, span: slice, points: Array) -> None:
-        self._errors.append(round_to_bytes(self._box, points, self.rows[span])[1])
+        self._rounder.round_rows(points, self.rows[span])
 
     def round_queries(self, queries: Array, quantized: Array) -> float:
-        _, error = round_to_bytes(self._box, self.space.embed_briefly(queries), quantized)
-        self._errors = [max(self._errors)]
-        return self._box.margin + error + self._errors[0]
+        _, error = self._rounder.round_queries(self.space.embed_briefly(queries), quantized)
+        return self._margin + error
 
 
 class StoredBytes(ByteRows):

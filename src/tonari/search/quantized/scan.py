@@ -212,10 +212,8 @@ class TileScan:
         They are the nearest by the one distance, unless `by` gives another.
         """
         by = by or Measure(self._verifier, queries, self.reach)
-        prepared, screen = (
-            self._quantizer.quantize_queries(queries),
-            self._screen._replace(reach=by.reach),
-        )
+        prepared = self._quantizer.quantize_queries(queries)
+        screen = self._screen._replace(reach=by.reach)
         if prepared.error:
             screen = screen._replace(
                 margin=screen.margin + prepared.error, blur=screen.blur + PRESCREEN_BLUR

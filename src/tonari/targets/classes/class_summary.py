@@ -104,9 +104,9 @@ class ClassSummary:
             f"{quoted(facts['baseline_label'])}",
         )
         yield from _decision_lines(facts)
-        yield "Error", f"{percent(facts['error'], 2)}"
+        yield "Error", percent(facts["error"], 2)
         regret = facts["n_correct_without_rejecting"] - facts["n_correct"]
-        rejected = f"{percent(facts['reject_rate'], 2)}"
+        rejected = percent(facts["reject_rate"], 2)
         if facts["n_rejected"]:
             rejected += f" ({facts['n_rejected']:,} of the rows; {regret:,} would have been right)"
         yield "Rejected", rejected
