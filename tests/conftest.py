@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import other_x86
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -29,6 +30,15 @@ os.environ["TONARI_COMPILE"] = "1"
 
 # Each starts a browser, a cluster or a server, which alone takes several seconds.
 SLOW_FIXTURES = {"browser", "cluster", "explore"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--as-processor", choices=other_x86.PROCESSORS, help=other_x86.__doc__)
+
+
+def pytest_configure(config):
+    if processor := config.getoption("--as-processor"):
+        other_x86.pretend_to_be(processor)
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
