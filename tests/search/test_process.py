@@ -70,6 +70,7 @@ def test_an_index_owns_its_rows_and_leaves_its_input_alone(rng):
 
 
 def _search_in_child(index, X, results):
+    assert Workers(2).run(abs, [-1, -2]) == [1, 2]
     results.put((index.query(X, 3)[1], tonari.Index(X, algorithm="projection").query(X, 3)[1]))
 
 
@@ -81,6 +82,7 @@ def test_a_forked_child_can_build_and_search(rng):
     expected, context = index.query(X, 3)[1], multiprocessing.get_context("fork")
     results = context.Queue()
     child = context.Process(target=_search_in_child, args=(index, X, results), daemon=True)
+    Workers(2).run(abs, [-1, -2])  # these threads are still waiting for work at the fork
     child.start()
     np.testing.assert_equal(results.get(timeout=120), (expected, expected))
     child.join()

@@ -1,6 +1,5 @@
-"""Threads for kernels that release the GIL. They last for one call, so forking is safe."""
+"""Spreads tasks, whose kernels release the GIL, over threads."""
 
-import _thread
 import collections
 import contextlib
 import contextvars
@@ -8,10 +7,12 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
 import numpy as np
+
+from tonari._utils import helper_threads
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -65,7 +66,7 @@ class Workers:
     """Runs the tasks of one build or search.
 
     The calling thread does no long task, so that it can take Ctrl-C. It then sets `stop`, which
-    long kernels poll.
+    long kernels poll. Other threads see its context variables.
     """
 
     def __init__(self, threads: int) -> None:
@@ -87,18 +88,7 @@ class Workers:
                 results.append(work(task))
                 on_done(results[-1])
             return results
-        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="tonari")
-        try:
-            futures = [pool.submit(work, task) for task in tasks]
-            for future in futures:  # in order, so that the same fault is always reported first
-                on_done(_awaited(future))
-        except BaseException:
-            self.stop[0] = 1
-            # Not joined: a thread may be deep in the compiler or in a user's function.
-            pool.shutdown(wait=False, cancel_futures=True)
-            raise
-        pool.shutdown()
-        return [future.result() for future in futures]
+        return self._spread(work, tasks, on_done, is_sharing=False)
 
     def share(
         self,
@@ -107,12 +97,19 @@ class Workers:
         *,
         on_done: Callable[[Result], None] = lambda _result: None,
     ) -> list[Result]:
-        """As `run`, for tasks so short that this thread takes them too, while others start.
-
-        Those see this thread's context variables.
-        """
+        """As `run`, for tasks so short that this thread takes them too."""
         if min(self.threads, len(tasks)) <= 1:
             return self.run(work, tasks, is_brief=True, on_done=on_done)
+        return self._spread(work, tasks, on_done, is_sharing=True)
+
+    def _spread(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        on_done: Callable[[Result], None],
+        *,
+        is_sharing: bool,
+    ) -> list[Result]:
         futures: list[Future[Result]] = [Future() for _ in tasks]
         waiting = collections.deque(zip(tasks, futures, strict=True))
 
@@ -135,13 +132,12 @@ class Workers:
 
         endings = []
         try:
-            for _ in range(min(self.threads, len(tasks)) - 1):
-                # `threading` waits for each thread to start, which takes as long as a task.
+            for _ in range(min(self.threads, len(tasks)) - is_sharing):
                 context, ending = contextvars.copy_context(), threading.Event()
-                _thread.start_new_thread(context.run, (help_out, ending))
+                helper_threads.start(functools.partial(context.run, help_out, ending))
                 endings.append(ending)
-            for future in futures:
-                while not future.done() and take_task(Exception):
+            for future in futures:  # in order, so that the same fault is always reported first
+                while is_sharing and not future.done() and take_task(Exception):
                     pass
                 on_done(_awaited(future))
         except BaseException:
