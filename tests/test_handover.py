@@ -12,7 +12,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import reference
+from cases import HARD_DATA
 from commands import run
+from samples import messages
+from scipy.sparse import csr_matrix as csr
 
 import tonari
 from tonari._numba import cache_misses, handover
@@ -135,6 +139,22 @@ def test_all_else_that_numpy_stands_in_for_has_the_same_bits(in_numpy, rng):
         np.testing.assert_equal(answers(), compiled)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("density", [0, 0.03, 0.4, 1])
+def test_sparse_rows_have_the_same_neighbors(metric, density, in_numpy, rng):
+    for name, make in HARD_DATA.items():
+        print(name)
+        rows = make(rng, (90, 27)) * (rng.random((90, 27)) < density)
+        X, Q = rows[:80], rows[75:]
+        expected = reference.nearest(X, Q, 20, metric)
+        for k, (stored, asked) in zip(
+            (1, 7, 20), [(csr, csr), (csr, np.array), (np.array, csr)], strict=True
+        ):
+            with in_numpy():
+                found = tonari.Index(stored(X), metric).query(asked(Q), k)
+            reference.assert_same(found, [part[:, :k] for part in expected])
+
+
 @pytest.fixture
 def table(rng):
     X = rng.normal(size=(150, 2)).round(1)
@@ -161,11 +181,17 @@ for model in sys.argv[2:]:
 slow = {"sklearn", "numba", "matplotlib", "scipy.stats", "scipy.linalg", "scipy.spatial"}
 print(slow & set(sys.modules))
 """
+    table = table.assign(text=messages(len(table)).text)
     table[:2].assign(x=0.05).to_csv(rows := tmp_path / "rows.csv", index=False)
     models, compiled = [], ""
-    for label, distance in (("kind", "learned"), ("price", "plain")):
-        models.append(tmp_path / label)
-        tonari.train(table, label, distance=distance, k=5).save(models[-1])
+    for columns, label, distance in (
+        (table.columns.drop("text"), "kind", "learned"),
+        (table.columns.drop("text"), "price", "plain"),
+        (["text", "kind"], "kind", "plain"),
+        (["text", "x", "kind"], "kind", "learned"),
+    ):
+        models.append(tmp_path / str(len(models)))
+        tonari.train(table[columns], label, distance=distance, k=5).save(models[-1])
         compiled += run("predict", models[-1], rows, "--explain").stdout
     assert _printed_by(program, rows, *models) == compiled + "set()\n"
 

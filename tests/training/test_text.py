@@ -7,15 +7,17 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from commands import error_of, result_of, run, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import TOPICS, messages
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 
 import tonari
 from tonari.encoding.text import words
-from tonari.encoding.text.vocabulary import Vocabulary, term_counts
+from tonari.encoding.text.terms import HASHES, term_counts
+from tonari.encoding.text.vocabulary import Vocabulary
 
 JAPANESE = {
     "天気": [
@@ -31,6 +33,21 @@ JAPANESE = {
 @pytest.fixture(scope="module")
 def model():
     return tonari.train(messages())
+
+
+@given(st.lists(st.text("ab É\t\n\xa0\x1f-1天😀") | st.text(), min_size=1, max_size=4))
+def test_the_stored_hashes_are_scikit_learns(texts):
+    plain = {"n_features": HASHES, "alternate_sign": False, "norm": None}
+    halves = (
+        HashingVectorizer(preprocessor=words.folded, **plain, **options).transform(texts)
+        for options in (
+            {"token_pattern": words.WORD.pattern, "ngram_range": (1, 2)},
+            {"analyzer": "char_wb", "ngram_range": (2, 4)},
+        )
+    )
+    ours, expected = term_counts(texts), scipy.sparse.hstack(list(halves), format="csr")
+    for part in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(ours, part), getattr(expected, part))
 
 
 def test_the_vectors_are_scikit_learns_tfidf():

@@ -13,7 +13,7 @@ import pandas as pd
 import scipy.sparse
 
 from tonari._utils.arrays import Array, Table, side_by_side
-from tonari.encoding.text.vocabulary import HASHES, MAX_RUN_CHARACTERS
+from tonari.encoding.text.terms import HASHES, MAX_RUN_CHARACTERS
 from tonari.encoding.text.words import WORD, folded
 
 RUN_LENGTH = 3

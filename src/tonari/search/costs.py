@@ -92,6 +92,14 @@ def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> floa
     return 1e-3 + 1e-9 * (3 * rows * columns + queries * each)
 
 
+def sparse_blas_seconds(
+    rows: int, columns: int, values: int, queries: int, verified: float
+) -> float:
+    """The same, for sparse rows that hold so many values in all."""
+    each = 10 * rows + 2 * values + verified * (500 + 250 * values / rows)
+    return 2e-3 + 1e-9 * (15 * values + 5 * columns + queries * each)
+
+
 def passing_per_neighbor(rows: int, crowding: float, sample: int) -> float:
     """How many rows pass a screen that could not tell `crowding` of a sample from the nearest."""
     return math.pow(crowding, _depth(rows, sample))

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+import scipy
 
-from tonari._utils.arrays import Table
+from tonari._utils.arrays import Table, issparse
 from tonari._utils.workers import Workers
 from tonari.search import costs
 from tonari.search.metrics.metric import Metric
@@ -31,6 +32,15 @@ class Rows:
         self._byte_box: ByteBox | None = None
         self._byte_trial: ByteTrial | None = None
         self._prescreen: list[Prescreen | None] = []  # empty until it has been tried
+
+    def as_queries(self, block: Table) -> Table:
+        """Queries in the form that algorithms on these rows read."""
+        is_sparse, is_precomputed = issparse(self.values), self.metric.is_precomputed
+        if issparse(block):
+            return block if is_sparse or is_precomputed else block.toarray()
+        # Always a copy, since a user's metric gets to see it.
+        block = np.array(block, np.float64, order="C")
+        return scipy.sparse.csr_matrix(block) if is_sparse and not is_precomputed else block
 
     def verifier(self) -> Verifier:
         """The metric's distance function, bound to these rows."""

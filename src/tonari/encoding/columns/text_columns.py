@@ -14,7 +14,8 @@ from tonari.encoding.columns.column_encoder import Batch, Stored, check_fit
 from tonari.encoding.columns.document_columns import DocumentColumns, one_vector
 from tonari.encoding.schema import Schema, Values
 from tonari.encoding.text import words
-from tonari.encoding.text.vocabulary import Vocabulary, term_counts
+from tonari.encoding.text.terms import term_counts
+from tonari.encoding.text.vocabulary import Vocabulary
 
 
 def _vocabularies(batch: Batch, *, keeps_accents: bool) -> tuple[Vocabulary, ...]:

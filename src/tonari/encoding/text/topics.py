@@ -7,7 +7,8 @@ import pandas as pd
 
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.blas_threads import one_blas_thread
-from tonari.encoding.text.vocabulary import Vocabulary, term_counts
+from tonari.encoding.text.terms import term_counts
+from tonari.encoding.text.vocabulary import Vocabulary
 
 MIN_AXES, MAX_AXES, TEXTS_PER_AXIS = 16, 96, 24
 MIN_LENGTH = 0.1  # a shorter vector is mostly chance, and is not stretched to 1

@@ -1,53 +1,20 @@
-"""TF-IDF of a column of text. Its terms are words, pairs of words, and runs of characters.
+"""TF-IDF of a column of text.
 
 A term is known by its hash, so a stored vocabulary spells no word. Each term of training has a
 feature of its own. Later ones share some spare features, so added rows can bring new words.
 """
 
-import functools
-import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
 from tonari._utils.arrays import Array, Table
-from tonari.encoding.text.words import MAX_WORD_CHARACTERS, WORD, folded
+from tonari.encoding.text.terms import HASHES
 
-HASHES = (1 << 30) - 1  # for words, and as many again for runs of characters
 SPARE_FEATURES = 1 << 16
-RUN_LENGTHS = 2, 4
-MAX_RUN_CHARACTERS = 1000  # runs are many, and a long text has words enough
 # With no known word, a text must have this much of its weight in known runs of characters.
 MIN_KNOWN_SPELLING = 0.3
-
-
-def _with_accents(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:MAX_WORD_CHARACTERS]).casefold()
-
-
-@functools.cache
-def _vectorisers(keeps_accents: bool) -> tuple[Any, Any]:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
-    fold = _with_accents if keeps_accents else folded
-    counter = functools.partial(
-        HashingVectorizer, n_features=HASHES, alternate_sign=False, norm=None
-    )
-    runs = {"analyzer": "char_wb", "ngram_range": RUN_LENGTHS}
-    return (
-        counter(preprocessor=fold, token_pattern=WORD.pattern, ngram_range=(1, 2)),
-        counter(preprocessor=lambda text: fold(text[:MAX_RUN_CHARACTERS]), **runs),
-    )
-
-
-def term_counts(texts: Array, keeps_accents: bool = False) -> Table:
-    """How often each text has each hash: CSR (texts, 2 × HASHES). A missing text has none."""
-    if not len(texts):
-        return scipy.sparse.csr_matrix((0, 2 * HASHES))
-    whole = [(text or "").encode(errors="replace").decode() for text in texts]  # no half emoji
-    halves = [each.transform(whole) for each in _vectorisers(keeps_accents)]
-    return scipy.sparse.hstack(halves, format="csr")
 
 
 def _idf(having: Any, texts: int) -> Any:

@@ -2,11 +2,12 @@
 
 import functools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from tonari._numba.vectors import DISTANCE_LANES
-from tonari._utils.arrays import Array, sample_of
+from tonari._utils.arrays import Array, Table, sample_of
 from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import PIECE_VALUES, Workers, spans
 from tonari.search import costs
@@ -35,59 +36,76 @@ class Blas(Algorithm):
     def serves(metric: Metric) -> bool:
         return metric.in_numpy is not None
 
-    def seconds(self, queries: Array, k: int, limit: float) -> float:
+    def seconds(self, queries: Table, k: int, limit: float) -> float:
         """Estimate the time of a search by a trial, or give infinity if it must pass `limit`."""
-        shape, count = (self._rows.count, self._rows.columns), len(queries)
-        least = costs.blas_seconds(*shape, count, k)
-        if least > limit or shape[0] * max(shape[1], DISTANCE_LANES) > MAX_VALUES:
+        count = queries.shape[0]
+        if self._estimate(count, k) > limit:
             return math.inf
-        tried = queries[sample_of(count, TRIAL_QUERIES)].astype(np.float64)
-        return costs.blas_seconds(*shape, count, self._screened(tried, k)[0].sum(axis=1).mean())
+        tried = self._rows.as_queries(queries[sample_of(count, TRIAL_QUERIES)])
+        return self._estimate(count, self._screened(tried, k)[0].sum(axis=1).mean())
 
-    def _points(self, rows: Array) -> Array:
+    def _estimate(self, queries: int, verified: float) -> float:
+        count, columns = self._rows.count, self._rows.columns
+        if count * max(columns, DISTANCE_LANES) > MAX_VALUES:
+            return math.inf
+        return costs.blas_seconds(count, columns, queries, verified)
+
+    def _squares(self, points: Table) -> Array:
+        return np.asarray(np.einsum("ij,ij->i", points, points))
+
+    def _products(self, points: Table, row_points: Table) -> Array:
+        with one_blas_thread():
+            return np.asarray(points @ row_points.T)
+
+    def _points(self, rows: Table) -> Table:
         points = rows.astype(np.float64)
         if self._embedding.row_scaling != UNIT:
             points -= self._rows.values[0]
             return points
-        lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
+        lengths = np.sqrt(self._squares(points))[:, None]
         points /= np.where(lengths > 0, lengths, 1)
         return points
 
     @functools.cached_property
-    def _row_points(self) -> tuple[Array, Array]:
+    def _row_points(self) -> tuple[Table, Array]:
         points = self._points(self._rows.values)
         return points, self._least_squares(points)
 
-    def _least_squares(self, points: Array) -> Array:
+    def _least_squares(self, points: Table) -> Array:
         """Squared lengths, less all that rounding can add to a squared distance."""
         error = 8 * (self._rows.columns + 8) * EPSILON
-        return np.asarray(np.einsum("ij,ij->i", points, points) * (1 - error) - UNDERFLOW)
+        return np.asarray(self._squares(points) * (1 - error) - UNDERFLOW)
 
     @functools.cached_property
     def _rows_in_lanes(self) -> Array:
         return in_lanes(self._rows.values)
 
-    def _distances(self, queries: Array, pairs: Array) -> Array:
-        """The one distance of `pairs`, which are flat positions in a table of (queries, rows)."""
-        function, distances = self._rows.metric.in_numpy, np.empty(len(pairs))
-        assert function is not None
-        queries, (asking, rows) = in_lanes(queries), np.divmod(pairs, self._rows.count)
-        for span in spans(len(pairs), max(1, PIECE_VALUES // (2 * queries[:, 0].size))):
+    def _in_lanes(
+        self, queries: Table, asking: Array, rows: Array
+    ) -> Iterator[tuple[Array, Array]]:
+        """The float64 values of `queries[asking]` and of those `rows`, some pairs at a time."""
+        queries = in_lanes(queries)
+        for span in spans(len(rows), max(1, PIECE_VALUES // (2 * queries[:, 0].size))):
             values = self._rows_in_lanes.take(rows[span], axis=1).astype(np.float64, copy=False)
-            distances[span] = function(queries.take(asking[span], axis=1), values)
-        return distances
+            yield queries.take(asking[span], axis=1), values
 
-    def _screened(self, queries: Array, k: int) -> tuple[Array, Array]:
+    def _distances(self, queries: Table, pairs: Array) -> Array:
+        """The one distance of `pairs`, which are flat positions in a table of (queries, rows)."""
+        function = self._rows.metric.in_numpy
+        assert function is not None
+        pieces = self._in_lanes(queries, *np.divmod(pairs, self._rows.count))
+        return np.concatenate([np.empty(0), *(function(*piece) for piece in pieces)])
+
+    def _screened(self, queries: Table, k: int) -> tuple[Array, Array]:
         """Which rows may be as near as the k that seem nearest, and the distances of those k.
 
         Both are (queries, rows). Where no distance is measured yet, it is -inf.
         """
-        shape = len(queries), self._rows.count
+        shape = queries.shape[0], self._rows.count
         if self._embedding.p != 2:
             return np.ones(shape, bool), np.full(shape, -np.inf)
         points, (row_points, row_squares) = self._points(queries), self._row_points
-        with one_blas_thread():
-            bounds = (-2 * points) @ row_points.T
+        bounds = self._products(-2 * points, row_points)
         bounds += row_squares
         bounds += self._least_squares(points)[:, None]
         nearest = np.argpartition(bounds, k - 1, axis=1)[:, :k]
@@ -102,7 +120,7 @@ class Blas(Algorithm):
         bounds.put(nearest, distances)
         return is_passing, bounds
 
-    def search(self, queries: Array, collector: Collector) -> None:
+    def search(self, queries: Table, collector: Collector) -> None:
         count, k = collector.rows.shape
         is_passing, measured = self._screened(queries, k)
         distances = measured.take(pairs := np.flatnonzero(is_passing))

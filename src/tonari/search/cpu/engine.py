@@ -4,7 +4,6 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from tonari._numba import handover
 from tonari._utils.arrays import Array, Table, issparse
@@ -13,6 +12,7 @@ from tonari._utils.workers import Workers
 from tonari.search import algorithms, costs, planner
 from tonari.search.algorithms.blas import Blas
 from tonari.search.algorithms.naive import Naive, NaiveInParts
+from tonari.search.algorithms.sparse_blas import SparseBlas
 from tonari.search.cpu.blocks import naive_work, run_in_blocks
 from tonari.search.cpu.distinct import DistinctSearch
 from tonari.search.cpu.duplicates import Duplicates, find_duplicates
@@ -88,8 +88,10 @@ class CpuEngine(Engine):
         self._plan = Lazy(functools.partial(_make_plan, self._rows, algorithm), workers)
         self._index = Lazy(functools.partial(_build, self._plan), workers)
         self._naive = Lazy(functools.partial(_unscreened, self._rows), workers)
-        self._blas = Lazy(functools.partial(Blas, self._rows), workers)
-        self._may_wait = algorithm == "auto" and Naive.serves(metric) and not self._is_sparse
+        self._blas = Lazy(
+            functools.partial(SparseBlas if self._is_sparse else Blas, self._rows), workers
+        )
+        self._may_wait = algorithm == "auto" and Naive.serves(metric)
         self._asked = 0.0  # queries so far, each weighted by the cost of its metric
 
     @property
@@ -109,7 +111,7 @@ class CpuEngine(Engine):
         chosen = self._nearest_by(queries, k, workers)
 
         def search(positions: Array, block: Table) -> None:
-            consume(positions, chosen.nearest(self._like_rows(block), k, eps, workers.stop))
+            consume(positions, chosen.nearest(self._rows.as_queries(block), k, eps, workers.stop))
 
         run_in_blocks(search, queries, k, self._rows, chosen.algorithm, workers)
 
@@ -119,14 +121,16 @@ class CpuEngine(Engine):
         chosen, room = self._compiled(queries.shape[0]).get(), list[int]()
 
         def search(positions: Array, block: Table) -> None:
-            for some, found in chosen.within(self._like_rows(block), radius, room, workers.stop):
+            for some, found in chosen.within(
+                self._rows.as_queries(block), radius, room, workers.stop
+            ):
                 consume(positions[some], found)
 
         run_in_blocks(search, queries, 1, self._rows, chosen.algorithm, workers)
 
     def _compiled(self, count: int) -> Lazy[DistinctSearch]:
         """What takes so many more queries: the index, or a naive scan while that costs less."""
-        if not self._may_wait:
+        if self._is_sparse or not self._may_wait:
             return self._index
         if naive_work(count, self._rows) <= MAX_UNSCREENED_WORK:
             return self._naive
@@ -135,7 +139,7 @@ class CpuEngine(Engine):
 
     def _nearest_by(self, queries: Table, k: int, workers: Workers) -> DistinctSearch:
         metric, compiled = self._rows.metric, self._compiled(queries.shape[0])
-        if not (self._may_wait and Blas.serves(metric)) or issparse(queries):
+        if not (self._may_wait and Blas.serves(metric)):
             return compiled.get()
 
         def load_kernels() -> None:
@@ -155,13 +159,4 @@ class CpuEngine(Engine):
         """Search for a few queries, so that the first screen is built and its kernels loaded."""
         some = queries[np.arange(PROBED_QUERIES) % queries.shape[0]]
         k = min(costs.TYPICAL_K, self._rows.count)
-        search.nearest(self._like_rows(some), k, 0.0, workers.stop)
-
-    def _like_rows(self, block: Table) -> Table:
-        """Queries in the form that the algorithm reads."""
-        is_precomputed = self._rows.metric.is_precomputed
-        if issparse(block):
-            return block if self._is_sparse or is_precomputed else block.toarray()
-        # Always a copy, since a user's metric gets to see it.
-        block = np.array(block, np.float64, order="C")
-        return scipy.sparse.csr_matrix(block) if self._is_sparse and not is_precomputed else block
+        search.nearest(self._rows.as_queries(some), k, 0.0, workers.stop)

@@ -6,7 +6,7 @@ Each takes the float64 queries and rows of some pairs, `in_lanes`, and gives eac
 import numpy as np
 
 from tonari._numba.vectors import DISTANCE_LANES as LANES
-from tonari._utils.arrays import Array
+from tonari._utils.arrays import Array, Table
 from tonari.search.metrics.lanes import UPSCALE
 from tonari.search.metrics.metric import MIN_NORMAL
 
@@ -17,6 +17,23 @@ def in_lanes(rows: Array) -> Array:
     padded = np.zeros((count, -(-columns // LANES), LANES), rows.dtype)
     padded.reshape(count, -1)[:, :columns] = rows
     return np.ascontiguousarray(padded.swapaxes(0, 1))
+
+
+def sparse_pairs_in_lanes(queries: Table, rows: Table) -> tuple[Array, Array]:
+    """As `in_lanes`, for CSR pairs. Columns that neither uses add nothing, and are left out."""
+    count, columns = rows.shape
+    keys = [
+        (LANES * np.arange(count).repeat(np.diff(each.indptr)) + each.indices % LANES) * columns
+        + each.indices
+        for each in (queries, rows)
+    ]
+    used, places = np.unique(np.concatenate(keys), return_inverse=True)
+    lanes = used // columns
+    steps = np.arange(len(used)) - lanes.searchsorted(lanes)
+    both = np.zeros((2, steps.max(initial=0) + 1, count * LANES))
+    sides = np.repeat([0, 1], [queries.nnz, rows.nnz])
+    both[sides, steps[places], lanes[places]] = np.concatenate([queries.data, rows.data])
+    return both[0].reshape(-1, count, LANES), both[1].reshape(-1, count, LANES)
 
 
 def _lane_sums(terms: Array) -> Array:
