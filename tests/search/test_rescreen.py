@@ -14,6 +14,7 @@ from tonari.search.searcher import Searcher
 @pytest.fixture(autouse=True)
 def always_rescreen(monkeypatch):
     monkeypatch.setattr(rescreen, "MIN_COLUMNS", 64)
+    monkeypatch.setattr(rescreen, "MAX_FINALISTS_PER_NEIGHBOR", 1000)
     monkeypatch.setattr(costs, "with_rescreen", lambda cost, *_: cost._replace(verifying=0))
     monkeypatch.setattr(costs, "max_projected_k", lambda *_: 1000)
     monkeypatch.setattr(costs, "verified_in", lambda *_: 1000)  # as for many more rows
@@ -43,6 +44,16 @@ def test_little_more_than_k_rows_of_pixels_are_verified(columns, metric, divisor
     assert result.work[VERIFIED] < 13 * len(Q)
     stored = algorithm_of(searcher)._rescreens[0].screen.get()._byte_rows.rows
     assert np.shares_memory(stored, searcher.stored) == (divisor == 1)
+
+
+def test_bytes_are_passed_over_where_they_would_have_to_find_many_times_k_rows(monkeypatch, rng):
+    monkeypatch.setattr(rescreen, "MAX_FINALISTS_PER_NEIGHBOR", 2)
+    X = pixels(rng, 30, 70).repeat(30, axis=0) + rng.normal(0, 0.01, (900, 70))
+    searcher, Q, scanned = Searcher(X, algorithm="projection"), X[::45] + 0.001, []
+    monkeypatch.setattr(rescreen, "_verify", lambda *given: scanned.append(given))
+    reference.assert_same(searcher.nearest(Q, 5), reference.nearest(X, Q, 5))
+    assert algorithm_of(searcher)._rescreens[0].screen.is_built
+    assert not scanned
 
 
 def test_queries_between_and_beyond_the_bytes_and_ties_among_the_rows(rng):

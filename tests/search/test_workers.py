@@ -4,9 +4,12 @@ import threading
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tonari._utils import helper_threads, workers
 from tonari._utils.workers import Workers
+from tonari.search.cpu.blocks import _block_spans
 
 DEADLINE_SECONDS = 60
 
@@ -119,3 +122,10 @@ def test_ctrl_c_in_a_shared_task_stops_the_other_threads():
     assert pool.stop[0]
     is_over.set()
     assert len(helped) == 1
+
+
+@given(st.integers(1, 3000), st.integers(1, 300), st.integers(1, 20))
+def test_blocks_cover_each_query_once_and_none_is_too_large(count, largest, threads):
+    blocks = [range(count)[span] for span in _block_spans(count, largest, threads)]
+    assert [query for block in blocks for query in block] == list(range(count))
+    assert all(0 < len(block) <= largest for block in blocks)

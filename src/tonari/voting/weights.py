@@ -23,7 +23,9 @@ def _inverse(distances: Array, _temperature: float) -> Array:
 def _softmax(distances: Array, temperature: float) -> Array:
     """exp(-distance / temperature), scaled so that the nearest row's weight is 1."""
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        return _without_undefined(np.exp((distances[:, :1] - distances) / temperature))
+        powers = distances[:, :1] - distances
+        powers /= temperature  # in place, since fresh memory costs as much as the arithmetic
+        return _without_undefined(np.exp(powers, out=powers))
 
 
 def _without_undefined(weights: Array) -> Array:

@@ -20,12 +20,12 @@ from tonari.search.algorithms.brute import Brute
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import NO_RADIUS, Collector
 from tonari.search.metrics.metric import Metric
-from tonari.search.quantized.cascade import Stage, step_up
+from tonari.search.quantized.cascade import Attempting, Stage, step_up
 from tonari.search.quantized.panels import TILE_QUERIES, build_panels
 from tonari.search.quantized.projecting import ProjectingQuantizer
 from tonari.search.quantized.quantizers import Quantized
 from tonari.search.quantized.rescreen import ByteRows, Rescreen, RoundedRows, StoredBytes
-from tonari.search.quantized.scan import FEW_QUERIES, Blocks, TileScan
+from tonari.search.quantized.scan import Blocks, TileScan
 from tonari.search.rows import Rows
 from tonari.search.trees.partition import partition
 
@@ -108,7 +108,7 @@ class Projection(Algorithm):
         self._max_k = costs.max_projected_k(rows.components().cost, rows.brute_cost())
         byte_rows = _byte_rows(rows) if rows.components().is_rescreened else None
         scan = Lazy(functools.partial(_build_screen, rows, quantizer, byte_rows), workers)
-        self._screen, self._rescreens = Stage(scan), []
+        self._screen, self._rescreens = Stage(scan), list[Stage[Rescreen]]()
         if byte_rows:
             parts = byte_rows, rows.verifier(), rows.crowd_in_bytes()
             self._rescreens.append(
@@ -132,11 +132,11 @@ class Projection(Algorithm):
         return partition(leading, LEAF_SIZE, workers).order
 
     def search(self, queries: Array, collector: Collector) -> None:
+        stages: list[Stage[Attempting]] = []
+        count, k = collector.rows.shape
         if collector.radius != NO_RADIUS:
             stages = [self._screen]
-        elif collector.eps or collector.rows.shape[1] <= self._max_k:
-            # The rescreen takes as long to start as it saves on a query or two.
-            stages = [*(self._rescreens if len(queries) > FEW_QUERIES else []), self._screen]
-        else:
-            stages = []
+        elif collector.eps or k <= self._max_k:
+            paying = (stage for stage in self._rescreens if stage.screen.get().pays(count, k))
+            stages = [*paying, self._screen]
         step_up(stages, self._unprojected.search, queries, collector)

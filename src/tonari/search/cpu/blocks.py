@@ -16,7 +16,7 @@ MAX_BLOCK_VALUES = 1 << 20
 # Work is counted in columns of distances. This much takes under a second with none skipped.
 MAX_BRIEF_WORK = 1 << 31
 MIN_THREADED_WORK = 1 << 26
-MIN_TAPERED_ROUNDS, TAPER = 3, 4
+MIN_TAPERED_ROUNDS, HALVINGS = 3, 3
 
 
 def naive_work(queries: int, rows: Rows) -> float:
@@ -27,14 +27,17 @@ def naive_work(queries: int, rows: Rows) -> float:
 def _block_spans(count: int, largest: int, threads: int) -> list[slice]:
     """Equal blocks, as many as keep every thread busy to the end.
 
-    Threads drift apart over many rounds, so the last blocks are then smaller.
+    Threads drift apart over many rounds, so the last one then has ever smaller blocks.
     """
     rounds = -(-count // (largest * threads))
     size = -(-count // (rounds * threads))
     if threads == 1 or rounds < MIN_TAPERED_ROUNDS:
         return spans(count, size)
-    last_round = (rounds - 1) * threads * size
-    return spans(last_round, size) + spans(count, -(-size // TAPER), last_round)
+    blocks = spans((rounds - 1) * threads * size, size)
+    for _ in range(HALVINGS - 1):
+        size, start = -(-size // 2), blocks[-1].stop
+        blocks += spans(min(start + threads * size, count), size, start)
+    return blocks + spans(count, -(-size // 2), blocks[-1].stop)
 
 
 def run_in_blocks(

@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from tonari._numba.jit import kernel
+from tonari._numba.vectors import load, maximum, minimum, splat, store
 from tonari._utils.arrays import Array
 
 MIN_RANGE_RATIO = 16  # see `_is_uneven`
@@ -17,13 +18,14 @@ TRIAL_QUERIES, TRIAL_NEIGHBOR = 16, 4
 MIN_GAP = 16  # in distances to a near row; two of those are left of it
 MIN_SIDE = 3  # rows of the sample on each side, or it is only the column's tail
 MAX_GAPS, MAX_GAPS_PER_COLUMN = 64, 8  # whichever is more; each costs a pass over the rows
+LANES = 4
 
 
 class Stretches(NamedTuple):
-    """The stretches of values that keep their length, by column. The rest shrink to nothing."""
+    """The stretches of values that keep their length. The rest shrink to nothing."""
 
-    columns: Array
-    lows: Array
+    columns: Array  # those that have gaps
+    lows: Array  # (stretches, those columns), padded with empty stretches, and to whole LANES
     highs: Array
 
 
@@ -52,26 +54,36 @@ def find_gaps(sample: Array, scales: Array) -> Stretches | None:
     is_closed, most = gaps > MIN_GAP * reach, max(MAX_GAPS, MAX_GAPS_PER_COLUMN * len(wide))
     if is_closed.sum() > most:
         is_closed = gaps > np.sort(gaps, axis=None)[-1 - most]
-    found = []
-    for number, column, closed in zip(wide, values, is_closed, strict=True):
-        if closed.any():
-            spare = reach / scales[number]
-            lows, highs = column[1:][closed] - spare, column[:-1][closed] + spare
-            numbers = np.full(len(lows) + 1, number)
-            found.append((numbers, np.append(-np.inf, lows), np.append(highs, np.inf)))
-    return Stretches(*map(np.concatenate, zip(*found, strict=True))) if found else None
+    if not len(chosen := np.flatnonzero(is_closed.any(axis=1))):
+        return None
+    lows, highs = np.zeros((2, 1 + is_closed.sum(axis=1).max(), -(-len(chosen) // LANES) * LANES))
+    for at, own in enumerate(chosen):
+        column, closed, spare = values[own], is_closed[own], reach / scales[wide[own]]
+        lows[: 1 + closed.sum(), at] = np.append(-np.inf, column[1:][closed] - spare)
+        highs[: 1 + closed.sum(), at] = np.append(column[:-1][closed] + spare, np.inf)
+    return Stretches(wide[chosen], lows, highs)
 
 
 @kernel
+def _close(rows: Array, stretches: Stretches, origins: Array, values: Array) -> None:
+    columns, lows, highs = stretches
+    for row in rows:
+        for at, j in enumerate(columns):
+            values[at] = row[j]
+        for first in range(0, len(values), LANES):
+            some, totals = load(values, first, LANES), splat(0.0, LANES)
+            for at in range(first, lows.size, len(values)):
+                within = minimum(maximum(some, load(lows, at, LANES)), load(highs, at, LANES))
+                totals += within - load(origins, at, LANES)
+            store(values, first, totals)
+        for at, j in enumerate(columns):
+            row[j] = values[at]
+
+
 def close_gaps(rows: Array, stretches: Stretches, typical_row: Array) -> None:
     """Replace float64 values by how much of the stretches lies between them and the typical row's.
 
     The terms of that sum have one sign, so it is rounded by a tiny part of itself.
     """
-    for row in rows:
-        total = 0.0
-        for at, j in enumerate(stretches.columns):
-            low, high = stretches.lows[at], stretches.highs[at]
-            total += min(max(row[j], low), high) - min(max(typical_row[j], low), high)
-            if high == np.inf:  # the column's last stretch
-                row[j], total = total, 0.0
+    values = np.resize(typical_row[stretches.columns], stretches.lows.shape[1])
+    _close(rows, stretches, values.clip(stretches.lows, stretches.highs), values)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,13 +20,16 @@ class Attempting(Protocol):
         """Find the queries' neighbors. Returns whether each is left for the next stage."""
 
 
-class Stage:
+Screen = TypeVar("Screen", bound=Attempting, covariant=True)
+
+
+class Stage(Generic[Screen]):
     """One screen, which is built for the first query that reaches it, and rests after failing.
 
     Its counts are not locked, since a lost update changes only the speed.
     """
 
-    def __init__(self, screen: Lazy[Attempting]) -> None:
+    def __init__(self, screen: Lazy[Screen]) -> None:
         self.screen, self._resting = screen, 0
         self._failing = 0  # by how many the latest failures outnumber the successes
 
@@ -53,7 +56,9 @@ def hand_on(is_unfinished: Array, search: Search, queries: Array, collector: Col
         collector.counts[left] = part.counts
 
 
-def step_up(stages: Sequence[Stage], last: Search, queries: Array, collector: Collector) -> None:
+def step_up(
+    stages: Sequence[Stage[Attempting]], last: Search, queries: Array, collector: Collector
+) -> None:
     """Try each of the `stages` in turn. `last` finishes any query that is left."""
     if stages:
         finer = functools.partial(step_up, stages[1:], last)

@@ -30,11 +30,12 @@ from tonari.search.metrics.space import Space
 from tonari.search.metrics.verifier import Verifier, bind, distance, fetch_row
 from tonari.search.quantized.byte_points import MAX_COLUMNS, ByteRounder
 from tonari.search.quantized.quantizers import ByteBox
-from tonari.search.quantized.scan import Measure, TileScan
+from tonari.search.quantized.scan import FEW_QUERIES, Measure, TileScan
 
 MIN_COLUMNS = 96  # with fewer, a row's time goes to finding it
 TOTAL_LANES = SQUARED_BYTES // 4
-FAILURE_ODDS, MAX_SPARE = 16, 32
+FAILURE_ODDS, MAX_SPARE, SPARE_DECAY = 16, 32, 0.99
+MAX_FINALISTS_PER_NEIGHBOR = 2  # finding so many takes as long as the bytes save
 ROOT_ERROR = 1e-3  # covers float64's rounding of any length in bytes
 
 
@@ -143,6 +144,13 @@ class Rescreen:
         """Enough that the last is seldom within the margin of the k-th."""
         others = (self._crowd - 1) * k
         return k + 1 + math.ceil(others + 3 * math.sqrt(others)) + int(self._spare)
+
+    def pays(self, queries: int, k: int) -> bool:
+        """Starting it takes as long as it saves on a query or two."""
+        if self._finalists(k) < MAX_FINALISTS_PER_NEIGHBOR * k:
+            return queries > FEW_QUERIES
+        self._spare *= SPARE_DECAY  # later queries may need fewer
+        return False
 
     def _learn_from(self, is_unfinished: Array) -> None:
         """Keep about one query in FAILURE_ODDS unfinished, since each of those is scanned again."""
