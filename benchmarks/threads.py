@@ -8,6 +8,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import timed
@@ -28,34 +29,43 @@ class Run(NamedTuple):
     seconds: float
     building: float
     processor_seconds: float
+    stolen_seconds: float
 
-    def serial_share(self, threads: int) -> float:
-        """Of the work, if every moment had either one thread or all of them busy."""
-        idle = threads * self.seconds - self.processor_seconds
-        return idle / (threads - 1) / self.processor_seconds
+
+def _stolen_seconds() -> float:
+    """How long a virtual machine's host has kept its cores from work that was ready."""
+    return getattr(psutil.cpu_times(), "steal", 0.0)
+
+
+def _serial_share(runs: list[Run], threads: int) -> float:
+    """Of the work of all the runs, if every moment had either one thread or all of them busy."""
+    total = Run(*np.sum(runs, axis=0))
+    idle = threads * total.seconds - total.processor_seconds - total.stolen_seconds
+    return idle / (threads - 1) / total.processor_seconds
 
 
 def _scale(workload: Workload, thread_counts: list[int], rounds: int) -> str:
     X, _, Q = workload.load()
-    expected = Searcher(X).nearest(Q, workload.k)  # this compiles, too
+    first = Searcher(X)
+    expected = first.nearest(Q, workload.k)  # this compiles, too
     runs: dict[int, list[Run]] = {threads: [] for threads in thread_counts}
     for _ in range(rounds):
         for threads in thread_counts:
             with threadpool_limits(threads):
-                start = time.process_time()
+                stolen, start = _stolen_seconds(), time.process_time()
                 searcher, building = timed(_built, X, threads)
                 found, searching = timed(searcher.nearest, Q, workload.k)
-                runs[threads].append(
-                    Run(building + searching, building, time.process_time() - start)
-                )
+                spent = time.process_time() - start, _stolen_seconds() - stolen
+            runs[threads].append(Run(building + searching, building, *spent))
+            del searcher  # or the next run would be charged for freeing it
             np.testing.assert_equal(found[:2], expected[:2])
     best, most = [min(each) for each in runs.values()], thread_counts[-1]
     cells = [
         f"{run.seconds:.3f} ({run.building:.3f}), {best[0].seconds / run.seconds:.1f}×"
         for run in best
     ]
-    cells.append(f"{best[-1].serial_share(most):.1%}" if most > 1 else "")
-    return f"| {workload.title} | {searcher.engine().name} | {' | '.join(cells)} |"
+    cells.append(f"{_serial_share(runs[most], most):.1%}" if most > 1 else "")
+    return f"| {workload.title} | {first.algorithm} | {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -64,13 +74,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help="any of benchmarks.search's")
     parser.add_argument("--threads", type=int, nargs="+", default=doubling)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=8)
     arguments = parser.parse_args()
     for key in set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload {key}")
 
     print("By number of threads: best seconds in all (of which to build), and the speed-up.")
-    print("The serial share counts all the time in which a core was idle, on the most threads.\n")
+    print("The serial share is all idle time over all processor time, on the most threads.\n")
     print(f"| Work | Algorithm | {' | '.join(map(str, arguments.threads))} | Serial |")
     print("|---" * (3 + len(arguments.threads)) + "|")
     for key in arguments.workloads or SCALED:

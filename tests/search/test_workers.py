@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from tonari._utils import helper_threads, workers
 from tonari._utils.workers import Workers
-from tonari.search.cpu.blocks import _block_spans
+from tonari.search.algorithms import naive
+from tonari.search.cpu import blocks
+from tonari.search.searcher import Searcher
 
 DEADLINE_SECONDS = 60
 
@@ -126,6 +128,27 @@ def test_ctrl_c_in_a_shared_task_stops_the_other_threads():
 
 @given(st.integers(1, 3000), st.integers(1, 300), st.integers(1, 20))
 def test_blocks_cover_each_query_once_and_none_is_too_large(count, largest, threads):
-    blocks = [range(count)[span] for span in _block_spans(count, largest, threads)]
-    assert [query for block in blocks for query in block] == list(range(count))
-    assert all(0 < len(block) <= largest for block in blocks)
+    found = [range(count)[span] for span in blocks._block_spans(count, largest, threads)]
+    assert [query for block in found for query in block] == list(range(count))
+    assert all(0 < len(block) <= largest for block in found)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 3])
+def test_a_naive_scan_in_parts_stays_within_n_jobs(n_jobs, monkeypatch, rng):
+    """Queries for many blocks, each of which is large enough to share out."""
+    monkeypatch.setattr(naive, "MIN_PART_VALUES", 1)
+    monkeypatch.setattr(blocks, "MIN_THREADED_WORK", 0)
+    monkeypatch.setattr(blocks, "MAX_BLOCK_VALUES", 3)
+    scan, busy, counts = naive._scan, [], []
+
+    def counted_scan(*arguments):
+        busy.append(None)
+        time.sleep(0.01)
+        counts.append(len(busy))
+        scan(*arguments)
+        busy.pop()
+
+    monkeypatch.setattr(naive, "_scan", counted_scan)
+    Searcher(rng.random((300, 3)), n_jobs=n_jobs).nearest(rng.random((6, 3)), 1)
+    assert len(counts) >= 6 * n_jobs
+    assert max(counts) <= n_jobs

@@ -46,12 +46,13 @@ class Handover:
         A call that is cut short is repeated, so it must not have changed anything by then.
         """
         if not (ALWAYS_COMPILES or _thread.must_compile):
-            if not is_numba_loaded() and self._affords(numpy_seconds(), LOADING_SECONDS):
+            seconds = None if is_numba_loaded() else numpy_seconds()
+            if seconds is not None and self._affords(seconds, LOADING_SECONDS):
                 return False
             with contextlib.suppress(NotOnDiskError), not_compiling():
                 kernels()
                 return True
-            if self._affords(numpy_seconds(), self.patience):
+            if self._affords(numpy_seconds() if seconds is None else seconds, self.patience):
                 return False
         kernels()
         return True

@@ -5,10 +5,10 @@ import contextlib
 import contextvars
 import functools
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ PIECE_VALUES = 1 << 17
 THREADS_PER_PIECE, MAX_PIECE_GROWTH = 4, 4
 # Starting a thread costs about as much as a pass over this many values.
 THREAD_VALUES = 1 << 19
-TASKS_PER_THREAD = 16  # so that none waits long for another's last
+TASKS_PER_THREAD = 64  # so that none waits long for another's last
 WAKING_SECONDS = 0.1
 
 
@@ -54,12 +54,42 @@ def spans(count: int, size: int, start: int = 0) -> list[slice]:
     return [slice(at, min(at + size, count)) for at in range(start, count, size)]
 
 
-def _awaited(future: Future[Result]) -> Result:
-    """Wait for a result, waking now and then: an endless wait can miss a Ctrl-C."""
-    while not future.done():
-        with contextlib.suppress(TimeoutError):
-            future.exception(WAKING_SECONDS)
-    return future.result()
+class _Batch(Generic[Task, Result]):
+    """Tasks that any thread may take, and what became of them."""
+
+    def __init__(self, work: Callable[[Task], Result], tasks: Sequence[Task]) -> None:
+        self._work, self.waiting = work, collections.deque(enumerate(tasks))
+        self._results: dict[int, Result] = {}
+        self._faults: dict[int, BaseException] = {}
+        self._news = queue.SimpleQueue[None]()  # an item for each task that has ended
+
+    def _take_one(self, kept: type[BaseException]) -> bool:
+        try:
+            number, task = self.waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            self._results[number] = self._work(task)
+        except kept as fault:
+            self.waiting.clear()
+            self._faults[number] = fault
+        self._news.put(None)
+        return True
+
+    def help_out(self, has_ended: threading.Event) -> None:
+        while self._take_one(BaseException):
+            pass
+        has_ended.set()
+
+    def result(self, number: int, *, is_sharing: bool) -> Result:
+        """Wait for a task to end, and take others meanwhile if this thread `is_sharing`."""
+        while number not in self._results:
+            if number in self._faults:
+                raise self._faults[number]
+            if not (is_sharing and self._take_one(Exception)):
+                with contextlib.suppress(queue.Empty):
+                    self._news.get(timeout=WAKING_SECONDS)  # an endless wait can miss a Ctrl-C
+        return self._results[number]
 
 
 class Workers:
@@ -110,43 +140,22 @@ class Workers:
         *,
         is_sharing: bool,
     ) -> list[Result]:
-        futures: list[Future[Result]] = [Future() for _ in tasks]
-        waiting = collections.deque(zip(tasks, futures, strict=True))
-
-        def take_task(kept: type[BaseException]) -> bool:
-            try:
-                task, future = waiting.popleft()
-            except IndexError:
-                return False
-            try:
-                future.set_result(work(task))
-            except kept as error:
-                waiting.clear()
-                future.set_exception(error)
-            return True
-
-        def help_out(has_ended: threading.Event) -> None:
-            while take_task(BaseException):
-                pass
-            has_ended.set()
-
-        endings = []
+        batch, results, endings = _Batch(work, tasks), [], []
         try:
             for _ in range(min(self.threads, len(tasks)) - is_sharing):
                 context, ending = contextvars.copy_context(), threading.Event()
-                helper_threads.start(functools.partial(context.run, help_out, ending))
+                helper_threads.start(functools.partial(context.run, batch.help_out, ending))
                 endings.append(ending)
-            for future in futures:  # in order, so that the same fault is always reported first
-                while is_sharing and not future.done() and take_task(Exception):
-                    pass
-                on_done(_awaited(future))
+            for number in range(len(tasks)):  # in order, so that the same fault always comes first
+                results.append(batch.result(number, is_sharing=is_sharing))
+                on_done(results[-1])
         except BaseException:
-            waiting.clear()
+            batch.waiting.clear()
             self.stop[0] = 1
             for ending in endings:  # Python must not exit under a thread that is in the compiler
                 threading.Thread(target=ending.wait).start()
             raise
-        return [future.result() for future in futures]
+        return results
 
     def each_piece(
         self, work: Callable[[slice], object], rows: int, columns: int, *, multiple: int = 1

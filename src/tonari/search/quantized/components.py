@@ -15,7 +15,8 @@ from tonari.search.quantized.quantizers import Int16Quantizer
 
 WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192)  # the components, and the rest's length
 MIN_TRIAL_ROWS, MAX_TRIAL_ROWS = 1024, 8192  # many rows repay a trial that shows small clusters
-POWER_ROUNDS = 2
+MIN_STRENGTH = 1e-13  # of the strongest axis; less is lost in rounding
+RIDGE = 1e-10  # of all their strength; far more than rounding can take from any direction
 PRODUCT_ROWS = 128
 MIN_SHARED_PRODUCTS = 1 << 24  # fewer take about as long as starting a thread
 
@@ -36,23 +37,28 @@ def _product(a: Array, b: Array, workers: Workers) -> Array:
     return result
 
 
-def _orthonormal(vectors: Array, workers: Workers) -> Array:
-    """The left singular vectors, strongest first, less any that are lost in rounding."""
-    vectors = vectors.astype(np.float64)
-    strengths, mixtures = np.linalg.eigh(vectors.T @ vectors)
-    kept = np.flatnonzero(strengths > 1e-13 * strengths[-1])[::-1]
-    return _product(vectors, mixtures[:, kept] / np.sqrt(strengths[kept]), workers)
+def _whitening(gram: Array) -> Array:
+    """Mixtures of some vectors that are about orthonormal, in no order."""
+    ridge = RIDGE * max(gram.trace(), 1.0) * np.eye(len(gram))
+    return np.linalg.inv(np.linalg.cholesky(gram + ridge)).T
+
+
+def _by_strength(gram: Array) -> Array:
+    """The mixtures that are singular vectors, strongest first, less any lost in rounding."""
+    strengths, mixtures = np.linalg.eigh(gram)
+    kept = np.flatnonzero(strengths > MIN_STRENGTH * strengths[-1])[::-1]
+    return np.asarray(mixtures[:, kept] / np.sqrt(strengths[kept]))
 
 
 def _principal_axes(sample: Array, count: int, workers: Workers) -> Array:
-    """By subspace iteration, which is rough, but a screen is valid on any axes."""
+    """By two rounds of subspace iteration, which is rough, but a screen is valid on any axes."""
     if sample.shape[1] <= count + 1:
         return np.asarray(np.linalg.eigh((sample.T @ sample).astype(np.float64))[1].T[::-1][:count])
     axes = sample[:count].T
-    for _ in range(POWER_ROUNDS):
-        if axes.size:
-            scores = _product(sample, axes.astype(np.float32), workers)
-            axes = _orthonormal(_product(sample.T, scores, workers), workers)
+    for mixing in (_whitening, _by_strength):  # the first is three times as fast
+        scores = _product(sample, axes.astype(np.float32), workers)
+        vectors = _product(sample.T, scores, workers).astype(np.float64)
+        axes = _product(vectors, mixing(vectors.T @ vectors), workers)
     return axes.T if axes.size else np.eye(1, sample.shape[1])
 
 
