@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from tonari._utils import helper_threads
+from tonari._utils.arrays import Array
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -99,9 +100,9 @@ class Workers:
     long kernels poll. Other threads see its context variables.
     """
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, stop: Array | None = None) -> None:
         self.threads = threads
-        self.stop = np.zeros(1, np.uint8)
+        self.stop = np.zeros(1, np.uint8) if stop is None else stop
 
     def run(
         self,

@@ -94,6 +94,7 @@ class NaiveInParts(Naive):
             _scan(self._verifier, (span.start, span.stop), queries, part, None)
             return part
 
-        for part in Workers(parts).share(scan, spans(self._count, -(-self._count // parts))):
+        pieces = spans(self._count, -(-self._count // parts))
+        for part in Workers(parts, collector.stop).share(scan, pieces):
             _merge(part, collector)
             collector.work[:] += part.work

@@ -56,7 +56,7 @@ def run_in_blocks(
     work = naive_work(count, rows)
     threads = 1 if work < MIN_THREADED_WORK or algorithm.is_threaded else workers.threads
     largest = max(1, min(algorithm.block_size, MAX_BLOCK_NEIGHBORS // k, MAX_BLOCK_VALUES // width))
-    advance = progress.reporter(count)
+    advance, searching = progress.reporter(count), Workers(threads, workers.stop)
 
     def search_block(positions: Array) -> int:
         is_plain = is_dense and queries.flags.carray  # `take` would copy any other array whole
@@ -71,8 +71,8 @@ def run_in_blocks(
         blocks = [positions[span] for span in _block_spans(len(positions), largest, threads)]
         # A user's function need not be thread-safe, and Ctrl-C reaches it on this thread.
         if rows.metric.is_python or work < MIN_THREADED_WORK:
-            workers.run(search_block, blocks, is_brief=True, on_done=advance)
+            searching.run(search_block, blocks, is_brief=True, on_done=advance)
         elif naive_work(len(blocks[0]), rows) < MAX_BRIEF_WORK:
-            workers.share(search_block, blocks, on_done=advance)
+            searching.share(search_block, blocks, on_done=advance)
         else:
-            workers.run(search_block, blocks, on_done=advance)
+            searching.run(search_block, blocks, on_done=advance)
