@@ -177,6 +177,25 @@ def test_a_process_outlasts_the_threads_that_a_fault_left_at_work():
     assert printed == ["stopped", "ended"]
 
 
+def test_a_helper_takes_the_next_job_if_it_comes_soon_and_otherwise_ends():
+    printed = run_python("""
+        import threading, time
+        from tonari._utils import helper_threads as helpers
+        from tonari._utils.workers import Workers
+
+        memory = threading.local()
+
+        def count_jobs(patience):
+            helpers.IDLE_SECONDS, memory.jobs = patience, getattr(memory, "jobs", 0) + 1
+            return memory.jobs
+
+        for patience, waiting in ((60, 1), (60, 1), (0.01, 0), (60, 1)):
+            print(*Workers(1).run(count_jobs, [patience]))
+            assert any(time.sleep(0.05) or len(helpers._idle) == waiting for _ in range(1000))
+    """)
+    assert printed == ["1", "2", "3", "1"]
+
+
 def test_progress_counts_every_query(rng):
     seen = []
     with progress.watching(lambda done, total, _: seen.append((done, total))):

@@ -16,10 +16,6 @@ from tonari.search.searcher import Searcher
 DEADLINE_SECONDS = 60
 
 
-def soon(is_met):
-    return any(is_met() or time.sleep(0.001) for _ in range(1000 * DEADLINE_SECONDS))
-
-
 @pytest.mark.parametrize(
     ("variable", "n_jobs", "expected"),
     [
@@ -54,24 +50,6 @@ def test_each_task_is_done_once_and_reported_in_order_on_the_calling_thread(meth
     assert sorted(done) == list(range(300))
     assert results == [-task for task in range(300)]
     assert reported == [(result, threading.get_ident()) for result in results]
-
-
-def test_a_helper_takes_the_next_job_if_it_comes_soon_and_otherwise_ends(monkeypatch):
-    monkeypatch.setattr(helper_threads, "_idle", idle := [])
-    monkeypatch.setattr(helper_threads, "IDLE_SECONDS", DEADLINE_SECONDS)
-    memory = threading.local()
-
-    def count_jobs(_task):
-        memory.jobs = getattr(memory, "jobs", 0) + 1
-        if memory.jobs == 3:
-            helper_threads.IDLE_SECONDS = 0.2
-        return memory.jobs
-
-    for jobs in (1, 2, 3):
-        assert Workers(1).run(count_jobs, [0]) == [jobs]
-        assert soon(lambda: idle)
-    assert soon(lambda: not idle)
-    assert Workers(1).run(count_jobs, [0]) == [1]
 
 
 def test_no_job_is_lost_to_a_helper_that_is_just_ending(monkeypatch):
