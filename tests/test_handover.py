@@ -22,6 +22,8 @@ import tonari
 from tonari._numba import cache_misses, handover
 from tonari._utils.workers import Workers
 from tonari.encoding.row_product import product
+from tonari.search.algorithms import naive
+from tonari.search.cpu import engine
 from tonari.search.cpu.duplicates import find_duplicates
 from tonari.search.searcher import Searcher
 from tonari.voting.averager import Averager
@@ -73,6 +75,20 @@ def test_numpy_works_until_its_time_is_spent_or_the_kernel_is_there(monkeypatch)
     monkeypatch.setattr(handover, "is_numba_loaded", lambda: False)
     account, third = handover.Handover(), 0.35 * handover.LOADING_SECONDS
     assert [account.ran(kernel, lambda: third) for _ in range(3)] == [False, False, True]
+
+
+def test_a_kernel_that_is_missing_on_other_threads_does_not_stop_the_search(monkeypatch, rng):
+    def missing(*_arguments):
+        raise cache_misses.NotOnDiskError
+
+    monkeypatch.setattr(handover, "ALWAYS_COMPILES", False)
+    monkeypatch.setattr(handover, "is_numba_loaded", lambda: True)
+    monkeypatch.setattr(engine, "_HANDOVER", handover.Handover())
+    monkeypatch.setattr(engine, "_LOADED", set())
+    monkeypatch.setattr(naive, "MIN_PART_VALUES", 1)
+    monkeypatch.setattr(naive, "_scan", missing)
+    X = rng.random((50, 3))
+    reference.assert_same(Searcher(X, n_jobs=2).nearest(X[:2], 3), reference.nearest(X, X[:2], 3))
 
 
 def test_threads_that_share_a_task_may_not_compile_either():

@@ -237,3 +237,9 @@ def test_equal_class_weights_change_nothing(rng):
         for weights in (None, dict.fromkeys(range(3), 0.7))
     )
     np.testing.assert_array_equal(weighted, plain)
+
+
+def test_classes_can_be_balanced_after_fit():
+    model = KNeighborsClassifier(4).fit([[0], [1], [2], [3], [9]], [0, 0, 0, 1, 0])
+    assert model.predict([[0]]).tolist() == [0]
+    assert model.set_params(class_weight="balanced").predict([[0]]).tolist() == [1]

@@ -124,7 +124,11 @@ class KNeighborsClassifier(ClassifierBase, NeighborsBase):
         with self._unchanged_on_failure():
             table = as_table(self, X, reset=True)
             self._fit_labels(y, sample_weight, table.shape[0])
-            self._class_sizes = [np.bincount(by_row) for by_row in self._class_indices]
+            # Only class weights need these, and counting can take as long as the copy.
+            is_weighted = self.class_weight is not None
+            self._class_sizes = [
+                np.bincount(each) if is_weighted else None for each in self._class_indices
+            ]
             self._drawn_seed = draw_seed(self.random_state)
             # Bad options are refused now, before the costly part.
             self.decider(), tie_seed(self, self._drawn_seed)

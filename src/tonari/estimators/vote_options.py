@@ -38,7 +38,9 @@ def tie_seed(classifier: Any, drawn_seed: int) -> int | None:
     return seed if classifier.ties == "random" else None
 
 
-def new_voters(classes: Array, class_indices: Array, sizes: Array, class_weight: Any) -> Voters:
+def new_voters(
+    classes: Array, class_indices: Array, sizes: Array | None, class_weight: Any
+) -> Voters:
     """The training rows as voters, under scikit-learn's `class_weight`."""
     voters = Voters(class_indices, len(classes))
     if class_weight is None:
@@ -46,7 +48,7 @@ def new_voters(classes: Array, class_indices: Array, sizes: Array, class_weight:
     if isinstance(class_weight, Mapping):
         return voters._replace(factors=labels.class_factors(class_weight, classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return voters._replace(sizes=sizes)
+        return voters._replace(sizes=np.bincount(class_indices) if sizes is None else sizes)
     raise ValueError(
         f"class_weight is {class_weight!r}; use 'balanced', a dict from label to weight, or None."
     )
@@ -56,7 +58,7 @@ def new_decider(
     classifier: Any,
     classes: Sequence[Array],
     class_indices: Array,
-    sizes: Sequence[Array],
+    sizes: Sequence[Array | None],
     row_weights: Array | None = None,
 ) -> Decider:
     """Check a classifier's options, and build its decider. The lists have an entry an output."""

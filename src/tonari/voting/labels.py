@@ -78,8 +78,13 @@ def _check_present(labels: Array) -> None:
 def encode(labels: Array) -> tuple[Array, Array]:
     """The sorted distinct labels of one output, and each row's class index, as int32."""
     _check_present(labels)
-    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
-        is_used = np.bincount(labels.astype(np.intp, copy=False)) > 0  # far faster than sorting
+    if (
+        labels.dtype.kind in "iu"
+        and labels.min() >= 0
+        and (last := int(labels.max())) <= len(labels)
+    ):
+        is_used = np.zeros(last + 1, bool)  # far faster than sorting
+        is_used[labels if last > 1 else [labels.min(), last]] = True
         classes = np.flatnonzero(is_used).astype(labels.dtype)
         if len(classes) == len(is_used):
             return classes, labels.astype(np.int32)

@@ -101,14 +101,14 @@ class CpuEngine(Engine):
     def prepare(self, workers: Workers) -> None:
         self._may_wait = False
         if self._rows.metric.function and not self._index.is_built:
-            self._probe(self._index.get(), self._rows.values, workers)
+            self._probe(self._index.get(), self._rows.values)
 
     def nearest(
         self, queries: Table, k: int, eps: float, consume: Consumer, workers: Workers
     ) -> None:
         if not queries.shape[0]:
             return
-        chosen = self._nearest_by(queries, k, workers)
+        chosen = self._nearest_by(queries, k)
 
         def search(positions: Array, block: Table) -> None:
             consume(positions, chosen.nearest(self._rows.as_queries(block), k, eps, workers.stop))
@@ -137,7 +137,7 @@ class CpuEngine(Engine):
         self._asked += count * self._rows.metric.cost
         return self._naive if self._asked <= costs.QUERIES_PER_BUILD else self._index
 
-    def _nearest_by(self, queries: Table, k: int, workers: Workers) -> DistinctSearch:
+    def _nearest_by(self, queries: Table, k: int) -> DistinctSearch:
         metric, compiled = self._rows.metric, self._compiled(queries.shape[0])
         if not (self._may_wait and Blas.serves(metric)):
             return compiled.get()
@@ -146,7 +146,7 @@ class CpuEngine(Engine):
             search = compiled.get()
             kind = type(search.algorithm), metric.function, self._rows.values.dtype
             if kind not in _LOADED:
-                self._probe(search, queries, workers)
+                self._probe(search, queries)
                 _LOADED.add(kind)
 
         def seconds() -> float:
@@ -155,8 +155,9 @@ class CpuEngine(Engine):
         is_compiled = _HANDOVER.ran(load_kernels, seconds)
         return compiled.get() if is_compiled else DistinctSearch(self._blas.get())
 
-    def _probe(self, search: DistinctSearch, queries: Table, workers: Workers) -> None:
+    def _probe(self, search: DistinctSearch, queries: Table) -> None:
         """Search for a few queries, so that the first screen is built and its kernels loaded."""
         some = queries[np.arange(PROBED_QUERIES) % queries.shape[0]]
         k = min(costs.TYPICAL_K, self._rows.count)
-        search.nearest(self._rows.as_queries(some), k, 0.0, workers.stop)
+        own_stop = Workers(1).stop  # a probe that fails must not stop the search itself
+        search.nearest(self._rows.as_queries(some), k, 0.0, own_stop)
