@@ -70,10 +70,10 @@ def new_decider(
             f"{count} columns of y."
         )
     outputs = []
-    for names, *rest in zip(classes, class_indices, sizes, class_weights, strict=True):
+    for names, by_row, *rest in zip(classes, class_indices, sizes, class_weights, strict=True):
         answers = names
         if rule.can_reject:
             answers = labels.with_reject_label(names, classifier.reject_label)
-        voters = new_voters(names, *rest)._replace(row_weights=row_weights)
+        voters = new_voters(names, by_row, *rest)._replace(row_weights=row_weights)
         outputs.append(Output(names, answers, voters))
     return Decider(rule, outputs)
