@@ -164,6 +164,22 @@ def test_k_around_every_list_size(case, rng):
     case.check(rows[:-10], rows[-10:], *around(16, 32, 64, 128, 1024))
 
 
+@pytest.mark.parametrize("label", ["euclidean", "cosine"])
+@pytest.mark.parametrize("name", HARD_DATA)
+def test_blas_is_exact_in_float32_however_many_rows_pass(label, name, monkeypatch, rng):
+    monkeypatch.setattr("tonari.search.algorithms.blas.MIN_ROWS_PER_EXTRA", 1)
+    rows = HARD_DATA[name](rng, (430, 9))
+    Case(label, "blas").check(rows[:-12], rows[-16:], 1, 7, 40)
+
+
+@pytest.mark.parametrize("scale", [1e-24, 1e-22, 1e-20, 1e-15, 1e14, 1e15, 1e19])
+def test_blas_is_exact_at_the_ends_of_float32(scale, monkeypatch, rng):
+    monkeypatch.setattr("tonari.search.algorithms.blas.MIN_ROWS_PER_EXTRA", 1)
+    X, Q = rng.standard_normal((400, 3)), rng.standard_normal((16, 3))
+    for rows, queries in ((X * scale, Q * scale), (X * scale, Q), (X, Q * scale)):
+        Case("euclidean", "blas").check(rows, queries, 1, 7)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [c for c in TILE_CASES if c.algorithm != "blas"], ids=str)
 def test_enough_rows_for_every_shortcut_to_be_taken(case, rng):

@@ -88,8 +88,8 @@ def verified_in(nanoseconds: float, columns: int) -> int:
 
 def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> float:
     """The time, in seconds, of a search in NumPy that verifies so many rows for each query."""
-    each = rows * (4.5 + 0.03 * columns) + verified * (170 + 3.5 * columns)
-    return 1e-3 + 1e-9 * (3 * rows * columns + queries * each)
+    each = rows * (0.9 + 0.02 * columns) + verified * (150 + 2.7 * columns)
+    return 1e-3 + 1e-9 * (6 * rows * columns + queries * each)
 
 
 def sparse_blas_seconds(

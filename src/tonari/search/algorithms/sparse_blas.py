@@ -16,6 +16,8 @@ from tonari.search.metrics.in_numpy import sparse_pairs_in_lanes
 class SparseBlas(Blas):
     """Rows are not centred, which would fill them."""
 
+    _tries_float32 = False  # its margin grows with the columns
+
     def _estimate(self, queries: int, verified: float) -> float:
         rows = self._rows
         if max(rows.values.nnz, rows.columns) > MAX_VALUES:

@@ -1,5 +1,6 @@
 """Searches on the processor, building and compiling no more than the queries so far repay."""
 
+import contextlib
 import functools
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tonari._numba import handover
 from tonari._utils.arrays import Array, Table, issparse
+from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.lazy import Lazy
 from tonari._utils.workers import Workers
 from tonari.search import algorithms, costs, planner
@@ -23,7 +25,7 @@ from tonari.search.rows import Rows
 PROBED_QUERIES = 4  # enough to take the path of a batch
 MAX_UNSCREENED_WORK = 1 << 19  # a screen takes as long to start
 
-_HANDOVER = handover.Handover(patience=2.5)  # a screen takes about 8 seconds to compile
+_HANDOVER = handover.Handover(patience=6.0)  # a screen takes about twice as long to compile
 _LOADED: set[Any] = set()  # each kind of search whose kernels this process holds
 
 
@@ -113,7 +115,8 @@ class CpuEngine(Engine):
         def search(positions: Array, block: Table) -> None:
             consume(positions, chosen.nearest(self._rows.as_queries(block), k, eps, workers.stop))
 
-        run_in_blocks(search, queries, k, self._rows, chosen.algorithm, workers)
+        with one_blas_thread() if isinstance(chosen.algorithm, Blas) else contextlib.nullcontext():
+            run_in_blocks(search, queries, k, self._rows, chosen.algorithm, workers)
 
     def within(
         self, queries: Table, radius: float, consume: RangeConsumer, workers: Workers
