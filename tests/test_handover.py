@@ -1,6 +1,7 @@
 """Small work stays in NumPy, with the same bits as the kernels give."""
 
 import contextlib
+import functools
 import json
 import math
 import os
@@ -75,6 +76,20 @@ def test_numpy_works_until_its_time_is_spent_or_the_kernel_is_there(monkeypatch)
     monkeypatch.setattr(handover, "is_numba_loaded", lambda: False)
     account, third = handover.Handover(), 0.35 * handover.LOADING_SECONDS
     assert [account.ran(kernel, lambda: third) for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize("folder", [".", "unwritable"])
+def test_work_that_many_processes_repeat_is_compiled_in_the_end(folder, monkeypatch, tmp_path):
+    monkeypatch.setattr(handover, "ALWAYS_COMPILES", False)
+    monkeypatch.setattr(handover, "is_numba_loaded", lambda: True)
+
+    def compiles(seconds):
+        kernel = functools.partial(cache_misses.before_compiling, tmp_path / folder / "ledger")
+        return handover.Handover(patience=1.0).ran(kernel, lambda: seconds)
+
+    assert not any(compiles(0.2) for _ in range(50))
+    assert [compiles(0.95) for _ in range(4)] == [False] * 2 + [folder == "."] * 2
+    assert not compiles(0.2)
 
 
 def test_a_kernel_that_is_missing_on_other_threads_does_not_stop_the_search(monkeypatch, rng):
@@ -215,6 +230,7 @@ print(slow & set(sys.modules))
 @pytest.mark.slow
 def test_a_first_small_run_compiles_only_the_learner_and_gives_the_same_model(table, tmp_path):
     program = """
+import functools
 import json, pathlib, sys, numpy as np, tonari
 folder, X = pathlib.Path(sys.argv[1]), np.random.default_rng(0).random((500, 10))
 for metric in ("euclidean", "cosine"):

@@ -3,12 +3,29 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from pathlib import Path
 
 LISTENERS: list[Callable[[], None]] = []
 
 
 class NotOnDiskError(Exception):
-    """A kernel would have to be compiled, inside `not_compiling`."""
+    """A kernel would have to be compiled, inside `not_compiling`.
+
+    `ledger` is a file beside where it would be kept, if anywhere, for the time that its lack costs.
+    """
+
+    def __init__(self, ledger: Path | None = None) -> None:
+        self.ledger = ledger
+
+    def charge(self, seconds: float) -> float:
+        """Add to that time, and return all that every process has added."""
+        if self.ledger is None:
+            return 0.0
+        # A byte for each millisecond, since appending needs no lock.
+        with contextlib.suppress(OSError), self.ledger.open("ab") as file:
+            file.write(bytes(round(1000 * seconds)))
+            return file.tell() / 1000
+        return 0.0
 
 
 _MAY_COMPILE = ContextVar("may_compile", default=True)
@@ -28,8 +45,8 @@ def not_compiling() -> Iterator[None]:
         _MAY_COMPILE.reset(before)
 
 
-def before_compiling() -> None:
+def before_compiling(ledger: Path | None = None) -> None:
     if not may_compile():
-        raise NotOnDiskError
+        raise NotOnDiskError(ledger)
     for listen in LISTENERS:
         listen()

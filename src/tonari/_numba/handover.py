@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator
 from tonari._numba.cache_misses import NotOnDiskError, not_compiling
 from tonari._numba.deferred import is_numba_loaded
 
-# Compiling takes several times as long, but is done once for all later processes.
+# Compiling takes longer, but is done once for all later processes.
 PATIENCE_SECONDS = 1.0
 LOADING_SECONDS = 0.25  # about half of what it takes to import Numba and load a first kernel
+PATIENT_PROCESSES = 2  # together, so many lose about as much time as compiling takes
 ALWAYS_COMPILES = os.environ.get("TONARI_COMPILE") == "1"
 
 
@@ -49,13 +50,22 @@ class Handover:
             seconds = None if is_numba_loaded() else numpy_seconds()
             if seconds is not None and self._affords(seconds, LOADING_SECONDS):
                 return False
-            with contextlib.suppress(NotOnDiskError), not_compiling():
-                kernels()
+            try:
+                with not_compiling():
+                    kernels()
                 return True
-            if self._affords(numpy_seconds() if seconds is None else seconds, self.patience):
-                return False
+            except NotOnDiskError as miss:
+                if self._does_without(miss, numpy_seconds() if seconds is None else seconds):
+                    return False
         kernels()
         return True
+
+    def _does_without(self, miss: NotOnDiskError, seconds: float) -> bool:
+        """Whether to spare the compiling. Time past that of loading is lost in every process."""
+        if not self._affords(seconds, self.patience):
+            return False
+        lost = min(seconds, self._spent - LOADING_SECONDS)
+        return lost <= 0 or miss.charge(lost) < PATIENT_PROCESSES * self.patience
 
     def _affords(self, seconds: float, limit: float) -> bool:
         if self._spent + seconds >= limit:

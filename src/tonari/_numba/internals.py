@@ -97,10 +97,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba sets up its compiler before it looks, which alone takes longer than small work.
         if not (cache_misses.may_compile() or self._cache_file.has_any()):
-            raise cache_misses.NotOnDiskError
+            raise cache_misses.NotOnDiskError(self._cache_file.ledger)
         compiled = super().load_overload(signature, context)
         if compiled is None:
-            cache_misses.before_compiling()
+            cache_misses.before_compiling(self._cache_file.ledger)
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -117,6 +117,7 @@ class _CacheFiles:
 
     def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
         self._folder, self._name, self._stamp = folder, name, stamp
+        self.ledger = folder / f"{name}.missed"
 
     def _path(self, key: Any) -> Path:
         digest = hashlib.sha256(repr(key).encode()).hexdigest()
