@@ -84,19 +84,15 @@ def first_calls(folder: Path) -> None:
         "X = np.random.default_rng(0).random(({}, {}), 'f4');"
         "KNeighborsClassifier().fit(X, X[:, 0] > 0.5).predict(X)"
     )
+    evaluate, bank = ("-m", "tonari", "evaluate"), _churn().with_name("bank_marketing.csv.gz")
     programs = {
         "scikit-learn, fit and predict, 500 × 10": ("-c", fit.format("sklearn.neighbors", 500, 10)),
         "Tonari, the same": ("-c", fit.format("tonari", 500, 10)),
-        "`tonari evaluate digits`": ("-m", "tonari", "evaluate", "digits"),
-        "`tonari evaluate churn.csv.gz`": (
-            "-m",
-            "tonari",
-            "evaluate",
-            _churn(),
-            "--label",
-            "churn",
-        ),
+        "`tonari evaluate digits`": (*evaluate, "digits"),
+        "`tonari evaluate churn.csv.gz`": (*evaluate, _churn(), "--label", "churn"),
+        "`tonari evaluate bank_marketing.csv.gz`": (*evaluate, bank, "--label", "deposit"),
         "Fit and predict, 30,000 × 64": ("-c", fit.format("tonari", 30_000, 64)),
+        "Fit and predict, 100,000 × 64": ("-c", fit.format("tonari", 100_000, 64)),
     }
 
     def run(name: str, cache: Path | None, compiles: str = "") -> None:
@@ -114,13 +110,15 @@ def first_calls(folder: Path) -> None:
 
 
 def start_up(folder: Path) -> None:
-    tonari.train(_churn(), "churn").save(folder / "model")
-    pd.read_csv(_churn(), nrows=2).to_csv(folder / "rows.csv", index=False)
-    predict = "-m", "tonari", "predict", folder / "model", folder / "rows.csv"
-    programs = {
-        "`import sklearn`": ("-c", "import sklearn"),
-        "`tonari predict`, two rows, a learned model of 5,000": predict,
-    }
+    programs: dict[str, tuple[object, ...]] = {"`import sklearn`": ("-c", "import sklearn")}
+    for path, label, what in (
+        (_churn(), "churn", "5,000 rows"),
+        (data.public("clinc150") / "train.csv.gz", "intent", "15,000 texts"),
+    ):
+        tonari.train(path, label).save(model := folder / f"{label}.tonari")
+        pd.read_csv(path, nrows=2).to_csv(rows := folder / f"{label}.csv", index=False)
+        title = f"`tonari predict`, two rows, a model of {what}"
+        programs[title] = "-m", "tonari", "predict", model, rows
     run = functools.partial(measured_python, TONARI_COMPILE="")
     jobs = {name: functools.partial(run, *each) for name, each in programs.items()}
     print_header("A new process", "Seconds")

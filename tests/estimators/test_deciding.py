@@ -243,3 +243,12 @@ def test_classes_can_be_balanced_after_fit():
     model = KNeighborsClassifier(4).fit([[0], [1], [2], [3], [9]], [0, 0, 0, 1, 0])
     assert model.predict([[0]]).tolist() == [0]
     assert model.set_params(class_weight="balanced").predict([[0]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("ties", ["nearest", "random", "reject"])
+def test_many_queries_are_decided_in_pieces_as_they_would_be_at_once(ties, monkeypatch, rng):
+    X, y = rng.integers(5, size=(90, 2)), rng.integers(3, size=90)
+    model = KNeighborsClassifier(6, weights="softmax", ties=ties, tied_neighbors="share").fit(X, y)
+    whole = [vars(model.decide(Q)) for Q in (None, X + 0.5)]
+    monkeypatch.setattr("tonari.voting.tally.MAX_VOTES_AT_ONCE", 40)
+    np.testing.assert_equal([vars(model.decide(Q)) for Q in (None, X + 0.5)], whole)

@@ -71,7 +71,7 @@ def test_a_key_in_8_bits_never_overstates_a_distance(columns, spread, rng):
     bounds = 2 * keys_of(queries.words, quantizer.quantize(rows)) + queries.sizes[:, None]
     lost = ((X[picks, None] - X) ** 2).sum(axis=2) - bounds
     assert lost.min() >= 0
-    if spread == "usual" or not prescreen.IS_IN_RUNS:
+    if spread == "usual" or not word_sums.IS_IN_RUNS:
         assert lost.max() <= 2 * (columns // 32 + 2)
     elif spread == "extreme" and columns > 7:
         assert lost.max() > runs.STRAND_RANGE

@@ -193,6 +193,7 @@ def _sum_of_gaps() -> WordSum:
 
 
 BYTE_PRODUCTS = _byte_products()
+IS_IN_RUNS = isinstance(BYTE_PRODUCTS, BytePairProducts)
 # By the type of the queries' words.
 WORD_SUMS = {
     "int32": ArmShortProducts() if host.UNITS["neon"] == host.UNIT else ShortProducts(),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari._numba import host
+from tonari._numba.word_sums import IS_IN_RUNS
 from tonari._utils.arrays import Array
 
 TYPICAL_K = 10
@@ -22,7 +23,7 @@ _TILE_OVERHEAD_COLUMNS = 5
 _PRESCREEN_TIME = 0.55  # as a fraction of the tile's time in 16 bits
 _FLOAT_TIME = 2.5  # the same
 # Summing bytes in runs of 16 bits costs as much as this many more columns.
-_RUN_OVERHEAD_COLUMNS = 0 if host.HAS_VNNI or host.HAS_DOT_PRODUCTS else 7
+_RUN_OVERHEAD_COLUMNS = 7 if IS_IN_RUNS else 0
 _SURVIVOR_GROWTH = 0.85  # a projection's survivors grow as this power of k
 _CACHED_LEAF_COLUMNS = 16  # with more, the leaves that one query read are gone by the next
 _PRUNED_DIMENSIONS = 7  # with up to about so many, a tree's work hardly grows with its rows

@@ -6,6 +6,7 @@ import numpy as np
 
 from tonari._numba.handover import Handover
 from tonari._utils.arrays import Array
+from tonari._utils.workers import spans
 from tonari.voting import calibration_curve, kernels, numpy_tally
 from tonari.voting.neighbors import Neighbors
 from tonari.voting.rule import TIE_RULES, Rule
@@ -21,6 +22,7 @@ REJECTED, UNSEEN = -1, -2
 _NO_TABLE, _NO_FLOATS = np.empty((0, 0)), np.empty(0)
 _NO_INTEGERS, _NO_CLASSES = np.empty(0, np.int64), np.empty(0, np.int32)
 
+MAX_VOTES_AT_ONCE = 1 << 18  # their weights and classes stay in the cache
 HANDOVER = Handover(patience=1.5)
 
 
@@ -197,7 +199,11 @@ def _vote_in_one_pass(ks: Array, rule: Rule, voters: Voters, neighbors: Neighbor
 
 def vote(rule: Rule, voters: Voters, neighbors: Neighbors) -> Votes:
     """The vote of all of each query's neighbors. Each field has shape (queries,)."""
-    votes = _vote_in_one_pass(np.array(neighbors.indices.shape[1:]), rule, voters, neighbors)
+    count, k = neighbors.indices.shape
+    if count > (size := 1 + MAX_VOTES_AT_ONCE // k) and not callable(rule.weights):
+        pieces = (vote(rule, voters, neighbors.take(span)) for span in spans(count, size))
+        return Votes(*map(np.concatenate, zip(*pieces, strict=True)))
+    votes = _vote_in_one_pass(np.array([k]), rule, voters, neighbors)
     return Votes(*(field[:, 0] for field in votes))
 
 

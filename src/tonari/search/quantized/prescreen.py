@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari._numba.word_sums import BYTE_PRODUCTS, BytePairProducts, ByteProducts
+from tonari._numba.word_sums import BYTE_PRODUCTS, IS_IN_RUNS, ByteProducts
 from tonari._utils.arrays import Array
 from tonari.search import costs
 from tonari.search.metrics.space import Space
@@ -23,7 +23,6 @@ from tonari.search.quantized.quantizers import (
 )
 
 IS_FAST = type(BYTE_PRODUCTS) is not ByteProducts
-IS_IN_RUNS = isinstance(BYTE_PRODUCTS, BytePairProducts)
 MIN_COLUMNS = 24
 MIN_VALUES = 1 << 21  # fewer do not repay the trial, or compiling one more scan
 MAX_STEPS = 2 * 255  # from the low side of the box; clipping a farther query leaves no useful bound
