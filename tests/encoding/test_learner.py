@@ -270,15 +270,17 @@ def test_ctrl_c_stops_the_network_in_training_and_starts_no_other(monkeypatch, r
     forward, was_raised, threads = network.Network.forward, threading.Event(), []
 
     def interrupted(self, batch):
-        threads.append(threading.current_thread())
+        threads.append(threading.get_ident())
         signal.raise_signal(signal.SIGINT) if len(threads) == 1 else None
         was_raised.wait(60)
         return forward(self, batch)
 
     monkeypatch.setattr(network.Network, "forward", interrupted)
+    before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
         learned(*circle(rng, 100, 3), n_jobs=1)
+    (awaiting_helper,) = (each for each in set(threading.enumerate()) - before if not each.daemon)
     was_raised.set()
-    threads[0].join(60)
-    assert not threads[0].is_alive()
+    awaiting_helper.join(60)
+    assert not awaiting_helper.is_alive()
     assert len(threads) == 1

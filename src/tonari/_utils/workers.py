@@ -154,7 +154,7 @@ class Workers:
             batch.waiting.clear()
             self.stop[0] = 1
             for ending in endings:  # Python must not exit under a thread that is in the compiler
-                threading.Thread(target=ending.wait).start()
+                threading.Thread(target=ending.wait, daemon=False).start()
             raise
         return results
 

@@ -84,7 +84,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
         and (last := int(labels.max())) <= len(labels)
     ):
         is_used = np.zeros(last + 1, bool)  # far faster than sorting
-        is_used[labels if last > 1 else [labels.min(), last]] = True
+        is_used[labels if last > 1 else [int(labels.min()), last]] = True
         classes = np.flatnonzero(is_used).astype(labels.dtype)
         if len(classes) == len(is_used):
             return classes, labels.astype(np.int32)
