@@ -24,8 +24,10 @@ from tonari._numba import cache_misses, handover
 from tonari._utils.workers import Workers
 from tonari.encoding.row_product import product
 from tonari.search.algorithms import naive
+from tonari.search.algorithms.sparse_blas import SparseBlas
 from tonari.search.cpu import engine
 from tonari.search.cpu.duplicates import find_duplicates
+from tonari.search.rows import Rows
 from tonari.search.searcher import Searcher
 from tonari.voting.averager import Averager
 from tonari.voting.reference_set import ReferenceRows
@@ -186,6 +188,24 @@ def test_sparse_rows_have_the_same_neighbors(metric, density, in_numpy, rng):
             reference.assert_same(found, [part[:, :k] for part in expected])
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("form", [np.array, csr])
+def test_long_rows_and_tiny_values_have_the_same_bits(metric, form, in_numpy, rng):
+    """One row fills a piece by itself, and the user has NumPy raise at an underflow."""
+    X = np.exp(-400 * rng.random((9, 70_000)) ** 9) * (rng.random((9, 70_000)) < 0.001)
+    X[4] = np.exp(-400 * rng.random(70_000) ** 9)
+    compiled = tonari.Index(form(X), metric).query(form(X[3:5]), 4)
+    with in_numpy(), np.errstate(all="raise"):
+        reference.assert_same(tonari.Index(form(X), metric).query(form(X[3:5]), 4), compiled)
+
+
+def test_long_queries_of_short_sparse_rows_are_left_to_the_kernels(rng):
+    X = csr(rng.random((500, 5000)) < 0.002, dtype=float)
+    scan = SparseBlas(Rows(X, Searcher(X, "manhattan").metric), Workers(1))
+    short, long = (scan.seconds(Q, 5, math.inf) for Q in (X[:4], np.ones((4, 5000))))
+    assert short < handover.LOADING_SECONDS < long
+
+
 @pytest.fixture
 def table(rng):
     X = rng.normal(size=(150, 2)).round(1)
@@ -230,7 +250,6 @@ print(slow & set(sys.modules))
 @pytest.mark.slow
 def test_a_first_small_run_compiles_only_the_learner_and_gives_the_same_model(table, tmp_path):
     program = """
-import functools
 import json, pathlib, sys, numpy as np, tonari
 folder, X = pathlib.Path(sys.argv[1]), np.random.default_rng(0).random((500, 10))
 for metric in ("euclidean", "cosine"):

@@ -183,7 +183,7 @@ def test_a_helper_takes_the_next_job_if_it_comes_soon_and_otherwise_ends():
         from tonari._utils import helper_threads as helpers
         from tonari._utils.workers import Workers
 
-        memory = threading.local()
+        memory, idle = threading.local(), helpers.HELPERS.idle
 
         def count_jobs(patience):
             helpers.IDLE_SECONDS, memory.jobs = patience, getattr(memory, "jobs", 0) + 1
@@ -191,7 +191,7 @@ def test_a_helper_takes_the_next_job_if_it_comes_soon_and_otherwise_ends():
 
         for patience, waiting in ((60, 1), (60, 1), (0.01, 0), (60, 1)):
             print(*Workers(1).run(count_jobs, [patience]))
-            assert any(time.sleep(0.05) or len(helpers._idle) == waiting for _ in range(1000))
+            assert any(time.sleep(0.05) or len(idle) == waiting for _ in range(1000))
     """)
     assert printed == ["1", "2", "3", "1"]
 

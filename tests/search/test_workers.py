@@ -55,7 +55,7 @@ def test_each_task_is_done_once_and_reported_in_order_on_the_calling_thread(meth
 def test_no_job_is_lost_to_a_helper_that_is_just_ending(monkeypatch):
     monkeypatch.setattr(helper_threads, "IDLE_SECONDS", 1e-6)
     for _ in range(500):
-        helper_threads.start((done := threading.Event()).set)
+        helper_threads.HELPERS.start((done := threading.Event()).set)
         assert done.wait(DEADLINE_SECONDS)
 
 

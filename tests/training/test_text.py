@@ -50,6 +50,14 @@ def test_the_stored_hashes_are_scikit_learns(texts):
         np.testing.assert_array_equal(getattr(ours, part), getattr(expected, part))
 
 
+@pytest.mark.parametrize(
+    ("keeps_accents", "expected"), [(False, (1059, 4878388841468)), (True, (1059, 5022221888885))]
+)
+def test_the_hashes_of_a_long_text_never_change(keeps_accents, expected):
+    counts = term_counts([" ".join(f"Crème-{at} 天気" for at in range(200))], keeps_accents)
+    assert (counts.nnz, int(counts.indices @ counts.data)) == expected
+
+
 def test_the_vectors_are_scikit_learns_tfidf():
     texts = messages(40).text.to_numpy(object)
     ours = Vocabulary.of(counts := term_counts(texts)).vectors(counts)[0]

@@ -146,5 +146,6 @@ class _CacheFiles:
         try:
             unfinished.write_bytes(self._checksum(payload) + payload)
             unfinished.replace(self._path(key))
+            self.ledger.unlink(missing_ok=True)
         finally:
             unfinished.unlink(missing_ok=True)

@@ -12,8 +12,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from tonari._utils import helper_threads
 from tonari._utils.arrays import Array
+from tonari._utils.helper_threads import HELPERS
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -145,7 +145,7 @@ class Workers:
         try:
             for _ in range(min(self.threads, len(tasks)) - is_sharing):
                 context, ending = contextvars.copy_context(), threading.Event()
-                helper_threads.start(functools.partial(context.run, batch.help_out, ending))
+                HELPERS.start(functools.partial(context.run, batch.help_out, ending))
                 endings.append(ending)
             for number in range(len(tasks)):  # in order, so that the same fault always comes first
                 results.append(batch.result(number, is_sharing=is_sharing))

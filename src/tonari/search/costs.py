@@ -94,11 +94,12 @@ def blas_seconds(rows: int, columns: int, queries: int, verified: float) -> floa
 
 
 def sparse_blas_seconds(
-    rows: int, columns: int, values: int, queries: int, verified: float
+    shape: tuple[int, int], values: int, queries: tuple[int, float], verified: float
 ) -> float:
-    """The same, for sparse rows that hold so many values in all."""
-    each = 10 * rows + 2 * values + verified * (500 + 250 * values / rows)
-    return 2e-3 + 1e-9 * (15 * values + 5 * columns + queries * each)
+    """The same, for sparse rows of so many values in all, and so many queries of so many each."""
+    (rows, columns), (count, own) = shape, queries
+    each = 10 * rows + 2 * values + 50 * own + verified * (500 + 125 * (values / rows + own))
+    return 2e-3 + 1e-9 * (15 * values + 5 * columns + count * each)
 
 
 def passing_per_neighbor(rows: int, crowding: float, sample: int) -> float:

@@ -64,18 +64,17 @@ class Blas(Algorithm):
 
     def seconds(self, queries: Table, k: int, limit: float) -> float:
         """Estimate the time of a search by a trial, or give infinity if it must pass `limit`."""
-        count = queries.shape[0]
-        if self._estimate(count, k) > limit:
+        if self._estimate(queries, k) > limit:
             return math.inf
-        tried = self._rows.as_queries(queries[sample_of(count, TRIAL_QUERIES)])
+        tried = self._rows.as_queries(queries[sample_of(queries.shape[0], TRIAL_QUERIES)])
         with one_blas_thread():
-            return self._estimate(count, len(self._screened(tried, k)[0]) / tried.shape[0])
+            return self._estimate(queries, len(self._screened(tried, k)[0]) / tried.shape[0])
 
-    def _estimate(self, queries: int, verified: float) -> float:
+    def _estimate(self, queries: Table, verified: float) -> float:
         count, columns = self._rows.count, self._rows.columns
         if count * max(columns, DISTANCE_LANES) > MAX_VALUES:
             return math.inf
-        return costs.blas_seconds(count, columns, queries, verified)
+        return costs.blas_seconds(count, columns, queries.shape[0], verified)
 
     def _squares(self, points: Table) -> Array:
         return np.asarray(np.einsum("ij,ij->i", points, points))
@@ -119,6 +118,7 @@ class Blas(Algorithm):
             values = self._rows_in_lanes.take(rows[span], axis=1).astype(np.float64, copy=False)
             yield queries.take(asking[span], axis=1), values
 
+    @np.errstate(under="ignore")
     def _distances(self, queries: Table, pairs: Array) -> Array:
         """The one distance of `pairs`, which are flat positions in a table of (queries, rows)."""
         function = self._rows.metric.in_numpy
@@ -133,6 +133,7 @@ class Blas(Algorithm):
         squares = distances + pad if curve == ROOT else (distances + pad) ** 2
         return squares * (self._embedding.factor * (1 + relative)) ** 2
 
+    @np.errstate(under="ignore")
     def _screened_in(self, precision: Any, queries: Table, k: int) -> tuple[Array, Array] | None:
         squares, screen = self._squares(points := self._points(queries)), self._screen(precision)
         if screen is None or (precision == np.float32 and squares.max() >= MAX_FLOAT32_SQUARE):

@@ -6,11 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from tonari._utils.arrays import Array, Table
-from tonari._utils.workers import PIECE_VALUES, spans
+from tonari._utils.workers import PIECE_VALUES
 from tonari.search import costs
 from tonari.search.algorithms.blas import MAX_VALUES, Blas
 from tonari.search.metrics.geometry import UNIT
 from tonari.search.metrics.in_numpy import sparse_pairs_in_lanes
+
+
+def _pieces(lengths: Array) -> Iterator[slice]:
+    """Runs of pairs that stay small when each is padded to the length of the longest."""
+    start = 0
+    while start < len(lengths):
+        longest = np.maximum.accumulate(lengths[start:][: PIECE_VALUES // lengths[start]])
+        fits = longest * np.arange(1, len(longest) + 1) <= PIECE_VALUES
+        stop = start + max(1, int(fits.sum()))
+        yield slice(start, stop)
+        start = stop
 
 
 class SparseBlas(Blas):
@@ -18,13 +29,12 @@ class SparseBlas(Blas):
 
     _tries_float32 = False  # its margin grows with the columns
 
-    def _estimate(self, queries: int, verified: float) -> float:
-        rows = self._rows
-        if max(rows.values.nnz, rows.columns) > MAX_VALUES:
+    def _estimate(self, queries: Table, verified: float) -> float:
+        rows, count = self._rows.values, queries.shape[0]
+        if max(rows.nnz, rows.shape[1]) > MAX_VALUES:
             return math.inf
-        return costs.sparse_blas_seconds(
-            rows.count, rows.columns, rows.values.nnz, queries, verified
-        )
+        each = queries.size / count  # of a sparse matrix, `size` counts the stored values
+        return costs.sparse_blas_seconds(rows.shape, rows.nnz, (count, each), verified)
 
     def _squares(self, points: Table) -> Array:
         return np.asarray(points.power(2) @ np.ones(points.shape[1]))
@@ -43,6 +53,6 @@ class SparseBlas(Blas):
         self, queries: Table, asking: Array, rows: Array
     ) -> Iterator[tuple[Array, Array]]:
         values = self._rows.values
-        longest = 1 + sum(int(np.diff(each.indptr).max()) for each in (queries, values))
-        for span in spans(len(rows), max(1, PIECE_VALUES // longest)):
+        lengths = 1 + np.diff(queries.indptr)[asking] + np.diff(values.indptr)[rows]
+        for span in _pieces(lengths):
             yield sparse_pairs_in_lanes(queries[asking[span]], values[rows[span]])

@@ -38,10 +38,8 @@ def sparse_pairs_in_lanes(queries: Table, rows: Table) -> tuple[Array, Array]:
 
 def _lane_sums(terms: Array) -> Array:
     """Sum each pair's terms in the order of `lanes`."""
-    totals = np.zeros(terms.shape[1:])
-    for step in terms:
-        totals += step
-    totals = np.ascontiguousarray(totals.T)
+    # NumPy sums in pairs only along the axis that is contiguous. Along this one it goes in order.
+    totals = np.ascontiguousarray(terms.sum(axis=0).T)
     while (half := len(totals) // 2) >= 1:
         totals = totals[:half] + totals[half:]
     return np.asarray(totals[0])
