@@ -16,7 +16,7 @@ from benchmarks.workloads import WORKLOADS, Workload
 from tonari._utils.workers import available_cores
 from tonari.search.searcher import Searcher
 
-SCALED = ("gaussian384", "gaussian3", "low-rank")
+SCALED = ("gaussian384", "gaussian3", "low-rank", "covertype")
 
 
 def _built(X: np.ndarray, threads: int) -> Searcher:
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help="any of benchmarks.search's")
     parser.add_argument("--threads", type=int, nargs="+", default=doubling)
-    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--rounds", type=int, default=24)
     arguments = parser.parse_args()
     for key in set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"there is no workload {key}")

@@ -18,7 +18,8 @@ from tonari.search.rows import Rows
 from tonari.search.trace import Log, Node, Step, steps_of
 from tonari.search.trees.kd_build import FAN_OUT, HIGH, LEAF_SIZE, LOW, build_tree
 from tonari.search.trees.kd_walk import NO_LIMIT, Screen, new_scratch, walk_all
-from tonari.search.trees.partition import STACK_SIZE, partition
+from tonari.search.trees.partition import partition
+from tonari.search.trees.splitting import STACK_SIZE
 
 FEW_COLUMNS = 4
 NARROW_LEAF_SIZE, PICTURE_LEAF_SIZE = 64, 6

@@ -14,7 +14,7 @@ from tonari.search.metrics.geometry import ROOT
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.verifier import Verifier, distance
 from tonari.search.rows import Rows
-from tonari.search.trees.partition import GOLDEN_STEP
+from tonari.search.trees.splitting import GOLDEN_STEP
 
 SAMPLE_SIZE = 32
 MEANS_ROUNDS = 2

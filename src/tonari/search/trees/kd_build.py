@@ -12,7 +12,8 @@ from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, aligned_empty
 from tonari._utils.workers import Workers
 from tonari.search.metrics.space import Space
-from tonari.search.trees.partition import STACK_SIZE, partition
+from tonari.search.trees.partition import partition
+from tonari.search.trees.splitting import STACK_SIZE
 
 FAN_OUT = 16
 LEAF_SIZE = 96
