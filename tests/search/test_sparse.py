@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 import reference
 import scipy.sparse
-from cases import HARD_DATA
+from cases import HARD_DATA, algorithm_of
+from sklearn.preprocessing import normalize
 
 from tonari import Index
+from tonari._utils.workers import Workers
+from tonari.search import column_lists
 from tonari.search.algorithms import sparse
 from tonari.search.searcher import Searcher
 
@@ -115,3 +118,17 @@ def test_refusals_name_the_remedy():
     X[2, 1] = np.nan
     with pytest.raises(ValueError, match="NaN at row 2, column 1"):
         Index(X)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_column_lists_hold_the_unit_rows_on_any_threads(threads, monkeypatch, rng):
+    monkeypatch.setattr(column_lists, "THREAD_VALUES", 1)
+    searcher = Searcher(texts(rng, 300, 50), "cosine")
+    lists = column_lists.lists_of(algorithm_of(searcher)._rows, 51, Workers(threads))
+    unit = normalize(searcher.stored).tocsc()
+    np.testing.assert_array_equal(lists.columns.starts[:-1], unit.indptr)
+    np.testing.assert_array_equal(lists.columns.positions, unit.indices)
+    np.testing.assert_allclose(lists.columns.values, unit.data, rtol=1e-6)
+    for tier, norms in enumerate(lists.norms):
+        held = unit.toarray()[:, lists.tiers[:-1] <= tier]
+        np.testing.assert_allclose(norms[:300], np.linalg.norm(held, axis=1), rtol=1e-6)

@@ -8,30 +8,20 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from tonari._numba.jit import helper, inline, int64, kernel
 from tonari._numba.scalars import is_set, lowest_bit
 from tonari._numba.vectors import DISTANCE_LANES, bits, load, splat, store
 from tonari._utils.arrays import Array, aligned_empty
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, new_collector, offer, worst
-from tonari.search.metrics.sparse import COSINE, Compressed, SparseRows, compressed, sparse_distance
+from tonari.search.column_lists import ROW_LANES, Lists
+from tonari.search.metrics.sparse import COSINE, Compressed, SparseRows, sparse_distance
 
-ROW_LANES = 32
-TIERS = 12  # tier t holds the columns that at least 1 / 2^t of the rows use; the last holds all
 SEED_ENTRIES = 1 / 8  # for each row: lists are followed this far before the first rows are verified
 SEEDS_PER_NEIGHBOR = 2
 # Lists are skipped once the query's norm in them is below this much of the cosine to beat.
 SKIPPED_NORM = 0.8
 FLOAT32_EPSILON = 2.0**-23
-
-
-class Lists(NamedTuple):
-    """The rows at unit length, in float32."""
-
-    columns: Compressed
-    tiers: Array  # for each column, the first tier that holds it
-    norms: Array  # (tiers, rows padded to whole vectors): each row's, in that tier's columns
 
 
 class Terms(NamedTuple):
@@ -40,23 +30,6 @@ class Terms(NamedTuple):
     columns: Array
     values: Array  # float32
     rests: Array  # the query's norm in this column and those after it
-
-
-def lists_of(rows: SparseRows, width: int) -> Lists:
-    """The list of rows for each of `width` columns."""
-    starts, count = rows.matrix.starts, len(rows.sizes)
-    values = (rows.matrix.values * np.repeat(rows.sizes, np.diff(starts))).astype(np.float32)
-    unit = scipy.sparse.csr_matrix((values, rows.indices.view(np.int32), starts), (count, width))
-    columns = compressed(unit.tocsc())
-    rarity = np.log2(count / np.maximum(np.diff(columns.starts), 1))
-    tiers = np.minimum(np.ceil(rarity), TIERS - 1).astype(np.uint8)
-    squares = scipy.sparse.csr_matrix(
-        (np.square(values, dtype=np.float64), tiers[rows.indices], starts), (count, TIERS)
-    )
-    norms = aligned_empty((TIERS, count + -count % ROW_LANES), np.float32)
-    norms[:, :count] = np.sqrt(squares.toarray().cumsum(axis=1)).T
-    norms[:, count:] = np.nan  # which passes no test
-    return Lists(columns, tiers, norms)
 
 
 def terms_of(queries: SparseRows, lengths: Array) -> Terms:

@@ -82,6 +82,11 @@ def _first_bad_value(values: Array, metric: Metric) -> int | None:
     return int(is_bad.argmax()) if is_bad.any() else None
 
 
+def _may_be_too_small(table: Table, metric: Metric) -> bool:
+    """Whether its type holds values below the least that a row's largest may be."""
+    return bool(metric.min_row_peak) and table.dtype.kind == "f" and table.dtype.itemsize > 4
+
+
 def _check_row_sizes(peaks: Array, name: str, metric: Metric, first_row: int) -> None:
     is_too_small = (peaks > 0) & (peaks < metric.min_row_peak)
     if is_too_small.any():
@@ -109,7 +114,7 @@ def _check_piece(piece: Array, name: str, metric: Metric, first_row: int) -> Non
     if (at := _first_bad_value(piece, metric)) is not None:
         row, column = divmod(at, piece.shape[1])
         _refuse_value(name, metric, piece[row, column], first_row + row, column)
-    if metric.min_row_peak and piece.dtype.kind == "f" and piece.itemsize > 4:
+    if _may_be_too_small(piece, metric):
         _check_row_sizes(np.abs(piece).max(axis=1), name, metric, first_row)
 
 
@@ -125,7 +130,7 @@ def _checked_sparse(table: Table, name: str, metric: Metric) -> Table:
     if (at := _first_bad_value(rows.data, metric)) is not None:
         row = int(np.searchsorted(rows.indptr, at, side="right")) - 1
         _refuse_value(name, metric, rows.data[at], row, rows.indices[at])
-    if metric.min_row_peak and rows.nnz:
+    if rows.nnz and _may_be_too_small(table, metric):
         _check_row_sizes(abs(rows).max(axis=1).toarray().ravel(), name, metric, 0)
     return rows
 

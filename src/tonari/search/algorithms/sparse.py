@@ -5,6 +5,7 @@ common ones, as text does, one pass over the rows serves a whole vector of queri
 `rare_columns.py` can skip the common ones.
 """
 
+import functools
 import math
 import sys
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from tonari._utils.workers import Workers
 from tonari.search import rare_columns
 from tonari.search.algorithms.protocol import Algorithm
 from tonari.search.collector import EXAMINED, VERIFIED, Collector, offer, worst
+from tonari.search.column_lists import lists_of
 from tonari.search.metrics.metric import Metric
 from tonari.search.metrics.sparse import (
     COSINE,
@@ -169,7 +171,7 @@ class Sparse(Algorithm):
         self._rows = own = self._sparse_rows(matrix, indices)
         self._lengths = np.bincount(indices, minlength=shape[1])  # of each column's list
         self._columns = Lazy(lambda _: compressed(narrowed.tocsc()), workers)
-        self._lists = Lazy(lambda _: rare_columns.lists_of(own, shape[1]), workers)
+        self._lists = Lazy(functools.partial(lists_of, own, shape[1]), workers)
         self._wait = 0  # blocks until skipping is tried again; a race changes only the speed
         self._longest = int(np.diff(matrix.indptr).max())
 
