@@ -235,7 +235,7 @@ def test_random_problems(label, problem):
 @pytest.mark.parametrize("last", [255, 256, 254.5, -1])
 def test_whole_numbers_are_stored_as_bytes_only_if_none_changes(case, last, rng, monkeypatch):
     monkeypatch.setattr("tonari.search.validation.MIN_SHRUNK_VALUES", 1)
-    monkeypatch.setattr("tonari._utils.workers.PIECE_VALUES", 64)
+    monkeypatch.setattr("tonari._utils.workers.THREAD_VALUES", 64)
     rows = rng.integers(256, size=(90, 5)).astype(np.float32)
     rows[-1, -1] = last
     assert (case.index(rows)._searcher.rows.dtype == np.uint8) == (last == 255)

@@ -14,8 +14,7 @@ from tonari.search.trees.splitting import MAX_SPLIT_DEPTH
 @pytest.fixture(autouse=True)
 def few_points_are_many(monkeypatch):
     monkeypatch.setattr(partition, "MIN_SAMPLED_ROWS", 100)
-    monkeypatch.setattr("tonari._utils.workers.PIECE_VALUES", 256)
-    monkeypatch.setattr("tonari._utils.workers.THREAD_VALUES", 512)
+    monkeypatch.setattr("tonari._utils.workers.THREAD_VALUES", 256)
     small = {"SAMPLE": 300, "SAMPLE_PER_PART": 9, "CHUNK_VALUES": 1, "MIN_CHUNK_ROWS": 70}
     for name, value in small.items():
         monkeypatch.setattr(top_splits, name, value)

@@ -7,7 +7,7 @@ import functools
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -18,13 +18,9 @@ from tonari._utils.helper_threads import HELPERS
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# Passes over rows go in pieces of about this many values, which stay in a core's cache.
-PIECE_VALUES = 1 << 17
-# Each piece takes the GIL a few times, so many threads would queue for it unless pieces grew.
-THREADS_PER_PIECE, MAX_PIECE_GROWTH = 4, 4
-# Starting a thread costs about as much as a pass over this many values.
+PIECE_VALUES = 1 << 17  # so many stay in a core's cache, from one of NumPy's steps to the next
+# Threads that pass over fewer values at a time often sleep for want of the GIL, and wake slowly.
 THREAD_VALUES = 1 << 19
-TASKS_PER_THREAD = 64  # so that none waits long for another's last
 WAKING_SECONDS = 0.1
 
 
@@ -161,19 +157,9 @@ class Workers:
     def each_piece(
         self, work: Callable[[slice], object], rows: int, columns: int, *, multiple: int = 1
     ) -> None:
-        """Pass over rows in cache-sized pieces, which start at multiples of `multiple`."""
-        values = PIECE_VALUES * min(-(-self.threads // THREADS_PER_PIECE), MAX_PIECE_GROWTH)
-        size = max(1, values // (columns * multiple)) * multiple
+        """Pass over rows in pieces that are each worth a thread, and start at a `multiple`."""
+        size = max(1, THREAD_VALUES // (columns * multiple)) * multiple
         if 0 < rows <= size:
             work(slice(0, rows))
-            return
-        pieces = spans(rows, size)
-
-        def work_through(some: Iterable[slice]) -> None:
-            for piece in some:
-                if not self.stop[0]:
-                    work(piece)
-
-        per_task = max(THREAD_VALUES // values, len(pieces) // (TASKS_PER_THREAD * self.threads))
-        tasks = [pieces[span] for span in spans(len(pieces), per_task)]
-        self.share(work_through, tasks)
+        else:
+            self.share(lambda piece: self.stop[0] or work(piece), spans(rows, size))

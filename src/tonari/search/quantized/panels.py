@@ -9,7 +9,7 @@ import numpy as np
 from tonari._numba import host
 from tonari._numba.jit import kernel
 from tonari._utils.arrays import Array, aligned_empty
-from tonari._utils.workers import PIECE_VALUES, Workers
+from tonari._utils.workers import THREAD_VALUES, Workers
 from tonari.search.quantized.quantizers import Quantized
 
 TILE_QUERIES = host.UNIT.queries
@@ -55,7 +55,7 @@ def build_panels(
     quantize: Callable[[slice], Quantized], count: int, columns: int, workers: Workers
 ) -> Panels:
     """Lay out `count` rows, asking `quantize` for a piece at a time."""
-    is_one_piece = count * columns <= PIECE_VALUES
+    is_one_piece = count * columns <= THREAD_VALUES
     first = quantize(slice(0, count if is_one_piece else 1))
     like = first.words
     height = height_for(like.dtype)
