@@ -10,7 +10,9 @@ import numpy as np
 
 from tonari._numba.handover import Handover
 from tonari._numba.jit import inline, int64, kernel
+from tonari._numba.scalars import prefetch
 from tonari._utils.arrays import Array, sample_of
+from tonari._utils.workers import THREAD_VALUES, Workers, spans
 from tonari.search.collector import Collector, offer, worst
 from tonari.search.engine import Ranges
 
@@ -20,6 +22,10 @@ MIN_REPEATS = 16
 # The distinct rows are a second copy of the data; past this size they must be much fewer.
 SPARE_BYTES = 1 << 27
 SORTING_SECONDS = 1e-6  # for each row
+DIGESTS = 1 << 32
+LOOKUP_VALUES = 16  # finding a row's digest takes as long as a pass over so many values
+ROWS_AHEAD = 16
+GLANCED_COLUMNS = 16
 
 _HANDOVER = Handover()
 
@@ -43,21 +49,35 @@ def _are_equal(a: Array, b: Array) -> bool:
 
 
 @kernel
-def _number_distinct(words: Array, multipliers: Array, table: Array, groups: Array) -> None:
-    """Number equal rows alike, in order of first appearance."""
-    distinct, mask = 0, len(table) - 1
+def _digest(words: Array, multipliers: Array, digests: Array) -> None:
     for row in range(len(words)):
-        digest = np.uint64(0)
+        total = np.uint64(0)
         for j in range(words.shape[1]):
-            digest += np.uint64(words[row, j]) * multipliers[j]
-        at = int64(digest >> np.uint64(32)) & mask
+            total += np.uint64(words[row, j]) * multipliers[j]
+        digests[row] = total >> np.uint64(32)
+
+
+@kernel
+def _find_firsts(words: Array, digests: Array, members: Array, table: Array, firsts: Array) -> None:
+    """For each of the `members`, find the first of them that equals it."""
+    mask, last = len(table) - 1, len(members) - 1
+    for number, row in enumerate(members):
+        prefetch(table, digests[members[min(number + ROWS_AHEAD, last)]] & mask)
+        at = digests[row] & mask
         while table[at] >= 0 and not _are_equal(words[table[at]], words[row]):
             at = (at + 1) & mask
         if table[at] < 0:
-            table[at], groups[row] = row, distinct
-            distinct += 1
-        else:
-            groups[row] = groups[table[at]]
+            table[at] = row
+        firsts[row] = table[at]
+
+
+@kernel
+def _number_in_order(firsts: Array, groups: Array) -> None:
+    distinct = 0
+    for row in range(len(firsts)):
+        groups[row] = distinct
+        groups[row] = groups[firsts[row]]
+        distinct += firsts[row] == row
 
 
 @kernel
@@ -72,15 +92,31 @@ def _multipliers(count: int) -> Array:
     return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
 
 
-def group_equal_rows(values: Array) -> tuple[Array, int]:
-    """Return the index of each row among the distinct rows, and how many of those there are."""
+def _number_by_hashing(words: Array, groups: Array, threads: int) -> None:
+    """Equal rows have one digest, so each thread takes the rows of a range of digests."""
+    (count, columns), firsts = words.shape, np.empty_like(groups)
+    digests, multipliers = np.empty(count, np.uint32), _multipliers(columns)
+    ranges = threads if count * (columns + LOOKUP_VALUES) >= THREAD_VALUES else 1
+    workers = Workers(ranges)
+
+    def find_firsts(own: slice) -> None:
+        members = np.flatnonzero((own.start <= digests) & (digests <= own.stop - 1))
+        table = np.full(2 << len(members).bit_length(), -1, np.int32)
+        _find_firsts(words, digests, members, table, firsts)
+
+    workers.each_piece(lambda span: _digest(words[span], multipliers, digests[span]), *words.shape)
+    workers.share(find_firsts, spans(DIGESTS, -(-DIGESTS // ranges)))
+    _number_in_order(firsts, groups)
+
+
+def group_equal_rows(values: Array, threads: int = 1) -> tuple[Array, int]:
+    """Return the index of each row among the distinct rows, and how many of those there are.
+
+    They are numbered in order of first appearance.
+    """
     words = values.view(np.uint32) if values.itemsize >= 4 else values
     groups = np.empty(len(values), np.int32)
-
-    def by_hashing() -> None:
-        table = np.full(2 << len(values).bit_length(), -1, np.int32)
-        _number_distinct(words, _multipliers(words.shape[1]), table, groups)
-
+    by_hashing = functools.partial(_number_by_hashing, words, groups, threads)
     if not _HANDOVER.ran(by_hashing, lambda: 1e-3 + SORTING_SECONDS * len(values)):
         whole_rows = np.ascontiguousarray(words).view(f"V{words.itemsize * words.shape[1]}").ravel()
         _, firsts, numbers = np.unique(whole_rows, return_index=True, return_inverse=True)
@@ -88,14 +124,24 @@ def group_equal_rows(values: Array) -> tuple[Array, int]:
     return groups, int(groups.max(initial=-1)) + 1
 
 
-def find_duplicates(values: Array) -> Duplicates | None:
+def _often_repeat(values: Array, threads: int) -> bool:
+    """Judge from a sample. If a few of its columns tell wide rows apart, no more are read."""
+    picks, middle = sample_of(len(values), 4 * math.isqrt(len(values))), values.shape[1] // 2
+
+    def has_repeats(sample: Array) -> bool:
+        return len(sample) - group_equal_rows(sample, threads)[1] >= MIN_REPEATS
+
+    glanced = slice(middle, middle + GLANCED_COLUMNS)
+    if middle > 2 * GLANCED_COLUMNS and not has_repeats(values[picks, glanced]):
+        return False
+    return has_repeats(values.take(picks, axis=0))
+
+
+def find_duplicates(values: Array, threads: int = 1) -> Duplicates | None:
     """Group equal rows, if a sample shows that enough of them repeat to make it worth while."""
-    if len(values) < MIN_ROWS:
+    if len(values) < MIN_ROWS or not _often_repeat(values, threads):
         return None
-    sample = values.take(sample_of(len(values), 4 * math.isqrt(len(values))), axis=0)
-    if len(sample) - group_equal_rows(sample)[1] < MIN_REPEATS:
-        return None
-    groups, distinct = group_equal_rows(values)
+    groups, distinct = group_equal_rows(values, threads)
     if values.nbytes > SPARE_BYTES and distinct > 0.7 * len(values):
         return None
     starts = np.concatenate([[0], np.bincount(groups).cumsum()])

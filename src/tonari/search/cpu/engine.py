@@ -40,7 +40,7 @@ class Plan(NamedTuple):
 def _make_plan(rows: Rows, algorithm: str, _workers: Workers) -> Plan:
     is_sparse, duplicates = issparse(rows.values), None
     if rows.metric.function and not is_sparse and algorithm != "naive":
-        duplicates = find_duplicates(rows.values)
+        duplicates = find_duplicates(rows.values, rows.threads)
     if duplicates:
         rows = Rows(
             rows.values.take(duplicates.rows[duplicates.starts[:-1]], axis=0),

@@ -84,6 +84,28 @@ def _fill_nodes(cell_bounds: Array, firsts: Array, boxes: Array, bounds: Array) 
             bounds[node, j, LOW], bounds[node, j, HIGH] = low, high
 
 
+def _levels(depths: Array, fan_out: int) -> list[Array]:
+    """Group cells from the bottom up. Node i of a level holds cells `level[i]:level[i + 1]`."""
+    levels: list[Array] = []
+    while not levels or len(levels[-1]) > 2:
+        firsts = np.empty(len(depths), np.int64)
+        nodes = _group(depths, fan_out, np.empty(STACK_SIZE, np.int64), firsts)
+        levels.append(firsts[: nodes + 1])
+        depths = depths[levels[-1]]
+    return levels
+
+
+def _bound_level(cell_bounds: Array, firsts: Array, boxes: Array, workers: Workers) -> Array:
+    """Fill one level's `boxes` from the bounds of the cells below. Returns its nodes' bounds."""
+    bounds = np.empty(boxes.shape[:3], np.float32)
+    workers.each_piece(
+        lambda span: _fill_nodes(cell_bounds, firsts[span.start :], boxes[span], bounds[span]),
+        len(boxes),
+        boxes[0].size,
+    )
+    return bounds
+
+
 def build_tree(
     rows: Array, space: Space, leaf_size: int, fan_out: int, workers: Workers
 ) -> BoxTree:
@@ -102,17 +124,10 @@ def build_tree(
 
     workers.each_piece(fill, len(bounds), leaf_size * columns)
 
-    levels: list[Array] = []
-    first_children, first_cell = [], 0
-    while not levels or len(bounds) > 1:
-        firsts = np.empty(len(depths), np.int64)
-        nodes = _group(depths, fan_out, np.empty(STACK_SIZE, np.int64), firsts)
-        cell_bounds, bounds = bounds, np.empty((nodes, columns, 2), np.float32)
-        levels.append(np.empty((nodes, columns, 2, FAN_OUT), np.float32))
-        _fill_nodes(cell_bounds, firsts, levels[-1], bounds)
-        first_children.append(first_cell + firsts[:nodes])
-        first_cell += len(cell_bounds)
-        depths = depths[firsts[: nodes + 1]]
-    first_child = np.concatenate([*first_children, [first_cell]])
-    boxes = aligned_empty((len(first_child) - 1, columns, 2, FAN_OUT), np.float32)
-    return BoxTree(order, starts, points, np.concatenate(levels, out=boxes), first_child)
+    levels = _levels(depths, fan_out)
+    child_counts = np.concatenate([[0], *map(np.diff, levels)])
+    boxes, first = aligned_empty((len(child_counts) - 1, columns, 2, FAN_OUT), np.float32), 0
+    for firsts in levels:
+        bounds = _bound_level(bounds, firsts, boxes[first : first + len(firsts) - 1], workers)
+        first += len(bounds)
+    return BoxTree(order, starts, points, boxes, child_counts.cumsum())

@@ -10,7 +10,7 @@ from tonari.search.trees.splitting import split_down
 from tonari.search.trees.top_splits import split_top
 
 MIN_SAMPLED_ROWS = 1 << 16  # for fewer, the first splits are quick one by one
-MIN_TASK_ROWS = 16_384
+MIN_TASK_ROWS = 8192
 MAX_SHARED_ROWS = 1 << 20  # a task on so many is still too short to hold up Ctrl-C
 
 
