@@ -1,11 +1,12 @@
 """Leading principal components of a sample, and how many of them a screen should use."""
 
-import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from tonari._numba.jit import int32, kernel
+from tonari._numba.vectors import lane_sum, load, splat, where
 from tonari._utils.arrays import Array, sample_of
 from tonari._utils.blas_threads import one_blas_thread
 from tonari._utils.workers import Workers, spans
@@ -17,7 +18,7 @@ WIDTHS = (8, 16, 24, 32, 48, 64, 96, 128, 192)  # the components, and the rest's
 MIN_TRIAL_ROWS, MAX_TRIAL_ROWS = 1024, 8192  # many rows repay a trial that shows small clusters
 MIN_STRENGTH = 1e-13  # of the strongest axis; less is lost in rounding
 RIDGE = 1e-10  # of all their strength; far more than rounding can take from any direction
-PRODUCT_ROWS = 128
+PRODUCT_ROWS = 96
 MIN_SHARED_PRODUCTS = 1 << 24  # fewer take about as long as starting a thread
 
 
@@ -58,29 +59,50 @@ def _principal_axes(sample: Array, count: int, workers: Workers) -> Array:
     for mixing in (_whitening, _by_strength):  # the first is three times as fast
         scores = _product(sample, axes.astype(np.float32), workers)
         vectors = _product(sample.T, scores, workers).astype(np.float64)
-        axes = _product(vectors, mixing(vectors.T @ vectors), workers)
+        axes = _product(vectors, mixing(_product(vectors.T, vectors, workers)), workers)
     return axes.T if axes.size else np.eye(1, sample.shape[1])
 
 
+class _TrialQueries(NamedTuple):
+    """Each has a lane, and so a column of these."""
+
+    scores: Array  # (axes, TRIAL_QUERIES)
+    rests: Array  # (counts of axes, TRIAL_QUERIES): the length that those axes leave
+    limits: Array  # squared
+
+
+@kernel
+def _count_surviving(
+    queries: _TrialQueries, scores: Array, sizes: Array, counts: Array, surviving: Array
+) -> None:
+    limits, ones = load(queries.limits, 0, TRIAL_QUERIES), splat(int32(1), TRIAL_QUERIES)
+    for row in range(len(scores)):
+        squares, squared_rest, axis = splat(np.float32(0), TRIAL_QUERIES), sizes[row], 0
+        for at in range(len(counts)):
+            while axis < counts[at]:
+                score = scores[row, axis]
+                gaps = load(queries.scores[axis], 0, TRIAL_QUERIES) - score
+                squares, squared_rest = squares + gaps * gaps, squared_rest - score * score
+                axis += 1
+            gaps = load(queries.rests[at], 0, TRIAL_QUERIES) - math.sqrt(max(squared_rest, 0))
+            surviving[at] += lane_sum(where(squares + gaps * gaps <= limits, ones, 0))
+
+
 def _surviving_fractions(
-    trial: Array, axes: Array, counts: list[int], margin: float, workers: Workers
-) -> list[float]:
+    trial: Array, axes: Array, counts: Array, margin: float, workers: Workers
+) -> Array:
     """For each count of axes, the fraction of `trial` that looks as near as a query's nearest."""
-    queries, sizes = min(TRIAL_QUERIES, len(trial) // 2), np.einsum("ij,ij->i", trial, trial)
-    targets = np.vstack([trial[:queries], axes], dtype=np.float32).T
-    products, scores = np.hsplit(_product(trial, targets, workers), [queries])
-    sums = sizes[queries:, None] + sizes[:queries]
-    nearest = (sums - 2 * products[queries:]).min(axis=0)
-    limits = (np.sqrt(np.maximum(nearest, 0)) + margin) ** 2
-    fractions, squared_rests = [], sizes.copy()
-    for start, stop in itertools.pairwise([0, *counts]):
-        added = scores[:, start:stop]
-        squared_rests -= np.einsum("ij,ij->i", added, added)
-        sums -= 2 * added[queries:] @ added[:queries].T
-        rests = np.sqrt(np.maximum(squared_rests, 0))
-        is_near = sums - 2 * rests[queries:, None] * rests[:queries] <= limits
-        fractions.append(np.count_nonzero(is_near) / is_near.size)
-    return fractions
+    first = min(TRIAL_QUERIES, len(trial) // 2)  # of the rows; those before it are the queries
+    asking, sizes = np.arange(TRIAL_QUERIES) % first, np.einsum("ij,ij->i", trial, trial)
+    targets = np.vstack([-2 * trial[asking], axes], dtype=np.float32).T
+    products, scores = np.hsplit(_product(trial, targets, workers), [TRIAL_QUERIES])
+    nearest = sizes[asking] + (sizes[first:, None] + products[first:]).min(axis=0)
+    own = np.ascontiguousarray(scores[asking].T)
+    rests = np.sqrt((sizes[asking] - (own**2).cumsum(axis=0)[counts - 1]).clip(min=0))
+    queries = _TrialQueries(own, rests, (np.sqrt(nearest.clip(min=0)) + np.float32(margin)) ** 2)
+    surviving = np.zeros(len(counts))
+    _count_surviving(queries, scores[first:], sizes[first:], counts, surviving)
+    return surviving / (TRIAL_QUERIES * (len(trial) - first))
 
 
 def fit_components(
@@ -108,7 +130,7 @@ def fit_components(
             return Components(axes, costs.Cost(math.inf, 0))
         # The rows that the axes were fitted to would flatter them.
         trial = sample[-trial_size:]
-        counts = sorted({min(width - 1, len(axes)) for width in WIDTHS})
+        counts = np.array(sorted({min(width - 1, len(axes)) for width in WIDTHS}))
         fractions = _surviving_fractions(trial, axes, counts, quantizer.margin, workers)
     choices = []
     for used, fraction in zip(counts, fractions, strict=True):

@@ -61,7 +61,7 @@ class ProjectingQuantizer(Quantizer):
             axes * (length / np.linalg.norm(axes, axis=1, keepdims=True))
         )
         # Gershgorin's bound on the largest singular value; sums of these integers are exact.
-        overlaps = whole.astype(np.float64) @ whole.T.astype(np.float64)
+        overlaps = (exact := whole.astype(np.float64)) @ exact.T
         self._scale = (1 - 1e-9) / math.sqrt(np.abs(overlaps).sum(axis=1).max())
         words, no_sizes = whole.view(np.int32), np.zeros(len(whole))
         self._axes = build_panels(
