@@ -13,7 +13,9 @@ from tonari._numba.deferred import types
 from tonari._numba.llvm import I8, I16, I32, I64, intrinsic
 
 RUN_WORDS = 16  # see `BytePairProducts`
-SQUARED_BYTES = host.UNIT.bits // 8  # see `add_squared_gaps`
+# See `add_squared_gaps`. Even and odd bytes have their own totals, so that neither waits.
+SQUARED_BYTES = host.UNIT.bits // 8
+SQUARED_LANES = SQUARED_BYTES // (4 if host.HAS_DOT_PRODUCTS else 2)
 
 
 def _viewed(builder: Any, vector: Any, element: Any) -> Any:
@@ -213,8 +215,8 @@ def add_squared_gaps(_typing: Any, total: Any, a: Any, b: Any, _skipped: Any) ->
         gaps = builder.select(is_skipped, gaps.type(None), gaps)
         if host.HAS_DOT_PRODUCTS:
             return _arm_dot(builder, "udot", sums, gaps, gaps)
-        for half in _unsigned_halves(builder, gaps):
-            sums = ShortProducts().add(builder, sums, half, half)
-        return sums
+        every_lane = ir.VectorType(I32, a.lanes)(list(range(a.lanes)))
+        halves = builder.shuffle_vector(*_unsigned_halves(builder, gaps), every_lane)
+        return ShortProducts().add(builder, sums, halves, halves)
 
     return total(total, a, b, types.int64), emit

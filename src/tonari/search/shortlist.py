@@ -85,7 +85,8 @@ def kth_key(entries: Array, spare: Array, count: int, k: int) -> int:
 @inline
 def keep_within(entries: Array, kept: int, start: int, stop: int, limit: int) -> int:
     """Keep the first `kept`, and those from `start` with keys up to `limit`. Returns the count."""
-    for at in range(start, stop):
-        entries[kept] = entries[at]
-        kept += key_of(entries[at]) <= limit
-    return kept
+    place = np.uint64(kept)
+    for packed in entries[start:stop]:
+        entries[place] = packed
+        place += np.uint64(key_of(packed) <= limit)
+    return int64(place)

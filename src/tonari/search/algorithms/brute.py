@@ -25,7 +25,7 @@ from tonari.search.rows import Rows
 CACHED_QUERY_BYTES = 1 << 18
 MIN_TILES, MAX_TILES = 16, 80  # in a block of queries
 # With so few rows, a block's own overhead counts most. More queries would outgrow their scratch.
-SMALL_ROWS, SMALL_ROWS_TILES = 4096, 1280 // TILE_QUERIES
+SMALL_ROWS, SMALL_ROWS_TILES = 8192, 1280 // TILE_QUERIES
 WIDE_HEADROOM = 64  # for queries that have drifted far from the rows
 
 

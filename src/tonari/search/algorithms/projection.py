@@ -32,7 +32,8 @@ from tonari.search.trees.partition import partition
 BOX_COLUMNS = 16
 BLOCK_ROWS = 128
 LEAF_SIZE = 32
-QUERIES_PER_BLOCK = 192
+QUERIES_PER_BLOCK = 384
+MAX_UNARRANGED_QUERIES = 192
 EARLY_ROWS = 16  # one row in so many may be verified before a query reaches its own blocks
 
 
@@ -121,7 +122,7 @@ class Projection(Algorithm):
         return metric.embedding is not None and metric.embedding.p < math.inf
 
     def arrange(self, queries: Array, workers: Workers) -> Array | None:
-        if len(queries) <= QUERIES_PER_BLOCK:
+        if len(queries) <= MAX_UNARRANGED_QUERIES:
             return None
         leading = np.empty((len(queries), self._box_columns), np.float32)
 

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tonari._numba.deferred import types
-from tonari._numba.jit import address_of, inline
+from tonari._numba.jit import address_of, inline, int64
 from tonari._numba.scalars import Pointer, call_distance, pointer_to, prefetch
 from tonari._utils.arrays import CACHE_LINE, Array
 
 Distance: TypeAlias = Callable[[Pointer, Pointer, int, Pointer], float]
 
 
-PREFETCHED_BYTES = 4096
+PREFETCHED_BYTES = 4096  # of one row
+BYTES_AHEAD, MAX_ROWS_AHEAD = 2 * PREFETCHED_BYTES, 8
 
 
 class Verifier(NamedTuple):
@@ -39,6 +40,13 @@ def _address(function: Distance, dtype: np.dtype[Any]) -> int:
 def bind(function: Distance, parameters: Array, rows: Array) -> Verifier:
     """Compile a distance function for the type of `rows`, and pair it with them."""
     return Verifier(_address(function, rows.dtype), rows.view(np.uint8), parameters)
+
+
+@inline
+def rows_ahead(verifier: Verifier) -> int:
+    """How many rows to fetch ahead, so that memory is kept busy."""
+    size = min(int64(verifier.row_bytes.shape[1]), PREFETCHED_BYTES)
+    return min(BYTES_AHEAD // size, MAX_ROWS_AHEAD)
 
 
 @inline

@@ -13,7 +13,7 @@ import numpy as np
 from tonari._numba.jit import by_address, int32, int64, kernel
 from tonari._numba.scalars import Pointer, is_set
 from tonari._numba.vectors import lane_sum, load_bytes, splat
-from tonari._numba.word_sums import SQUARED_BYTES, add_squared_gaps
+from tonari._numba.word_sums import SQUARED_BYTES, SQUARED_LANES, add_squared_gaps
 from tonari._utils.arrays import Array, aligned_empty
 from tonari.search import costs
 from tonari.search.collector import (
@@ -33,7 +33,6 @@ from tonari.search.quantized.quantizers import ByteBox
 from tonari.search.quantized.scan import FEW_QUERIES, Measure, TileScan
 
 MIN_COLUMNS = 96  # with fewer, a row's time goes to finding it
-TOTAL_LANES = SQUARED_BYTES // 4
 FAILURE_ODDS, MAX_SPARE, SPARE_DECAY = 16, 32, 0.99
 MAX_FINALISTS_PER_NEIGHBOR = 2  # finding so many takes as long as the bytes save
 ROOT_ERROR = 1e-3  # covers float64's rounding of any length in bytes
@@ -89,7 +88,7 @@ class StoredBytes(ByteRows):
 @by_address
 def _byte_distance(query: Pointer, row: Pointer, _words: int, columns: Pointer) -> float:
     """The query is in bytes too, though it comes as float64. There are at least SQUARED_BYTES."""
-    total, last = splat(int32(0), TOTAL_LANES), int64(columns[0]) - SQUARED_BYTES
+    total, last = splat(int32(0), SQUARED_LANES), int64(columns[0]) - SQUARED_BYTES
     at = int64(0)
     while at < last:
         a, b = load_bytes(query, at, SQUARED_BYTES), load_bytes(row, at, SQUARED_BYTES)

@@ -240,7 +240,7 @@ class TileScan:
             words = np.negative(words.view(np.int16)).view(np.int32)
         box_limits = np.full(padded, FINISHED, np.float32)
         box_limits[:count] = prepared.is_too_far * GIVEN_UP
-        room = 4 * k + min(max(len(self._verifier.row_bytes) // 16, MIN_SPARE_ROOM), MAX_SPARE_ROOM)
+        room = 4 * k + min(max(len(self._verifier.row_bytes) // 32, MIN_SPARE_ROOM), MAX_SPARE_ROOM)
         entries, spare = shortlist.new_shortlists(count, room + panel_words.shape[2])
         limits, (listed, due) = np.empty(count, panel_words.dtype), np.empty((2, count), np.int64)
         allowances = np.full(count, int(self._allowance * by.speed) + ALLOWANCE_PER_NEIGHBOR * k)

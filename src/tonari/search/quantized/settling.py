@@ -16,12 +16,11 @@ from tonari._utils.arrays import Array
 from tonari.search import shortlist
 from tonari.search.collector import NO_RADIUS, VERIFIED, Collector, needed, offer
 from tonari.search.metrics.geometry import Reach, likely_radius, radius_for
-from tonari.search.metrics.verifier import Verifier, distance, fetch_row
+from tonari.search.metrics.verifier import Verifier, distance, fetch_row, rows_ahead
 from tonari.search.quantized.panels import ABSENT, ALWAYS_PASSES
 
 NO_LIMIT = ABSENT - 1
 SETTLE_STEP = 16
-ROWS_AHEAD = 2
 BOX_SLACK = 1 + 1e-5  # covers float32's rounding of a sum of up to 64 squares
 # In place of the box limit of a query that is no longer scanned.
 FINISHED, GIVEN_UP = -1, -2
@@ -107,9 +106,10 @@ def _verify(
     query: int,
     entries: Array,
 ) -> None:
-    for at in range(-ROWS_AHEAD, len(entries)):
-        if at + ROWS_AHEAD < len(entries):
-            fetch_row(verifier, _row_of(order, entries[at + ROWS_AHEAD]))
+    ahead = rows_ahead(verifier)
+    for at in range(-ahead, len(entries)):
+        if at + ahead < len(entries):
+            fetch_row(verifier, _row_of(order, entries[at + ahead]))
         if at >= 0 and not is_set(collector.stop):
             row = _row_of(order, entries[at])
             offer(collector, query, distance(verifier, state.values, query, row), row)
