@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 from commands import error_of, run
 from samples import loans
 
 import tonari
 from tonari._utils.atomic_files import new_folder
+from tonari.cli.terminal import errors_as_messages
 from tonari.data.options import ReadOptions
 from tonari.data.reading import read
 from tonari.data.rows import Request
@@ -169,3 +171,10 @@ def test_our_own_table_of_labels_is_read_back_cell_for_cell(model, ending):
         writer_for(path.name)([table], path)
         found = change_files.read_labels(path, ReadOptions(), model._contents)
         assert [each.tolist() for each in found] == [cells, cells]
+
+
+@pytest.mark.parametrize(("fault", "shown"), [(MemoryError, "out of memory"), (OSError, "OSError")])
+def test_a_fault_with_no_text_is_named_by_its_kind(fault, shown, capsys):
+    with pytest.raises(typer.Exit), errors_as_messages():
+        raise fault
+    assert capsys.readouterr().err == f"Error: {shown}.\n"

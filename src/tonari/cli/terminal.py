@@ -62,7 +62,8 @@ def errors_as_messages() -> Iterator[None]:
     except BrokenPipeError:
         raise  # as after `| head`; Typer ends quietly
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
-        notify(f"Error: {with_flags(error) or 'out of memory.'}")
+        kind = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+        notify(f"Error: {with_flags(error) or f'{kind}.'}")
         raise typer.Exit(1) from None
 
 
