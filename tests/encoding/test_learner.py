@@ -108,6 +108,15 @@ def test_a_network_is_left_out_only_if_it_is_clearly_far_worse(rng):
     assert list(map(id, sound(rivals))) == list(map(id, rivals[1:]))
 
 
+def test_a_network_that_fails_its_check_stays_if_it_does_well_in_a_full_vote(rng):
+    losses = rng.exponential(size=200)
+    rivals = [
+        member([[1]], checked * losses)._replace(full_errors=(full * losses).copy)
+        for checked, full in ((1, 2), (2, 1), (2, 2))
+    ]
+    assert list(map(id, sound(rivals))) == list(map(id, rivals[:2]))
+
+
 def test_local_batches_hold_near_rows_and_repeat_none(rng):
     places, rows = rng.standard_normal((2100, 2), np.float32), np.arange(50, 2100)
     batches = local_batches(rows, 64, NumberLoss(places[:, 0]), rng, places)
@@ -142,6 +151,21 @@ def test_a_folds_map_keeps_its_bits_when_the_folds_labels_change(kind, rng):
     assert np.array_equal(after.folds[3].test, test)
     assert same_arrays(before.folds[3].map, after.folds[3].map)
     assert not same_arrays(before.map, after.map)
+
+
+def test_the_full_vote_for_a_fold_is_blind_to_its_labels(monkeypatch, rng):
+    def keep_errors(rivals):
+        errors.append(np.concatenate([each.full_errors() for each in rivals]))
+        return rivals
+
+    monkeypatch.setattr("tonari.encoding.learned.trainer.MANY_ROWS", 0)
+    monkeypatch.setattr("tonari.encoding.learned.learner.sound", keep_errors)
+    (X, y), errors = circle(rng, 120, 4), []
+    test = learned(X, y).folds[3].test
+    before, errors = errors, []
+    learned(X, np.where(np.isin(np.arange(120), test), 1 - y, y))
+    assert np.array_equal(before[3], errors[3])
+    assert not np.array_equal(before[2], errors[2])
 
 
 def test_folds_are_near_chance_on_random_labels(rng):

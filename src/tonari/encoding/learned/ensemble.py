@@ -1,6 +1,7 @@
 """Joins several networks into one, whose squared distances are the mean of theirs."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,18 +23,23 @@ class Member(NamedTuple):
     layers: Layers
     positions: Array  # of its inputs, among all inputs
     losses: Array  # of the held-out rows that chose these weights
+    full_errors: Callable[[], Array] | None = None  # of the same rows, if a `FullVote` is wanted
+
+
+def _are_far_worse(losses: Sequence[Array]) -> Array:
+    """Whether each network's losses are far above the best one's, on the same rows."""
+    best = min(losses, key=np.mean)
+    excess = np.array([each - best for each in losses])
+    noise = MAX_EXCESS_ERRORS * excess.std(axis=1) / np.sqrt(len(best))
+    return np.asarray(excess.mean(axis=1) > np.maximum(noise, MAX_EXCESS_LOSS * best.mean()))
 
 
 def sound(rivals: Sequence[Member]) -> list[Member]:
-    """Leave out each network that is far worse than the best, on the same held-out rows."""
-    best = min(rivals, key=lambda member: member.losses.mean())
-
-    def is_far_worse(member: Member) -> bool:
-        excess = member.losses - best.losses
-        noise = MAX_EXCESS_ERRORS * excess.std() / np.sqrt(len(excess))
-        return bool(excess.mean() > max(noise, MAX_EXCESS_LOSS * best.losses.mean()))
-
-    return [member for member in rivals if not is_far_worse(member)]
+    """Leave out each network that is far worse than the best, in its check and in a full vote."""
+    is_worse = _are_far_worse([member.losses for member in rivals])
+    if is_worse.any() and (errors := [each.full_errors() for each in rivals if each.full_errors]):
+        is_worse &= _are_far_worse(errors)
+    return list(itertools.compress(rivals, ~is_worse))
 
 
 def _side_by_side(members: Sequence[Member], positions: Array) -> Layers:

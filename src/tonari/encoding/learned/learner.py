@@ -179,7 +179,7 @@ def _train(
             task.team.training,
             parts,
             task.random,
-            workers.stop,
+            workers,
             keeps_history=keeps_history,
             advance=advance,
         )

@@ -1,5 +1,6 @@
 """Trains one network, and stops it by rows that it does not train on."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -7,14 +8,15 @@ import numpy as np
 
 from tonari._numba.matrix_product import LANES
 from tonari._utils.arrays import Array, Table, issparse, sample_of
-from tonari._utils.workers import spans
+from tonari._utils.workers import Workers, spans
 from tonari.encoding.learned.batches import local_batches, random_batches
 from tonari.encoding.learned.ensemble import Member
+from tonari.encoding.learned.full_vote import FullVote
 from tonari.encoding.learned.layers import Layers
 from tonari.encoding.learned.loss import Loss
 from tonari.encoding.learned.matmul import zeros
 from tonari.encoding.learned.network import Network
-from tonari.encoding.learned.recipes import Recipe
+from tonari.encoding.learned.recipes import MANY_ROWS, Recipe
 from tonari.encoding.learned.soft_vote import SoftVote
 from tonari.encoding.learned.sparse_network import SparseNetwork
 from tonari.encoding.learned.views import View
@@ -53,8 +55,9 @@ class Best:
             if losses.mean() < self._losses.mean() - MIN_GAIN:
                 self._layers, self._losses, self._best_check = layers, losses, self._checks
 
-    def member(self, view: View) -> Member:
-        return Member(view.over_inputs(self._layers), view.positions, self._losses)
+    def member(self, view: View, errors: Callable[[Layers], Array] | None = None) -> Member:
+        full_errors = functools.partial(errors, self._layers) if errors else None
+        return Member(view.over_inputs(self._layers), view.positions, self._losses, full_errors)
 
 
 class Trained(NamedTuple):
@@ -84,8 +87,8 @@ class _Check:
         view, groups, self._loss = rows
         count = min(recipe.voters, len(training)) // LANES * LANES
         self._voters = self._loss.shuffled(training, count, random)[:count]
-        self._judges = [random.permutation(part)[:MAX_CHECK_QUERIES] for part in parts]
-        asked = np.concatenate(self._judges)
+        self.judges = [random.permutation(part)[:MAX_CHECK_QUERIES] for part in parts]
+        asked = np.concatenate(self.judges)
         self._asked = np.resize(asked, -(-len(asked) // CHECK_BLOCK) * CHECK_BLOCK)
         self._inputs = view.rows(np.concatenate([self._voters, self._asked]))
         self._mapped = zeros(count + len(self._asked), recipe.width)
@@ -100,9 +103,7 @@ class _Check:
         for span in spans(len(asked), CHECK_BLOCK):
             self._vote.weigh(voters, self._voters, asked[span], self._asked[span])
             losses[span] = self._loss.losses(self._vote, self._voters, self._asked[span])
-        for queries, own in zip(
-            self._judges, np.split(losses, [len(self._judges[0])]), strict=True
-        ):
+        for queries, own in zip(self.judges, np.split(losses, [len(self.judges[0])]), strict=True):
             factors = self._loss.factors[queries]
             yield own[: len(queries)] * factors / (factors.mean() + 1e-30)
 
@@ -122,7 +123,7 @@ def train_network(
     training: Array,
     parts: tuple[Array, Array],
     random: np.random.Generator,
-    stop: Array,
+    workers: Workers,
     *,
     keeps_history: bool = False,
     advance: Callable[[int], None],
@@ -148,7 +149,7 @@ def train_network(
     history = {0: bests[-1].member(view)} if keeps_history else {}
     unreported = recipe.steps
     for step in range(1, recipe.steps + 1):
-        if stop[0]:
+        if workers.stop[0]:
             break
         if step % REPORTED_STEPS == 0 and step < recipe.steps:
             advance(REPORTED_STEPS)
@@ -173,5 +174,10 @@ def train_network(
             if all(best.is_settled for best in bests):
                 break
     advance(unreported)
-    by_first, by_second, by_both = (best.member(view) for best in bests)
+    full_vote = FullVote(view, loss, training, np.concatenate(check.judges), workers.threads)
+    cut, is_dense = len(check.judges[0]), len(groups) > MANY_ROWS
+    by_first, by_second, by_both = (
+        best.member(view, functools.partial(full_vote.errors, some=some) if is_dense else None)
+        for best, some in zip(bests, (slice(cut), slice(cut, None), slice(None)), strict=True)
+    )
     return Trained(by_both, (by_second, by_first), history)
