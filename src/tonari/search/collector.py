@@ -56,6 +56,19 @@ def _precedes(distance: float, row: int, other_distance: float, other_row: int) 
     return row < other_row if is_undefined == other_is_undefined else other_is_undefined
 
 
+@inline
+def _insert(distances: Array, rows: Array, size: int, distance: float, row: int) -> None:
+    """Put a row among the first `size`, which are in order."""
+    at, one = np.uint64(size), np.uint64(1)  # Numba tests a signed index for being negative
+    while at:
+        other, other_row = distances[at - one], rows[at - one]
+        if not (distance < other or _precedes(distance, row, other, other_row)):
+            break
+        distances[at], rows[at] = other, other_row
+        at -= one
+    distances[at], rows[at] = distance, row
+
+
 @helper
 def _sift_down(
     distances: Array, rows: Array, size: int, at: int, distance: float, row: int
@@ -100,14 +113,9 @@ def offer(collector: Collector, query: int, distance: float, row: int) -> None:
                 distances[count], rows[count] = distance, row
             collector.counts[query] = count + 1
     elif k <= MAX_SORTED_K:
-        at = count
-        while at > 0 and _precedes(distance, row, distances[at - 1], rows[at - 1]):
-            if at < k:
-                distances[at], rows[at] = distances[at - 1], rows[at - 1]
-            at -= 1
-        if at < k:
-            distances[at], rows[at] = distance, row
-        collector.counts[query] = min(count + 1, k)
+        if count < k or _precedes(distance, row, distances[k - 1], rows[k - 1]):
+            _insert(distances, rows, min(count, k - 1), distance, row)
+            collector.counts[query] = min(count + 1, k)
     elif count < k:
         distances[count], rows[count] = distance, row
         collector.counts[query] = count + 1

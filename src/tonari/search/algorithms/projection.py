@@ -32,8 +32,7 @@ from tonari.search.trees.partition import partition
 BOX_COLUMNS = 16
 BLOCK_ROWS = 128
 LEAF_SIZE = 32
-QUERIES_PER_BLOCK = 384
-MAX_UNARRANGED_QUERIES = 192
+QUERIES_PER_BLOCK = 288
 EARLY_ROWS = 16  # one row in so many may be verified before a query reaches its own blocks
 
 
@@ -122,7 +121,7 @@ class Projection(Algorithm):
         return metric.embedding is not None and metric.embedding.p < math.inf
 
     def arrange(self, queries: Array, workers: Workers) -> Array | None:
-        if len(queries) <= MAX_UNARRANGED_QUERIES:
+        if len(queries) <= QUERIES_PER_BLOCK:
             return None
         leading = np.empty((len(queries), self._box_columns), np.float32)
 
