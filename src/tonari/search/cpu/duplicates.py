@@ -72,12 +72,13 @@ def _find_firsts(words: Array, digests: Array, members: Array, table: Array, fir
 
 
 @kernel
-def _number_in_order(firsts: Array, groups: Array) -> None:
+def _number_in_order(groups: Array) -> None:
+    """Replace each row's first equal with that one's number among the distinct rows."""
     distinct = 0
-    for row in range(len(firsts)):
+    for row, first in enumerate(groups):
         groups[row] = distinct
-        groups[row] = groups[firsts[row]]
-        distinct += firsts[row] == row
+        groups[row] = groups[first]
+        distinct += first == row
 
 
 @kernel
@@ -94,7 +95,7 @@ def _multipliers(count: int) -> Array:
 
 def _number_by_hashing(words: Array, groups: Array, threads: int) -> None:
     """Equal rows have one digest, so each thread takes the rows of a range of digests."""
-    (count, columns), firsts = words.shape, np.empty_like(groups)
+    count, columns = words.shape
     digests, multipliers = np.empty(count, np.uint32), _multipliers(columns)
     ranges = threads if count * (columns + LOOKUP_VALUES) >= THREAD_VALUES else 1
     workers = Workers(ranges)
@@ -102,11 +103,11 @@ def _number_by_hashing(words: Array, groups: Array, threads: int) -> None:
     def find_firsts(own: slice) -> None:
         members = np.flatnonzero((own.start <= digests) & (digests <= own.stop - 1))
         table = np.full(2 << len(members).bit_length(), -1, np.int32)
-        _find_firsts(words, digests, members, table, firsts)
+        _find_firsts(words, digests, members, table, groups)
 
     workers.each_piece(lambda span: _digest(words[span], multipliers, digests[span]), *words.shape)
     workers.share(find_firsts, spans(DIGESTS, -(-DIGESTS // ranges)))
-    _number_in_order(firsts, groups)
+    _number_in_order(groups)
 
 
 def group_equal_rows(values: Array, threads: int = 1) -> tuple[Array, int]:
