@@ -85,6 +85,32 @@ def test_the_first_task_s_fault_is_raised_even_if_a_later_one_fails_sooner(metho
     assert pool.stop[0]
 
 
+@pytest.mark.parametrize("method", [Workers.run, Workers.share])
+@pytest.mark.parametrize("failing", ["task", "report"])
+def test_no_task_is_still_under_way_when_a_fault_is_raised(method, failing):
+    """The caller may do the work another way, into arrays that a late task would overwrite."""
+    pool, caller, ended = Workers(3), threading.get_ident(), []
+    meeting = threading.Barrier(3, timeout=DEADLINE_SECONDS)
+
+    def fail_in(place):
+        if place == failing:
+            raise ValueError(place)
+
+    def work(task):
+        meeting.wait()
+        if task == 0:
+            fail_in("task")
+        elif threading.get_ident() != caller:
+            while not pool.stop[0]:
+                time.sleep(0.001)
+            time.sleep(0.05)
+        ended.append(task)
+
+    with pytest.raises(ValueError, match=failing):
+        method(pool, work, range(3), on_done=lambda _result: fail_in("report"))
+    assert {1, 2} <= set(ended)
+
+
 def test_ctrl_c_in_a_shared_task_stops_the_other_threads():
     caller, pool, helped = threading.get_ident(), Workers(2), []
     meeting, is_over = threading.Barrier(2, timeout=DEADLINE_SECONDS), threading.Event()

@@ -93,7 +93,8 @@ class Workers:
     """Runs the tasks of one build or search.
 
     The calling thread does no long task, so that it can take Ctrl-C. It then sets `stop`, which
-    long kernels poll. Other threads see its context variables.
+    long kernels poll. A fault sets it too, and is raised once no task is under way. Other threads
+    see the caller's context variables.
     """
 
     def __init__(self, threads: int, stop: Array | None = None) -> None:
@@ -146,11 +147,15 @@ class Workers:
             for number in range(len(tasks)):  # in order, so that the same fault always comes first
                 results.append(batch.result(number, is_sharing=is_sharing))
                 on_done(results[-1])
-        except BaseException:
+        except BaseException as fault:
             batch.waiting.clear()
             self.stop[0] = 1
             for ending in endings:  # Python must not exit under a thread that is in the compiler
                 threading.Thread(target=ending.wait, daemon=False).start()
+            if isinstance(fault, Exception):
+                # The caller may do the work another way, and a late task would write over it.
+                while not all(ending.wait(WAKING_SECONDS) for ending in endings):
+                    pass
             raise
         return results
 
