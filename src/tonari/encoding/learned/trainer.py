@@ -175,9 +175,9 @@ def train_network(
                 break
     advance(unreported)
     full_vote = FullVote(view, loss, training, np.concatenate(check.judges), workers.threads)
-    cut, is_dense = len(check.judges[0]), len(groups) > MANY_ROWS
+    cut, is_large = len(check.judges[0]), len(groups) > MANY_ROWS
     by_first, by_second, by_both = (
-        best.member(view, functools.partial(full_vote.errors, some=some) if is_dense else None)
+        best.member(view, functools.partial(full_vote.errors, some=some) if is_large else None)
         for best, some in zip(bests, (slice(cut), slice(cut, None), slice(None)), strict=True)
     )
     return Trained(by_both, (by_second, by_first), history)
